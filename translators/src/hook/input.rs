@@ -1,0 +1,102 @@
+//! The agent's event, on stdin.
+//!
+//! Stdin is always read to its end, since an agent that cannot write its event fails the hook.
+
+use std::fmt;
+use std::io::{self, BufReader, Read};
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags};
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
+
+use super::pipes::poll_until;
+use crate::Event;
+
+pub(super) struct BadEvent {
+    /// The event, if its name came before the fault.
+    pub event: Option<Event>,
+    pub cause: String,
+}
+
+/// Reads only which event this is, without holding a large one in memory.
+pub(super) fn read_name(wait: Duration) -> Result<Event, BadEvent> {
+    let mut stdin = BufReader::new(Stdin::within(wait));
+    let event = parse(&mut stdin);
+    if event.is_err() {
+        let _ = io::copy(&mut stdin, &mut io::sink());
+    }
+    event
+}
+
+/// Reads the event, and its bytes to hand on untouched.
+pub(super) fn read_whole(wait: Duration) -> Result<(Event, Vec<u8>), BadEvent> {
+    let mut bytes = Vec::new();
+    let read = Stdin::within(wait).read_to_end(&mut bytes);
+    let event = parse(bytes.as_slice());
+    match read {
+        Ok(_) => Ok((event?, bytes)),
+        Err(error) => Err(BadEvent {
+            event: event.map_or_else(|bad| bad.event, Some),
+            cause: error.to_string(),
+        }),
+    }
+}
+
+fn parse(reader: impl Read) -> Result<Event, BadEvent> {
+    let mut event = None;
+    let mut json = serde_json::Deserializer::from_reader(reader);
+    let parsed = json
+        .deserialize_map(Name(&mut event))
+        .and_then(|()| json.end());
+    let cause = match (parsed, &event) {
+        (Ok(()), Some(event)) => return Ok(event.clone()),
+        (Ok(()), None) => "it has no hook_event_name".into(),
+        (Err(error), _) => super::log::excerpt(&error.to_string()),
+    };
+    Err(BadEvent { event, cause })
+}
+
+/// Notes the event's name as it passes. Other values are skipped, not built, so that deep nesting
+/// or a lone surrogate in a tool's input is no error.
+struct Name<'a>(&'a mut Option<Event>);
+
+impl<'de> Visitor<'de> for Name<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a JSON object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        while let Some(key) = map.next_key::<String>()? {
+            if key == "hook_event_name" {
+                let name: String = map.next_value()?;
+                *self.0 = (!name.trim().is_empty()).then(|| name.as_str().into());
+            } else {
+                map.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Stdin under a deadline.
+struct Stdin(Instant);
+
+impl Stdin {
+    fn within(wait: Duration) -> Self {
+        Self(Instant::now() + wait)
+    }
+}
+
+impl Read for Stdin {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let stdin = io::stdin();
+        if !poll_until(&mut [PollFd::new(&stdin, PollFlags::IN)], self.0)? {
+            let cause = "stdin was not closed in time";
+            return Err(io::Error::new(io::ErrorKind::TimedOut, cause));
+        }
+        // Past std's buffer, which `poll` cannot see into.
+        Ok(rustix::io::read(&stdin, buffer)?)
+    }
+}

@@ -1,0 +1,101 @@
+//! The hook program: an event on stdin, one answer on stdout.
+
+mod args;
+mod chain;
+mod group;
+mod input;
+mod log;
+mod pipes;
+mod policy;
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use crate::{Decision, Event, Verdict, translate};
+use args::{OnError, Options, Request, Source};
+use log::log;
+
+/// An agent writes its event at once. This bounds the wait on a pipe that nobody writes to.
+const EVENT_WAIT: Duration = Duration::from_secs(2);
+
+/// Runs the whole `hookproof-hook` program, given its arguments without the program's name.
+///
+/// It reads the agent's event on stdin, prints one JSON answer on stdout and logs on stderr. Return
+/// the code from `main`, and print nothing else.
+pub fn run_hook(args: impl IntoIterator<Item = OsString>) -> ExitCode {
+    match args::parse(args) {
+        Ok(Request::Help) => print(include_str!("help.txt").trim_end()),
+        Ok(Request::Version) => print(concat!("hookproof-hook ", env!("CARGO_PKG_VERSION"))),
+        Ok(Request::Answer(_)) if io::stdin().is_terminal() => {
+            bad_usage(&"stdin is a terminal: pipe in the agent's event".into())
+        }
+        Ok(Request::Answer(options)) => answer(&options),
+        Err(error) => bad_usage(&error),
+    }
+}
+
+fn answer(options: &Options) -> ExitCode {
+    let wait = options.timeout.max(EVENT_WAIT);
+    let decided = match &options.source {
+        Source::Verdict(verdict) => input::read_name(wait).map(|event| (event, verdict.clone())),
+        Source::Policies(commands) => input::read_whole(wait)
+            .map(|(event, bytes)| (event, chain::decide(commands, &bytes, options))),
+    };
+    let (event, verdict) = decided.unwrap_or_else(|bad| {
+        let verdict = on_error(
+            options.on_error,
+            &format!("cannot read the event: {}", bad.cause),
+        );
+        // A PreToolUse deny blocks a call, and is a harmless failure on any other event.
+        (bad.event.unwrap_or(Event::PreToolUse), verdict)
+    });
+
+    let Options {
+        agent, channels, ..
+    } = *options;
+    let translation = translate(agent, &event, &verdict, channels);
+    for degradation in &translation.degradations {
+        let decision = &verdict.decision;
+        log(format_args!(
+            "degraded \"{decision}\" on {agent} {event}: {degradation}"
+        ));
+    }
+    print(&translation.answer.to_string())
+}
+
+/// Logs a failure and gives the verdict that stands in for the missing one.
+fn on_error(mode: OnError, cause: &str) -> Verdict {
+    log(cause);
+    match mode {
+        OnError::Deny => {
+            Verdict::new(Decision::Deny).with_reason(format!("hookproof-hook: {cause}"))
+        }
+        OnError::Allow => Verdict::new(Decision::Allow),
+    }
+}
+
+fn bad_usage(error: &lexopt::Error) -> ExitCode {
+    log(format_args!("{error}\nTry --help."));
+    let event = if io::stdin().is_terminal() {
+        None
+    } else {
+        input::read_name(EVENT_WAIT).map_or_else(|bad| bad.event, Some)
+    };
+    // Agents read exit 2 as a block, which is the safe side unless it makes them loop.
+    match event {
+        Some(event) if event.repeats_when_blocked() => ExitCode::FAILURE,
+        _ => ExitCode::from(2),
+    }
+}
+
+fn print(text: &str) -> ExitCode {
+    match writeln!(io::stdout(), "{text}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            log(format_args!("cannot write to stdout: {error}"));
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
