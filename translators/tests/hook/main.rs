@@ -1,0 +1,7 @@
+//! The `hookproof-hook` program, run as an agent runs it.
+
+mod events;
+mod policies;
+mod processes;
+mod support;
+mod usage;
