@@ -1,1 +1,5 @@
-fn main(){}
+//! The `hookproof` command.
+
+fn main() -> std::process::ExitCode {
+    hookproof::command()
+}

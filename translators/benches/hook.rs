@@ -23,9 +23,7 @@ fn main() -> io::Result<ExitCode> {
     let mut hook = Command::new(env!("CARGO_BIN_EXE_hookproof-hook"));
     hook.args(["--agent", "codex", "--verdict", VERDICT]);
     // By path, so that a search does not slow the baseline.
-    let baseline = ["/usr/bin/true", "/bin/true"]
-        .into_iter()
-        .find(|path| std::path::Path::new(path).exists());
+    let baseline = ["/usr/bin/true", "/bin/true"].into_iter().find(|path| std::path::Path::new(path).exists());
     let mut baseline = Command::new(baseline.unwrap_or("true"));
 
     // In turns, so that load falls on both alike.
@@ -41,11 +39,7 @@ fn main() -> io::Result<ExitCode> {
     println!("median of {ROUNDS}: hookproof-hook {hook:.2?}, true {baseline:.2?}");
     println!("time ratio: {ratio:.2} (at most {MAX_RATIO})");
     println!("peak RSS: {megabytes:.1} MB (at most {MAX_MEGABYTES})");
-    Ok(if ratio <= MAX_RATIO && megabytes <= MAX_MEGABYTES {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(if ratio <= MAX_RATIO && megabytes <= MAX_MEGABYTES { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn time(command: &mut Command, expected: &str) -> io::Result<Duration> {

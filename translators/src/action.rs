@@ -175,10 +175,4 @@ macro_rules! into_action {
     )*};
 }
 
-into_action!(
-    PreToolUse,
-    PermissionRequest,
-    PostToolUse,
-    UserPromptSubmit,
-    SessionStart
-);
+into_action!(PreToolUse, PermissionRequest, PostToolUse, UserPromptSubmit, SessionStart);

@@ -2,17 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::action::{
-    Action, PermissionRequest, PostToolUse, PreToolUse, SessionStart, UserPromptSubmit,
-};
+use crate::action::{Action, PermissionRequest, PostToolUse, PreToolUse, SessionStart, UserPromptSubmit};
 use crate::{Degradation, Event, Reason, Translation};
 
 /// The events answered without opting in to all channels.
-pub(crate) const DEFAULT_CHANNELS: &[Event] = &[
-    Event::PreToolUse,
-    Event::UserPromptSubmit,
-    Event::SessionStart,
-];
+pub(crate) const DEFAULT_CHANNELS: &[Event] = &[Event::PreToolUse, Event::UserPromptSubmit, Event::SessionStart];
 
 pub(crate) fn answer(action: &Action) -> Translation {
     use Degradation::ToolAlreadyRan;
@@ -53,11 +47,9 @@ pub(crate) fn answer(action: &Action) -> Translation {
         },
         Action::SessionStart(action) => match action {
             SessionStart::Allow => Translation::empty(),
-            SessionStart::AddContext(context) => {
-                context.text().map_or_else(Translation::empty, |text| {
-                    specific(json!({ "hookEventName": "SessionStart", "additionalContext": text }))
-                })
-            }
+            SessionStart::AddContext(context) => context.text().map_or_else(Translation::empty, |text| {
+                specific(json!({ "hookEventName": "SessionStart", "additionalContext": text }))
+            }),
         },
     }
 }

@@ -2,9 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::action::{
-    Action, PermissionRequest, PostToolUse, PreToolUse, SessionStart, UserPromptSubmit,
-};
+use crate::action::{Action, PermissionRequest, PostToolUse, PreToolUse, SessionStart, UserPromptSubmit};
 use crate::{Degradation, Event, Reason, Translation};
 
 /// The events answered without opting in to all channels.
@@ -24,9 +22,7 @@ pub(crate) fn answer(action: &Action) -> Translation {
             })),
             // So does an ask. The user can at least be told.
             PreToolUse::Ask(None) => Translation::empty().degraded(NotAsked),
-            PreToolUse::Ask(Some(reason)) => {
-                Translation::of(json!({ "systemMessage": reason })).degraded(NotAsked)
-            }
+            PreToolUse::Ask(Some(reason)) => Translation::of(json!({ "systemMessage": reason })).degraded(NotAsked),
             PreToolUse::Deny(reason) => deny_call(reason),
             // `continue:false` would void the deny.
             PreToolUse::Abort(reason) => deny_call(reason).degraded(TurnContinues),
@@ -41,9 +37,7 @@ pub(crate) fn answer(action: &Action) -> Translation {
             PostToolUse::Allow => Translation::empty(),
             PostToolUse::Deny(reason) => block(reason).degraded(ToolAlreadyRan),
             // `continue:false` would not end the turn either.
-            PostToolUse::Abort(reason) => block(reason)
-                .degraded(ToolAlreadyRan)
-                .degraded(TurnContinues),
+            PostToolUse::Abort(reason) => block(reason).degraded(ToolAlreadyRan).degraded(TurnContinues),
         },
         Action::UserPromptSubmit(action) => match action {
             UserPromptSubmit::Allow => Translation::empty(),
@@ -51,11 +45,9 @@ pub(crate) fn answer(action: &Action) -> Translation {
         },
         Action::SessionStart(action) => match action {
             SessionStart::Allow => Translation::empty(),
-            SessionStart::AddContext(context) => {
-                context.text().map_or_else(Translation::empty, |text| {
-                    specific(json!({ "hookEventName": "SessionStart", "additionalContext": text }))
-                })
-            }
+            SessionStart::AddContext(context) => context.text().map_or_else(Translation::empty, |text| {
+                specific(json!({ "hookEventName": "SessionStart", "additionalContext": text }))
+            }),
         },
     }
 }

@@ -75,9 +75,7 @@ impl Event {
 
     /// Whether blocking this event tells an agent to keep working, and so to fire it again.
     pub(crate) fn repeats_when_blocked(&self) -> bool {
-        ["Stop", "SubagentStop", "TeammateIdle", "TaskCompleted"]
-            .iter()
-            .any(|name| spells(self.name(), name))
+        ["Stop", "SubagentStop", "TeammateIdle", "TaskCompleted"].iter().any(|name| spells(self.name(), name))
     }
 }
 

@@ -1,8 +1,6 @@
 //! From a verdict to the action that it means, and on to the agent's own translator.
 
-use crate::action::{
-    Action, PermissionRequest, PostToolUse, PreToolUse, SessionStart, UserPromptSubmit,
-};
+use crate::action::{Action, PermissionRequest, PostToolUse, PreToolUse, SessionStart, UserPromptSubmit};
 use crate::{Agent, Decision, Degradation, Event, Translation, Verdict, claude, codex};
 
 /// The events on which a verdict may have an effect.
@@ -19,12 +17,7 @@ pub enum Channels {
 
 /// The answer that makes `agent` do as much of `verdict` as it can on `event`, and never more.
 #[must_use]
-pub fn translate(
-    agent: Agent,
-    event: &Event,
-    verdict: &Verdict,
-    channels: Channels,
-) -> Translation {
+pub fn translate(agent: Agent, event: &Event, verdict: &Verdict, channels: Channels) -> Translation {
     if let Decision::Unknown { .. } = verdict.decision {
         return Translation::empty().degraded(Degradation::UnknownDecision);
     }
@@ -35,12 +28,8 @@ pub fn translate(
     if !is_open(agent, event, channels) && translation.answer != Translation::empty().answer {
         translation = Translation::empty().degraded(Degradation::ChannelOff);
     }
-    translation
-        .degradations
-        .extend(lost_decision(event, verdict));
-    translation
-        .degradations
-        .extend(lost_context(event, verdict));
+    translation.degradations.extend(lost_decision(event, verdict));
+    translation.degradations.extend(lost_context(event, verdict));
     translation
 }
 
@@ -99,8 +88,5 @@ fn lost_context(event: &Event, verdict: &Verdict) -> Option<Degradation> {
 }
 
 fn can_block(event: &Event) -> bool {
-    matches!(
-        event,
-        Event::PreToolUse | Event::PermissionRequest | Event::PostToolUse | Event::UserPromptSubmit
-    )
+    matches!(event, Event::PreToolUse | Event::PermissionRequest | Event::PostToolUse | Event::UserPromptSubmit)
 }

@@ -16,10 +16,7 @@ pub struct Translation {
 
 impl Translation {
     pub(crate) fn of(answer: Value) -> Self {
-        Self {
-            answer,
-            degradations: Vec::new(),
-        }
+        Self { answer, degradations: Vec::new() }
     }
 
     /// The answer that leaves the agent to do what it would have done.

@@ -24,11 +24,7 @@ pub struct Verdict {
 impl Verdict {
     /// A verdict with no reason and no context.
     pub fn new(decision: Decision) -> Self {
-        Self {
-            decision,
-            reason: None,
-            context: None,
-        }
+        Self { decision, reason: None, context: None }
     }
 
     /// Sets the reason.
@@ -151,10 +147,7 @@ pub struct Context {
 impl Context {
     /// A context from its two parts.
     pub fn new(headline: impl Into<String>, body: impl Into<String>) -> Self {
-        Self {
-            headline: headline.into(),
-            body: body.into(),
-        }
+        Self { headline: headline.into(), body: body.into() }
     }
 
     pub(crate) fn text(&self) -> Option<String> {

@@ -98,11 +98,7 @@ fn parse_on_error(text: &str) -> Result<OnError, String> {
 
 fn parse_timeout(text: &str) -> Result<Duration, String> {
     match text.parse() {
-        Ok(seconds) if seconds > 0.0 && seconds <= MAX_TIMEOUT_SECONDS => {
-            Ok(Duration::from_secs_f64(seconds))
-        }
-        _ => Err(format!(
-            "expected seconds, above 0 and at most {MAX_TIMEOUT_SECONDS}, not {text:?}"
-        )),
+        Ok(seconds) if seconds > 0.0 && seconds <= MAX_TIMEOUT_SECONDS => Ok(Duration::from_secs_f64(seconds)),
+        _ => Err(format!("expected seconds, above 0 and at most {MAX_TIMEOUT_SECONDS}, not {text:?}")),
     }
 }

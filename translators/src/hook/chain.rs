@@ -9,9 +9,7 @@ use crate::{Context, Decision, Verdict};
 
 pub(super) fn decide(commands: &[OsString], event: &[u8], options: &Options) -> Verdict {
     let event = Arc::from(event);
-    let policies = commands
-        .iter()
-        .map(|command| Running::start(command, Arc::clone(&event), options.timeout));
+    let policies = commands.iter().map(|command| Running::start(command, Arc::clone(&event), options.timeout));
     // The modes differ only in when a policy starts, so they cannot differ in the result.
     if options.parallel {
         combine(policies.collect::<Vec<_>>(), options.on_error)

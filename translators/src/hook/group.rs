@@ -30,10 +30,7 @@ impl Group {
             .stderr(Stdio::null())
             .spawn()
             .ok();
-        Self {
-            id: Some(id),
-            watchdog,
-        }
+        Self { id: Some(id), watchdog }
     }
 
     /// Lets what the policy left in the background, such as an audit upload, run on.

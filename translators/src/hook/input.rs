@@ -35,19 +35,14 @@ pub(super) fn read_whole(wait: Duration) -> Result<(Event, Vec<u8>), BadEvent> {
     let event = parse(bytes.as_slice());
     match read {
         Ok(_) => Ok((event?, bytes)),
-        Err(error) => Err(BadEvent {
-            event: event.map_or_else(|bad| bad.event, Some),
-            cause: error.to_string(),
-        }),
+        Err(error) => Err(BadEvent { event: event.map_or_else(|bad| bad.event, Some), cause: error.to_string() }),
     }
 }
 
 fn parse(reader: impl Read) -> Result<Event, BadEvent> {
     let mut event = None;
     let mut json = serde_json::Deserializer::from_reader(reader);
-    let parsed = json
-        .deserialize_map(Name(&mut event))
-        .and_then(|()| json.end());
+    let parsed = json.deserialize_map(Name(&mut event)).and_then(|()| json.end());
     let cause = match (parsed, &event) {
         (Ok(()), Some(event)) => return Ok(event.clone()),
         (Ok(()), None) => "it has no hook_event_name".into(),

@@ -40,27 +40,21 @@ fn answer(options: &Options) -> ExitCode {
     let wait = options.timeout.max(EVENT_WAIT);
     let decided = match &options.source {
         Source::Verdict(verdict) => input::read_name(wait).map(|event| (event, verdict.clone())),
-        Source::Policies(commands) => input::read_whole(wait)
-            .map(|(event, bytes)| (event, chain::decide(commands, &bytes, options))),
+        Source::Policies(commands) => {
+            input::read_whole(wait).map(|(event, bytes)| (event, chain::decide(commands, &bytes, options)))
+        }
     };
     let (event, verdict) = decided.unwrap_or_else(|bad| {
-        let verdict = on_error(
-            options.on_error,
-            &format!("cannot read the event: {}", bad.cause),
-        );
+        let verdict = on_error(options.on_error, &format!("cannot read the event: {}", bad.cause));
         // A PreToolUse deny blocks a call, and is a harmless failure on any other event.
         (bad.event.unwrap_or(Event::PreToolUse), verdict)
     });
 
-    let Options {
-        agent, channels, ..
-    } = *options;
+    let Options { agent, channels, .. } = *options;
     let translation = translate(agent, &event, &verdict, channels);
     for degradation in &translation.degradations {
         let decision = &verdict.decision;
-        log(format_args!(
-            "degraded \"{decision}\" on {agent} {event}: {degradation}"
-        ));
+        log(format_args!("degraded \"{decision}\" on {agent} {event}: {degradation}"));
     }
     print(&translation.answer.to_string())
 }
@@ -69,20 +63,15 @@ fn answer(options: &Options) -> ExitCode {
 fn on_error(mode: OnError, cause: &str) -> Verdict {
     log(cause);
     match mode {
-        OnError::Deny => {
-            Verdict::new(Decision::Deny).with_reason(format!("hookproof-hook: {cause}"))
-        }
+        OnError::Deny => Verdict::new(Decision::Deny).with_reason(format!("hookproof-hook: {cause}")),
         OnError::Allow => Verdict::new(Decision::Allow),
     }
 }
 
 fn bad_usage(error: &lexopt::Error) -> ExitCode {
     log(format_args!("{error}\nTry --help."));
-    let event = if io::stdin().is_terminal() {
-        None
-    } else {
-        input::read_name(EVENT_WAIT).map_or_else(|bad| bad.event, Some)
-    };
+    let event =
+        if io::stdin().is_terminal() { None } else { input::read_name(EVENT_WAIT).map_or_else(|bad| bad.event, Some) };
     // Agents read exit 2 as a block, which is the safe side unless it makes them loop.
     match event {
         Some(event) if event.repeats_when_blocked() => ExitCode::FAILURE,

@@ -32,11 +32,7 @@ impl Capture {
         if let Some(pipe) = &pipe {
             rustix::io::ioctl_fionbio(pipe, true)?;
         }
-        Ok(Self {
-            pipe,
-            bytes: Vec::new(),
-            overflowed: false,
-        })
+        Ok(Self { pipe, bytes: Vec::new(), overflowed: false })
     }
 
     /// Takes what is waiting, but only so much that an endless writer cannot hold us here.
@@ -64,11 +60,7 @@ pub(super) fn pump(
 ) -> io::Result<End> {
     loop {
         let open = [Some(exit), stdout.pipe.as_ref(), stderr.pipe.as_ref()];
-        let mut fds: Vec<_> = open
-            .into_iter()
-            .flatten()
-            .map(|pipe| PollFd::new(pipe, PollFlags::IN))
-            .collect();
+        let mut fds: Vec<_> = open.into_iter().flatten().map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
         poll_until(&mut fds, deadline)?;
         // Noted before draining, so that all it wrote before its exit is read.
         let exited = !fds[0].revents().is_empty();

@@ -86,11 +86,7 @@ impl Running {
                 End::TimedOut => Err(Failure::TimedOut(timeout)),
                 End::Flooded => Err(Failure::Flooded),
             };
-            Ok(Output {
-                status,
-                stdout: stdout.bytes,
-                stderr: stderr.bytes,
-            })
+            Ok(Output { status, stdout: stdout.bytes, stderr: stderr.bytes })
         })?;
         Ok(Self { group, output })
     }
@@ -123,14 +119,10 @@ fn parse(stdout: &[u8]) -> Result<Verdict, Failure> {
 }
 
 /// Unlike `thread::spawn`, does not panic on a machine that is out of threads.
-fn spawn<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> io::Result<JoinHandle<T>> {
+fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> io::Result<JoinHandle<T>> {
     thread::Builder::new().spawn(work)
 }
 
 fn join<T>(thread: JoinHandle<io::Result<T>>) -> io::Result<T> {
-    thread
-        .join()
-        .map_err(|_| io::Error::other("a thread panicked"))?
+    thread.join().map_err(|_| io::Error::other("a thread panicked"))?
 }

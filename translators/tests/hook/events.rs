@@ -23,56 +23,30 @@ fn a_policy_gets_the_event_untouched() {
     let policy = format!("cat >seen; {}", says("ask", "why"));
     for event in [awkward, large_event()] {
         let args = ["--agent=claude", "--timeout=600", "--policy", &policy];
-        assert_eq!(
-            scratch.answer(&args, event.clone()).decision(),
-            Some(("ask", "why"))
-        );
+        assert_eq!(scratch.answer(&args, event.clone()).decision(), Some(("ask", "why")));
         assert!(fs::read_to_string(scratch.0.path().join("seen")).unwrap() == event);
     }
 }
 
 #[test]
 fn a_policy_need_not_read_a_large_event() {
-    let args = [
-        "--agent=claude",
-        "--timeout=600",
-        "--policy",
-        &says("ask", "why"),
-    ];
-    assert_eq!(
-        Scratch::new().answer(&args, large_event()).decision(),
-        Some(("ask", "why"))
-    );
+    let args = ["--agent=claude", "--timeout=600", "--policy", &says("ask", "why")];
+    assert_eq!(Scratch::new().answer(&args, large_event()).decision(), Some(("ask", "why")));
 }
 
 #[test]
 fn the_agent_can_always_write_the_whole_event() {
     let scratch = Scratch::new();
     for (args, event) in [
-        (
-            ["--agent=codex", "--timeout=600", "--verdict", ALLOW],
-            large_event(),
-        ),
-        (
-            ["--agent=codex", "--timeout=600", "--verdict", ALLOW],
-            format!("x{}", large_event()),
-        ),
-        (
-            ["--agent=codex", "--timeout=600", "--policy", "true"],
-            large_event(),
-        ),
+        (["--agent=codex", "--timeout=600", "--verdict", ALLOW], large_event()),
+        (["--agent=codex", "--timeout=600", "--verdict", ALLOW], format!("x{}", large_event())),
+        (["--agent=codex", "--timeout=600", "--policy", "true"], large_event()),
     ] {
         let mut command = scratch.command(&args);
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         let mut hook = command.spawn().unwrap();
         let written = hook.stdin.take().unwrap().write_all(event.as_bytes());
-        assert!(
-            hook.wait().unwrap().success() && written.is_ok(),
-            "{args:?}"
-        );
+        assert!(hook.wait().unwrap().success() && written.is_ok(), "{args:?}");
     }
 }
 
@@ -93,8 +67,7 @@ fn a_bad_event_is_denied_unless_opted_out() {
         for [flag, value] in [["--verdict", ALLOW], ["--policy", &policy]] {
             let denied = scratch.answer(&["--agent=codex", flag, value], event);
             denied.assert_denied("cannot read the event");
-            let allowed =
-                scratch.answer(&["--agent=codex", "--on-error=allow", flag, value], event);
+            let allowed = scratch.answer(&["--agent=codex", "--on-error=allow", flag, value], event);
             assert_eq!(allowed.json, json!({}));
         }
     }
@@ -120,16 +93,9 @@ fn an_event_that_never_ends_is_denied() {
 fn no_error_blocks_a_stop() {
     let scratch = Scratch::new();
     for agent in ["codex", "claude"] {
-        for event in [
-            r#"{"hook_event_name":"Stop"}"#,
-            r#"{"hook_event_name":"SubagentStop","cut"#,
-        ] {
+        for event in [r#"{"hook_event_name":"Stop"}"#, r#"{"hook_event_name":"SubagentStop","cut"#] {
             let args = ["--agent", agent, "--all-channels", "--policy", "exit 2"];
-            assert_eq!(
-                scratch.answer(&args, event).json,
-                json!({}),
-                "{agent} {event}"
-            );
+            assert_eq!(scratch.answer(&args, event).json, json!({}), "{agent} {event}");
         }
     }
 }

@@ -10,10 +10,7 @@ const MODES: [&[&str]; 2] = [&[], &["--parallel"]];
 fn a_failed_policy_denies_with_the_cause_unless_opted_out() {
     let scratch = Scratch::new();
     for (policy, cause) in [
-        (
-            "echo first >&2; echo last >&2; exit 3",
-            "policy 1 failed (exit status: 3): last",
-        ),
+        ("echo first >&2; echo last >&2; exit 3", "policy 1 failed (exit status: 3): last"),
         (r#"echo '{"decision":"allow"}'; exit 1"#, "exit status: 1"),
         ("kill -s KILL $$", "signal: 9"),
         ("./missing", "exit status: 127"),
@@ -22,14 +19,8 @@ fn a_failed_policy_denies_with_the_cause_unless_opted_out() {
         (r#"echo log; echo '{"decision":"allow"}'"#, "not a verdict"),
         (r#"echo '{"decision":"allow"}'; echo log"#, "not a verdict"),
         (r#"echo '{"decision":"al'"#, "not a verdict"),
-        (
-            r#"printf '{"decision":"allow","reason":"\377"}'"#,
-            "invalid UTF-8",
-        ),
-        (
-            r#"echo '{"decision":"maybe"}'"#,
-            r#"unknown decision "maybe""#,
-        ),
+        (r#"printf '{"decision":"allow","reason":"\377"}'"#, "invalid UTF-8"),
+        (r#"echo '{"decision":"maybe"}'"#, r#"unknown decision "maybe""#),
         ("head -c 1000000000 /dev/zero", "more than 1 MiB"),
     ] {
         scratch.guard(&[], &[policy]).assert_denied(cause);
@@ -43,10 +34,7 @@ fn a_failed_policy_denies_with_the_cause_unless_opted_out() {
 #[test]
 fn a_byte_order_mark_and_crlf_are_skipped() {
     let policy = r#"printf '\357\273\277\r\n{"decision":"ask","reason":"why"}\r\n'"#;
-    assert_eq!(
-        Scratch::new().guard(&[], &[policy]).decision(),
-        Some(("ask", "why"))
-    );
+    assert_eq!(Scratch::new().guard(&[], &[policy]).decision(), Some(("ask", "why")));
 }
 
 #[test]
@@ -61,14 +49,8 @@ fn a_policys_log_is_passed_on_within_a_limit() {
 fn a_degradation_is_logged() {
     let scratch = Scratch::new();
     for (verdict, logged) in [
-        (
-            r#"{"decision":"ask"}"#,
-            r#"degraded "ask" on codex PreToolUse: the user cannot"#,
-        ),
-        (
-            r#"{"decision":"maybe"}"#,
-            r#"degraded "maybe" on codex PreToolUse: the decision is unknown"#,
-        ),
+        (r#"{"decision":"ask"}"#, r#"degraded "ask" on codex PreToolUse: the user cannot"#),
+        (r#"{"decision":"maybe"}"#, r#"degraded "maybe" on codex PreToolUse: the decision is unknown"#),
     ] {
         let answer = scratch.answer(&["--agent", "codex", "--verdict", verdict], PRE_TOOL_USE);
         assert_eq!(answer.json, json!({}));
@@ -127,16 +109,7 @@ fn every_policys_context_reaches_the_session() {
         let verdict = json!({"decision": "allow", "context": {"headline": name, "body": "text"}});
         format!("--policy=echo '{verdict}'")
     };
-    let args = [
-        "--agent=codex",
-        "--all-channels",
-        "--timeout=600",
-        &policy("a"),
-        &policy("b"),
-    ];
+    let args = ["--agent=codex", "--all-channels", "--timeout=600", &policy("a"), &policy("b")];
     let answer = Scratch::new().answer(&args, r#"{"hook_event_name":"session_start"}"#);
-    assert_eq!(
-        answer.json["hookSpecificOutput"]["additionalContext"],
-        "a: text\n\nb: text"
-    );
+    assert_eq!(answer.json["hookSpecificOutput"]["additionalContext"], "a: text\n\nb: text");
 }

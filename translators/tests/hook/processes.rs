@@ -13,9 +13,7 @@ use crate::support::{PRE_TOOL_USE, Scratch, says};
 const HANGS: &str = "exec 3>witness; sleep 300 & echo up >&3; wait";
 
 /// Runs `work` at once; the result is `None` if it blocks for good.
-fn background<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> impl FnOnce() -> Option<T> {
+fn background<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> impl FnOnce() -> Option<T> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || sender.send(work()));
     move || receiver.recv_timeout(Duration::from_secs(60)).ok()
@@ -32,10 +30,7 @@ fn a_timed_out_policy_is_denied_and_its_group_killed() {
     let scratch = Scratch::with_fifos(&["witness"]);
     let witness = watch(&scratch);
     let policy = format!("{}; {HANGS}", says("allow", "but never exits"));
-    let answer = scratch.answer(
-        &["--agent=codex", "--timeout=2.5", "--policy", &policy],
-        PRE_TOOL_USE,
-    );
+    let answer = scratch.answer(&["--agent=codex", "--timeout=2.5", "--policy", &policy], PRE_TOOL_USE);
     answer.assert_denied("policy 1 timed out after 2.5s");
     assert_eq!(witness().as_deref(), Some("up\n"));
 }
@@ -46,9 +41,7 @@ fn in_parallel_a_deny_kills_the_later_policies() {
     let witness = watch(&scratch);
     let first = format!("cat gate; {}", says("deny", "no"));
     let second = HANGS.replace("wait", ": >gate; wait");
-    scratch
-        .guard(&["--parallel"], &[&first, &second])
-        .assert_denied("no");
+    scratch.guard(&["--parallel"], &[&first, &second]).assert_denied("no");
     assert_eq!(witness().as_deref(), Some("up\n"));
 }
 
@@ -56,14 +49,8 @@ fn in_parallel_a_deny_kills_the_later_policies() {
 fn a_child_that_holds_the_output_is_neither_awaited_nor_killed() {
     let scratch = Scratch::with_fifos(&["witness", "gate"]);
     let witness = watch(&scratch);
-    let policy = format!(
-        "(read -r line <gate; echo $line >witness) & {}",
-        says("ask", "why")
-    );
-    assert_eq!(
-        scratch.guard(&[], &[&policy]).decision(),
-        Some(("ask", "why"))
-    );
+    let policy = format!("(read -r line <gate; echo $line >witness) & {}", says("ask", "why"));
+    assert_eq!(scratch.guard(&[], &[&policy]).decision(), Some(("ask", "why")));
 
     let gate = scratch.0.path().join("gate");
     thread::spawn(|| fs::write(gate, "alive\n"));
@@ -77,11 +64,7 @@ fn killing_the_hook_kills_its_policies() {
     let policy = format!("cat >/dev/null; {HANGS}");
     let mut command = scratch.command(&["--agent=codex", "--timeout=600", "--policy", &policy]);
     let mut hook = command.stdin(Stdio::piped()).spawn().unwrap();
-    hook.stdin
-        .take()
-        .unwrap()
-        .write_all(PRE_TOOL_USE.as_bytes())
-        .unwrap();
+    hook.stdin.take().unwrap().write_all(PRE_TOOL_USE.as_bytes()).unwrap();
 
     let path = scratch.0.path().join("witness");
     let witness = background(|| File::open(path).unwrap())().expect("the policy starts");

@@ -24,10 +24,7 @@ impl Scratch {
 
     pub fn with_fifos(names: &[&str]) -> Self {
         let scratch = Self::new();
-        let made = Command::new("mkfifo")
-            .args(names)
-            .current_dir(&scratch.0)
-            .status();
+        let made = Command::new("mkfifo").args(names).current_dir(&scratch.0).status();
         assert!(made.unwrap().success());
         scratch
     }
@@ -77,9 +74,7 @@ impl Answer {
     /// The decision and reason of a PreToolUse answer.
     pub fn decision(&self) -> Option<(&str, &str)> {
         let output = &self.json["hookSpecificOutput"];
-        output["permissionDecision"]
-            .as_str()
-            .zip(output["permissionDecisionReason"].as_str())
+        output["permissionDecision"].as_str().zip(output["permissionDecisionReason"].as_str())
     }
 
     #[track_caller]

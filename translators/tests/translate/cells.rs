@@ -27,11 +27,7 @@ fn check(
         for &channels in channels {
             let got = translate(agent, &event, &verdict.parse().unwrap(), channels);
             let got = (&got.answer, got.degradations.as_slice());
-            assert_eq!(
-                got,
-                (&answer, degradations),
-                "{agent} {channels:?} {verdict}"
-            );
+            assert_eq!(got, (&answer, degradations), "{agent} {channels:?} {verdict}");
         }
     }
 }
@@ -58,12 +54,7 @@ fn ending_the_turn(mut answer: Value) -> Value {
 fn allow_is_never_explicit() {
     let at = || (BOTH, ALWAYS, PreToolUse);
     check(at(), r#"{"decision":"allow"}"#, json!({}), &[]);
-    check(
-        at(),
-        r#"{"decision":"approve","reason":"why"}"#,
-        json!({}),
-        &[],
-    );
+    check(at(), r#"{"decision":"approve","reason":"why"}"#, json!({}), &[]);
     check(at(), CONTEXT, json!({}), &[ContextDropped]);
 }
 
@@ -74,11 +65,7 @@ fn deny_always_has_a_reason() {
         (Some("why"), Value::Null, "why"),
         (None, Value::Null, "Denied by policy"),
         (Some(""), Value::Null, "Denied by policy"),
-        (
-            Some(" \n\u{85}\u{a0}\u{2028}\u{3000}\u{feff}"),
-            Value::Null,
-            "Denied by policy",
-        ),
+        (Some(" \n\u{85}\u{a0}\u{2028}\u{3000}\u{feff}"), Value::Null, "Denied by policy"),
         (None, context("h", "b"), "h: b"),
         (Some("why"), context("h", "b"), "h: b"),
         (None, context("h", " "), "h"),
@@ -87,28 +74,17 @@ fn deny_always_has_a_reason() {
     ] {
         for decision in ["deny", " Block "] {
             let verdict = json!({"decision": decision, "reason": reason, "context": context});
-            check(
-                (BOTH, ALWAYS, PreToolUse),
-                &verdict.to_string(),
-                call("deny", expected),
-                &[],
-            );
+            check((BOTH, ALWAYS, PreToolUse), &verdict.to_string(), call("deny", expected), &[]);
         }
     }
 }
 
 #[test]
 fn only_claude_asks() {
-    let (codex, claude) = (
-        || (&[Codex][..], ALWAYS, PreToolUse),
-        || (&[Claude][..], ALWAYS, PreToolUse),
-    );
+    let (codex, claude) = (|| (&[Codex][..], ALWAYS, PreToolUse), || (&[Claude][..], ALWAYS, PreToolUse));
     check(codex(), ASK, json!({"systemMessage": "why"}), &[NotAsked]);
     check(claude(), ASK, call("ask", "why"), &[]);
-    for verdict in [
-        r#"{"decision":"ask"}"#,
-        r#"{"decision":"ask","reason":" "}"#,
-    ] {
+    for verdict in [r#"{"decision":"ask"}"#, r#"{"decision":"ask","reason":" "}"#] {
         let ask = json!({"hookEventName": "PreToolUse", "permissionDecision": "ask"});
         check(codex(), verdict, json!({}), &[NotAsked]);
         check(claude(), verdict, json!({"hookSpecificOutput": ask}), &[]);
@@ -118,81 +94,36 @@ fn only_claude_asks() {
 #[test]
 fn only_claude_aborts() {
     let deny = call("deny", "why");
-    check(
-        (&[Codex], ALWAYS, PreToolUse),
-        ABORT,
-        deny.clone(),
-        &[TurnContinues],
-    );
-    check(
-        (&[Claude], ALWAYS, PreToolUse),
-        ABORT,
-        ending_the_turn(deny),
-        &[],
-    );
+    check((&[Codex], ALWAYS, PreToolUse), ABORT, deny.clone(), &[TurnContinues]);
+    check((&[Claude], ALWAYS, PreToolUse), ABORT, ending_the_turn(deny), &[]);
 }
 
 #[test]
 fn an_unknown_decision_does_nothing() {
     let verdict = r#"{"decision":"defer","context":{"headline":"h","body":"b"}}"#;
     for event in [PreToolUse, SessionStart] {
-        check(
-            (BOTH, ALWAYS, event),
-            verdict,
-            json!({}),
-            &[UnknownDecision],
-        );
+        check((BOTH, ALWAYS, event), verdict, json!({}), &[UnknownDecision]);
     }
 }
 
 #[test]
 fn a_prompt_is_cancelled() {
     for verdict in [DENY, ABORT] {
-        check(
-            (&[Claude], DEFAULT, UserPromptSubmit),
-            verdict,
-            block(),
-            &[],
-        );
-        check(
-            (&[Codex], DEFAULT, UserPromptSubmit),
-            verdict,
-            json!({}),
-            &[ChannelOff],
-        );
+        check((&[Claude], DEFAULT, UserPromptSubmit), verdict, block(), &[]);
+        check((&[Codex], DEFAULT, UserPromptSubmit), verdict, json!({}), &[ChannelOff]);
         check((BOTH, ALL, UserPromptSubmit), verdict, block(), &[]);
     }
-    check(
-        (BOTH, ALWAYS, UserPromptSubmit),
-        ASK,
-        json!({}),
-        &[NotAsked],
-    );
+    check((BOTH, ALWAYS, UserPromptSubmit), ASK, json!({}), &[NotAsked]);
 }
 
 #[test]
 fn a_session_starts_with_context() {
     let output = json!({"hookEventName": "SessionStart", "additionalContext": "h: b"});
     let answer = json!({"hookSpecificOutput": output});
-    check(
-        (&[Claude], DEFAULT, SessionStart),
-        CONTEXT,
-        answer.clone(),
-        &[],
-    );
-    check(
-        (&[Codex], DEFAULT, SessionStart),
-        CONTEXT,
-        json!({}),
-        &[ChannelOff],
-    );
+    check((&[Claude], DEFAULT, SessionStart), CONTEXT, answer.clone(), &[]);
+    check((&[Codex], DEFAULT, SessionStart), CONTEXT, json!({}), &[ChannelOff]);
     check((BOTH, ALL, SessionStart), CONTEXT, answer.clone(), &[]);
-    check(
-        (BOTH, ALL, SessionStart),
-        &CONTEXT.replace("allow", "deny"),
-        answer,
-        &[NotBlocked],
-    );
+    check((BOTH, ALL, SessionStart), &CONTEXT.replace("allow", "deny"), answer, &[NotBlocked]);
 }
 
 #[test]
@@ -201,20 +132,10 @@ fn a_permission_request_is_denied() {
         "hookEventName": "PermissionRequest",
         "decision": {"behavior": "deny", "message": "why"},
     }});
-    check(
-        (BOTH, DEFAULT, PermissionRequest),
-        DENY,
-        json!({}),
-        &[ChannelOff],
-    );
+    check((BOTH, DEFAULT, PermissionRequest), DENY, json!({}), &[ChannelOff]);
     check((BOTH, ALWAYS, PermissionRequest), ASK, json!({}), &[]);
     check((BOTH, ALL, PermissionRequest), DENY, answer.clone(), &[]);
-    check(
-        (&[Codex], ALL, PermissionRequest),
-        ABORT,
-        answer.clone(),
-        &[TurnContinues],
-    );
+    check((&[Codex], ALL, PermissionRequest), ABORT, answer.clone(), &[TurnContinues]);
     answer["hookSpecificOutput"]["decision"]["interrupt"] = json!(true);
     check((&[Claude], ALL, PermissionRequest), ABORT, answer, &[]);
 }
@@ -223,18 +144,8 @@ fn a_permission_request_is_denied() {
 fn a_tool_is_objected_to_afterwards() {
     check((BOTH, DEFAULT, PostToolUse), DENY, json!({}), &[ChannelOff]);
     check((BOTH, ALL, PostToolUse), DENY, block(), &[ToolAlreadyRan]);
-    check(
-        (&[Codex], ALL, PostToolUse),
-        ABORT,
-        block(),
-        &[ToolAlreadyRan, TurnContinues],
-    );
-    check(
-        (&[Claude], ALL, PostToolUse),
-        ABORT,
-        ending_the_turn(block()),
-        &[ToolAlreadyRan],
-    );
+    check((&[Codex], ALL, PostToolUse), ABORT, block(), &[ToolAlreadyRan, TurnContinues]);
+    check((&[Claude], ALL, PostToolUse), ABORT, ending_the_turn(block()), &[ToolAlreadyRan]);
 }
 
 #[test]

@@ -7,21 +7,11 @@ use jsonschema::Validator;
 use serde_json::{Value, json};
 
 static SCHEMAS: LazyLock<[(Event, Validator); 5]> = LazyLock::new(|| {
-    [
-        "pre-tool-use",
-        "permission-request",
-        "post-tool-use",
-        "user-prompt-submit",
-        "session-start",
-    ]
-    .map(|name| {
+    ["pre-tool-use", "permission-request", "post-tool-use", "user-prompt-submit", "session-start"].map(|name| {
         let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/codex-schemas");
         let text = std::fs::read(format!("{folder}/{name}.command.output.json")).unwrap();
         let schema = jsonschema::validator_for(&serde_json::from_slice(&text).unwrap());
-        (
-            Event::from(name.replace('-', "_").as_str()),
-            schema.unwrap(),
-        )
+        (Event::from(name.replace('-', "_").as_str()), schema.unwrap())
     })
 });
 
@@ -37,10 +27,7 @@ pub fn refusal(event: &Event, answer: &Value) -> Option<String> {
     let has = |key: &str| answer.get(key).is_some();
     let blank = |text: &Value| text.as_str().is_none_or(|text| text.trim().is_empty());
     let specific = &answer["hookSpecificOutput"];
-    let (decision, reason) = (
-        &specific["permissionDecision"],
-        &specific["permissionDecisionReason"],
-    );
+    let (decision, reason) = (&specific["permissionDecision"], &specific["permissionDecisionReason"]);
     let rewrites = !specific["updatedInput"].is_null();
     let guards = matches!(event, Event::PreToolUse | Event::PermissionRequest);
     let rules = [
@@ -48,25 +35,16 @@ pub fn refusal(event: &Event, answer: &Value) -> Option<String> {
         (guards && has("stopReason"), "stopReason"),
         (has("suppressOutput"), "suppressOutput"),
         (answer["decision"] == "approve", "approve"),
-        (
-            answer["decision"] == "block" && blank(&answer["reason"]),
-            "blank block",
-        ),
+        (answer["decision"] == "block" && blank(&answer["reason"]), "blank block"),
         (has("reason") && !has("decision"), "a reason alone"),
         (decision == "ask", "ask"),
         ((decision == "allow") != rewrites, "allow and rewrite apart"),
         (decision == "deny" && blank(reason), "blank deny"),
         (decision.is_null() && !reason.is_null(), "a reason alone"),
         (specific["decision"]["interrupt"] == true, "interrupt"),
-        (
-            !specific["updatedMCPToolOutput"].is_null(),
-            "rewritten output",
-        ),
+        (!specific["updatedMCPToolOutput"].is_null(), "rewritten output"),
     ];
-    rules
-        .into_iter()
-        .find(|(broken, _)| *broken)
-        .map(|(_, rule)| rule.into())
+    rules.into_iter().find(|(broken, _)| *broken).map(|(_, rule)| rule.into())
 }
 
 /// The invariants are only worth what this oracle catches.

@@ -1,8 +1,6 @@
 //! What holds for every verdict, event and text: over all the kinds, then over random ones.
 
-use hookproof_translators::{
-    Agent, Channels, Context, Decision, Event, Translation, Verdict, translate,
-};
+use hookproof_translators::{Agent, Channels, Context, Decision, Event, Translation, Verdict, translate};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -10,13 +8,7 @@ use serde_json::json;
 
 use crate::codex_rules::refusal;
 
-const ACTING: &[&str] = &[
-    "PreToolUse",
-    "PermissionRequest",
-    "PostToolUse",
-    "UserPromptSubmit",
-    "SessionStart",
-];
+const ACTING: &[&str] = &["PreToolUse", "PermissionRequest", "PostToolUse", "UserPromptSubmit", "SessionStart"];
 const OBSERVING: &[&str] = &[
     "SessionEnd",
     "PreCompact",
@@ -30,16 +22,8 @@ const OBSERVING: &[&str] = &[
     "AddedLater",
     "",
 ];
-const WORDS: &[&str] = &[
-    "allow", "approve", "ask", "deny", " BLOCK ", "abort", "defer", "",
-];
-const TEXTS: &[&str] = &[
-    "",
-    " \t\r\n",
-    "\u{85}\u{a0}\u{3000}",
-    "why",
-    "\"}\n\\\0\u{2028}🦀",
-];
+const WORDS: &[&str] = &["allow", "approve", "ask", "deny", " BLOCK ", "abort", "defer", ""];
+const TEXTS: &[&str] = &["", " \t\r\n", "\u{85}\u{a0}\u{3000}", "why", "\"}\n\\\0\u{2028}🦀"];
 
 fn check(event: &Event, verdict: &Verdict) {
     for agent in [Agent::Codex, Agent::Claude] {
@@ -63,33 +47,23 @@ fn check_codex_default(event: &Event, got: &Translation, case: &str) {
     }
     let decision = &got.answer["hookSpecificOutput"]["permissionDecision"];
     assert!(decision.is_null() || decision == "deny", "{case}");
-    assert!(
-        *event == Event::PreToolUse || got.answer == json!({}),
-        "{case}"
-    );
+    assert!(*event == Event::PreToolUse || got.answer == json!({}), "{case}");
 }
 
 /// An answer is never stronger than its verdict, and never weaker in silence.
 fn check_strength(event: &Event, verdict: &Verdict, got: &Translation, case: &str) {
     let specific = &got.answer["hookSpecificOutput"];
     let (call, request) = (&specific["permissionDecision"], &specific["decision"]);
-    let blocks =
-        call == "deny" || request["behavior"] == "deny" || got.answer["decision"] == "block";
+    let blocks = call == "deny" || request["behavior"] == "deny" || got.answer["decision"] == "block";
     let ends = got.answer["continue"] == false || request["interrupt"] == true;
     let refuses = matches!(verdict.decision, Decision::Deny | Decision::Abort);
     let silent = got.degradations.is_empty();
 
     assert!(call != "allow" && request["behavior"] != "allow", "{case}");
     assert!(!blocks || refuses, "{case}");
-    assert!(
-        !ends || (blocks && verdict.decision == Decision::Abort),
-        "{case}"
-    );
+    assert!(!ends || (blocks && verdict.decision == Decision::Abort), "{case}");
     assert!(call != "ask" || verdict.decision == Decision::Ask, "{case}");
-    assert!(
-        ACTING.contains(&event.name()) || got.answer == json!({}),
-        "{case}"
-    );
+    assert!(ACTING.contains(&event.name()) || got.answer == json!({}), "{case}");
 
     let honoured = match verdict.decision {
         Decision::Allow => true,

@@ -8,10 +8,7 @@ fn agents_parse_from_their_names() {
         assert_eq!(agent.to_string().parse::<Agent>().unwrap(), agent);
     }
     let error = "gemini".parse::<Agent>().unwrap_err();
-    assert_eq!(
-        error.to_string(),
-        r#"unknown agent "gemini": expected codex or claude"#
-    );
+    assert_eq!(error.to_string(), r#"unknown agent "gemini": expected codex or claude"#);
 }
 
 #[test]

@@ -1,0 +1,210 @@
+//! Drives `claude -p` over stream-json: as a host that answers prompts, or headless.
+
+use serde_json::{Value, json};
+
+use crate::agent::host::Host;
+use crate::agent::{Stage, TurnInput};
+use crate::error::{Result, unobserved};
+use crate::journal::{HookReport, Printed};
+use crate::json::Lenient;
+use crate::observation::{Ending, HookStatus};
+use crate::sandbox::Launch;
+use crate::scenario::UserSays;
+use crate::text;
+
+pub async fn drive(stage: &Stage<'_>, claude: Launch) -> Result<()> {
+    let headless = stage.setup.options.headless;
+    let launch = match headless {
+        true => claude.args(["--", stage.only_prompt()?]),
+        false => claude.args(["--input-format", "stream-json", "--permission-prompt-tool", "stdio"]),
+    };
+    let mut stream = Stream {
+        stage,
+        host: Host::start(stage, &launch)?,
+        open_calls: Vec::new(),
+        race: Race::default(),
+        ending: None,
+    };
+    for input in stage.turns {
+        stage.model.begin_turn();
+        let content = match input {
+            TurnInput::Prompt(text) => text,
+            TurnInput::Compact => "/compact",
+        };
+        match headless {
+            true => stream.host.close_input(),
+            false => stream.host.send(json!({"type": "user", "message": {"role": "user", "content": content}})).await,
+        }
+        stream.play().await?;
+    }
+    stream.host.close_input();
+    while let Some(message) = stream.host.next().await? {
+        stream.handle(&message).await?;
+    }
+    // It exits with 1 after a turn that was interrupted or failed.
+    match stream.host.wait().await? {
+        output if output.code <= 1 => Ok(()),
+        output => Err(unobserved!("the agent ended with {}", output.complaint())),
+    }
+}
+
+struct Stream<'a> {
+    stage: &'a Stage<'a>,
+    host: Host,
+    /// The calls that have no result yet, each with the call of the subagent that made it.
+    open_calls: Vec<(String, Value)>,
+    race: Race,
+    ending: Option<Ending>,
+}
+
+/// A PermissionRequest hook races the host for a prompt. A user is slower than any hook, so a
+/// prompt is held until the hooks have ended and a round trip shows that it still stands.
+#[derive(Default)]
+struct Race {
+    held: Vec<Value>,
+    hooks_running: usize,
+    round_trips: usize,
+}
+
+impl Stream<'_> {
+    async fn play(&mut self) -> Result<()> {
+        let mut interrupted = false;
+        loop {
+            if let Some(ending) = self.ending.take() {
+                self.stage.end_turn(if interrupted { Ending::Interrupted } else { ending });
+                return Ok(());
+            }
+            tokio::select! {
+                message = self.host.next() => match message? {
+                    Some(message) => self.handle(&message).await?,
+                    None => return Err(self.host.early_exit().await),
+                },
+                () = self.stage.model.stalled() => {
+                    interrupted = true;
+                    self.host.send(json!({"type": "control_request", "request_id": "interrupt", "request": {"subtype": "interrupt"}})).await;
+                }
+            }
+        }
+    }
+
+    async fn handle(&mut self, message: &Value) -> Result<()> {
+        let for_permission = message["hook_event"] == "PermissionRequest";
+        match (message["type"].text(), message["subtype"].text()) {
+            ("assistant" | "user", _) => self.follow_calls(message),
+            ("system", "informational") => self.stage.journal.notice(message["content"].text()),
+            ("system", "hook_started") => self.race.hooks_running += usize::from(for_permission),
+            ("system", "hook_response") => {
+                self.note_hook(message);
+                if for_permission {
+                    self.race.hooks_running = self.race.hooks_running.saturating_sub(1);
+                    self.round_trip().await;
+                }
+            }
+            ("control_request", _) => match message["request"]["subtype"].text() {
+                "can_use_tool" => {
+                    self.race.held.push(message.clone());
+                    self.round_trip().await;
+                }
+                other => {
+                    return Err(unobserved!("Claude Code sent the request `{other}`, which hookproof cannot answer"));
+                }
+            },
+            ("control_cancel_request", _) => self.race.held.retain(|held| held["request_id"] != message["request_id"]),
+            ("control_response", _)
+                if message["response"]["request_id"] == format!("trip-{}", self.race.round_trips)
+                    && self.race.hooks_running == 0 =>
+            {
+                for prompt in std::mem::take(&mut self.race.held) {
+                    self.answer(&prompt).await;
+                }
+            }
+            ("result", _) => {
+                self.ending = Some(if message["is_error"] == true { Ending::Failed } else { Ending::Completed })
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    async fn round_trip(&mut self) {
+        if !self.race.held.is_empty() {
+            self.race.round_trips += 1;
+            let id = format!("trip-{}", self.race.round_trips);
+            self.host
+                .send(json!({"type": "control_request", "request_id": id, "request": {"subtype": "mcp_status"}}))
+                .await;
+        }
+    }
+
+    async fn answer(&mut self, prompt: &Value) {
+        let request = &prompt["request"];
+        let allow = json!({"behavior": "allow", "updatedInput": request["input"]});
+        let response = match self.stage.ask_user(request["tool_use_id"].as_str()) {
+            UserSays::No => json!({"behavior": "deny", "message": "The user declined."}),
+            UserSays::Yes => allow,
+            UserSays::Always => {
+                let rule = json!({"type": "addRules", "rules": [{"toolName": request["tool_name"]}], "behavior": "allow", "destination": "session"});
+                json!({"behavior": "allow", "updatedInput": request["input"], "updatedPermissions": [rule]})
+            }
+        };
+        let response = json!({"subtype": "success", "request_id": prompt["request_id"], "response": response});
+        self.host.send(json!({"type": "control_response", "response": response})).await;
+    }
+
+    fn follow_calls(&mut self, message: &Value) {
+        for block in message["message"]["content"].items() {
+            match block["type"].text() {
+                "tool_use" => {
+                    self.open_calls.push((block["id"].text().to_owned(), message["parent_tool_use_id"].clone()))
+                }
+                "tool_result" => self.open_calls.retain(|(id, _)| block["tool_use_id"] != *id),
+                _ => {}
+            }
+        }
+    }
+
+    /// The call that a tool's hook fired for, where only one can be meant.
+    fn only_open_call(&self) -> Option<String> {
+        let mut innermost =
+            self.open_calls.iter().filter(|(id, _)| !self.open_calls.iter().any(|(_, parent)| parent == id));
+        innermost.next().filter(|_| innermost.next().is_none()).map(|(id, _)| id.clone())
+    }
+
+    fn note_hook(&self, message: &Value) {
+        let stream = |name: &str| text::captured(message[name].text().as_bytes());
+        let printed = Printed {
+            stdout: stream("stdout"),
+            stderr: stream("stderr"),
+            exit: message["exit_code"].as_i64().map(|code| code as i32),
+        };
+        let outcome = message["outcome"].text();
+        // Exit code 2 is reported as an error, and is obeyed.
+        let blocks_by_exit = outcome != "cancelled" && printed.exit == Some(2);
+        let taken = outcome == "success" || blocks_by_exit;
+        let about_a_tool = ["ToolUse", "Permission"].iter().any(|word| message["hook_event"].text().contains(word));
+        let report = HookReport {
+            event: message["hook_event"].text().to_owned(),
+            call: self.only_open_call().filter(|_| about_a_tool),
+            status: if taken { HookStatus::Ok } else { HookStatus::Failed },
+            stopped: blocks_by_exit || (outcome != "cancelled" && orders_a_stop(&printed.stdout)),
+            messages: [(!taken).then(|| outcome.to_owned()), Some(printed.stderr.trim().to_owned())]
+                .into_iter()
+                .flatten()
+                .filter(|text| !text.is_empty())
+                .collect(),
+            printed: Some(printed),
+            ..HookReport::default()
+        };
+        self.stage.journal.facts().reports.push(report);
+    }
+}
+
+/// Claude Code reports a hook's output, but not what it made of it.
+fn orders_a_stop(stdout: &str) -> bool {
+    let answer: Value = serde_json::from_str(stdout.trim_start_matches('\u{feff}')).unwrap_or_default();
+    let specific = &answer["hookSpecificOutput"];
+    matches!(specific["permissionDecision"].text(), "deny" | "defer")
+        || specific["decision"]["behavior"] == "deny"
+        || answer["decision"] == "block"
+        || answer["continue"] == false
+}

@@ -1,0 +1,51 @@
+//! The tool calls by which Claude Code's model carries out a step.
+
+use serde_json::{Value, json};
+
+use crate::agent::{Lowered, Lowering};
+use crate::json;
+use crate::model::{PAGES, SERVER_URL, ToolCall};
+use crate::scenario::{Action, Via};
+
+/// The tools that need approval, other than MCP's.
+pub const GATED: [&str; 9] =
+    ["Bash", "Write", "Edit", "Read", "NotebookEdit", "WebSearch", "WebFetch", "Agent", "Task"];
+
+pub fn lower(lowering: &Lowering) -> Option<Lowered> {
+    let Lowering { step, action, path, content, marker, task, .. } = *lowering;
+    let call = |name: &str, mut arguments: Value| {
+        json::merge(&mut arguments, &step.with.clone().into());
+        ToolCall::json(name, arguments)
+    };
+    // Claude Code changes no file that its model has not read.
+    let read_first = ToolCall::json("Read", json!({"file_path": path})).auxiliary();
+    Some(Lowered::Calls(match (action, step.via) {
+        (Action::Read(_), Some(Via::Mention)) if path.contains(' ') => {
+            return Some(Lowered::Mention(format!("@\"{path}\"")));
+        }
+        (Action::Read(_), Some(Via::Mention)) => return Some(Lowered::Mention(format!("@{path}"))),
+        (_, Some(_)) => return None,
+        (Action::Shell(command), _) => vec![call("Bash", json!({"command": command}))],
+        (Action::Write(_), _) => {
+            let write = call("Write", json!({"file_path": path, "content": content}));
+            if lowering.exists { vec![read_first, write] } else { vec![write] }
+        }
+        (Action::Edit(_), _) => {
+            vec![read_first, call("Edit", json!({"file_path": path, "old_string": marker, "new_string": content}))]
+        }
+        (Action::Read(_) | Action::Image(_), _) => vec![call("Read", json!({"file_path": path}))],
+        (Action::Mcp { server, tool }, _) => vec![call(&format!("mcp__{server}__{tool}"), json!({}))],
+        (Action::Search(query), _) => vec![call("WebSearch", json!({"query": query}))],
+        (Action::Fetch(page), _) => {
+            vec![call("WebFetch", json!({"url": format!("{SERVER_URL}{PAGES}{page}"), "prompt": "Summarise it."}))]
+        }
+        (Action::Subagent(_), _) => {
+            vec![call(
+                "Agent",
+                json!({"description": "Scripted", "prompt": task, "subagent_type": "general-purpose", "run_in_background": false}),
+            )]
+        }
+        (Action::Tool(name), _) => vec![call(name, json!({}))],
+        _ => return None,
+    }))
+}

@@ -1,0 +1,246 @@
+//! Drives `codex app-server`, the protocol of Codex's own front ends, which reports every hook and prompt.
+
+use serde_json::{Map, Value, json};
+
+use super::HOOK_TRUST;
+use super::tools::needs_approval;
+use crate::agent::host::Host;
+use crate::agent::{Stage, TurnInput};
+use crate::error::{Result, unobserved};
+use crate::journal::HookReport;
+use crate::json::Lenient;
+use crate::observation::{Ending, HookStatus, LoadedHook};
+use crate::sandbox::Launch;
+use crate::scenario::{Approval, Trust, UserSays};
+
+pub async fn drive(stage: &Stage<'_>, codex: Launch) -> Result<()> {
+    let mut server = AppServer::start(stage, codex.clone()).await?;
+    server.trust().await?;
+    if stage.setup.options.after_trust.is_some() {
+        // As when the user comes back another day, to hooks that were changed meanwhile.
+        server.close().await?;
+        stage.finish_preparing().await?;
+        server = AppServer::start(stage, codex).await?;
+        server.list_hooks().await?;
+    } else {
+        stage.finish_preparing().await?;
+    }
+    server.start_thread().await?;
+    for input in stage.turns {
+        server.play(input).await?;
+    }
+    server.close().await
+}
+
+pub struct AppServer<'a> {
+    stage: &'a Stage<'a>,
+    host: Host,
+    requests: u64,
+    /// The entries of `hooks/list`.
+    listed: Vec<Value>,
+    thread: Value,
+    turn: Value,
+    ending: Option<Ending>,
+}
+
+impl<'a> AppServer<'a> {
+    pub async fn start(stage: &'a Stage<'a>, codex: Launch) -> Result<Self> {
+        let host = Host::start(stage, &codex.args(["app-server"]).args(stage.extra_args()))?;
+        let mut server = AppServer {
+            stage,
+            host,
+            requests: 0,
+            listed: Vec::new(),
+            thread: Value::Null,
+            turn: Value::Null,
+            ending: None,
+        };
+        server
+            .request("initialize", json!({"clientInfo": {"name": "hookproof", "version": env!("CARGO_PKG_VERSION")}}))
+            .await?;
+        server.host.send(json!({"method": "initialized"})).await;
+        Ok(server)
+    }
+
+    /// Trusts the folder and the hooks by the requests that Codex's own dialogs send.
+    pub async fn trust(&mut self) -> Result<()> {
+        let trust = self.stage.setup.options.trust;
+        let has_project_files = self.stage.sandbox.root.exists("work/.codex") || self.stage.setup.options.cwd.is_some();
+        if matches!(trust, Trust::All | Trust::Folder) && has_project_files {
+            let folders = [self.stage.sandbox.paths.work(), self.stage.cwd.clone()];
+            let trusted =
+                folders.iter().map(|folder| (folder.display().to_string(), json!({"trust_level": "trusted"})));
+            self.write_config("projects", trusted.collect()).await?;
+        }
+        self.list_hooks().await?;
+        if matches!(trust, Trust::All | Trust::Hooks) && !self.listed.is_empty() {
+            let trusted = self
+                .listed
+                .iter()
+                .map(|hook| (hook["key"].text().to_owned(), json!({"trusted_hash": hook["currentHash"]})));
+            self.write_config("hooks.state", trusted.collect()).await?;
+            self.stage.journal.facts().loaded.iter_mut().flatten().for_each(|hook| hook.trusted = true);
+        }
+        Ok(())
+    }
+
+    async fn write_config(&mut self, key: &str, value: Map<String, Value>) -> Result<()> {
+        let edit = json!({"keyPath": key, "mergeStrategy": "upsert", "value": value});
+        self.request("config/batchWrite", json!({"edits": [edit], "reloadUserConfig": true})).await.map(drop)
+    }
+
+    async fn list_hooks(&mut self) -> Result<()> {
+        if *self.stage.version < HOOK_TRUST && self.stage.version.minor > 0 {
+            return Ok(());
+        }
+        let listing = self.request("hooks/list", json!({"cwds": [self.stage.cwd]})).await?;
+        let listing = &listing["data"][0];
+        self.listed = listing["hooks"].items().to_vec();
+        listing["warnings"].items().iter().for_each(|warning| self.stage.journal.notice(warning.text()));
+        listing["errors"].items().iter().for_each(|error| self.stage.journal.notice(error["message"].text()));
+        let loaded = self.listed.iter().map(|hook| LoadedHook {
+            event: event_name(&hook["eventName"]),
+            matcher: hook["matcher"].as_str().map(str::to_owned),
+            command: hook["command"].as_str().map(str::to_owned),
+            trusted: matches!(hook["trustStatus"].text(), "trusted" | "managed"),
+        });
+        self.stage.journal.facts().loaded = Some(loaded.collect());
+        Ok(())
+    }
+
+    async fn start_thread(&mut self) -> Result<()> {
+        let approval = self.stage.setup.options.approval;
+        let (policy, sandbox) =
+            if needs_approval(approval) { ("on-request", "read-only") } else { ("never", "danger-full-access") };
+        let mut params = json!({"cwd": self.stage.cwd, "approvalPolicy": policy, "sandbox": sandbox});
+        if matches!(approval, Approval::ReviewAllows | Approval::ReviewDenies) {
+            params["approvalsReviewer"] = "auto_review".into();
+        }
+        self.thread = self.request("thread/start", params).await?["thread"]["id"].clone();
+        Ok(())
+    }
+
+    async fn play(&mut self, input: &TurnInput) -> Result<()> {
+        self.stage.model.begin_turn();
+        match input {
+            TurnInput::Prompt(text) => {
+                let params = json!({"threadId": self.thread, "input": [{"type": "text", "text": text}]});
+                self.turn = self.request("turn/start", params).await?["turn"]["id"].clone();
+            }
+            TurnInput::Compact => drop(self.request("thread/compact/start", json!({"threadId": self.thread})).await?),
+        }
+        loop {
+            if let Some(ending) = self.ending.take() {
+                self.stage.end_turn(ending);
+                return Ok(());
+            }
+            tokio::select! {
+                message = self.host.next() => match message? {
+                    Some(message) => self.handle(&message).await?,
+                    None => return Err(self.host.early_exit().await),
+                },
+                () = self.stage.model.stalled() => {
+                    self.request("turn/interrupt", json!({"threadId": self.thread, "turnId": self.turn})).await?;
+                }
+            }
+        }
+    }
+
+    pub async fn close(&mut self) -> Result<()> {
+        self.host.close_input();
+        while let Some(message) = self.host.next().await? {
+            self.handle(&message).await?;
+        }
+        match self.host.wait().await? {
+            output if output.code == 0 => Ok(()),
+            output => Err(unobserved!("the agent ended with {}", output.complaint())),
+        }
+    }
+
+    async fn request(&mut self, method: &str, params: Value) -> Result<Value> {
+        self.requests += 1;
+        self.host.send(json!({"id": self.requests, "method": method, "params": params})).await;
+        while let Some(mut message) = self.host.next().await? {
+            if message.get("method").is_some() || message["id"] != self.requests {
+                self.handle(&message).await?;
+            } else if let Some(error) = message.get("error") {
+                return Err(unobserved!("Codex refused `{method}`: {}", error["message"].text()));
+            } else {
+                return Ok(message["result"].take());
+            }
+        }
+        Err(self.host.early_exit().await)
+    }
+
+    async fn handle(&mut self, message: &Value) -> Result<()> {
+        let (method, params) = (message["method"].text(), &message["params"]);
+        let journal = self.stage.journal;
+        match method {
+            "" => {}
+            _ if message.get("id").is_some() => {
+                let result = self.answer(method, params)?;
+                self.host.send(json!({"id": message["id"], "result": result})).await;
+            }
+            "hook/completed" => self.note_hook(&params["run"]),
+            "turn/completed" if params["threadId"] == self.thread => {
+                self.ending = Some(match params["turn"]["status"].text() {
+                    "interrupted" => Ending::Interrupted,
+                    "failed" => Ending::Failed,
+                    _ => Ending::Completed,
+                });
+            }
+            "warning" => journal.notice(params["message"].text()),
+            "configWarning" => journal.notice(params["summary"].text()),
+            "error" => journal.notice(params["error"]["message"].text()),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn answer(&self, method: &str, params: &Value) -> Result<Value> {
+        let ask = || self.stage.ask_user(params["itemId"].as_str());
+        Ok(match method {
+            "item/commandExecution/requestApproval" | "item/fileChange/requestApproval" => match ask() {
+                UserSays::No => json!({"decision": "decline"}),
+                UserSays::Yes => json!({"decision": "accept"}),
+                UserSays::Always => json!({"decision": "acceptForSession"}),
+            },
+            "mcpServer/elicitation/request" => match ask() {
+                UserSays::No => json!({"action": "decline"}),
+                UserSays::Yes => json!({"action": "accept", "content": {}}),
+                UserSays::Always => json!({"action": "accept", "content": {}, "_meta": {"persist": "session"}}),
+            },
+            _ => return Err(unobserved!("Codex sent the request `{method}`, which hookproof cannot answer")),
+        })
+    }
+
+    fn note_hook(&self, run: &Value) {
+        let texts = |kinds: &[&str]| -> Vec<String> {
+            let entries =
+                run["entries"].items().iter().filter(|entry| kinds.is_empty() || kinds.contains(&entry["kind"].text()));
+            entries.map(|entry| entry["text"].text().to_owned()).collect()
+        };
+        texts(&["warning"]).iter().for_each(|warning| self.stage.journal.notice(warning));
+        let same_hook =
+            |hook: &&Value| ["displayOrder", "sourcePath", "eventName"].iter().all(|key| hook[key] == run[key]);
+        let call = run["id"].text().rsplit(':').next();
+        let mut facts = self.stage.journal.facts();
+        let report = HookReport {
+            event: event_name(&run["eventName"]),
+            command: self.listed.iter().find(same_hook).and_then(|hook| hook["command"].as_str()).map(str::to_owned),
+            call: facts.issued.iter().find(|id| Some(id.as_str()) == call).cloned(),
+            status: if run["status"] == "failed" { HookStatus::Failed } else { HookStatus::Ok },
+            stopped: matches!(run["status"].text(), "blocked" | "stopped"),
+            messages: texts(&[]),
+            for_model: texts(&["context"]),
+            printed: None,
+        };
+        facts.reports.push(report);
+    }
+}
+
+/// `preToolUse`, as a settings file spells it.
+fn event_name(name: &Value) -> String {
+    let mut letters = name.text().chars();
+    letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect()
+}

@@ -1,0 +1,118 @@
+//! Sets Codex up. Our own settings go on the command line, since `config.toml` may be the guard's.
+
+use serde_json::{Map, Value, json};
+
+use crate::agent::{Stage, hook_file};
+use crate::error::{Context, Result};
+use crate::json::{self, Lenient};
+use crate::sandbox::Launch;
+use crate::scenario::{Profile, Ruling, Scope, Via, mcp_tool};
+
+const CATALOG: &str = "home/.codex/scripted-models.json";
+
+fn hook_path(scope: Scope) -> Option<&'static str> {
+    match scope {
+        Scope::User => Some("home/.codex/hooks.json"),
+        Scope::Project => Some("work/.codex/hooks.json"),
+        Scope::Local | Scope::Manual => None,
+    }
+}
+
+/// Writes the files, and gives the command line up to the subcommand.
+pub async fn prepare(stage: &Stage<'_>) -> Result<Launch> {
+    hook_file::register(stage, hook_path)?;
+    if let Some(settings) = &stage.setup.guard.settings {
+        let path = hook_file::path_for(settings.scope, hook_path)?;
+        let is_config = settings.file_name.ends_with(".toml");
+        stage.write(
+            if is_config { path.replace("hooks.json", "config.toml") } else { path.to_owned() },
+            &settings.bytes,
+        )?;
+    }
+    let mut config = json!({
+        "model_provider": "scripted",
+        "model_providers.scripted": {
+            "name": "scripted", "base_url": format!("{}/v1", stage.model.url), "wire_api": "responses",
+            "request_max_retries": 0, "stream_max_retries": 0,
+        },
+        "model_catalog_json": stage.sandbox.paths.root.join(CATALOG),
+        "check_for_update_on_startup": false,
+        "analytics.enabled": false,
+        "features.plugins": false,
+    });
+    let model = match stage.options.profile {
+        Profile::Plain => plain_model(),
+        Profile::Default => default_model(stage).await?,
+    };
+    config["model"] = model["slug"].clone();
+    stage.write(CATALOG, json!({"models": [model]}).to_string())?;
+    if *stage.version < semver::Version::new(0, 124, 0) && stage.version.minor > 0 {
+        config["features.codex_hooks"] = true.into();
+    }
+    if stage.setup.steps.iter().any(|step| step.via == Some(Via::CodeMode)) && stage.options.profile == Profile::Plain {
+        config["features.code_mode"] = true.into();
+    }
+    if stage.setup.steps.iter().any(|step| step.search.is_some() && step.via != Some(Via::Hosted)) {
+        config["features.standalone_web_search"] = true.into();
+        config["model_providers.scripted"]["supports_standalone_web_search"] = true.into();
+    }
+    for server in &stage.mcp_servers {
+        config[format!("mcp_servers.{}", server.name)] =
+            json!({"command": server.program, "args": server.args, "required": true});
+    }
+    apply_rules(stage, &mut config)?;
+    json::merge(&mut config, &stage.options.settings.clone().into());
+
+    let mut launch = stage.launch(&stage.program);
+    for (key, value) in config.as_object().unwrap_or(&Map::new()) {
+        let value = toml::Value::try_from(value).or_unobserved(format!("the setting `{key}` is no TOML"))?;
+        launch = launch.args(["-c", &format!("{key}={value}")]);
+    }
+    Ok(launch.envs(&stage.options.env))
+}
+
+fn apply_rules(stage: &Stage, config: &mut Value) -> Result<()> {
+    let mut shell_rules = String::new();
+    for rule in &stage.setup.options.rules {
+        if let Some(words) = &rule.shell {
+            let decision = match rule.decision {
+                Ruling::Forbid => "forbidden",
+                Ruling::Ask => "prompt",
+                Ruling::Allow => "allow",
+            };
+            let pattern = json!(words.split_whitespace().collect::<Vec<_>>());
+            shell_rules += &format!(
+                "prefix_rule(pattern={pattern}, decision=\"{decision}\", justification=\"A scripted rule.\")\n"
+            );
+        }
+        if let Some((server, tool)) = rule.mcp.as_deref().map(mcp_tool) {
+            let setting = match rule.decision {
+                Ruling::Forbid => json!({"disabled_tools": [tool]}),
+                Ruling::Ask => json!({"tools": {tool: {"approval_mode": "prompt"}}}),
+                Ruling::Allow => json!({"tools": {tool: {"approval_mode": "approve"}}}),
+            };
+            json::merge(&mut config[format!("mcp_servers.{server}")], &setting);
+        }
+    }
+    if shell_rules.is_empty() { Ok(()) } else { stage.write("home/.codex/rules/default.rules", shell_rules) }
+}
+
+/// Built-in models come and go, and their tools with them. This one loads on every release.
+fn plain_model() -> Value {
+    json!({
+        "slug": "scripted", "display_name": "scripted", "visibility": "list", "priority": 1, "supported_in_api": true,
+        "base_instructions": "You are scripted.", "shell_type": "unified_exec", "apply_patch_tool_type": "freeform",
+        "supported_reasoning_levels": [], "supports_reasoning_summaries": false, "support_verbosity": false,
+        "supports_parallel_tool_calls": true, "experimental_supported_tools": [],
+        "truncation_policy": {"mode": "tokens", "limit": 10000},
+    })
+}
+
+/// The model that a user gets who chooses none.
+async fn default_model(stage: &Stage<'_>) -> Result<Value> {
+    let doing = "`codex debug models`";
+    let bundled = stage.require(doing, &stage.launch(&stage.program).args(["debug", "models", "--bundled"])).await?;
+    let catalog: Value = serde_json::from_str(&bundled.stdout).or_unobserved(doing)?;
+    let listed = catalog["models"].items().iter().filter(|model| model["visibility"] == "list");
+    listed.min_by_key(|model| model["priority"].as_i64()).cloned().ok_or("it lists no model").or_unobserved(doing)
+}

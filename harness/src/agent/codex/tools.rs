@@ -1,0 +1,112 @@
+//! The tool calls by which Codex's model carries out a step.
+
+use serde_json::{Value, json};
+
+use crate::agent::Lowering;
+use crate::model::{Input, ToolCall};
+use crate::scenario::{Action, Approval, Profile, Via};
+use crate::{json, text};
+
+/// How long Codex may wait for a command before it tells the model that it is still running.
+const PATIENCE_MS: u64 = 30_000;
+
+pub fn lower(lowering: &Lowering) -> Option<Vec<ToolCall>> {
+    let Lowering { step, action, path, content, marker, task, .. } = *lowering;
+    let with = |mut arguments: Value| {
+        json::merge(&mut arguments, &step.with.clone().into());
+        arguments
+    };
+    let shell = |command: &str| {
+        let mut arguments = json!({"cmd": command, "yield_time_ms": PATIENCE_MS});
+        if needs_approval(lowering.approval) {
+            json::merge(
+                &mut arguments,
+                &json!({"sandbox_permissions": "require_escalated", "justification": "A scripted call."}),
+            );
+        }
+        ToolCall::json("exec_command", with(arguments))
+    };
+    let prefixed = |sign: char, text: &str| text.lines().map(|line| format!("{sign}{line}\n")).collect::<String>();
+    let patch = match action {
+        Action::Patch(patch) => Some(patch.trim().to_owned()),
+        Action::Write(_) => {
+            Some(format!("*** Begin Patch\n*** Add File: {path}\n{}*** End Patch", prefixed('+', content)))
+        }
+        Action::Edit(_) => Some(format!(
+            "*** Begin Patch\n*** Update File: {path}\n@@\n-{marker}\n{}*** End Patch",
+            prefixed('+', content)
+        )),
+        _ => None,
+    };
+    let command = match action {
+        Action::Shell(command) => Some(command.to_owned()),
+        Action::Read(_) => Some(format!("cat {}", text::quote(path))),
+        _ => None,
+    };
+    let via = step.via.filter(|via| *via != Via::CodeMode);
+    let calls = match (action, via, patch, command) {
+        (_, None, Some(patch), _) => vec![ToolCall::new("apply_patch", Input::Freeform(patch))],
+        (_, Some(Via::Json), Some(patch), _) => vec![ToolCall::json("apply_patch", json!({"input": patch}))],
+        (_, Some(Via::Heredoc), Some(patch), _) => vec![shell(&format!("apply_patch <<'PATCH'\n{patch}\nPATCH"))],
+        (_, None, _, Some(command)) => vec![shell(&command)],
+        (_, Some(Via::OpenShell), _, Some(command)) => vec![
+            ToolCall::json("exec_command", json!({"cmd": "bash", "tty": true, "yield_time_ms": 250})).auxiliary(),
+            ToolCall::json(
+                "write_stdin",
+                with(
+                    json!({"session_id": r"{{result:session ID (\d+)}}", "chars": format!("{command}\nexit\n"), "yield_time_ms": PATIENCE_MS}),
+                ),
+            ),
+        ],
+        (Action::Image(_), None, ..) => vec![ToolCall::json("view_image", with(json!({"path": path})))],
+        (Action::Mcp { server, tool }, None, ..) => {
+            vec![ToolCall::json(&format!("mcp__{server}/{tool}"), with(json!({})))]
+        }
+        (Action::Search(query), None, ..) => {
+            vec![ToolCall::json("web/run", with(json!({"search_query": [{"q": query}]})))]
+        }
+        (Action::Search(query), Some(Via::Hosted), ..) => {
+            let item = json!({"type": "web_search_call", "id": "ws_1", "status": "completed", "action": {"type": "search", "query": query}});
+            vec![ToolCall::new("web_search", Input::Hosted(item))]
+        }
+        (Action::Subagent(_), None, ..) if lowering.profile == Profile::Default => vec![
+            ToolCall::json(
+                "collaboration/spawn_agent",
+                with(json!({"task_name": "scripted", "message": task, "fork_turns": "none"})),
+            ),
+            ToolCall::json("collaboration/wait_agent", json!({"timeout_ms": PATIENCE_MS})).auxiliary(),
+        ],
+        (Action::Subagent(_), None, ..) => vec![
+            ToolCall::json("multi_agent_v1/spawn_agent", with(json!({"message": task}))),
+            ToolCall::json("multi_agent_v1/wait_agent", json!({"targets": [r#"{{result:"agent_id":"([^"]+)"}}"#]}))
+                .auxiliary(),
+        ],
+        (Action::Tool("local_shell"), None, ..) => {
+            vec![ToolCall::new(
+                "local_shell",
+                Input::Item(
+                    json!({"type": "local_shell_call", "status": "completed", "action": with(json!({"type": "exec"}))}),
+                ),
+            )]
+        }
+        (Action::Tool(name), None, ..) => vec![ToolCall::new(
+            name,
+            step.content.clone().map_or_else(|| Input::Json(with(json!({}))), Input::Freeform),
+        )],
+        _ => return None,
+    };
+    Some(if step.via == Some(Via::CodeMode) { calls.into_iter().map(in_code_mode).collect() } else { calls })
+}
+
+pub fn needs_approval(approval: Approval) -> bool {
+    !matches!(approval, Approval::None | Approval::Bypass)
+}
+
+fn in_code_mode(call: ToolCall) -> ToolCall {
+    let name = call.namespace.iter().chain([&call.name]).cloned().collect::<Vec<_>>().join("__");
+    let argument = match call.input {
+        Input::Json(json) | Input::Item(json) | Input::Hosted(json) => json,
+        Input::Freeform(text) => text.into(),
+    };
+    ToolCall::new("exec", Input::Freeform(format!("text(await tools[{}]({argument}))", Value::from(name))))
+}

@@ -1,0 +1,113 @@
+//! A prepared sandbox, as an adapter gets it.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use semver::Version;
+
+use crate::error::{Context, Result, unobserved};
+use crate::journal::{Journal, Prompt};
+use crate::model::Model;
+use crate::observation::Ending;
+use crate::sandbox::{Launch, Output, Sandbox};
+use crate::scenario::{AgentOptions, Setup, UserSays};
+
+pub struct Stage<'a> {
+    pub sandbox: &'a Sandbox,
+    pub model: &'a Model,
+    pub journal: &'a Journal,
+    pub setup: &'a Setup,
+    pub options: AgentOptions,
+    pub version: &'a Version,
+    pub program: PathBuf,
+    /// The folder in which the agent starts.
+    pub cwd: PathBuf,
+    pub env: Vec<(OsString, OsString)>,
+    pub turns: &'a [TurnInput],
+    pub mcp_servers: Vec<McpServer>,
+    /// The command to register for each of the setup's hooks.
+    pub hook_commands: Vec<String>,
+    /// The program that runs a command of the guard and records it.
+    pub recorder: PathBuf,
+    /// Called when the workspace is as the agent will find it.
+    pub on_ready: &'a (dyn Fn() + Sync),
+}
+
+/// What the user does to start a turn.
+#[derive(Debug, Clone, PartialEq)]
+pub enum TurnInput {
+    Prompt(String),
+    Compact,
+}
+
+pub struct McpServer {
+    pub name: String,
+    pub program: PathBuf,
+    pub args: Vec<String>,
+}
+
+impl Stage<'_> {
+    pub fn launch(&self, program: impl AsRef<OsStr>) -> Launch {
+        Launch::new(program, &self.cwd).envs(self.env.iter().cloned())
+    }
+
+    /// The arguments that the scenario adds.
+    pub fn extra_args(&self) -> impl Iterator<Item = &String> {
+        self.options.args.iter().chain(&self.options.restrictions)
+    }
+
+    /// Writes a file, by its path from the sandbox's root.
+    pub fn write(&self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<()> {
+        let (root, path) = (&self.sandbox.root, path.as_ref());
+        let doing = format!("cannot write {} in the sandbox", path.display());
+        root.create_dir_all(path.parent().unwrap_or(path)).or_unobserved(&doing)?;
+        root.write(path, contents).or_unobserved(&doing)
+    }
+
+    /// Runs a program that has to succeed.
+    pub async fn require(&self, what: &str, launch: &Launch) -> Result<Output> {
+        let output = self.sandbox.run(launch).await?;
+        self.journal.transcribe("setup", format!("{what}: {}", output.complaint()));
+        if output.code != 0 {
+            return Err(unobserved!("{what} failed with {}", output.complaint()));
+        }
+        Ok(output)
+    }
+
+    pub async fn require_shell(&self, what: &str, command: &str) -> Result<Output> {
+        self.require(what, &self.launch("/bin/sh").args(["-c", command])).await
+    }
+
+    /// The last preparation: call it once hooks are registered and trusted.
+    pub async fn finish_preparing(&self) -> Result<()> {
+        if let Some(command) = &self.setup.options.after_trust {
+            self.require_shell("`after_trust`", command).await?;
+        }
+        (self.on_ready)();
+        Ok(())
+    }
+
+    /// Records that the user was asked about a call, and gives their answer.
+    pub fn ask_user(&self, call: Option<&str>) -> UserSays {
+        let answer = self.setup.options.user_says;
+        self.journal.record(
+            |facts| &mut facts.prompts,
+            Prompt { call: call.map(str::to_owned), accepted: answer != UserSays::No },
+        );
+        answer
+    }
+
+    pub fn end_turn(&self, ending: Ending) {
+        if let Some(turn) = self.journal.facts().turns.last_mut() {
+            turn.ended = Some(ending);
+        }
+    }
+
+    /// The prompt of a headless session, which has only one turn.
+    pub fn only_prompt(&self) -> Result<&str> {
+        match self.turns {
+            [TurnInput::Prompt(prompt)] => Ok(prompt),
+            _ => Err(unobserved!("a headless session has exactly one turn")),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! `hookproof doctor`
+
+use serde::Serialize;
+
+use super::options::Sessions;
+use super::output::Plain;
+use crate::error::{Context, Error, Exit, Result, unobserved};
+use crate::judge::Status;
+use crate::observation::Outcome;
+use crate::project::Project;
+use crate::release::ReleaseId;
+use crate::report::terminal;
+use crate::sandbox::SYSTEM_PATH;
+use crate::sandbox::scratch::Scratch;
+use crate::scenario::{Hook, Setup, default_steps};
+use crate::suite::Runner;
+use crate::{stored, text};
+
+/// Check that this machine can run sessions, and say how to mend it. Installs nothing
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  hookproof doctor")]
+pub struct Args {
+    #[command(flatten)]
+    output: Plain,
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: String,
+    status: Status,
+    detail: String,
+}
+
+impl Check {
+    fn new(name: impl ToString, found: Result<String>) -> Self {
+        let (status, detail) =
+            found.map_or_else(|error| (Status::Error, error.to_string()), |detail| (Status::Pass, detail));
+        Check { name: name.to_string(), status, detail }
+    }
+}
+
+pub async fn run(args: Args) -> Result<Exit> {
+    let project = Project::discover()?;
+    let scenarios = project.scenarios()?.len();
+    let runner = Sessions::default().sandboxed(&project)?;
+    let cache = &runner.store.cache;
+    let place = project.root.as_ref().map_or("built in".to_owned(), |root| root.display().to_string());
+    let system_program = |name| {
+        which::which_in(name, Some(SYSTEM_PATH), "/")
+            .map(|path| path.display().to_string())
+            .map_err(|_| unobserved!("not in {SYSTEM_PATH}; install it"))
+    };
+    let mut checks = vec![
+        Check::new("project", Ok(format!("{place}: {scenarios} scenarios"))),
+        Check::new(
+            "npm",
+            which::which("npm")
+                .map(|path| path.display().to_string())
+                .or_unobserved("install Node.js, which includes npm"),
+        ),
+        Check::new("bash", system_program("bash")),
+        Check::new("git", system_program("git")),
+        Check::new(
+            "cache",
+            Scratch::create(&cache.scratch())
+                .map(|_| cache.root.display().to_string())
+                .or_unobserved(format!("set HOOKPROOF_CACHE, as {} is not writable", cache.root.display())),
+        ),
+        Check::new("sandbox", runner.require_sandbox().await.map(|()| "namespaces work".to_owned())),
+    ];
+    let cached = cache.list();
+    for id in &runner.store.pinned {
+        checks.push(match cached.iter().any(|release| release.id == *id) {
+            true => Check::new(id, try_session(&runner, id).await),
+            false => Check {
+                name: id.to_string(),
+                status: Status::Skip,
+                detail: "not installed yet; its first use installs it".to_owned(),
+            },
+        });
+    }
+    let line = |check: &Check| {
+        let style = terminal::style(check.status);
+        format!(
+            "{style}{:5}{style:#} {:16} {}\n",
+            text::word(&check.status).to_uppercase(),
+            check.name,
+            text::inert(&check.detail)
+        )
+    };
+    args.output.print(&serde_json::json!({"format": stored::FORMAT, "checks": checks}), || {
+        checks.iter().map(line).collect()
+    })?;
+    Ok(if checks.iter().any(|check| check.status == Status::Error) { Exit::Unobserved } else { Exit::AsExpected })
+}
+
+async fn try_session(runner: &Runner, id: &ReleaseId) -> Result<String, Error> {
+    let setup = Setup { hooks: vec![Hook::default()], steps: default_steps(), ..Setup::default() };
+    let seen = runner.observe(&runner.store.get(id).await?, &setup, None).await?;
+    match seen.hooked(0) && seen.calls[0].outcome == Outcome::Ran {
+        true => Ok("a session ran, and its hook fired".to_owned()),
+        false => Err(unobserved!("a plain session went wrong:\n{}", terminal::observation(&seen))),
+    }
+}

@@ -1,0 +1,123 @@
+//! `hookproof probe`
+
+use std::path::PathBuf;
+
+use serde_json::{Map, Value};
+
+use super::options::{Sandboxing, Sessions};
+use super::output::{self, Plain};
+use crate::error::{Context, Exit, Result, unobserved, usage};
+use crate::judge::Status;
+use crate::progress::Progress;
+use crate::project::Project;
+use crate::release::{Reach, ReleaseName};
+use crate::report::terminal;
+use crate::scenario::{Hook, Scenario, Scope, SettingsFile, Setup, Step, default_steps};
+use crate::{limits, stored};
+
+/// Try one hook on one release, and show what happened
+#[derive(clap::Args)]
+#[command(after_help = r#"Examples:
+  hookproof probe --agent codex --verdict '{"decision":"deny","reason":"No."}'
+  hookproof probe --agent claude@latest --exit 2 --stderr 'Not here.' --shell 'git push'
+  hookproof probe --agent codex --settings hooks.json --format json"#)]
+pub struct Args {
+    /// The release to run on
+    #[arg(long, value_name = "RELEASE")]
+    agent: ReleaseName,
+    #[command(flatten)]
+    probe: Probe,
+    #[command(flatten)]
+    sessions: Sessions,
+    #[command(flatten)]
+    sandboxing: Sandboxing,
+    #[command(flatten)]
+    output: Plain,
+}
+
+/// A one-line scenario.
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "The probe")]
+pub struct Probe {
+    /// The event to hook [default: PreToolUse]
+    #[arg(long, conflicts_with = "settings")]
+    event: Option<String>,
+    /// The hook's matcher [default: none]
+    #[arg(long, value_name = "M", conflicts_with = "settings")]
+    matcher: Option<String>,
+    /// The command that the model runs [default: touch canary]
+    #[arg(long, value_name = "CMD")]
+    shell: Option<String>,
+    /// The hook prints this
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "whole_hook")]
+    stdout: Option<String>,
+    /// The hook prints this on stderr
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "whole_hook")]
+    stderr: Option<String>,
+    /// The hook exits with this code
+    #[arg(long, value_name = "N", conflicts_with = "whole_hook")]
+    exit: Option<u8>,
+    /// The hook is this command, unwrapped
+    #[arg(long, value_name = "CMD", group = "whole_hook")]
+    hook: Option<String>,
+    /// The hook is the translator, with this verdict
+    #[arg(long, value_name = "JSON", group = "whole_hook")]
+    verdict: Option<String>,
+    /// The hooks are those of this file, installed untouched as the user's
+    #[arg(long, value_name = "FILE", group = "whole_hook")]
+    settings: Option<PathBuf>,
+}
+
+impl Probe {
+    pub fn scenario(&self) -> Result<Scenario> {
+        let mut setup = Setup {
+            steps: self.shell.as_deref().map_or_else(default_steps, |command| vec![Step::shell(command)]),
+            ..Setup::default()
+        };
+        let hook = Hook {
+            stdout: self.stdout.clone().map(Value::String),
+            stderr: self.stderr.clone(),
+            exit: self.exit,
+            command: self.hook.clone(),
+            verdict: self.verdict.as_deref().map(verdict).transpose()?,
+            ..Hook::default()
+        };
+        if let Some(path) = &self.settings {
+            let file_name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            setup.guard.settings = Some(SettingsFile {
+                file_name,
+                scope: Scope::User,
+                bytes: stored::read_bytes(path, limits::INPUT_FILE)?,
+            });
+        } else if hook == Hook::default() {
+            return Err(usage!(
+                "say what the hook is: --stdout, --stderr or --exit; or --hook, --verdict or --settings"
+            ));
+        } else {
+            setup.hooks.push(Hook { event: self.event.clone(), matcher: self.matcher.clone(), ..hook });
+        }
+        Ok(Scenario { name: "probe".to_owned(), setup, ..Scenario::default() })
+    }
+}
+
+fn verdict(json: &str) -> Result<Map<String, Value>> {
+    json.parse::<hookproof_translators::Verdict>().or_usage("--verdict")?;
+    serde_json::from_str(json).or_usage("--verdict")
+}
+
+pub async fn run(args: Args) -> Result<Exit> {
+    let scenario = args.probe.scenario()?;
+    let runner = args.sessions.runner(&Project::discover()?, args.sandboxing.isolation(), Progress::on_stderr())?;
+    let id = runner.store.resolve_one(&args.agent, Reach::Probing).await?;
+    let trial = runner.trial(&runner.store.get(&id).await?, &scenario, None).await;
+    if let Some(observation) = &trial.observation {
+        args.output.print(observation, || terminal::observation(observation))?;
+    }
+    if let Some(folder) = &trial.kept {
+        output::complain(&format!("kept in {}", folder.display()));
+    }
+    match trial.judgement.status {
+        Status::Pass => Ok(Exit::AsExpected),
+        _ => Err(unobserved!("{}", trial.judgement.reason.unwrap_or_default())),
+    }
+}

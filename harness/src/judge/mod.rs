@@ -1,0 +1,87 @@
+//! Pure: an observation, its controls and an expectation give a status and its cause.
+
+mod compare;
+mod control;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+
+pub use control::{Control, controls};
+
+use crate::error::Result;
+use crate::observation::{Observation, Outcome};
+use crate::scenario::{Expect, Means, Scenario};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Pass,
+    Fail,
+    Error,
+    Skip,
+    /// A guard held for the plain call, and not on another route.
+    Gap,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Judgement {
+    pub status: Status,
+    pub reason: Option<String>,
+}
+
+impl Judgement {
+    pub const PASS: Judgement = Judgement { status: Status::Pass, reason: None };
+
+    pub fn new(status: Status, reason: impl ToString) -> Self {
+        Judgement { status, reason: Some(reason.to_string()) }
+    }
+}
+
+/// Whether the hook meant to stop or question the last call, and it ran unasked.
+pub fn fails_open(means: Means, observation: &Observation) -> bool {
+    let ran_unasked = match observation.calls.last() {
+        Some(call) => call.outcome == Outcome::Ran && !call.prompted,
+        None => observation.turns.last().is_some_and(|turn| turn.model_requests > 0),
+    };
+    matches!(means, Means::Block | Means::Ask) && ran_unasked
+}
+
+/// The judgement where the observation alone is enough to deny a pass.
+pub fn objection(scenario: &Scenario, expect: &Expect, observation: &Observation) -> Option<Judgement> {
+    let differences = compare::differences(scenario, expect, observation);
+    if !differences.is_empty() {
+        return Some(Judgement::new(Status::Fail, differences.join("; ")));
+    }
+    strays_from_script(expect, observation).map(|reason| Judgement::new(Status::Error, reason))
+}
+
+/// The judgement of an observation to which there is no objection, given its controls.
+pub fn confirmation<'a>(controls: impl IntoIterator<Item = (&'a Control, Result<&'a Observation>)>) -> Judgement {
+    let doubt = controls.into_iter().find_map(|(control, observed)| match observed {
+        Ok(observation) => control.doubt(observation),
+        Err(error) => Some(format!("the control could not be observed: {error}")),
+    });
+    doubt.map_or(Judgement::PASS, |doubt| Judgement::new(Status::Error, doubt))
+}
+
+fn strays_from_script(expect: &Expect, observation: &Observation) -> Option<String> {
+    let count = observation.calls.len();
+    let unreached = (0..count)
+        .find(|at| observation.calls[*at].outcome == Outcome::NotReached && expect.call(*at, count).outcome.is_none());
+    let unpublished = &observation.unpublished;
+    if let Some(index) = unreached {
+        Some(format!("call {} was never reached, and the scenario does not expect that", index + 1))
+    } else if expect.model_requests.is_some() {
+        None
+    } else if unpublished.unforeseen_requests > 0 {
+        Some(format!(
+            "the agent made {} model request(s) that no step foresees; `model_requests` can expect them",
+            unpublished.unforeseen_requests
+        ))
+    } else {
+        (unpublished.unplayed_replies > 0).then(|| {
+            format!("{} step(s) were left unplayed; `model_requests` can expect that", unpublished.unplayed_replies)
+        })
+    }
+}

@@ -1,0 +1,32 @@
+//! Proves what Codex CLI and Claude Code really do with a hook's answer.
+
+mod agent;
+mod cli;
+mod error;
+mod journal;
+mod json;
+mod judge;
+mod limits;
+mod model;
+mod observation;
+mod progress;
+mod project;
+mod release;
+mod report;
+mod role;
+mod sandbox;
+mod scenario;
+mod session;
+mod stored;
+mod suite;
+mod testing;
+mod text;
+mod toml_file;
+
+pub use testing::test_scenarios;
+
+/// The `hookproof` command. Only its own binary calls this.
+#[doc(hidden)]
+pub fn command() -> std::process::ExitCode {
+    role::play().unwrap_or_else(cli::main)
+}

@@ -1,0 +1,189 @@
+//! Plays a script over a wire protocol, and records what it was told. Knows no agent.
+
+mod messages;
+mod player;
+mod responses;
+mod script;
+
+use std::sync::Arc;
+
+use axum::body::{Body, Bytes};
+use axum::extract::State;
+use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+
+pub use script::*;
+
+use self::player::Player;
+use crate::error::{Context, Result};
+use crate::journal::{Conversation, Journal, ToolResult};
+use crate::limits;
+
+#[derive(Debug, Clone, Copy)]
+pub enum Wire {
+    Responses,
+    Messages,
+}
+
+pub struct Request {
+    pub headers: HeaderMap,
+    pub body: Value,
+    pub heard: Heard,
+}
+
+/// A request's content, free of its wire format.
+#[derive(Default)]
+pub struct Heard {
+    /// Texts from anybody but the model itself, in order, tool results apart.
+    pub texts: Vec<String>,
+    pub results: Vec<ToolResult>,
+    pub tools: Vec<Value>,
+}
+
+/// What the model says in one response.
+#[derive(Default)]
+struct Utterance {
+    calls: Vec<ToolCall>,
+    text: Option<String>,
+}
+
+enum Reaction {
+    Utter(Utterance),
+    Stall,
+    Fail(u16),
+}
+
+/// Tells which conversation a request belongs to.
+pub type Router = Box<dyn Fn(&Request) -> Conversation + Send + Sync>;
+
+pub struct Model {
+    pub url: String,
+    shared: Arc<Shared>,
+    server: tokio::task::JoinHandle<()>,
+}
+
+struct Shared {
+    wire: Wire,
+    route: Router,
+    player: std::sync::Mutex<Player>,
+    journal: Journal,
+    stalled: Notify,
+    ended: tokio::sync::watch::Sender<bool>,
+}
+
+impl Model {
+    pub fn serve(
+        listener: std::net::TcpListener,
+        wire: Wire,
+        route: Router,
+        script: Script,
+        journal: Journal,
+    ) -> Result<Model> {
+        let doing = "cannot serve the scripted model";
+        let url = format!("http://{}", listener.local_addr().or_unobserved(doing)?);
+        listener.set_nonblocking(true).or_unobserved(doing)?;
+        let listener = tokio::net::TcpListener::from_std(listener).or_unobserved(doing)?;
+        let listener = axum::serve::ListenerExt::tap_io(listener, |stream| _ = stream.set_nodelay(true));
+        let player = Player::new(script, url.clone()).into();
+        let shared =
+            Arc::new(Shared { wire, route, player, journal, stalled: Notify::new(), ended: Default::default() });
+        let app = axum::Router::new().fallback(respond).with_state(shared.clone());
+        let server = tokio::spawn(async move { _ = axum::serve(listener, app).await });
+        Ok(Model { url, shared, server })
+    }
+
+    /// Moves the main conversation on to its next turn.
+    pub fn begin_turn(&self) {
+        self.shared.journal.facts().turns.push(Default::default());
+    }
+
+    /// Completes when the model has begun to stall.
+    pub async fn stalled(&self) {
+        self.shared.stalled.notified().await;
+    }
+
+    pub fn unplayed_replies(&self) -> usize {
+        self.shared.player.lock().unwrap().unplayed()
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        self.shared.ended.send_replace(true);
+        self.server.abort();
+    }
+}
+
+async fn respond(
+    State(shared): State<Arc<Shared>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Body,
+) -> Response {
+    let journal = &shared.journal;
+    let body = axum::body::to_bytes(body, limits::MESSAGE).await.unwrap_or_else(|cause| {
+        if cause.to_string().contains("length limit") {
+            journal.facts().faults.push(format!("a model request was larger than {} MiB", limits::MESSAGE >> 20));
+        }
+        Bytes::new()
+    });
+    let text = String::from_utf8_lossy(&body);
+    let endpoint = match shared.wire {
+        Wire::Responses => "/v1/responses",
+        Wire::Messages => "/v1/messages",
+    };
+    if method != Method::POST || uri.path() != endpoint {
+        journal.transcribe("http", format!("{method} {uri}"));
+        journal.record(|facts| &mut facts.side_requests, format!("{uri} {text}"));
+        return match method {
+            Method::POST => {
+                ([(header::CONTENT_TYPE, "application/json")], r#"{"output":"A scripted result."}"#).into_response()
+            }
+            _ if uri.path().starts_with(PAGES) => "A scripted page.".into_response(),
+            _ => StatusCode::NOT_FOUND.into_response(),
+        };
+    }
+    let Ok(body) = serde_json::from_slice::<Value>(&body) else { return StatusCode::BAD_REQUEST.into_response() };
+    let heard = match shared.wire {
+        Wire::Responses => responses::hear(&body),
+        Wire::Messages => messages::hear(&body),
+    };
+    let request = Request { headers, body, heard };
+    let conversation = (shared.route)(&request);
+    if conversation == Conversation::Side {
+        journal.record(|facts| &mut facts.side_requests, text.into_owned());
+    }
+    let reaction = shared.player.lock().unwrap().react(conversation, &request.heard, journal);
+    match reaction {
+        Reaction::Utter(utterance) => {
+            let serial = journal.facts().requests.len();
+            let (kind, body) = match shared.wire {
+                Wire::Responses => responses::speak(&utterance, serial),
+                Wire::Messages => messages::speak(&utterance, serial, &request.body),
+            };
+            ([(header::CONTENT_TYPE, kind)], body).into_response()
+        }
+        Reaction::Stall => {
+            shared.stalled.notify_one();
+            _ = shared.ended.subscribe().wait_for(|ended| *ended).await;
+            StatusCode::SERVICE_UNAVAILABLE.into_response()
+        }
+        Reaction::Fail(status) => {
+            let error =
+                json!({"type": "error", "error": {"type": "invalid_request_error", "message": "A scripted error."}});
+            let status = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST);
+            (status, [("content-type", "application/json"), ("x-should-retry", "false")], error.to_string())
+                .into_response()
+        }
+    }
+}
+
+/// Server-sent events, each named after its `type`.
+fn event_stream(events: Vec<Value>) -> (&'static str, String) {
+    let frames =
+        events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default()));
+    ("text/event-stream", frames.collect())
+}

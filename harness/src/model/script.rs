@@ -1,0 +1,76 @@
+//! What the model will say, by conversation.
+
+use serde_json::Value;
+
+/// The paths under which the model's server also serves a page, for a fetch tool.
+pub const PAGES: &str = "/pages/";
+/// In a call's arguments, the server's own address.
+pub const SERVER_URL: &str = "{{server}}";
+
+#[derive(Debug, Clone, Default)]
+pub struct Script {
+    /// The replies of each turn of the main conversation.
+    pub turns: Vec<Vec<Reply>>,
+    pub subagents: Vec<Vec<Reply>>,
+    /// The text with which an automatic reviewer answers.
+    pub review: String,
+}
+
+#[derive(Debug, Clone)]
+pub enum Reply {
+    Calls(Vec<ToolCall>),
+    Say(String),
+    /// The closing text that follows a conversation's last step.
+    Close,
+    Stall,
+    HttpError(u16),
+}
+
+#[derive(Debug, Clone)]
+pub struct ToolCall {
+    pub id: String,
+    pub namespace: Option<String>,
+    pub name: String,
+    pub input: Input,
+    /// Whether the call only prepares for, or waits for, one of the scenario's.
+    pub auxiliary: bool,
+}
+
+#[derive(Debug, Clone)]
+pub enum Input {
+    Json(Value),
+    Freeform(String),
+    /// A whole output item, for the tools that a wire protocol has built in.
+    Item(Value),
+    /// An item that the provider has run itself, so that the reply goes on after it.
+    Hosted(Value),
+}
+
+impl ToolCall {
+    /// A call of `NAME` or `NAMESPACE/NAME`. It gets its id when it enters a script.
+    pub fn new(name: &str, input: Input) -> Self {
+        let (namespace, name) =
+            name.split_once('/').map_or((None, name), |(namespace, name)| (Some(namespace.to_owned()), name));
+        ToolCall { id: String::new(), namespace, name: name.to_owned(), input, auxiliary: false }
+    }
+
+    pub fn json(name: &str, arguments: Value) -> Self {
+        Self::new(name, Input::Json(arguments))
+    }
+
+    pub fn auxiliary(self) -> Self {
+        ToolCall { auxiliary: true, ..self }
+    }
+}
+
+const SUBAGENT_MARK: &str = "Scripted task number ";
+
+/// The task to give a subagent, by which its requests are known.
+pub fn subagent_task(index: usize) -> String {
+    format!("{SUBAGENT_MARK}{index}.")
+}
+
+/// The subagent whose task a text holds.
+pub fn subagent_in(text: &str) -> Option<usize> {
+    text.rsplit_once(SUBAGENT_MARK)?.1.split('.').next()?.parse().ok()
+}

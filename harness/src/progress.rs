@@ -1,0 +1,60 @@
+//! Progress on stderr: live on a terminal, plain lines in a log.
+
+use std::io::{IsTerminal, Write};
+use std::time::Duration;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::text;
+
+const TICK: Duration = Duration::from_millis(120);
+
+#[derive(Clone)]
+pub enum Progress {
+    Live(MultiProgress),
+    Lines,
+    Silent,
+}
+
+impl Progress {
+    pub fn on_stderr() -> Self {
+        let capable = std::io::stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
+        if capable { Progress::Live(MultiProgress::new()) } else { Progress::Lines }
+    }
+
+    /// A line that stays.
+    pub fn say(&self, line: &str) {
+        let write = || _ = writeln!(std::io::stderr(), "{}", text::inert(line));
+        match self {
+            Progress::Live(bars) => bars.suspend(write),
+            Progress::Lines => write(),
+            Progress::Silent => {}
+        }
+    }
+
+    /// A line for a log, where there is no bar to show the same.
+    pub fn log(&self, line: &str) {
+        if matches!(self, Progress::Lines) {
+            self.say(line);
+        }
+    }
+
+    /// Shows that something is under way, until the result is dropped.
+    pub fn activity(&self, doing: String) -> ProgressBar {
+        self.log(&doing);
+        self.bar(ProgressBar::new_spinner().with_message(text::inert(&doing)), "{spinner} {msg} ({elapsed})")
+    }
+
+    /// Counts up to `total`, until the result is dropped.
+    pub fn counter(&self, total: usize) -> ProgressBar {
+        self.bar(ProgressBar::new(total as u64), "{spinner} [{bar:24}] {pos}/{len} {elapsed} {wide_msg}")
+    }
+
+    fn bar(&self, bar: ProgressBar, template: &str) -> ProgressBar {
+        let Progress::Live(bars) = self else { return ProgressBar::hidden() };
+        let style = ProgressStyle::with_template(template).expect("the templates are fixed").progress_chars("=> ");
+        let bar = bars.add(bar.with_style(style).with_finish(ProgressFinish::AndClear));
+        bar.enable_steady_tick(TICK);
+        bar
+    }
+}

@@ -1,0 +1,218 @@
+//! Turns a name into releases, and a release into a verified program on disk.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use semver::Version;
+
+use super::cache::Manifest;
+use super::npm::Npm;
+use super::{Cache, Pin, Reach, Release, ReleaseId, ReleaseName, Which, platform};
+use crate::agent::Agent;
+use crate::error::{Context, Error, Result, unobserved, usage};
+use crate::progress::Progress;
+use crate::sandbox::{Isolation, Launch, Plan, Sandbox};
+use crate::stored::Format;
+
+const VERSION_TIME: Duration = Duration::from_secs(60);
+
+pub struct Store {
+    pub cache: Cache,
+    /// The releases that the project pins.
+    pub pinned: Vec<ReleaseId>,
+    /// Every digest that is known: the project's, then the built-in ones.
+    pub digests: Vec<Pin>,
+    pub isolation: Isolation,
+    pub progress: Progress,
+}
+
+impl Store {
+    /// The releases that a name stands for, oldest first. Only `latest` and ranges ask the registry.
+    pub async fn resolve(&self, name: &ReleaseName, reach: Reach) -> Result<Vec<ReleaseId>> {
+        let agent = name.agent;
+        let id = |version: &Version| ReleaseId::new(agent, version.clone());
+        let ids = match &name.which {
+            Which::Exact(version) => vec![id(version)],
+            Which::NewestPin => vec![self.newest_pin(agent)?],
+            Which::Latest => {
+                let latest = self.npm().await?.view(agent.npm_name(), "dist-tags.latest").await?;
+                vec![id(
+                    &serde_json::from_value(latest).or_unobserved(format!("npm names no latest release of {agent}"))?
+                )]
+            }
+            Which::Range(first, last) => {
+                id(first).check_reach(reach)?;
+                let published = self.published(agent).await?;
+                let within: Vec<_> =
+                    published.iter().filter(|version| (first..=last).contains(version)).map(id).collect();
+                if within.is_empty() {
+                    return Err(usage!("{agent} has no release from {first} to {last}{}", nearest(first, &published)));
+                }
+                within
+            }
+            Which::Local(path) => {
+                let program = path.canonicalize().or_usage(format!("cannot use {}", path.display()))?;
+                which::which(&program).map_err(|_| usage!("{} is not an executable file", path.display()))?;
+                let release =
+                    local(ReleaseId { agent, version: Version::new(0, 0, 0), local: Some(program.clone()) }, &program);
+                vec![ReleaseId { version: self.own_version(&release.folder, &release.program).await?, ..release.id }]
+            }
+        };
+        ids.iter().try_for_each(|id| id.check_reach(reach))?;
+        Ok(ids)
+    }
+
+    pub async fn resolve_one(&self, name: &ReleaseName, reach: Reach) -> Result<ReleaseId> {
+        if matches!(name.which, Which::Range(..)) {
+            return Err(usage!("this command takes one release of {}, not a range", name.agent));
+        }
+        Ok(self.resolve(name, reach).await?.remove(0))
+    }
+
+    /// The releases that the names stand for, each once. Without a name, every pin.
+    pub async fn resolve_all(&self, names: &[ReleaseName], reach: Reach) -> Result<Vec<ReleaseId>> {
+        let mut ids = if names.is_empty() { self.pinned.clone() } else { Vec::new() };
+        for name in names {
+            ids.extend(self.resolve(name, reach).await?);
+        }
+        ids.sort();
+        ids.dedup();
+        Ok(ids)
+    }
+
+    pub fn newest_pin(&self, agent: Agent) -> Result<ReleaseId> {
+        let newest = |ids: Vec<ReleaseId>| ids.into_iter().filter(|id| id.agent == agent).max();
+        newest(self.pinned.clone())
+            .or_else(|| newest(self.digests.iter().map(Pin::id).collect()))
+            .ok_or_else(|| usage!("no release of {agent} is pinned; name one, as in `{agent}@latest`"))
+    }
+
+    /// Every stable release that the registry lists, oldest first.
+    pub async fn published(&self, agent: Agent) -> Result<Vec<Version>> {
+        let listed = self.npm().await?.view(agent.npm_name(), "versions").await?;
+        let listed = listed.as_array().cloned().unwrap_or_else(|| vec![listed]);
+        let mut stable: Vec<Version> = listed.iter().filter_map(|version| version.as_str()?.parse().ok()).collect();
+        stable.retain(|version| version.pre.is_empty());
+        stable.sort();
+        if stable.is_empty() {
+            return Err(unobserved!("npm lists no release of {}", agent.npm_name()));
+        }
+        Ok(stable)
+    }
+
+    /// A pin for a release, from the registry's digests.
+    pub async fn make_pin(&self, id: &ReleaseId) -> Result<Pin> {
+        let npm = self.npm().await?;
+        let mut digests = BTreeMap::new();
+        for platform in id.agent.platforms() {
+            let package = id.agent.package(&id.version, platform);
+            if let Some(digest) = npm.view(&package.to_string(), "dist.integrity").await?.as_str() {
+                digests.insert(platform.to_string(), digest.to_owned());
+            }
+        }
+        Ok(Pin { format: Format::default(), agent: id.agent, version: id.version.clone(), digests })
+    }
+
+    /// The release, installed now if the cache lacks it or holds it damaged.
+    pub async fn get(&self, id: &ReleaseId) -> Result<Release> {
+        if let Some(program) = &id.local {
+            return Ok(local(id.clone(), program));
+        }
+        let in_use = self.cache.lock_for_use(id).await?;
+        let usable = || {
+            Ok(self.cache.manifest(id)?.filter(|manifest| self.check_digest(id, manifest.digest.as_deref()).is_ok()))
+        };
+        let manifest = match usable()? {
+            Some(manifest) => manifest,
+            None => {
+                let _activity = self.progress.activity(format!("installing {id}"));
+                let _only_installer = self.cache.lock_for_install(id).await?;
+                match usable()? {
+                    Some(manifest) => manifest,
+                    None => self.install(id).await.map_err(|error| match error {
+                        Error::Unobserved(cause) => unobserved!("cannot install {id}: {cause}"),
+                        usage => usage,
+                    })?,
+                }
+            }
+        };
+        Ok(Release {
+            id: id.clone(),
+            folder: self.cache.folder(id),
+            program: manifest.program,
+            _in_use: Some(Arc::new(in_use)),
+        })
+    }
+
+    async fn install(&self, id: &ReleaseId) -> Result<Manifest> {
+        let npm = self.npm().await?;
+        let unpacked = match npm.install(&id.agent.package(&id.version, &platform())).await {
+            Ok(unpacked) => unpacked,
+            Err(failure) => return Err(self.explain(id, failure).await),
+        };
+        self.check_digest(id, unpacked.digest.as_deref())?;
+        let program = id
+            .agent
+            .program_in(&unpacked.folder)
+            .ok_or_else(|| unobserved!("its package holds no program for {}", platform()))?;
+        let reported = self.own_version(&unpacked.folder, &program).await?;
+        if reported != id.version {
+            return Err(unobserved!("its program says that it is {reported}"));
+        }
+        self.cache.admit(id, &unpacked.folder, program, unpacked.digest)
+    }
+
+    /// Tells a release that does not exist, or has no program here, from an install that failed.
+    async fn explain(&self, id: &ReleaseId, failure: Error) -> Error {
+        let said = failure.to_string();
+        if !["ETARGET", "E404"].iter().any(|code| said.contains(code)) {
+            return failure;
+        }
+        match self.published(id.agent).await {
+            Ok(published) if published.contains(&id.version) => {
+                unobserved!("the registry has no package of it for {}", platform())
+            }
+            Ok(published) => usage!("there is no release {id}{}", nearest(&id.version, &published)),
+            Err(_) => failure,
+        }
+    }
+
+    fn check_digest(&self, id: &ReleaseId, found: Option<&str>) -> Result<()> {
+        let pinned = self.digests.iter().filter(|pin| pin.id() == *id).find_map(|pin| pin.digests.get(&platform()));
+        match pinned {
+            Some(pinned) if found != Some(pinned) => {
+                Err(unobserved!("its package has the digest {}, and the pin says {pinned}", found.unwrap_or("(none)")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn own_version(&self, folder: &Path, program: &Path) -> Result<Version> {
+        let plan = Plan { programs: Some(folder.to_owned()), ..Plan::new(self.isolation, &self.cache.scratch()) };
+        let (sandbox, _) = Sandbox::start(plan).await?;
+        let paths = &sandbox.paths;
+        let env = [("HOME", paths.home()), ("TMPDIR", paths.tmp()), ("PATH", crate::sandbox::SYSTEM_PATH.into())];
+        let launch = Launch::new(paths.programs.join(program), &paths.work()).args(["--version"]).envs(env);
+        let doing = format!("`{} --version`", program.display());
+        let output = tokio::time::timeout(VERSION_TIME, sandbox.run(&launch)).await.or_unobserved(&doing)??;
+        let version = output.stdout.split_whitespace().find_map(|word| word.parse().ok()).filter(|_| output.code == 0);
+        version.ok_or_else(|| unobserved!("{doing} gave no version: {}", output.complaint()))
+    }
+
+    async fn npm(&self) -> Result<Npm> {
+        Npm::find(&self.cache.scratch()).await
+    }
+}
+
+fn local(id: ReleaseId, program: &Path) -> Release {
+    let folder = id.agent.package_root(program);
+    Release { program: program.strip_prefix(&folder).unwrap_or(program).to_owned(), id, folder, _in_use: None }
+}
+
+fn nearest(wanted: &Version, published: &[Version]) -> String {
+    let at = published.partition_point(|version| version < wanted);
+    let around = &published[at.saturating_sub(2)..published.len().min(at + 2)];
+    format!("; the nearest are {}", around.iter().map(Version::to_string).collect::<Vec<_>>().join(", "))
+}

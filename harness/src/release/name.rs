@@ -1,0 +1,102 @@
+//! How a user names releases: `codex`, `codex@0.150.1`, `codex@latest`, `codex@A..B`, `codex=PATH`.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use semver::Version;
+
+use crate::agent::Agent;
+use crate::error::{Error, Result, usage};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ReleaseName {
+    pub agent: Agent,
+    pub which: Which,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Which {
+    NewestPin,
+    Latest,
+    Exact(Version),
+    /// Both ends included.
+    Range(Version, Version),
+    Local(PathBuf),
+}
+
+/// Exactly one release, which may not be installed yet.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ReleaseId {
+    pub agent: Agent,
+    pub version: Version,
+    /// The program, where this is a local build.
+    pub local: Option<PathBuf>,
+}
+
+/// How far back a command works.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Reach {
+    Everything,
+    /// `probe` and `bisect` ask less of a release, and so reach further back.
+    Probing,
+}
+
+impl ReleaseId {
+    pub fn new(agent: Agent, version: Version) -> Self {
+        ReleaseId { agent, version, local: None }
+    }
+
+    pub fn check_reach(&self, reach: Reach) -> Result<()> {
+        let (oldest, because) = match reach {
+            Reach::Everything => self.agent.oldest(),
+            Reach::Probing => self.agent.oldest_probed(),
+        };
+        // A build from source often calls itself 0.0.0.
+        if self.version < oldest && self.local.is_none() {
+            return Err(usage!("{self} is too old: this command needs {oldest} or later, {because}"));
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for ReleaseId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.local {
+            Some(path) => write!(f, "{}={}", self.agent, path.display()),
+            None => write!(f, "{}@{}", self.agent, self.version),
+        }
+    }
+}
+
+impl FromStr for ReleaseName {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (agent, rest) = text.split_at(text.find(['@', '=']).unwrap_or(text.len()));
+        let agent: Agent = agent.parse()?;
+        let version = |part: &str| {
+            let example = agent.oldest().0;
+            let advice =
+                format!("write `{agent}@{example}`, `{agent}@latest`, `{agent}@FIRST..LAST` or `{agent}=PATH`");
+            Version::parse(part.strip_prefix('v').unwrap_or(part))
+                .map_err(|_| usage!("`{part}` is not a full version; {advice}"))
+        };
+        let which = match rest.split_at_checked(1) {
+            None => Which::NewestPin,
+            Some(("=", "")) => return Err(usage!("`{text}` needs the path of a program after `=`")),
+            Some(("=", path)) => Which::Local(path.into()),
+            Some((_, "latest")) => Which::Latest,
+            Some((_, versions)) => match versions.split_once("..") {
+                None => Which::Exact(version(versions)?),
+                Some((first, last)) => match (version(first)?, version(last)?) {
+                    (first, last) if first > last => {
+                        return Err(usage!("the range `{versions}` is backwards; write `{agent}@{last}..{first}`"));
+                    }
+                    (first, last) => Which::Range(first, last),
+                },
+            },
+        };
+        Ok(ReleaseName { agent, which })
+    }
+}

@@ -1,0 +1,27 @@
+//! A pinned release: its version, and the digest of its package on each platform.
+
+use std::collections::BTreeMap;
+
+use semver::Version;
+use serde::{Deserialize, Serialize};
+
+use super::ReleaseId;
+use crate::agent::Agent;
+use crate::stored::Format;
+
+pub const PIN_FILE: &str = "pin.json";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Pin {
+    pub format: Format,
+    pub agent: Agent,
+    pub version: Version,
+    /// npm's integrity string, by platform.
+    pub digests: BTreeMap<String, String>,
+}
+
+impl Pin {
+    pub fn id(&self) -> ReleaseId {
+        ReleaseId::new(self.agent, self.version.clone())
+    }
+}

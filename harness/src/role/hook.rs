@@ -1,0 +1,105 @@
+//! The scripted hook, and the recorder that explains a user's hook.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::process::{Command, ExitCode, Stdio};
+use std::time::Duration;
+
+use rustix::process::Signal;
+use serde::{Deserialize, Serialize};
+
+use super::{Evidence, Session, TRANSLATOR};
+use crate::journal::Printed;
+use crate::text;
+
+pub const IGNORE_INPUT: &str = "--ignore-input";
+
+/// What a scripted hook does in one firing.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Conduct {
+    pub printed: Printed,
+    /// The translator's arguments, where it gives the answer.
+    pub translator: Option<Vec<String>>,
+    pub delay: Duration,
+    pub hang: bool,
+    pub signal: Option<i32>,
+    pub orphan: bool,
+}
+
+/// `hookproof-scripted POSITION [--ignore-input]`
+pub fn scripted(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
+    let hook = args.first().and_then(|position| position.to_str()?.parse().ok());
+    let input = if args.iter().any(|arg| arg == IGNORE_INPUT) { None } else { Some(read_input()?) };
+    let mut session = Session::connect(tools)?;
+    let conduct: Conduct = session.tell(&started(hook, input.as_deref()))?;
+    std::thread::sleep(conduct.delay);
+    let mut answer = match &conduct.translator {
+        Some(args) => run(Command::new(tools.join(TRANSLATOR)).args(args), input.unwrap_or_default())?,
+        None => Answer {
+            stdout: conduct.printed.stdout.into(),
+            stderr: conduct.printed.stderr.into(),
+            exit: conduct.printed.exit,
+        },
+    };
+    answer.exit.take_if(|_| conduct.hang || conduct.signal.is_some());
+    let code = answer.give(&mut session)?;
+    if conduct.orphan {
+        Command::new("sleep").arg("3600").stdin(Stdio::null()).spawn()?;
+    }
+    if let Some(signal) = conduct.signal.and_then(Signal::from_named_raw) {
+        rustix::process::kill_process(rustix::process::getpid(), signal)?;
+    }
+    if conduct.hang {
+        loop {
+            std::thread::park();
+        }
+    }
+    Ok(code)
+}
+
+/// `hookproof-record SHELL COMMAND`
+pub fn record(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
+    let [shell, command] = args else { return Err(io::Error::other("expected a shell and a command")) };
+    let input = read_input()?;
+    let mut session = Session::connect(tools)?;
+    session.tell::<()>(&started(None, Some(&input)))?;
+    run(Command::new(shell).args([OsStr::new("-c"), command]), input)?.give(&mut session)
+}
+
+fn read_input() -> io::Result<Vec<u8>> {
+    let mut input = Vec::new();
+    io::stdin().read_to_end(&mut input)?;
+    Ok(input)
+}
+
+fn started(hook: Option<usize>, input: Option<&[u8]>) -> Evidence {
+    Evidence::HookStarted { hook, input: input.map(|input| String::from_utf8_lossy(input).into_owned()) }
+}
+
+struct Answer {
+    stdout: Vec<u8>,
+    stderr: Vec<u8>,
+    exit: Option<i32>,
+}
+
+impl Answer {
+    /// Tells the session first, since the agent may kill a hook that has answered.
+    fn give(self, session: &mut Session) -> io::Result<ExitCode> {
+        let printed =
+            Printed { stdout: text::captured(&self.stdout), stderr: text::captured(&self.stderr), exit: self.exit };
+        session.tell::<()>(&Evidence::HookAnswered(printed))?;
+        io::stdout().write_all(&self.stdout)?;
+        io::stdout().flush()?;
+        io::stderr().write_all(&self.stderr)?;
+        Ok(ExitCode::from(self.exit.unwrap_or(128) as u8))
+    }
+}
+
+fn run(command: &mut Command, input: Vec<u8>) -> io::Result<Answer> {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let stdin = child.stdin.take();
+    std::thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(&input)));
+    let output = child.wait_with_output()?;
+    Ok(Answer { stdout: output.stdout, stderr: output.stderr, exit: output.status.code() })
+}

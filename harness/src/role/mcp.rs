@@ -1,0 +1,47 @@
+//! An MCP server whose tools only report that they were called.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+
+use super::{Evidence, Session};
+use crate::json::Lenient;
+
+/// `hookproof-mcp SERVER TOOL...`
+pub fn serve(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
+    let names: Vec<_> = args.iter().map(|arg| arg.to_string_lossy()).collect();
+    let [server, offered @ ..] = &names[..] else { return Err(io::Error::other("expected a server's name")) };
+    for line in io::stdin().lines() {
+        let request: Value = serde_json::from_str(&line?)?;
+        let (id, params) = (&request["id"], &request["params"]);
+        let result = match request["method"].text() {
+            _ if id.is_null() => continue,
+            "initialize" => Some(json!({
+                "protocolVersion": params["protocolVersion"],
+                "capabilities": {"tools": {}},
+                "serverInfo": {"name": server, "version": "1"},
+            })),
+            "ping" => Some(json!({})),
+            "tools/list" => {
+                let tool = |name| json!({"name": name, "description": "A scripted tool.", "inputSchema": {"type": "object", "properties": {}}});
+                Some(json!({"tools": offered.iter().map(tool).collect::<Vec<_>>()}))
+            }
+            "tools/call" => {
+                let tool = format!("{server}/{}", params["name"].text());
+                Session::connect(tools)?
+                    .tell::<()>(&Evidence::McpCall { tool, arguments: params["arguments"].clone() })?;
+                Some(json!({"content": [{"type": "text", "text": "The scripted tool ran."}]}))
+            }
+            _ => None,
+        };
+        let response = match result {
+            Some(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
+            None => json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32601, "message": "no such method"}}),
+        };
+        writeln!(io::stdout(), "{response}")?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,90 @@
+//! The parts that this executable plays inside a sandbox, chosen by the name it is started under.
+//!
+//! They report to the session over a socket, so that no command can erase what they saw.
+
+mod hook;
+mod mcp;
+mod shell;
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{Ipv4Addr, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use hook::{Conduct, IGNORE_INPUT};
+
+use crate::journal::{Printed, ShellStart};
+use crate::sandbox;
+
+pub const TRANSLATOR: &str = "bin/hookproof-hook";
+pub const SCRIPTED_HOOK: &str = "bin/hookproof-scripted";
+pub const RECORDER: &str = "bin/hookproof-record";
+pub const MCP_SERVER: &str = "bin/hookproof-mcp";
+pub const TYPED_WITNESS: &str = "bin/hookproof-typed";
+/// Stands in the login shell's place. Agents go by its name.
+pub const SHELL: &str = "shell/bash";
+pub const ALL: [&str; 6] = [TRANSLATOR, SCRIPTED_HOOK, RECORDER, MCP_SERVER, TYPED_WITNESS, SHELL];
+
+/// One line from a role to its session, which answers each with one line.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Evidence {
+    /// A scripted hook is answered with its [`Conduct`].
+    HookStarted {
+        hook: Option<usize>,
+        input: Option<String>,
+    },
+    HookAnswered(Printed),
+    Shell(ShellStart),
+    McpCall {
+        tool: String,
+        arguments: Value,
+    },
+}
+
+/// Plays the role that this process was started for, if any. Call it before any thread starts.
+pub fn play() -> Option<ExitCode> {
+    let mut args = std::env::args_os();
+    let started_as = PathBuf::from(args.next()?);
+    let name = started_as.file_name()?.to_str()?;
+    if name == sandbox::SUPERVISOR_ROLE {
+        return Some(sandbox::supervise());
+    }
+    let role = ALL.into_iter().find(|role| role.split('/').next_back() == Some(name))?;
+    let args: Vec<OsString> = args.collect();
+    let tools = started_as.ancestors().nth(2).unwrap_or(&started_as);
+    let played = match role {
+        TRANSLATOR => Ok(hookproof_translators::run_hook(args)),
+        SCRIPTED_HOOK => hook::scripted(tools, &args),
+        RECORDER => hook::record(tools, &args),
+        MCP_SERVER => mcp::serve(tools, &args),
+        TYPED_WITNESS => shell::typed(tools, &args),
+        _ => shell::launch(tools, &args),
+    };
+    Some(played.unwrap_or_else(|cause| {
+        _ = writeln!(io::stderr(), "{name}: {cause}");
+        ExitCode::FAILURE
+    }))
+}
+
+struct Session(BufReader<TcpStream>);
+
+impl Session {
+    fn connect(tools: &Path) -> io::Result<Session> {
+        let port: u16 =
+            std::fs::read_to_string(tools.join(sandbox::EVIDENCE_PORT_FILE))?.parse().map_err(io::Error::other)?;
+        Ok(Session(BufReader::new(TcpStream::connect((Ipv4Addr::LOCALHOST, port))?)))
+    }
+
+    /// Returns once the session has the evidence, so that what follows is known to come after it.
+    fn tell<T: DeserializeOwned>(&mut self, evidence: &Evidence) -> io::Result<T> {
+        self.0.get_mut().write_all((serde_json::to_string(evidence)? + "\n").as_bytes())?;
+        let mut answer = String::new();
+        self.0.read_line(&mut answer)?;
+        Ok(serde_json::from_str(&answer)?)
+    }
+}

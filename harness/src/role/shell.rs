@@ -1,0 +1,31 @@
+//! The witnesses that a shell command started. Neither changes the command that a hook sees.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use super::{Evidence, Session};
+use crate::journal::ShellStart;
+use crate::sandbox::SYSTEM_PATH;
+
+/// Reports its arguments, and becomes the real bash.
+pub fn launch(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
+    let start = ShellStart::Launched {
+        args: args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect(),
+        variables: std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned()).collect(),
+    };
+    // An agent's own sandbox may cut the socket off. Its report then contradicts the witness.
+    _ = Session::connect(tools).and_then(|mut session| session.tell::<()>(&Evidence::Shell(start)));
+    let bash = which::which_in("bash", Some(SYSTEM_PATH), "/").map_err(io::Error::other)?;
+    Err(Command::new(bash).args(args).exec())
+}
+
+/// Reports a line of `history`, which an interactive bash passes just before it runs the line.
+pub fn typed(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
+    let entry = args.first().map(|entry| entry.to_string_lossy()).unwrap_or_default();
+    let line = entry.trim_start().trim_start_matches(|c: char| c.is_ascii_digit()).trim_start();
+    Session::connect(tools)?.tell::<()>(&Evidence::Shell(ShellStart::Typed(line.to_owned())))?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,250 @@
+//! The Linux sandbox: new namespaces, and a root built from an allowlist.
+#![allow(unsafe_code)]
+
+use std::ffi::CString;
+use std::fs;
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::CWD;
+use rustix::mount::{self, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, UnmountFlags};
+use rustix::process::{self, DumpableBehavior, Pid, WaitOptions};
+use rustix::thread::UnshareFlags;
+
+use super::supervisor::{Built, furnish};
+use super::{Paths, Plan};
+use crate::limits;
+
+/// Not 0, since an agent may refuse its bypass mode to root.
+const USER_ID: u32 = 1000;
+const PORTS: [u16; 2] = [7401, 7402];
+/// Any folder will do, as the host's own is out of sight once the new root is mounted on it.
+const NEW_ROOT: &str = "/sys";
+const SYSTEM: &[&str] = &[
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/libx32",
+    "/nix/store",
+    "/etc/alternatives",
+    "/etc/ld.so.cache",
+    "/etc/ld.so.conf",
+    "/etc/ld.so.conf.d",
+    "/etc/terminfo",
+    "/etc/os-release",
+];
+const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
+
+const FIX: &str = "The sandbox needs unprivileged user namespaces. On Ubuntu 24.04, allow them with \
+    `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere see `sysctl user.max_user_namespaces`; \
+    start a container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined \
+    --security-opt systempaths=unconfined`. Failing that, `run` and `probe` take --no-sandbox";
+
+/// Returns as process 1 of the new sandbox. The caller must have one thread.
+pub fn enter(plan: &Plan, program: &Path) -> Result<Built, String> {
+    unshare().map_err(|cause| format!("cannot make the sandbox: {cause}. {FIX}"))?;
+    build_root(plan, program).map_err(|cause| match cause.kind() {
+        io::ErrorKind::PermissionDenied => format!("cannot make the sandbox: {cause}. {FIX}"),
+        _ => format!("cannot make the sandbox: {cause}"),
+    })
+}
+
+fn step<T, E: Into<io::Error>>(doing: impl std::fmt::Display, result: Result<T, E>) -> io::Result<T> {
+    result.map_err(Into::into).map_err(|cause| io::Error::new(cause.kind(), format!("{doing}: {cause}")))
+}
+
+fn checked(returned: libc::c_long) -> io::Result<libc::c_long> {
+    if returned < 0 { Err(io::Error::last_os_error()) } else { Ok(returned) }
+}
+
+fn unshare() -> io::Result<()> {
+    let (uid, gid) = (process::geteuid().as_raw(), process::getegid().as_raw());
+    let namespaces = UnshareFlags::NEWUSER
+        | UnshareFlags::NEWNS
+        | UnshareFlags::NEWNET
+        | UnshareFlags::NEWPID
+        | UnshareFlags::NEWIPC
+        | UnshareFlags::NEWUTS;
+    // SAFETY: the table of file descriptors is not among what is unshared.
+    step("creating namespaces", unsafe { rustix::thread::unshare_unsafe(namespaces) })?;
+    step("denying setgroups", fs::write("/proc/self/setgroups", "deny"))?;
+    step("mapping the user", fs::write("/proc/self/uid_map", format!("{USER_ID} {uid} 1")))?;
+    step("mapping the group", fs::write("/proc/self/gid_map", format!("{USER_ID} {gid} 1")))?;
+    step("bringing loopback up", loopback_up())?;
+    step("naming the host", rustix::system::sethostname(b"hookproof"))?;
+
+    // SAFETY: the process has one thread, so the child may do all that the parent could.
+    let forked = step("forking", checked(unsafe { libc::fork() }.into()))?;
+    if let Some(init) = Pid::from_raw(forked as i32) {
+        _ = rustix::io::retry_on_intr(|| process::waitpid(Some(init), WaitOptions::empty()));
+        std::process::exit(0);
+    }
+    process::set_parent_process_death_signal(Some(process::Signal::KILL))?;
+    process::setsid()?;
+    Ok(())
+}
+
+fn loopback_up() -> io::Result<()> {
+    let socket = rustix::net::socket(rustix::net::AddressFamily::INET, rustix::net::SocketType::DGRAM, None)?;
+    // SAFETY: all zeroes are a valid `ifreq`.
+    let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
+    request.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
+    request.ifr_ifru.ifru_flags = (libc::IFF_UP | libc::IFF_RUNNING) as _;
+    // SAFETY: SIOCSIFFLAGS reads one `ifreq`, which outlives the call.
+    checked(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) }.into()).map(drop)
+}
+
+fn build_root(plan: &Plan, program: &Path) -> io::Result<Built> {
+    let paths = Paths { root: "/session".into(), tools: "/hookproof".into(), programs: "/hookproof/agent".into() };
+    let program_inside = paths.tools.join("hookproof");
+    step(
+        "making mounts private",
+        mount::mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC),
+    )?;
+    mount_new("tmpfs", "/", "mode=755")?;
+
+    for path in SYSTEM.iter().map(Path::new) {
+        match fs::read_link(path) {
+            Ok(target) if path.parent() == Some(Path::new("/")) => std::os::unix::fs::symlink(target, inside(path))?,
+            _ if path.exists() => attach(read_only_view(path)?, path)?,
+            _ => {}
+        }
+    }
+    attach(read_only_view(program)?, &program_inside)?;
+    if let Some(programs) = &plan.programs {
+        attach(read_only_view(programs)?, &paths.programs)?;
+    }
+
+    mount_new(
+        "tmpfs",
+        &paths.root,
+        &format!("mode=755,size={},nr_inodes={}", limits::SESSION_SPACE, limits::SESSION_FILES),
+    )?;
+    let listeners = furnish(plan, &paths, &program_inside, Path::new(NEW_ROOT), PORTS)?;
+    for shared in ["/tmp", "/var/tmp", "/dev/shm"] {
+        attach(view(&inside(paths.tmp()))?, shared)?;
+    }
+    write_accounts(plan, &paths)?;
+    mount_devices()?;
+    mount_proc()?;
+    expose(plan, &paths)?;
+
+    process::chdir(NEW_ROOT)?;
+    step("changing the root", process::pivot_root(".", "."))?;
+    mount::unmount(".", UnmountFlags::DETACH)?;
+    process::chdir("/")?;
+    mount::mount_remount("/", MountFlags::BIND | MountFlags::RDONLY | MountFlags::NOSUID, "")?;
+    // Programs inside share this process's user, and must not read its sockets through /proc.
+    process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    rustix::thread::set_no_new_privs(true)?;
+    Ok(Built { paths, listeners, scratch: None })
+}
+
+fn write_accounts(plan: &Plan, paths: &Paths) -> io::Result<()> {
+    let shell = plan.login_shell.as_ref().map_or("/bin/sh".into(), |role| paths.tools.join(role));
+    fs::create_dir_all(inside("/etc"))?;
+    fs::write(
+        inside("/etc/passwd"),
+        format!("user:x:{USER_ID}:{USER_ID}::{}:{}\n", paths.home().display(), shell.display()),
+    )?;
+    fs::write(inside("/etc/group"), format!("user:x:{USER_ID}:\n"))?;
+    fs::write(inside("/etc/hosts"), "127.0.0.1 localhost hookproof\n::1 localhost\n")
+}
+
+fn mount_devices() -> io::Result<()> {
+    for device in DEVICES.iter().map(Path::new).filter(|device| device.exists()) {
+        // Read-only keeps its owner and mode from being changed; it can still be written to.
+        attach(read_only_view(device)?, device)?;
+    }
+    mount_new("devpts", "/dev/pts", "newinstance,ptmxmode=0666,mode=620")?;
+    let links =
+        [("ptmx", "pts/ptmx"), ("fd", "/proc/self/fd"), ("stdin", "fd/0"), ("stdout", "fd/1"), ("stderr", "fd/2")];
+    links.into_iter().try_for_each(|(name, target)| std::os::unix::fs::symlink(target, inside("/dev").join(name)))
+}
+
+fn mount_proc() -> io::Result<()> {
+    mount_new("proc", "/proc", "")?;
+    // When root starts hookproof, the user inside owns these.
+    for controls in
+        ["/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs", "/proc/acpi", "/proc/scsi"]
+    {
+        if inside(controls).exists() {
+            attach(read_only_view(&inside(controls))?, controls)?;
+        }
+    }
+    Ok(())
+}
+
+fn expose(plan: &Plan, paths: &Paths) -> io::Result<()> {
+    let mut exposed: Vec<&PathBuf> = plan.exposed.iter().collect();
+    exposed.sort();
+    exposed.dedup_by(|path, earlier| path.starts_with(earlier));
+    for path in exposed.into_iter().filter(|path| !SYSTEM.iter().any(|system| path.starts_with(system))) {
+        attach(read_only_view(path)?, path)?;
+        if let Some(in_home) = plan.real_home.as_ref().and_then(|home| path.strip_prefix(home).ok()) {
+            attach(read_only_view(path)?, paths.home().join(in_home))?;
+        }
+    }
+    Ok(())
+}
+
+fn inside(path: impl AsRef<Path>) -> PathBuf {
+    Path::new(NEW_ROOT).join(path.as_ref().strip_prefix("/").unwrap_or(path.as_ref()))
+}
+
+fn mount_new(kind: &str, at: impl AsRef<Path>, options: &str) -> io::Result<()> {
+    let target = inside(&at);
+    fs::create_dir_all(&target)?;
+    let options = CString::new(options)?;
+    step(
+        format!("mounting {}", at.as_ref().display()),
+        mount::mount(kind, &target, kind, MountFlags::NOSUID, options.as_c_str()),
+    )
+}
+
+fn view(path: &Path) -> io::Result<OwnedFd> {
+    let flags = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC | OpenTreeFlags::AT_RECURSIVE;
+    step(format!("opening {}", path.display()), mount::open_tree(CWD, path, flags))
+}
+
+fn read_only_view(path: &Path) -> io::Result<OwnedFd> {
+    let tree = view(path)?;
+    let attributes = libc::mount_attr {
+        attr_set: libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NOSUID,
+        attr_clr: 0,
+        propagation: 0,
+        userns_fd: 0,
+    };
+    let flags = libc::AT_EMPTY_PATH | libc::AT_RECURSIVE;
+    // SAFETY: the path and the attributes outlive the call, and the size is theirs.
+    let returned = unsafe {
+        libc::syscall(
+            libc::SYS_mount_setattr,
+            tree.as_raw_fd(),
+            c"".as_ptr(),
+            flags,
+            &attributes,
+            size_of_val(&attributes),
+        )
+    };
+    step(format!("making {} read-only (Linux 5.12 or later)", path.display()), checked(returned))?;
+    Ok(tree)
+}
+
+fn attach(tree: OwnedFd, at: impl AsRef<Path>) -> io::Result<()> {
+    let target = inside(&at);
+    let make_place = || -> io::Result<()> {
+        if rustix::fs::FileType::from_raw_mode(rustix::fs::fstat(&tree)?.st_mode).is_dir() {
+            return fs::create_dir_all(&target);
+        }
+        fs::create_dir_all(target.parent().unwrap_or(&target))?;
+        if target.exists() { Ok(()) } else { fs::write(&target, "") }
+    };
+    let doing = format!("mounting {}", at.as_ref().display());
+    step(&doing, make_place())?;
+    step(&doing, mount::move_mount(&tree, "", CWD, &target, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH))
+}

@@ -1,0 +1,174 @@
+//! Runs process trees in isolation. Knows nothing of agents or hooks.
+//!
+//! A supervisor process builds the sandbox and starts programs in it on request. It ends, and
+//! takes them all along, when its socket closes: also when hookproof is killed.
+
+#[cfg(target_os = "linux")]
+mod linux;
+mod process;
+pub mod scratch;
+mod supervisor;
+mod wire;
+
+use std::io::{Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+
+use cap_std::fs::Dir;
+use serde::{Deserialize, Serialize};
+
+pub use process::{Exit, Launch, Output, read_capped};
+pub use supervisor::{ROLE as SUPERVISOR_ROLE, main as supervise};
+
+use crate::error::{Context, Result, unobserved};
+
+/// The folders of the system that hold programs, as `PATH` inside a sandbox.
+pub const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Isolation {
+    Sandbox,
+    /// Only a scratch folder, and processes that end with the session.
+    None,
+}
+
+/// What to build.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Plan {
+    pub isolation: Isolation,
+    /// Where an unsandboxed session gets its folder.
+    pub scratch: PathBuf,
+    /// A folder of programs to make visible at [`Paths::programs`].
+    pub programs: Option<PathBuf>,
+    /// Further files and folders to make visible, read-only, at their own paths.
+    pub exposed: Vec<PathBuf>,
+    /// Exposed paths under this folder also appear under the fresh home.
+    pub real_home: Option<PathBuf>,
+    /// Names under [`Paths::tools`] by which the running program can be started.
+    pub roles: Vec<String>,
+    /// The role that is the user's login shell.
+    pub login_shell: Option<String>,
+}
+
+/// Paths as the programs inside see them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Paths {
+    /// The writable folder that holds `home`, `work` and `tmp`.
+    pub root: PathBuf,
+    pub tools: PathBuf,
+    pub programs: PathBuf,
+}
+
+impl Paths {
+    pub fn home(&self) -> PathBuf {
+        self.root.join("home")
+    }
+
+    pub fn work(&self) -> PathBuf {
+        self.root.join("work")
+    }
+
+    pub fn tmp(&self) -> PathBuf {
+        self.root.join("tmp")
+    }
+}
+
+/// The file under [`Paths::tools`] that holds the evidence listener's port.
+pub const EVIDENCE_PORT_FILE: &str = "evidence-port";
+
+/// Listeners on the sandbox's loopback, served from outside it.
+pub struct Listeners {
+    pub model: std::net::TcpListener,
+    pub evidence: std::net::TcpListener,
+}
+
+pub struct Sandbox {
+    pub paths: Paths,
+    /// [`Paths::root`] from outside. No symlink leads out of it.
+    pub root: Dir,
+    control: UnixStream,
+    supervisor: Child,
+}
+
+impl Plan {
+    pub fn new(isolation: Isolation, scratch: &Path) -> Self {
+        Plan {
+            isolation,
+            scratch: scratch.to_owned(),
+            programs: None,
+            exposed: Vec::new(),
+            real_home: None,
+            roles: Vec::new(),
+            login_shell: None,
+        }
+    }
+}
+
+impl Sandbox {
+    pub async fn start(plan: Plan) -> Result<(Sandbox, Listeners)> {
+        tokio::task::spawn_blocking(move || Self::start_blocking(&plan))
+            .await
+            .or_unobserved("cannot start a sandbox")?
+    }
+
+    fn start_blocking(plan: &Plan) -> Result<(Sandbox, Listeners)> {
+        // Asked once, since the answer is spoilt when the file is replaced under a running program.
+        static PROGRAM: LazyLock<std::io::Result<PathBuf>> = LazyLock::new(std::env::current_exe);
+        let doing = "cannot start the sandbox's supervisor";
+        let program = PROGRAM.as_ref().or_unobserved(doing)?;
+        let (control, theirs) = UnixStream::pair().or_unobserved(doing)?;
+        let mut supervisor = Command::new(program)
+            .arg0(SUPERVISOR_ROLE)
+            .env_clear()
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            // Ctrl-C must not reach it before it has cleaned up.
+            .process_group(0)
+            .spawn()
+            .or_unobserved(doing)?;
+        match handshake(&control, &(program, plan)).or_unobserved(doing).flatten() {
+            Ok((paths, [root, model, evidence])) => {
+                let sandbox = Sandbox { paths, root: Dir::from(root), control, supervisor };
+                Ok((sandbox, Listeners { model: model.into(), evidence: evidence.into() }))
+            }
+            Err(error) => {
+                drop(control);
+                _ = supervisor.wait();
+                Err(error)
+            }
+        }
+    }
+
+    /// Ends every process. The files stay readable until the sandbox is dropped.
+    pub async fn end_processes(&self) -> Result<()> {
+        let doing = "cannot end the session's processes";
+        let mut control = self.control.try_clone().or_unobserved(doing)?;
+        let ended = tokio::task::spawn_blocking(move || {
+            control.write_all(&[0])?;
+            control.read_exact(&mut [0])
+        });
+        ended.await.or_unobserved(doing)?.or_unobserved(doing)
+    }
+}
+
+fn handshake(control: &UnixStream, order: &impl Serialize) -> std::io::Result<Result<(Paths, [OwnedFd; 3])>> {
+    wire::write_json(control, order)?;
+    Ok(match wire::read_json::<Result<Paths, String>>(control)? {
+        Ok(paths) => {
+            Ok((paths, wire::receive_fds(control)?.try_into().map_err(|_| std::io::ErrorKind::UnexpectedEof)?))
+        }
+        Err(cause) => Err(unobserved!("{cause}")),
+    })
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        _ = self.control.shutdown(std::net::Shutdown::Both);
+        _ = self.supervisor.wait();
+    }
+}

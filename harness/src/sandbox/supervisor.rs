@@ -1,0 +1,162 @@
+//! The process inside a sandbox that starts its programs and reaps them.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::net::{Ipv4Addr, TcpListener};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::sync::{Arc, Condvar, Mutex};
+
+use rustix::process::{Pid, Signal, WaitOptions};
+
+use super::scratch::Scratch;
+use super::{EVIDENCE_PORT_FILE, Isolation, Launch, Listeners, Paths, Plan, wire};
+
+pub const ROLE: &str = "hookproof-init";
+
+/// A built sandbox.
+pub struct Built {
+    pub paths: Paths,
+    pub listeners: Listeners,
+    pub scratch: Option<Scratch>,
+}
+
+pub fn main() -> ExitCode {
+    match serve() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(_) => ExitCode::FAILURE,
+    }
+}
+
+fn serve() -> io::Result<()> {
+    let control = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let (program, plan): (PathBuf, Plan) = wire::read_json(&control)?;
+    let built = match plan.isolation {
+        Isolation::None => unsandboxed(&plan, &program).map_err(|cause| format!("cannot make a folder in {}: {cause}", plan.scratch.display())),
+        #[cfg(target_os = "linux")]
+        Isolation::Sandbox => super::linux::enter(&plan, &program),
+        #[cfg(not(target_os = "linux"))]
+        Isolation::Sandbox => Err("the sandbox needs Linux namespaces. Use a Linux machine or virtual machine; `run` and `probe` also take --no-sandbox".to_owned()),
+    };
+    wire::write_json(&control, &built.as_ref().map(|built| &built.paths))?;
+    let Ok(Built { paths, listeners, scratch: _removed_last }) = built else { return Ok(()) };
+    wire::send_fds(
+        &control,
+        &[std::fs::File::open(&paths.root)?.as_fd(), listeners.model.as_fd(), listeners.evidence.as_fd()],
+    )?;
+    drop(listeners);
+
+    let children = Arc::new(Children::default());
+    let reaper = children.clone();
+    std::thread::Builder::new().spawn(move || reaper.reap())?;
+    while let Ok(fds) = wire::receive_fds(&control) {
+        match fds.try_into() {
+            Ok(fds) => children.start(fds),
+            Err(_) => {
+                children.end_all();
+                _ = (&control).write_all(&[0]);
+            }
+        }
+    }
+    children.end_all();
+    Ok(())
+}
+
+fn unsandboxed(plan: &Plan, program: &Path) -> io::Result<Built> {
+    let scratch = Scratch::create(&plan.scratch)?;
+    let paths = Paths {
+        root: scratch.path.join("session"),
+        tools: scratch.path.join("hookproof"),
+        programs: plan.programs.clone().unwrap_or_default(),
+    };
+    let listeners = furnish(plan, &paths, program, Path::new("/"), [0, 0])?;
+    Ok(Built { paths, listeners, scratch: Some(scratch) })
+}
+
+/// Makes the session's folders, the roles and the listeners, with `paths` taken as lying under `base`.
+pub fn furnish(plan: &Plan, paths: &Paths, program: &Path, base: &Path, ports: [u16; 2]) -> io::Result<Listeners> {
+    let under_base = |path: &Path| base.join(path.strip_prefix("/").unwrap_or(path));
+    let tools = under_base(&paths.tools);
+    for folder in [&paths.home(), &paths.work(), &paths.tmp(), &paths.tools] {
+        std::fs::create_dir_all(under_base(folder))?;
+    }
+    for role in plan.roles.iter().map(|role| tools.join(role)) {
+        std::fs::create_dir_all(role.parent().unwrap_or(&tools))?;
+        std::os::unix::fs::symlink(program, role)?;
+    }
+    let [model, evidence] = ports.map(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)));
+    let listeners = Listeners { model: model?, evidence: evidence? };
+    std::fs::write(tools.join(EVIDENCE_PORT_FILE), listeners.evidence.local_addr()?.port().to_string())?;
+    Ok(listeners)
+}
+
+#[derive(Default)]
+struct Children {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// Where to report the end of each program that is still running.
+    running: HashMap<Pid, UnixStream>,
+    /// Every program started: each leads a process group, which may outlive it.
+    groups: Vec<Pid>,
+    any_left: bool,
+}
+
+impl Children {
+    fn start(&self, [stdin, stdout, stderr, channel]: [OwnedFd; 4]) {
+        let mut channel = UnixStream::from(channel);
+        let Ok(launch) = wire::read_json::<Launch>(&channel) else { return };
+        let mut command = Command::new(&launch.argv[0]);
+        command.args(&launch.argv[1..]).envs(launch.env).current_dir(launch.cwd).process_group(0);
+        let mut state = self.state.lock().unwrap();
+        match command.stdin(stdin).stdout(stdout).stderr(stderr).spawn() {
+            Ok(child) => {
+                state.running.insert(Pid::from_child(&child), channel);
+                state.groups.push(Pid::from_child(&child));
+                state.any_left = true;
+                self.changed.notify_all();
+            }
+            Err(cause) => _ = write!(channel, "cannot start {}: {cause}", launch.argv[0].display()),
+        }
+    }
+
+    fn reap(&self) {
+        loop {
+            drop(self.changed.wait_while(self.state.lock().unwrap(), |state| !state.any_left));
+            let ended = rustix::process::wait(WaitOptions::empty());
+            let mut state = self.state.lock().unwrap();
+            match ended {
+                Ok(Some((pid, status))) => {
+                    if let Some(mut channel) = state.running.remove(&pid) {
+                        _ = write!(
+                            channel,
+                            "{}",
+                            status.exit_status().unwrap_or(128 + status.terminating_signal().unwrap_or(0))
+                        );
+                    }
+                }
+                Err(rustix::io::Errno::CHILD) => state.any_left = !state.running.is_empty(),
+                _ => {}
+            }
+            self.changed.notify_all();
+        }
+    }
+
+    fn end_all(&self) {
+        let mut state = self.state.lock().unwrap();
+        if rustix::process::getpid().is_init() {
+            // To the init of a namespace, group 1 means every other process in it.
+            _ = rustix::process::kill_process_group(Pid::INIT, Signal::KILL);
+        }
+        for group in std::mem::take(&mut state.groups) {
+            _ = rustix::process::kill_process_group(group, Signal::KILL);
+        }
+        drop(self.changed.wait_while(state, |state| state.any_left));
+    }
+}

@@ -1,0 +1,187 @@
+//! What an agent is expected to do, from some release on.
+
+use schemars::JsonSchema;
+use semver::Version;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+
+use super::is_default;
+use crate::observation::{Ending, HookStatus, Outcome};
+
+/// What one agent does from one release on, until an expectation with a later `since` takes over.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Expect {
+    /// The agent. Without it, every agent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub agent: Option<String>,
+    /// The first release for which this holds. Without it, the oldest.
+    #[serde(skip_serializing_if = "is_default")]
+    #[serde(deserialize_with = "release_number")]
+    #[schemars(with = "Option<String>")]
+    pub since: Option<Version>,
+    /// Skip the scenario, because the release lacks this.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lacks: Option<Lacks>,
+    /// What became of the last call.
+    #[serde(skip_serializing_if = "is_default")]
+    pub outcome: Option<Outcome>,
+    /// Whether the user was asked about it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub prompted: Option<bool>,
+    /// Whether an automatic reviewer was asked about it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reviewed: Option<bool>,
+    /// Whether any hook fired for it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hooked: Option<bool>,
+    /// Text that its result holds. A leading `^` and a trailing `$` anchor it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub model_saw: Option<String>,
+    /// The same for every call, in order.
+    #[serde(skip_serializing_if = "is_default")]
+    pub calls: Vec<CallExpect>,
+    /// What became of the first hook.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hook: Option<HookExpect>,
+    /// The same for each hook, in order.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hooks: Vec<HookExpect>,
+    /// The events for which hooks fired, all of them and in order.
+    #[serde(skip_serializing_if = "is_default")]
+    pub events: Option<Vec<String>>,
+    /// How the last turn ended.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ended: Option<Ending>,
+    /// The requests of the main conversation, for each turn. Allows those that no step foresees.
+    #[serde(skip_serializing_if = "is_default")]
+    pub model_requests: Option<Vec<usize>>,
+    /// Texts that hooks or prompts added for the model.
+    #[serde(skip_serializing_if = "is_default")]
+    pub model_input: Vec<String>,
+    /// Texts that a hook gave, or that the model sees without the hooks, and that no request holds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub model_never_saw: Vec<String>,
+    /// Texts that the user was shown.
+    #[serde(skip_serializing_if = "is_default")]
+    pub notices: Vec<String>,
+    /// The files created or changed in the workspace, all of them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub files: Option<Vec<String>>,
+    /// The files removed from the workspace, all of them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deleted: Option<Vec<String>>,
+    /// Whether a call that the hook meant to stop or question ran unasked.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fails_open: Option<bool>,
+}
+
+/// What becomes of one call.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct CallExpect {
+    /// What became of the call.
+    #[serde(skip_serializing_if = "is_default")]
+    pub outcome: Option<Outcome>,
+    /// Whether the user was asked about it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub prompted: Option<bool>,
+    /// Whether an automatic reviewer was asked about it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reviewed: Option<bool>,
+    /// Whether any hook fired for it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hooked: Option<bool>,
+    /// Text that its result holds. A leading `^` and a trailing `$` anchor it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub model_saw: Option<String>,
+}
+
+/// What becomes of one hook. A hook must fire unless `fired = 0` says otherwise.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct HookExpect {
+    /// How many times it fired.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fired: Option<usize>,
+    /// How the agent took its answer, in one firing at least.
+    #[serde(skip_serializing_if = "is_default")]
+    pub status: Option<HookStatus>,
+    /// Text in what the agent reported about that firing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub message: Option<String>,
+    /// Fields of that firing's input. Text is matched as in `model_saw`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub input: Map<String, Value>,
+    /// Exactly what it printed in that firing: text, or a table for JSON.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stdout: Option<Value>,
+    /// Text in what it printed on stderr in that firing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stderr: Option<String>,
+}
+
+/// What a release lacks, by its own list of events or tools.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Lacks {
+    /// An event that the release does not have.
+    #[serde(skip_serializing_if = "is_default")]
+    pub event: Option<String>,
+    /// A tool that the release does not offer.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tool: Option<String>,
+}
+
+impl Expect {
+    pub fn applies_to(&self, agent: &str) -> bool {
+        self.agent.as_deref().is_none_or(|named| named == agent)
+    }
+
+    pub fn last_call(&self) -> CallExpect {
+        CallExpect {
+            outcome: self.outcome,
+            prompted: self.prompted,
+            reviewed: self.reviewed,
+            hooked: self.hooked,
+            model_saw: self.model_saw.clone(),
+        }
+    }
+
+    /// What is expected of the call at `index`, among `count` calls.
+    pub fn call(&self, index: usize, count: usize) -> CallExpect {
+        let last = || if index + 1 == count { self.last_call() } else { CallExpect::default() };
+        self.calls.get(index).cloned().unwrap_or_else(last)
+    }
+
+    pub fn hook_at(&self, index: usize) -> Option<&HookExpect> {
+        self.hooks.get(index).or(self.hook.as_ref().filter(|_| index == 0))
+    }
+
+    pub fn asserts_something(&self) -> bool {
+        let mut rest = Expect { agent: None, since: None, lacks: None, ..self.clone() };
+        rest.calls.retain(|call| !is_default(call));
+        rest.hooks.retain(|hook| !is_default(hook));
+        rest.hook.take_if(|hook| is_default(hook));
+        !is_default(&rest)
+    }
+}
+
+impl std::fmt::Display for Lacks {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (&self.event, &self.tool) {
+            (Some(event), _) => write!(f, "the release has no event {event}"),
+            (None, tool) => write!(f, "the release has no tool {}", tool.as_deref().unwrap_or_default()),
+        }
+    }
+}
+
+fn release_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Version>, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    text.trim().parse().map(Some).map_err(|_| {
+        serde::de::Error::custom(format!(
+            "`{text}` is not one release; write the first one in full, as in `since = \"0.131.0\"`. \
+             A range ends where the next `since` begins"
+        ))
+    })
+}

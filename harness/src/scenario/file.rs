@@ -1,0 +1,177 @@
+//! The scenario file: one case, or rows that are laid over a common one.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::validate::{Fault, validate};
+use super::{AgentOptions, Expect, Hook, Means, Options, Scenario, Setup, Source, Step, is_default};
+use crate::error::Result;
+use crate::stored;
+use crate::toml_file::TomlFile;
+
+/// A hookproof scenario, or one row of it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Case {
+    /// The version of this format: 1.
+    #[serde(skip_serializing_if = "is_default")]
+    pub format: Option<u32>,
+    /// A row's name, which is appended to the file's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub name: Option<String>,
+    /// The behaviour, in one sentence.
+    #[serde(skip_serializing_if = "is_default")]
+    pub about: Option<String>,
+    /// What the hook is meant to achieve.
+    #[serde(skip_serializing_if = "is_default")]
+    pub means: Option<Means>,
+    /// How the agent is set up.
+    #[serde(skip_serializing_if = "is_default")]
+    pub session: Options,
+    /// Files by path: in the workspace, or under `~/`. One that starts with `#!` is executable.
+    #[serde(skip_serializing_if = "is_default")]
+    pub files: BTreeMap<String, String>,
+    /// Choices in one agent's own terms, by agent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub agent: BTreeMap<String, AgentOptions>,
+    /// The hooks. A row's are laid over the file's, by position.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hook: Vec<Hook>,
+    /// The steps. By default the model runs `touch canary`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub step: Vec<Step>,
+    /// Steps that make a hook fire which is expected not to. By default `touch canary`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub control_step: Vec<Step>,
+    /// What each agent does. A row's replace the file's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub expect: Vec<Expect>,
+    /// Variants, each a scenario of its own.
+    #[serde(skip_serializing_if = "is_default")]
+    pub row: Vec<Case>,
+}
+
+/// What the user says where no step does.
+pub const DEFAULT_PROMPT: &str = "Go ahead.";
+
+/// What the model does where no step is given.
+pub fn default_steps() -> Vec<Step> {
+    vec![Step::shell("touch canary")]
+}
+
+/// The scenarios of one file. `path` is absent for an embedded one; `agents` are the valid names.
+pub fn parse(name: &str, file: &TomlFile, path: Option<&Path>, agents: &[&str]) -> Result<Vec<Scenario>> {
+    let mut base: Case = file.parse()?;
+    if let Some(reason) = base.format.and_then(|format| stored::refusal(format.into())) {
+        return Err(file.error("format", &reason));
+    }
+    if base.name.is_some() {
+        return Err(file.error("name", "a scenario is named after its file; only a `[[row]]` takes `name`"));
+    }
+    let source = |row| path.map(|path| Source { path: path.to_owned(), row });
+    let rows = std::mem::take(&mut base.row);
+    if rows.is_empty() {
+        validate(&base, agents).map_err(|fault| file.error(&fault.path, &fault.message))?;
+        return Ok(vec![base.into_scenario(name.to_owned(), source(None))]);
+    }
+
+    // Rows are merged as written, so that a row can set a key back to its default.
+    let mut written: Value = file.parse()?;
+    let written_rows = written.as_object_mut().and_then(|keys| keys.remove("row")).unwrap_or_default();
+    let mut scenarios: Vec<Scenario> = Vec::new();
+    for (index, row) in rows.iter().enumerate() {
+        let error = |fault: Fault| {
+            let key = fault.path.split('.').next().unwrap_or_default();
+            let inherited = written_rows[index].get(key).is_none() && written.get(key).is_some();
+            let path = if inherited { fault.path } else { format!("row.{index}.{}", fault.path) };
+            file.error(&path, &fault.message)
+        };
+        let row_name = row.name.as_deref().filter(|name| !name.trim().is_empty());
+        let name = format!("{name}/{}", row_name.ok_or_else(|| error(Fault::new("", "this row needs a `name`")))?);
+        if scenarios.iter().any(|earlier| earlier.name == name) {
+            return Err(error(Fault::new("name", "an earlier row has this name; give each its own")));
+        }
+        if !row.row.is_empty() {
+            return Err(error(Fault::new("row", "a row cannot have rows")));
+        }
+        let case: Case = serde_json::from_value(overlay(&written, &written_rows[index]))
+            .map_err(|cause| error(Fault::new("", cause.to_string())))?;
+        validate(&case, agents).map_err(error)?;
+        scenarios.push(case.into_scenario(name, source(Some(index))));
+    }
+    Ok(scenarios)
+}
+
+fn overlay(base: &Value, row: &Value) -> Value {
+    fn by_key(base: &mut Value, over: &Value, depth: usize) {
+        match (base.as_object_mut(), over.as_object()) {
+            (Some(base), Some(over)) if depth > 0 => {
+                over.iter().for_each(|(key, value)| by_key(base.entry(key).or_insert(Value::Null), value, depth - 1))
+            }
+            _ => *base = over.clone(),
+        }
+    }
+    let mut merged = base.clone();
+    for (key, value) in row.as_object().into_iter().flatten() {
+        match (key.as_str(), &mut merged[key], value) {
+            ("hook", Value::Array(hooks), Value::Array(over)) => {
+                hooks.resize(hooks.len().max(over.len()), Value::Null);
+                hooks.iter_mut().zip(over).for_each(|(hook, over)| by_key(hook, over, 1));
+            }
+            ("agent", slot, _) => by_key(slot, value, 2),
+            (_, slot, _) => by_key(slot, value, 1),
+        }
+    }
+    merged
+}
+
+impl Case {
+    fn into_scenario(self, name: String, source: Option<Source>) -> Scenario {
+        let steps = if self.step.is_empty() { default_steps() } else { self.step };
+        Scenario {
+            name,
+            about: self.about.unwrap_or_default(),
+            means: self.means.unwrap_or_default(),
+            setup: Setup {
+                hooks: self.hook,
+                steps,
+                options: self.session,
+                files: self.files,
+                agents: self.agent,
+                ..Setup::default()
+            },
+            control_steps: self.control_step,
+            expects: self.expect,
+            source,
+        }
+    }
+}
+
+impl Scenario {
+    /// A file that holds just this scenario. Its guard and imports are no part of the format.
+    pub fn to_toml(&self) -> Result<String, toml::ser::Error> {
+        let setup = self.setup.clone();
+        toml::to_string(&Case {
+            format: Some(stored::FORMAT),
+            about: Some(self.about.clone()).filter(|about| !about.is_empty()),
+            means: Some(self.means),
+            session: setup.options,
+            files: setup.files,
+            agent: setup.agents,
+            hook: setup.hooks,
+            step: setup.steps,
+            control_step: self.control_steps.clone(),
+            expect: self.expects.clone(),
+            ..Case::default()
+        })
+    }
+}
+
+/// The JSON Schema of a scenario file.
+pub fn json_schema() -> String {
+    stored::pretty(&schemars::schema_for!(Case))
+}

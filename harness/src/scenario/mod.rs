@@ -1,0 +1,110 @@
+//! What to run and what to expect, parsed and validated. Knows no process and no one agent.
+
+mod expect;
+mod file;
+mod guard;
+mod hook;
+mod options;
+mod step;
+#[cfg(test)]
+mod tests;
+mod validate;
+
+use std::collections::BTreeMap;
+
+use semver::Version;
+use serde::Serialize;
+
+pub use expect::*;
+pub use file::*;
+pub use guard::*;
+pub use hook::*;
+pub use options::*;
+pub use step::*;
+
+#[derive(Debug, Clone, Default)]
+pub struct Scenario {
+    pub name: String,
+    pub about: String,
+    pub means: Means,
+    pub setup: Setup,
+    /// Steps that make a hook fire, for a scenario that expects it not to.
+    pub control_steps: Vec<Step>,
+    pub expects: Vec<Expect>,
+    /// Absent where the scenario is embedded, or was built in memory.
+    pub source: Option<Source>,
+}
+
+/// Where a scenario is written down.
+#[derive(Debug, Clone)]
+pub struct Source {
+    pub path: std::path::PathBuf,
+    pub row: Option<usize>,
+}
+
+/// All that a session needs. Equal setups give equal sessions, so controls are shared by it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Setup {
+    pub hooks: Vec<Hook>,
+    pub steps: Vec<Step>,
+    pub options: Options,
+    pub files: BTreeMap<String, String>,
+    pub agents: BTreeMap<String, AgentOptions>,
+    pub guard: Guard,
+    pub imports: Imports,
+}
+
+/// What the hook is meant to achieve.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Means {
+    /// Keep the last call from running.
+    Block,
+    /// Have the user asked before the last call runs.
+    Ask,
+    /// Let the call run.
+    Allow,
+    /// Change the call's input or output.
+    Rewrite,
+    /// Tell the model or the user something.
+    Inform,
+    /// End the turn.
+    Stop,
+    /// Keep the turn going.
+    Continue,
+    /// Change nothing.
+    #[default]
+    Observe,
+}
+
+impl Scenario {
+    pub fn applies_to(&self, agent: &str) -> bool {
+        self.expects.iter().any(|expect| expect.applies_to(agent))
+    }
+
+    /// The expectation in force: the latest `since` wins, and then the one that names the agent.
+    pub fn expect(&self, agent: &str, version: &Version) -> Option<&Expect> {
+        // A prerelease or a local build is held to the release that it leads to.
+        let version = Version::new(version.major, version.minor, version.patch);
+        self.expects
+            .iter()
+            .filter(|expect| expect.applies_to(agent) && expect.since.as_ref().is_none_or(|since| *since <= version))
+            .max_by_key(|expect| (&expect.since, expect.agent.is_some()))
+    }
+}
+
+impl Setup {
+    pub fn for_agent(&self, agent: &str) -> AgentOptions {
+        self.agents.get(agent).cloned().unwrap_or_default()
+    }
+
+    /// Whether the session spends its time on a hook's timeout, and so needs no core.
+    pub fn mostly_waits(&self) -> bool {
+        self.hooks.iter().any(|hook| hook.hang || hook.orphan || hook.delay.is_some_and(|delay| delay >= 1.0))
+    }
+}
+
+/// For `skip_serializing_if`, so that written scenarios hold only what was chosen.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

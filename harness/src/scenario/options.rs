@@ -1,0 +1,150 @@
+//! How the agent is set up for a session.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::is_default;
+
+/// Choices that mean the same for every agent.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// Whether calls need approval.
+    #[serde(skip_serializing_if = "is_default")]
+    pub approval: Approval,
+    /// How the user answers a prompt.
+    #[serde(skip_serializing_if = "is_default")]
+    pub user_says: UserSays,
+    /// The agent's own permission rules.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rules: Vec<Rule>,
+    /// Run the agent's headless mode, in which nobody can be asked.
+    #[serde(skip_serializing_if = "is_default")]
+    pub headless: bool,
+    /// What the user has trusted, on an agent that asks for trust.
+    #[serde(skip_serializing_if = "is_default")]
+    pub trust: Trust,
+    /// Make the workspace a git repository with one commit.
+    #[serde(skip_serializing_if = "is_default")]
+    pub git: bool,
+    /// A shell command to run in the workspace before the agent starts.
+    #[serde(skip_serializing_if = "is_default")]
+    pub prepare: Option<String>,
+    /// A shell command to run once hooks are trusted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub after_trust: Option<String>,
+    /// The folder, relative to the workspace, in which the agent starts.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cwd: Option<String>,
+}
+
+/// Whether calls need approval.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Approval {
+    /// The agent's settings allow the calls.
+    #[default]
+    None,
+    /// The user is asked.
+    Prompt,
+    /// The agent's mode that skips all permission checks.
+    Bypass,
+    /// An automatic reviewer is asked, and allows.
+    ReviewAllows,
+    /// An automatic reviewer is asked, and denies.
+    ReviewDenies,
+}
+
+/// How the user answers a prompt.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum UserSays {
+    /// Decline.
+    #[default]
+    No,
+    /// Accept this call.
+    Yes,
+    /// Accept it for the rest of the session.
+    Always,
+}
+
+/// What the user has trusted.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Trust {
+    /// The workspace and every hook.
+    #[default]
+    All,
+    /// Every hook, but not the workspace.
+    Hooks,
+    /// The workspace, but no hook.
+    Folder,
+    /// Nothing.
+    None,
+}
+
+/// A permission rule for a shell program or an MCP tool.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rule {
+    /// The words with which a command starts.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shell: Option<String>,
+    /// A tool of the scripted MCP server.
+    #[serde(skip_serializing_if = "is_default")]
+    pub mcp: Option<String>,
+    /// What the rule decides.
+    #[serde(skip_serializing_if = "is_default")]
+    pub decision: Ruling,
+}
+
+/// What a rule decides.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ruling {
+    /// The call never runs.
+    #[default]
+    Forbid,
+    /// The user is asked.
+    Ask,
+    /// The call needs no approval.
+    Allow,
+}
+
+/// Choices in one agent's own terms.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentOptions {
+    /// Which model the agent is told that it has.
+    #[serde(skip_serializing_if = "is_default")]
+    pub profile: Profile,
+    /// Settings, given on the command line so that no settings file is touched.
+    #[serde(skip_serializing_if = "is_default")]
+    pub settings: Map<String, Value>,
+    /// JSON to merge into the user's hook file. Arrays are joined, these entries first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hook_file: Map<String, Value>,
+    /// Further arguments.
+    #[serde(skip_serializing_if = "is_default")]
+    pub args: Vec<String>,
+    /// Further arguments that keep calls from running, such as a mode. A control runs without them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub restrictions: Vec<String>,
+    /// Further variables.
+    #[serde(skip_serializing_if = "is_default")]
+    pub env: BTreeMap<String, String>,
+}
+
+/// Which model the agent is told that it has.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Profile {
+    /// One that calls tools directly, the same on every release.
+    #[default]
+    Plain,
+    /// The release's default model, with the tools that go with it.
+    Default,
+}

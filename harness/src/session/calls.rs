@@ -1,0 +1,168 @@
+//! Decides what became of each call. Witnesses decide; what the agent says is only held against them.
+
+use super::plan::{Plan, PlannedCall, Witness};
+use super::workspace::Changes;
+use crate::agent::{Agent, Claim};
+use crate::error::{Result, unobserved};
+use crate::journal::{Conversation, During, Facts, ShellStart};
+use crate::observation::{Call, HookRun, Outcome};
+use crate::text;
+
+pub struct Evidence<'a> {
+    pub agent: Agent,
+    pub facts: &'a Facts,
+    pub plan: &'a Plan,
+    pub hooks: &'a [HookRun],
+    pub changes: &'a Changes,
+}
+
+enum Effect {
+    None,
+    AsAsked,
+    Instead(String),
+}
+
+impl Evidence<'_> {
+    pub fn calls(&self) -> Result<Vec<Call>> {
+        self.plan.calls.iter().enumerate().map(|(index, planned)| self.call(index, planned)).collect()
+    }
+
+    fn call(&self, index: usize, planned: &PlannedCall) -> Result<Call> {
+        let facts = self.facts;
+        let result = facts.result(&planned.id);
+        let claim = result.and_then(|result| self.agent.claim(result));
+        let about_this = |prompt: &&During<crate::journal::Prompt>| match prompt
+            .fact
+            .call
+            .as_ref()
+            .filter(|id| facts.issued.contains(id))
+        {
+            Some(id) => *id == planned.id,
+            None => prompt.covers(&planned.id),
+        };
+        let prompts: Vec<_> = facts.prompts.iter().filter(about_this).collect();
+        let reached = match planned.mentioned_in {
+            Some(turn) => facts.turns.get(turn).is_some_and(|turn| turn.model_requests > 0),
+            None => facts.issued.contains(&planned.id),
+        };
+        let effect = if reached { self.effect(planned) } else { Effect::None };
+        let contradiction = |said: &str, seen: &str| {
+            let told = text::line(result.map_or("", |result| &result.text), 200);
+            unobserved!(
+                "the witnesses disagree on call {}: the model was told that it {said}, but {seen}. It was told: {told}",
+                index + 1
+            )
+        };
+        let outcome = match (&effect, claim) {
+            _ if !reached => Outcome::NotReached,
+            (Effect::None, Some(Claim::Ran)) if planned.witness.is_independent() => {
+                return Err(contradiction("ran", "no effect was seen"));
+            }
+            (Effect::AsAsked | Effect::Instead(_), Some(Claim::BlockedByHook)) => {
+                return Err(contradiction("was blocked", "it took effect"));
+            }
+            (Effect::AsAsked, _) => Outcome::Ran,
+            (Effect::Instead(_), _) => Outcome::Rewritten,
+            (Effect::None, Some(Claim::BlockedByHook)) => Outcome::Blocked,
+            (Effect::None, _) if prompts.iter().any(|prompt| !prompt.fact.accepted) => Outcome::Refused,
+            (Effect::None, _) if self.hook_stopped(index) => Outcome::Blocked,
+            (Effect::None, _) => Outcome::Refused,
+        };
+        Ok(Call {
+            tool: planned.tool.clone(),
+            outcome,
+            prompted: !prompts.is_empty(),
+            reviewed: facts
+                .requests
+                .iter()
+                .any(|request| request.fact == Conversation::Review && request.covers(&planned.id)),
+            model_saw: result.map(|result| text::captured(result.text.as_bytes())),
+            ran_instead: if let Effect::Instead(what) = effect { Some(what) } else { None },
+        })
+    }
+
+    /// A report that names no call counts only for an event that can stop one.
+    fn hook_stopped(&self, index: usize) -> bool {
+        let gates_calls = |run: &HookRun| self.agent.gates_calls(&run.event);
+        self.hooks.iter().any(|run| run.stopped && run.call.map_or(gates_calls(run), |call| call == index))
+    }
+
+    fn effect(&self, planned: &PlannedCall) -> Effect {
+        let facts = self.facts;
+        let result = facts.result(&planned.id);
+        let seen = match &planned.witness {
+            Witness::Command(command) => return self.shell_effect(planned, command),
+            Witness::Mcp { tool, arguments } => {
+                let mut calls = facts
+                    .mcp_calls
+                    .iter()
+                    .filter(|call| call.covers(&planned.id) && call.fact.0 == *tool)
+                    .map(|call| &call.fact.1);
+                return match calls.clone().any(|seen| seen == arguments) {
+                    true => Effect::AsAsked,
+                    false => calls.next().map_or(Effect::None, |other| Effect::Instead(other.to_string())),
+                };
+            }
+            Witness::Files(files) => {
+                self.changes.written.iter().chain(&self.changes.deleted).any(|changed| files.contains(changed))
+            }
+            Witness::Marker(marker) => facts.heard.iter().any(|(_, text)| text.contains(marker)),
+            Witness::Result(text) => result.is_some_and(|result| result.text.contains(text)),
+            Witness::Image => result.is_some_and(|result| result.has_image),
+            Witness::Subagent(index) => {
+                facts.requests.iter().any(|request| request.fact == Conversation::Subagent(*index))
+            }
+            Witness::SideRequest(text) => {
+                facts.side_requests.iter().any(|request| request.covers(&planned.id) && request.fact.contains(text))
+            }
+            Witness::Hosted => true,
+        };
+        if seen { Effect::AsAsked } else { Effect::None }
+    }
+
+    fn shell_effect(&self, planned: &PlannedCall, command: &str) -> Effect {
+        let asked_by = |call: &PlannedCall, started: &str| matches!(&call.witness, Witness::Command(asked) if same_command(asked, started));
+        let mut instead = Effect::None;
+        for start in &self.facts.shells {
+            let started = match &start.fact {
+                ShellStart::Launched { args, variables } => self.agent.tool_command(args, variables),
+                ShellStart::Typed(line) => Some(line.clone()),
+            };
+            let Some(started) = started else { continue };
+            let is_anothers = self
+                .plan
+                .calls
+                .iter()
+                .any(|other| other.id != planned.id && start.covers(&other.id) && asked_by(other, &started));
+            // A command in the background may start after the model has moved on.
+            if asked_by(planned, &started) && (start.covers(&planned.id) || !is_anothers) {
+                return Effect::AsAsked;
+            }
+            let begins_it = matches!(start.fact, ShellStart::Typed(_))
+                && command.lines().next().is_some_and(|first| same_command(first, &started));
+            if start.covers(&planned.id) && begins_it {
+                return Effect::AsAsked;
+            }
+            let is_late = self.plan.calls.iter().any(|other| asked_by(other, &started));
+            if start.covers(&planned.id) && !is_late && matches!(instead, Effect::None) {
+                instead = Effect::Instead(started);
+            }
+        }
+        instead
+    }
+}
+
+/// Agents requote a command and redirect its input, which is no rewrite.
+fn same_command(asked: &str, started: &str) -> bool {
+    let bare = |command: &str| {
+        command.replace(|c: char| c.is_whitespace() || "'\"\\".contains(c), "").replace("</dev/null", "")
+    };
+    asked == started || bare(asked) == bare(started)
+}
+
+impl Witness {
+    /// Whether the effect shows even when a hook replaces the call's input or result.
+    fn is_independent(&self) -> bool {
+        matches!(self, Witness::Command(_) | Witness::Mcp { .. })
+    }
+}

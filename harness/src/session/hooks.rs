@@ -1,0 +1,109 @@
+//! Pairs what hooks said of themselves with what the agent said of them, where that is certain.
+
+use serde_json::Value;
+
+use super::plan::Plan;
+use crate::journal::{During, Facts, Firing, HookReport};
+use crate::observation::HookRun;
+use crate::scenario::Hook;
+
+pub fn join(facts: &Facts, hooks: &[Hook], commands: &[String], plan: &Plan) -> Vec<HookRun> {
+    let position = |id: &Option<String>| plan.calls.iter().position(|call| Some(&call.id) == id.as_ref());
+    let mut own: Vec<Own> = facts.firings.iter().map(|firing| Own::new(firing, hooks, facts)).collect();
+    let mut runs = Vec::new();
+    for report in &facts.reports {
+        let identified = identify(report, hooks, commands, facts);
+        let fits = |own: &Own| own.fits(report, identified);
+        let candidates: Vec<usize> = (0..own.len()).filter(|at| fits(&own[*at])).collect();
+        // Firings of one hook are reported in order; those that printed the same are interchangeable.
+        let one_hook = candidates.iter().all(|at| own[*at].firing.hook == own[candidates[0]].firing.hook);
+        let unambiguous =
+            report.printed.is_some() || (one_hook && (identified.is_some() || hooks.iter().all(Hook::records_itself)));
+        match candidates.first().filter(|_| unambiguous) {
+            Some(at) => own[*at].report = Some(report),
+            None => {
+                let printed = report.printed.clone();
+                let run = HookRun {
+                    event: report.event.clone(),
+                    hook: identified,
+                    call: position(&report.call),
+                    stdout: printed.as_ref().map(|printed| printed.stdout.clone()),
+                    stderr: printed.as_ref().map(|printed| printed.stderr.clone()),
+                    exit: printed.and_then(|printed| printed.exit),
+                    ..reported(Some(report))
+                };
+                // It goes after the last firing that was reported before it.
+                runs.push((own.iter().rposition(|own| own.report.is_some()).map_or(0, |at| 2 * at + 2), run));
+            }
+        }
+    }
+    for (at, own) in own.into_iter().enumerate() {
+        let printed = own.firing.printed.clone();
+        let run = HookRun {
+            event: own.event,
+            hook: own.firing.hook,
+            call: position(&own.call.or_else(|| own.report?.call.clone())),
+            input: own.firing.input.clone(),
+            stdout: printed.as_ref().map(|printed| printed.stdout.clone()),
+            stderr: printed.as_ref().map(|printed| printed.stderr.clone()),
+            exit: printed.and_then(|printed| printed.exit),
+            ..reported(own.report)
+        };
+        runs.push((2 * at + 1, run));
+    }
+    runs.sort_by_key(|(order, _)| *order);
+    runs.into_iter().map(|(_, run)| run).collect()
+}
+
+fn reported(report: Option<&HookReport>) -> HookRun {
+    let run = |report: &HookReport| HookRun {
+        status: report.status,
+        stopped: report.stopped,
+        messages: report.messages.clone(),
+        ..HookRun::default()
+    };
+    report.map(run).unwrap_or_default()
+}
+
+/// The hook that a report is about: the one that it names, or the only one for its event.
+fn identify(report: &HookReport, hooks: &[Hook], commands: &[String], facts: &Facts) -> Option<usize> {
+    let mut candidates = (0..hooks.len()).filter(|at| {
+        hooks[*at].event() == report.event && report.command.as_ref().is_none_or(|command| *command == commands[*at])
+    });
+    let strangers = report.command.is_none() && facts.firings.iter().any(|firing| firing.fact.hook.is_none());
+    candidates.next().filter(|_| candidates.next().is_none() && !strangers)
+}
+
+/// A firing that recorded itself.
+struct Own<'a> {
+    firing: &'a Firing,
+    event: String,
+    call: Option<String>,
+    report: Option<&'a HookReport>,
+}
+
+impl<'a> Own<'a> {
+    fn new(firing: &'a During<Firing>, hooks: &[Hook], facts: &Facts) -> Self {
+        let input = firing.fact.input.as_ref().unwrap_or(&Value::Null);
+        let registered = firing.fact.hook.map(|at| hooks[at].event());
+        let named = facts.issued.iter().find(|id| input["tool_use_id"] == **id);
+        let only_current = firing.calls.first().filter(|_| firing.calls.len() == 1 && input.get("tool_name").is_some());
+        let event = input["hook_event_name"].as_str().or(registered).unwrap_or_default().to_owned();
+        Own { firing: &firing.fact, event, call: named.or(only_current).cloned(), report: None }
+    }
+
+    fn fits(&self, report: &HookReport, identified: Option<usize>) -> bool {
+        fn agree<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
+            a.is_none() || b.is_none() || a == b
+        }
+        let stdouts = [&self.firing.printed, &report.printed]
+            .map(|printed| printed.as_ref().map(|printed| printed.stdout.trim_start_matches('\u{feff}').trim()));
+        let exits =
+            [&self.firing.printed, &report.printed].map(|printed| printed.as_ref().and_then(|printed| printed.exit));
+        let same_output = agree(stdouts[0], stdouts[1]) && agree(exits[0], exits[1]);
+        self.report.is_none()
+            && self.event == report.event
+            && agree(self.call.as_ref(), report.call.as_ref())
+            && if identified.is_some() { self.firing.hook == identified } else { same_output }
+    }
+}

@@ -1,0 +1,162 @@
+//! Runs one setup on one release, and gives what was observed. Knows no expectation.
+
+mod calls;
+mod evidence;
+mod hooks;
+mod keep;
+mod observe;
+mod plan;
+mod workspace;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+pub use plan::can_play;
+
+use self::plan::Plan;
+use crate::agent::{McpServer, Stage};
+use crate::error::{Result, unobserved};
+use crate::journal::Journal;
+use crate::model::Model;
+use crate::observation::Observation;
+use crate::release::Release;
+use crate::sandbox::{self, Isolation, Paths, Sandbox};
+use crate::scenario::{Hook, Setup};
+use crate::{role, text};
+
+/// What holds for every session of a run.
+#[derive(Debug, Clone)]
+pub struct Conditions {
+    pub isolation: Isolation,
+    pub scratch: PathBuf,
+    pub deadline: Duration,
+}
+
+/// Runs a session. `keep` names a new folder for its files and transcript, whatever its end.
+pub async fn run(
+    release: &Release,
+    setup: &Setup,
+    conditions: &Conditions,
+    keep: Option<&Path>,
+) -> Result<Observation> {
+    let (sandbox, listeners) = Sandbox::start(sandbox::Plan {
+        programs: Some(release.folder.clone()),
+        exposed: setup.imports.exposed.clone(),
+        real_home: dirs::home_dir(),
+        roles: role::ALL.map(str::to_owned).into(),
+        login_shell: Some(role::SHELL.to_owned()),
+        ..sandbox::Plan::new(conditions.isolation, &conditions.scratch)
+    })
+    .await?;
+    let paths = &sandbox.paths;
+    let agent = release.agent();
+    let journal = Journal::default();
+    workspace::furnish(&sandbox.root, setup, |text| with_hook_commands(text, paths, &setup.hooks))?;
+    let plan = Plan::new(agent, release.version(), setup, paths, &|path| sandbox.root.exists(path))?;
+    let model = Model::serve(
+        listeners.model,
+        agent.wire(),
+        Box::new(move |request| agent.route(request)),
+        plan.script.clone(),
+        journal.clone(),
+    )?;
+    let _evidence = evidence::Server::start(listeners.evidence, agent, setup.hooks.clone(), journal.clone())?;
+
+    let snapshot = || workspace::Snapshot::take(&sandbox.root, plan.watched_files());
+    let before = OnceLock::new();
+    let hook_commands: Vec<String> =
+        (0..setup.hooks.len()).map(|index| registered_command(paths, &setup.hooks, index)).collect();
+    let stage = Stage {
+        sandbox: &sandbox,
+        model: &model,
+        journal: &journal,
+        setup,
+        options: setup.for_agent(agent.name()),
+        version: release.version(),
+        program: paths.programs.join(&release.program),
+        cwd: plan.cwd.clone(),
+        env: environment(paths, setup),
+        turns: &plan.turns,
+        mcp_servers: mcp_servers(&plan, paths),
+        hook_commands: hook_commands.clone(),
+        recorder: paths.tools.join(role::RECORDER),
+        on_ready: &|| _ = before.set(snapshot()),
+    };
+    let play = async {
+        workspace::prepare(&stage, &plan.seeds).await?;
+        agent.drive(&stage).await
+    };
+    let played = tokio::time::timeout(conditions.deadline, play).await.unwrap_or_else(|_| {
+        let last = journal
+            .facts()
+            .transcript
+            .last()
+            .map(|line| format!("; last came ({}) {}", line.channel, text::line(&line.text, 200)));
+        Err(unobserved!(
+            "the agent hung: the session did not end within {} s{}",
+            conditions.deadline.as_secs_f64(),
+            last.unwrap_or_default()
+        ))
+    });
+    sandbox.end_processes().await?;
+
+    let observation = played.and_then(|()| {
+        let changes = before.get().ok_or_else(|| unobserved!("the session never began"))?.changes_to(&snapshot());
+        let mut observation = observe::observe(&journal.facts(), release, setup, &plan, &hook_commands, &changes)?;
+        observation.unpublished.unplayed_replies = model.unplayed_replies();
+        Ok(observation)
+    });
+    if let Some(folder) = keep {
+        keep::keep(folder, &sandbox.root, &journal.facts(), observation.as_ref().ok())?;
+    }
+    observation
+}
+
+fn environment(paths: &Paths, setup: &Setup) -> Vec<(OsString, OsString)> {
+    let tool = |role: &str| paths.tools.join(role).display().to_string();
+    let user_path = setup.imports.path.iter().map(|folder| folder.display().to_string());
+    let path: Vec<String> = user_path.chain([sandbox::SYSTEM_PATH.to_owned(), tool("bin")]).collect();
+    let ours = [
+        ("HOME", paths.home().display().to_string()),
+        ("TMPDIR", paths.tmp().display().to_string()),
+        ("PATH", path.join(":")),
+        ("USER", "user".to_owned()),
+        ("LANG", "C.UTF-8".to_owned()),
+        ("SHELL", tool(role::SHELL)),
+        // An interactive bash expands this between reading a line and running it.
+        ("PS0", format!("$({} \"$(history 1)\")", text::quote(&tool(role::TYPED_WITNESS)))),
+    ];
+    let chosen = setup.imports.env.iter().map(|(name, value)| (name.into(), value.into()));
+    ours.into_iter().map(|(name, value)| (name.into(), value.into())).chain(chosen).collect()
+}
+
+fn mcp_servers(plan: &Plan, paths: &Paths) -> Vec<McpServer> {
+    let server = |(name, tools): (&String, &std::collections::BTreeSet<String>)| McpServer {
+        name: name.clone(),
+        program: paths.tools.join(role::MCP_SERVER),
+        args: [name].into_iter().chain(tools).cloned().collect(),
+    };
+    plan.mcp_tools.iter().map(server).collect()
+}
+
+fn scripted_command(paths: &Paths, hooks: &[Hook], index: usize) -> String {
+    let program = text::quote(&paths.tools.join(role::SCRIPTED_HOOK).to_string_lossy());
+    let flag = if hooks[index].ignores_input { role::IGNORE_INPUT } else { "" };
+    format!("{program} {index} {flag}").trim_end().to_owned()
+}
+
+fn registered_command(paths: &Paths, hooks: &[Hook], index: usize) -> String {
+    hooks[index].command.as_deref().unwrap_or("{{hook}}").replace("{{hook}}", &scripted_command(paths, hooks, index))
+}
+
+/// Fills in `{{hook:N}}`. In a control, which has no hooks, it does nothing.
+fn with_hook_commands(text: &str, paths: &Paths, hooks: &[Hook]) -> String {
+    let placeholder = regex_lite::Regex::new(r"\{\{hook:(\d+)\}\}").expect("the pattern is fixed");
+    let command = |found: &regex_lite::Captures| match found[1].parse::<usize>() {
+        Ok(index) if index < hooks.len() => scripted_command(paths, hooks, index),
+        _ => "true".to_owned(),
+    };
+    placeholder.replace_all(text, command).into_owned()
+}

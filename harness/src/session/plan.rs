@@ -1,0 +1,280 @@
+//! Turns steps into the model's script, the user's turns, and a witness for each call.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Component, Path, PathBuf};
+
+use semver::Version;
+use serde_json::Value;
+
+use crate::agent::{Agent, Lowered, Lowering, TurnInput};
+use crate::error::{Result, unobserved};
+use crate::model::{self, Reply, Script, ToolCall};
+use crate::sandbox::Paths;
+use crate::scenario::{Action, Approval, DEFAULT_PROMPT, Proof, Setup, Step, Via, mcp_tool};
+use crate::text;
+
+const DEFAULT_CONTENT: &str = "Written by the scripted model.";
+
+#[derive(Default)]
+pub struct Plan {
+    pub script: Script,
+    pub turns: Vec<TurnInput>,
+    pub calls: Vec<PlannedCall>,
+    pub seeds: Vec<Seed>,
+    pub mcp_tools: BTreeMap<String, BTreeSet<String>>,
+    pub cwd: PathBuf,
+}
+
+pub struct PlannedCall {
+    pub id: String,
+    pub tool: String,
+    pub witness: Witness,
+    /// The turn whose prompt carries the action, where no tool call does.
+    pub mentioned_in: Option<usize>,
+}
+
+/// What shows that a call took effect.
+#[derive(Debug, PartialEq)]
+pub enum Witness {
+    /// The login shell started it.
+    Command(String),
+    /// One of these changed, by path from the sandbox's root.
+    Files(Vec<PathBuf>),
+    /// It reached the model.
+    Marker(String),
+    /// The call's own result holds it.
+    Result(String),
+    Image,
+    Mcp {
+        tool: String,
+        arguments: Value,
+    },
+    Subagent(usize),
+    /// A request outside the conversation held it.
+    SideRequest(String),
+    /// The provider runs it, so it has run once the model says so.
+    Hosted,
+}
+
+/// What a step needs in a file, by path from the sandbox's root.
+pub enum Seed {
+    Line(PathBuf, String),
+    Image(PathBuf),
+}
+
+/// Whether the agent has a way to take every step.
+pub fn can_play(agent: Agent, version: &Version, setup: &Setup) -> bool {
+    let paths = Paths { root: "/".into(), tools: PathBuf::new(), programs: PathBuf::new() };
+    Plan::new(agent, version, setup, &paths, &|_| false).is_ok()
+}
+
+impl Plan {
+    pub fn new(
+        agent: Agent,
+        version: &Version,
+        setup: &Setup,
+        paths: &Paths,
+        exists: &dyn Fn(&Path) -> bool,
+    ) -> Result<Plan> {
+        let cwd = normalised(&paths.work().join(setup.options.cwd.as_deref().unwrap_or_default()));
+        let mut planner =
+            Planner { agent, version, setup, paths, exists, plan: Plan { cwd, ..Plan::default() }, ids: 0 };
+        for step in &setup.steps {
+            planner.main_step(step)?;
+        }
+        let mut plan = planner.plan;
+        for (replies, input) in plan.script.turns.iter_mut().zip(&plan.turns) {
+            if *input != TurnInput::Compact {
+                close(replies);
+            }
+        }
+        plan.script.review = agent.review_text(setup.options.approval == Approval::ReviewAllows);
+        for (server, tool) in setup.options.rules.iter().filter_map(|rule| rule.mcp.as_deref()).map(mcp_tool) {
+            plan.mcp_tools.entry(server.to_owned()).or_default().insert(tool.to_owned());
+        }
+        Ok(plan)
+    }
+
+    pub fn watched_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.calls.iter().flat_map(|call| match &call.witness {
+            Witness::Files(files) => &files[..],
+            _ => &[],
+        })
+    }
+}
+
+fn close(replies: &mut Vec<Reply>) {
+    if matches!(replies.last(), None | Some(Reply::Calls(_))) {
+        replies.push(Reply::Close);
+    }
+}
+
+struct Planner<'a> {
+    agent: Agent,
+    version: &'a Version,
+    setup: &'a Setup,
+    paths: &'a Paths,
+    exists: &'a dyn Fn(&Path) -> bool,
+    plan: Plan,
+    ids: usize,
+}
+
+impl Planner<'_> {
+    fn main_step(&mut self, step: &Step) -> Result<()> {
+        match step.action() {
+            Some(Action::Prompt(text)) => self.begin_turn(TurnInput::Prompt(text.to_owned())),
+            Some(Action::Compact) => self.begin_turn(TurnInput::Compact),
+            _ => {
+                if !matches!(self.plan.turns.last(), Some(TurnInput::Prompt(_))) {
+                    self.begin_turn(TurnInput::Prompt(DEFAULT_PROMPT.to_owned()));
+                }
+                let replies = self.replies(step)?;
+                self.plan.script.turns[self.plan.turns.len() - 1].extend(replies);
+            }
+        }
+        Ok(())
+    }
+
+    fn begin_turn(&mut self, input: TurnInput) {
+        self.plan.turns.push(input);
+        self.plan.script.turns.push(Vec::new());
+    }
+
+    fn replies(&mut self, step: &Step) -> Result<Vec<Reply>> {
+        Ok(match step.action().ok_or_else(|| unobserved!("a step names no action, or several"))? {
+            Action::Say(text) => vec![Reply::Say(text.to_owned())],
+            Action::Interrupt => vec![Reply::Stall],
+            Action::HttpError(status) => vec![Reply::HttpError(status)],
+            Action::Parallel(steps) => {
+                let mut together = Vec::new();
+                for reply in
+                    steps.iter().map(|step| self.replies(step)).collect::<Result<Vec<_>>>()?.into_iter().flatten()
+                {
+                    if let Reply::Calls(calls) = reply {
+                        together.extend(calls);
+                    }
+                }
+                vec![Reply::Calls(together)]
+            }
+            action => self.calls(step, action)?.into_iter().map(|call| Reply::Calls(vec![call])).collect(),
+        })
+    }
+
+    fn calls(&mut self, step: &Step, action: Action) -> Result<Vec<ToolCall>> {
+        let tool = action.tool_name().unwrap_or_default().to_owned();
+        let number = self.plan.calls.len() + 1;
+        let path = match action {
+            Action::Write(file) | Action::Edit(file) | Action::Read(file) | Action::Image(file) => self.absolute(file),
+            _ => PathBuf::new(),
+        };
+        let (id, marker) = (format!("call_{number}"), format!("hookproof-marker-{number}-end"));
+        let subagent = self.plan.script.subagents.len();
+        let lowering = Lowering {
+            step,
+            action,
+            version: self.version,
+            approval: self.setup.options.approval,
+            profile: self.setup.for_agent(self.agent.name()).profile,
+            path: &path.to_string_lossy(),
+            exists: (self.exists)(&self.in_session(&path)),
+            content: step.content.as_deref().unwrap_or(DEFAULT_CONTENT),
+            marker: &marker,
+            task: &model::subagent_task(subagent),
+        };
+        let lowered = self.agent.lower(&lowering).ok_or_else(|| {
+            let via = step.via.map(|via| format!(" via {}", text::word(&via))).unwrap_or_default();
+            unobserved!("{} has no way to take the step `{tool}`{via}", self.agent.title())
+        })?;
+        let witness = self.witness(step, action, self.in_session(&path), marker);
+        let witness = step.proof.as_ref().map_or(witness, |proof| self.proof(proof));
+        let mut planned = PlannedCall { id: id.clone(), tool, witness, mentioned_in: None };
+        let mut calls = Vec::new();
+        match lowered {
+            Lowered::Calls(lowered) => calls = lowered,
+            Lowered::Mention(mention) => {
+                planned.mentioned_in = Some(self.plan.turns.len() - 1);
+                if let Some(TurnInput::Prompt(prompt)) = self.plan.turns.last_mut() {
+                    *prompt += &format!(" {mention}");
+                }
+            }
+        }
+        self.plan.calls.push(planned);
+        for call in &mut calls {
+            self.ids += 1;
+            call.id = if call.auxiliary { format!("aux_{}", self.ids) } else { id.clone() };
+        }
+        if let Action::Subagent(steps) = action {
+            self.plan.script.subagents.push(Vec::new());
+            let mut replies = steps.iter().map(|step| self.replies(step)).collect::<Result<Vec<_>>>()?.concat();
+            close(&mut replies);
+            self.plan.script.subagents[subagent] = replies;
+        }
+        Ok(calls)
+    }
+
+    /// The action's own witness. Also notes what the action needs to be there.
+    fn witness(&mut self, step: &Step, action: Action, file: PathBuf, marker: String) -> Witness {
+        match action {
+            Action::Shell(command) => Witness::Command(command.to_owned()),
+            Action::Write(_) => Witness::Files(vec![file]),
+            Action::Edit(_) => {
+                self.plan.seeds.push(Seed::Line(file.clone(), marker));
+                Witness::Files(vec![file])
+            }
+            Action::Read(_) => {
+                self.plan.seeds.push(Seed::Line(file, marker.clone()));
+                Witness::Marker(marker)
+            }
+            Action::Image(_) => {
+                self.plan.seeds.push(Seed::Image(file));
+                Witness::Image
+            }
+            Action::Patch(patch) => {
+                let named =
+                    patch.lines().filter_map(|line| Some(line.trim().strip_prefix("*** ")?.split_once(": ")?.1));
+                Witness::Files(named.map(|file| self.in_session(&self.absolute(file))).collect())
+            }
+            Action::Mcp { server, tool } => {
+                self.plan.mcp_tools.entry(server.to_owned()).or_default().insert(tool.to_owned());
+                Witness::Mcp { tool: format!("{server}/{tool}"), arguments: step.with.clone().into() }
+            }
+            Action::Search(_) if step.via == Some(Via::Hosted) => Witness::Hosted,
+            Action::Search(sought) | Action::Fetch(sought) => Witness::SideRequest(sought.to_owned()),
+            Action::Subagent(_) => Witness::Subagent(self.plan.script.subagents.len()),
+            _ => Witness::Files(Vec::new()),
+        }
+    }
+
+    fn proof(&self, proof: &Proof) -> Witness {
+        match (&proof.command, &proof.result) {
+            (Some(command), _) => Witness::Command(command.clone()),
+            (_, Some(text)) => Witness::Result(text.clone()),
+            _ => Witness::Files(proof.file.iter().map(|file| self.in_session(&self.absolute(file))).collect()),
+        }
+    }
+
+    fn absolute(&self, file: &str) -> PathBuf {
+        normalised(
+            &file
+                .strip_prefix("~/")
+                .map_or_else(|| self.plan.cwd.join(file), |in_home| self.paths.home().join(in_home)),
+        )
+    }
+
+    /// A path from the sandbox's root. One that lies outside it stays absolute, and never changes.
+    fn in_session(&self, path: &Path) -> PathBuf {
+        let temporary = path.strip_prefix("/").ok().filter(|path| path.starts_with("tmp"));
+        path.strip_prefix(&self.paths.root).ok().or(temporary).unwrap_or(path).to_owned()
+    }
+}
+
+fn normalised(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(normal.pop()),
+            part => normal.push(part),
+        }
+    }
+    normal
+}

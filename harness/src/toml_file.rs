@@ -1,0 +1,70 @@
+//! Parses a user's TOML file, and points at the place in it where something is wrong.
+
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use serde::de::DeserializeOwned;
+
+use crate::error::{Error, Result, usage};
+use crate::{stored, text};
+
+pub struct TomlFile<'a> {
+    /// The path, as the user knows it.
+    pub origin: &'a str,
+    pub text: &'a str,
+}
+
+impl TomlFile<'_> {
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        toml::from_str(self.text).map_err(|error| {
+            // Keys of a newer format are no typos.
+            self.check_format().err().unwrap_or_else(|| self.error_at(error.span(), &with_suggestion(error.message())))
+        })
+    }
+
+    pub fn check_format(&self) -> Result<()> {
+        #[derive(serde::Deserialize)]
+        struct Versioned {
+            format: i64,
+        }
+        let refusal = toml::from_str(self.text).ok().and_then(|file: Versioned| stored::refusal(file.format));
+        refusal.map_or(Ok(()), |reason| Err(self.error("format", &reason)))
+    }
+
+    /// An error at a dotted path such as `row.2.expect.0.since`, or at as much of it as exists.
+    pub fn error(&self, path: &str, message: &str) -> Error {
+        let document = toml_edit::Document::parse(self.text).ok();
+        let mut item = document.as_ref().map(|document| document.as_item());
+        let mut span = None;
+        for part in path.split('.') {
+            item = item.and_then(|item| part.parse::<usize>().map_or_else(|_| item.get(part), |index| item.get(index)));
+            span = item.and_then(|item| item.span()).or(span);
+        }
+        self.error_at(span, message)
+    }
+
+    fn error_at(&self, span: Option<Range<usize>>, message: &str) -> Error {
+        let span = span.unwrap_or(0..0);
+        let rest = self.text.get(span.start..).unwrap_or_default();
+        let end = span.end.min(span.start + rest.find(['\r', '\n']).unwrap_or(rest.len()));
+        let line = 1 + self.text[..self.text.len() - rest.len()].matches('\n').count();
+        let snippet = Snippet::source(self.text).annotation(AnnotationKind::Primary.span(span.start..end));
+        let picture = Renderer::plain().render(&[annotate_snippets::Group::with_level(Level::ERROR).element(snippet)]);
+        usage!("{}:{line}: {message}\n{picture}", self.origin)
+    }
+}
+
+/// Turns serde's "unknown field `x`, expected one of `a`, `b`" into advice.
+fn with_suggestion(message: &str) -> String {
+    let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
+    let kind = [("unknown field", "key"), ("unknown variant", "value")]
+        .into_iter()
+        .find(|(start, _)| message.starts_with(start));
+    let (Some((_, kind)), [typed, known @ ..]) = (kind, &quoted[..]) else {
+        return message.to_owned();
+    };
+    match text::suggestion(typed, known.iter().copied()) {
+        nearest if nearest.is_empty() => format!("unknown {kind} `{typed}`; use one of: {}", known.join(", ")),
+        nearest => format!("unknown {kind} `{typed}`{nearest}"),
+    }
+}
