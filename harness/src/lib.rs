@@ -1,8 +1,10 @@
 //! Proves what Codex CLI and Claude Code really do with a hook's answer.
 
 mod agent;
+mod check;
 mod cli;
 mod error;
+mod explore;
 mod journal;
 mod json;
 mod judge;
@@ -22,6 +24,8 @@ mod suite;
 mod testing;
 mod text;
 mod toml_file;
+mod track;
+mod vendor;
 
 pub use testing::test_scenarios;
 

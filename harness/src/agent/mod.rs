@@ -5,6 +5,7 @@ mod codex;
 mod hook_file;
 mod host;
 mod stage;
+pub mod surface;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -24,7 +25,7 @@ use crate::text;
 const AGENTS: [Agent; 2] = [Agent(&codex::Codex), Agent(&claude::Claude)];
 
 /// All that differs from one agent to the next.
-pub trait Adapter: Sync {
+pub trait Adapter: surface::Surface + Sync {
     /// The name on the command line and in files.
     fn name(&self) -> &'static str;
     /// The name that its makers use.

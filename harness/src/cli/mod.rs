@@ -1,10 +1,20 @@
 //! Arguments in, exit code out.
 
 mod agents;
+mod bisect;
+mod bump;
+mod check;
+mod diff;
 mod doctor;
+mod explore;
+mod gate;
+mod init;
+mod nightly;
 mod options;
 mod output;
 mod probe;
+mod report;
+mod repro;
 mod run;
 
 use std::process::ExitCode;
@@ -43,6 +53,16 @@ struct Cli {
 enum Command {
     Run(run::Args),
     Probe(probe::Args),
+    Check(check::Args),
+    Explore(explore::Args),
+    Diff(diff::Args),
+    Bisect(bisect::Args),
+    Gate(gate::Args),
+    Bump(bump::Args),
+    Nightly(nightly::Args),
+    Repro(repro::Args),
+    Report(report::Args),
+    Init(init::Args),
     /// Translate a policy's verdict into the answer that an agent honours; see `hookproof hook --help`
     Hook,
     Agents(agents::Args),
@@ -72,6 +92,16 @@ async fn execute(command: Command) -> Result<Exit> {
     match command {
         Command::Run(args) => run::run(args).await,
         Command::Probe(args) => probe::run(args).await,
+        Command::Check(args) => check::run(args).await,
+        Command::Explore(args) => explore::run(args).await,
+        Command::Diff(args) => diff::run(args).await,
+        Command::Bisect(args) => bisect::run(args).await,
+        Command::Gate(args) => gate::run(args).await,
+        Command::Bump(args) => bump::run(args).await,
+        Command::Nightly(args) => nightly::run(args).await,
+        Command::Repro(args) => repro::run(args).await,
+        Command::Report(args) => report::run(args).await,
+        Command::Init(args) => init::run(args).await,
         Command::Agents(args) => agents::run(args).await,
         Command::Doctor(args) => doctor::run(args).await,
         Command::ScenarioSchema => output::print(&crate::scenario::json_schema()).map(|()| Exit::AsExpected),

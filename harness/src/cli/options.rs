@@ -96,6 +96,11 @@ impl Selection {
         suite::filter(all, |scenario| &scenario.name, &self.filters, self.exact)
     }
 
+    /// What the commands that follow releases look at: the scenarios, and the cases of the project's guard.
+    pub fn tracked(&self, project: &Project) -> Result<Vec<Scenario>> {
+        self.scenarios(project)
+    }
+
     /// The flags that find the same scenarios again.
     pub fn repeat_flags(&self) -> String {
         self.scenarios.iter().map(|path| format!(" --scenarios {}", text::quote(&path.to_string_lossy()))).collect()

@@ -14,7 +14,8 @@ use crate::scenario::{self, Scenario};
 use crate::stored;
 use crate::toml_file::TomlFile;
 
-mod embedded {
+/// The files of `scenarios/` and `vendor-versions/` as they were at build time, by relative path.
+pub mod embedded {
     include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 }
 

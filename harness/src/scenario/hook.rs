@@ -85,6 +85,9 @@ pub struct Answer {
     /// The exit code.
     #[serde(skip_serializing_if = "is_default")]
     pub exit: Option<u8>,
+    /// The verdict to run the translator with.
+    #[serde(skip_serializing_if = "is_default")]
+    pub verdict: Option<Map<String, Value>>,
 }
 
 /// Where a hook is registered.
@@ -120,7 +123,12 @@ impl Hook {
     pub fn answer(&self, firing: usize) -> Answer {
         match self.then.iter().take(firing).next_back() {
             Some(later) => later.clone(),
-            None => Answer { stdout: self.stdout.clone(), stderr: self.stderr.clone(), exit: self.exit },
+            None => Answer {
+                stdout: self.stdout.clone(),
+                stderr: self.stderr.clone(),
+                exit: self.exit,
+                verdict: self.verdict.clone(),
+            },
         }
     }
 }

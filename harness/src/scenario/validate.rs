@@ -65,7 +65,10 @@ fn known_agent(name: &str, agents: &[&str], at: &str) -> Result<(), Fault> {
 
 fn validate_hook(hook: &Hook, index: usize, count: usize) -> Result<(), Fault> {
     let at = format!("hook.{index}");
-    let scripted = hook.stdout.is_some() || hook.stderr.is_some() || hook.exit.is_some() || !hook.then.is_empty();
+    let scripted = hook.stdout.is_some()
+        || hook.stderr.is_some()
+        || hook.exit.is_some()
+        || hook.then.iter().any(|answer| answer.verdict.is_none());
     let kinds = [scripted, hook.verdict.is_some(), !hook.policies.is_empty(), !hook.records_itself()];
     let one_kind = kinds.into_iter().filter(|kind| *kind).count() <= 1;
     require(one_kind, &at, "a hook takes only one of: a scripted answer, `verdict`, `policies`, `command`")?;

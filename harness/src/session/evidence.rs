@@ -14,7 +14,7 @@ use crate::error::{Context, Result};
 use crate::journal::{Firing, Journal, Printed};
 use crate::limits;
 use crate::role::{Conduct, Evidence};
-use crate::scenario::Hook;
+use crate::scenario::{Answer, Hook};
 
 pub struct Server(JoinHandle<()>);
 
@@ -103,13 +103,14 @@ impl Desk {
         let earlier =
             self.journal.facts().firings[..firing].iter().filter(|earlier| earlier.fact.hook == Some(position)).count();
         let answer = hook.answer(earlier);
+        let translates = answer.verdict.is_some() || !hook.policies.is_empty();
         Conduct {
+            translator: translates.then(|| self.translator_args(hook, &answer)),
             printed: Printed {
                 stdout: answer.printed(),
                 stderr: answer.stderr.unwrap_or_default(),
                 exit: Some(answer.exit.unwrap_or(0).into()),
             },
-            translator: hook.runs_translator().then(|| self.translator_args(hook)),
             delay: Duration::from_secs_f64(hook.delay.unwrap_or_default()),
             hang: hook.hang,
             signal: hook.signal,
@@ -117,8 +118,8 @@ impl Desk {
         }
     }
 
-    fn translator_args(&self, hook: &Hook) -> Vec<String> {
-        let verdict = hook.verdict.iter().map(|verdict| format!("--verdict={}", Value::from(verdict.clone())));
+    fn translator_args(&self, hook: &Hook, answer: &Answer) -> Vec<String> {
+        let verdict = answer.verdict.iter().map(|verdict| format!("--verdict={}", Value::from(verdict.clone())));
         let policies = hook.policies.iter().map(|policy| format!("--policy={policy}"));
         [format!("--agent={}", self.agent)]
             .into_iter()

@@ -74,12 +74,15 @@ fn model_input(agent: Agent, facts: &Facts, plan: &Plan, hooks: &[HookRun]) -> V
         given.extend(answer.strings().into_iter().map(str::to_owned));
     }
     let mut input = Vec::new();
+    let is_a_reason = |added: &str| {
+        facts.results.iter().any(|result| result.is_error == Some(true) && result.text.starts_with(added))
+    };
     for (conversation, text) in &facts.heard {
         let is_prompt =
             plan.turns.iter().any(|turn| matches!(turn, TurnInput::Prompt(prompt) if prompt.trim() == text.trim()));
         for text in if is_prompt { vec![text.trim().to_owned()] } else { agent.added_by_hooks(text, &given) } {
             let added = ModelInput { conversation: conversation.name().to_owned(), text };
-            if !input.contains(&added) {
+            if !input.contains(&added) && !is_a_reason(&added.text) {
                 input.push(added);
             }
         }

@@ -2,6 +2,7 @@
 
 mod settings;
 mod stream;
+mod surface;
 mod tools;
 
 use std::path::{Path, PathBuf};

@@ -54,6 +54,8 @@ pub fn prepare(stage: &Stage) -> Result<Launch> {
         ("ANTHROPIC_API_KEY", "hookproof-dummy-key"),
         ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
         ("DISABLE_AUTOUPDATER", "1"),
+        // A session ends before the optimising compiler has paid for itself.
+        ("BUN_JSC_useDFGJIT", "0"),
         ("CLAUDE_CODE_TMPDIR", &stage.sandbox.paths.tmp().to_string_lossy()),
     ]);
     if !stage.mcp_servers.is_empty() {

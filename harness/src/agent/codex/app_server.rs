@@ -189,6 +189,8 @@ impl<'a> AppServer<'a> {
                     _ => Ending::Completed,
                 });
             }
+            // That depends on the machine, and no session needs the system's own.
+            "configWarning" | "warning" if params.strings().iter().any(|text| text.contains("bubblewrap on PATH")) => {}
             "warning" => journal.notice(params["message"].text()),
             "configWarning" => journal.notice(params["summary"].text()),
             "error" => journal.notice(params["error"]["message"].text()),

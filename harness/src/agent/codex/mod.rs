@@ -3,6 +3,7 @@
 mod app_server;
 mod exec;
 mod settings;
+mod surface;
 mod tools;
 
 use std::path::{Path, PathBuf};
@@ -100,7 +101,8 @@ impl Adapter for Codex {
     fn tool_command(&self, args: &[String], variables: &[String]) -> Option<String> {
         // Hooks and the shell snapshot start in the same shell, but without a thread's id.
         let for_tool = variables.iter().any(|name| name == "CODEX_THREAD_ID");
-        args.last().filter(|_| for_tool).cloned()
+        // A script that restores the snapshot comes first, and starts the shell again for the command.
+        args.last().filter(|script| for_tool && !script.contains("/shell_snapshots/")).cloned()
     }
 
     fn claim(&self, result: &ToolResult) -> Option<Claim> {

@@ -39,6 +39,7 @@ pub async fn prepare(stage: &Stage<'_>) -> Result<Launch> {
         "check_for_update_on_startup": false,
         "analytics.enabled": false,
         "features.plugins": false,
+        "skills.bundled.enabled": false,
     });
     let model = match stage.options.profile {
         Profile::Plain => plain_model(),

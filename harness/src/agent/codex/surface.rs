@@ -1,0 +1,3 @@
+//! Schemas, events and tools.
+
+impl crate::agent::surface::Surface for super::Codex {}

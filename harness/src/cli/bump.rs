@@ -1,0 +1,10 @@
+//! `hookproof bump`
+
+use crate::error::{Exit, Result, usage};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub async fn run(_args: Args) -> Result<Exit> {
+    Err(usage!("`bump` is not built yet"))
+}

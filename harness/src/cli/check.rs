@@ -1,0 +1,10 @@
+//! `hookproof check`
+
+use crate::error::{Exit, Result, usage};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub async fn run(_args: Args) -> Result<Exit> {
+    Err(usage!("`check` is not built yet"))
+}

@@ -1,0 +1,10 @@
+//! `hookproof init`
+
+use crate::error::{Exit, Result, usage};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub async fn run(_args: Args) -> Result<Exit> {
+    Err(usage!("`init` is not built yet"))
+}

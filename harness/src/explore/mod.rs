@@ -1,0 +1,1 @@
+//! Finds where schema and runtime disagree.
