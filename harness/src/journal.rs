@@ -4,11 +4,15 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::sync::watch;
 
 use crate::observation::{Ending, HookStatus, LoadedHook};
 
 #[derive(Clone, Default)]
-pub struct Journal(Arc<Mutex<Facts>>);
+pub struct Journal {
+    facts: Arc<Mutex<Facts>>,
+    written: watch::Sender<()>,
+}
 
 #[derive(Default)]
 pub struct Facts {
@@ -101,6 +105,8 @@ pub struct HookReport {
     pub command: Option<String>,
     /// The id of the call, where the agent's messages show it.
     pub call: Option<String>,
+    /// Whether it fired for a call that a script made, whose id the model never gave.
+    pub from_script: bool,
     pub status: HookStatus,
     pub stopped: bool,
     pub messages: Vec<String>,
@@ -122,11 +128,17 @@ pub struct Line {
 
 impl Journal {
     pub fn facts(&self) -> MutexGuard<'_, Facts> {
-        self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+        self.facts.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
     }
 
     pub fn transcribe(&self, channel: &'static str, text: impl Into<String>) {
         self.facts().transcript.push(Line { channel, text: text.into() });
+        self.written.send_replace(());
+    }
+
+    /// Completes once the facts pass the test, which is tried after each line of the transcript.
+    pub async fn until(&self, test: impl Fn(&Facts) -> bool) {
+        _ = self.written.subscribe().wait_for(|()| test(&self.facts())).await;
     }
 
     pub fn notice(&self, text: &str) {
@@ -149,6 +161,12 @@ impl Journal {
 impl Facts {
     pub fn result(&self, call: &str) -> Option<&ToolResult> {
         self.results.iter().find(|result| result.call == call)
+    }
+}
+
+impl HookReport {
+    pub fn is_about_a_call(&self) -> bool {
+        ["ToolUse", "Permission"].iter().any(|word| self.event.contains(word))
     }
 }
 

@@ -88,6 +88,8 @@ pub struct Lowering<'a> {
     pub marker: &'a str,
     /// The task to give a subagent.
     pub task: &'a str,
+    /// The shell witness, where it could not be made the user's login shell.
+    pub shell: Option<&'a Path>,
 }
 
 pub enum Lowered {

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use semver::Version;
 
 use crate::error::{Context, Result, unobserved};
-use crate::journal::{Journal, Prompt};
+use crate::journal::{Firing, Journal, Prompt};
 use crate::model::Model;
 use crate::observation::Ending;
 use crate::sandbox::{Launch, Output, Sandbox};
-use crate::scenario::{AgentOptions, Setup, UserSays};
+use crate::scenario::{AgentOptions, Setup, Step, UserSays};
 
 pub struct Stage<'a> {
     pub sandbox: &'a Sandbox,
@@ -95,6 +95,19 @@ impl Stage<'_> {
             Prompt { call: call.map(str::to_owned), accepted: answer != UserSays::No },
         );
         answer
+    }
+
+    /// Whether any step, at any depth, passes the test.
+    pub fn has_step(&self, test: impl Fn(&Step) -> bool) -> bool {
+        self.setup.steps.iter().any(|step| step.any(&test))
+    }
+
+    /// Call it before closing the agent, which would cut short the hooks that it does not wait for.
+    pub async fn await_hooks(&self) {
+        for (position, _) in self.setup.hooks.iter().enumerate().filter(|(_, hook)| hook.awaited) {
+            let answered = |firing: &Firing| firing.hook == Some(position) && firing.printed.is_some();
+            self.journal.until(|facts| facts.firings.iter().any(|firing| answered(&firing.fact))).await;
+        }
     }
 
     pub fn end_turn(&self, ending: Ending) {

@@ -12,7 +12,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
 pub use script::*;
 
@@ -70,7 +70,8 @@ struct Shared {
     player: std::sync::Mutex<Player>,
     journal: Journal,
     stalled: Notify,
-    ended: tokio::sync::watch::Sender<bool>,
+    played: watch::Sender<()>,
+    ended: watch::Sender<bool>,
 }
 
 impl Model {
@@ -86,9 +87,16 @@ impl Model {
         listener.set_nonblocking(true).or_unobserved(doing)?;
         let listener = tokio::net::TcpListener::from_std(listener).or_unobserved(doing)?;
         let listener = axum::serve::ListenerExt::tap_io(listener, |stream| _ = stream.set_nodelay(true));
-        let player = Player::new(script, url.clone()).into();
-        let shared =
-            Arc::new(Shared { wire, route, player, journal, stalled: Notify::new(), ended: Default::default() });
+        let player = Player::new(script).into();
+        let shared = Arc::new(Shared {
+            wire,
+            route,
+            player,
+            journal,
+            stalled: Notify::new(),
+            played: Default::default(),
+            ended: Default::default(),
+        });
         let app = axum::Router::new().fallback(respond).with_state(shared.clone());
         let server = tokio::spawn(async move { _ = axum::serve(listener, app).await });
         Ok(Model { url, shared, server })
@@ -142,7 +150,6 @@ async fn respond(
             Method::POST => {
                 ([(header::CONTENT_TYPE, "application/json")], r#"{"output":"A scripted result."}"#).into_response()
             }
-            _ if uri.path().starts_with(PAGES) => "A scripted page.".into_response(),
             _ => StatusCode::NOT_FOUND.into_response(),
         };
     }
@@ -156,7 +163,13 @@ async fn respond(
     if conversation == Conversation::Side {
         journal.record(|facts| &mut facts.side_requests, text.into_owned());
     }
+    if let Conversation::Subagent(index) = conversation {
+        // A subagent that ended before its parent began to wait would leave it waiting in vain.
+        let mut played = shared.played.subscribe();
+        _ = played.wait_for(|()| !shared.player.lock().unwrap().has_yet_to_wait_for(index)).await;
+    }
     let reaction = shared.player.lock().unwrap().react(conversation, &request.heard, journal);
+    shared.played.send_replace(());
     match reaction {
         Reaction::Utter(utterance) => {
             let serial = journal.facts().requests.len();

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde_json::{Value, json};
 
-use super::{Heard, Input, Reaction, Reply, SERVER_URL, Script, ToolCall, Utterance};
+use super::{Heard, Input, Reaction, Reply, Script, ToolCall, Utterance};
 use crate::journal::{Conversation, Facts, Journal, ToolResult};
 use crate::limits;
 
@@ -14,13 +14,12 @@ pub struct Player {
     turns: Vec<VecDeque<Reply>>,
     subagents: Vec<VecDeque<Reply>>,
     review: String,
-    url: String,
 }
 
 impl Player {
-    pub fn new(script: Script, url: String) -> Self {
+    pub fn new(script: Script) -> Self {
         let queues = |conversations: Vec<Vec<Reply>>| conversations.into_iter().map(VecDeque::from).collect();
-        Player { turns: queues(script.turns), subagents: queues(script.subagents), review: script.review, url }
+        Player { turns: queues(script.turns), subagents: queues(script.subagents), review: script.review }
     }
 
     pub fn unplayed(&self) -> usize {
@@ -32,6 +31,13 @@ impl Player {
             .count()
     }
 
+    /// Whether the call that waits for this subagent is still to be made.
+    pub fn has_yet_to_wait_for(&self, subagent: usize) -> bool {
+        let waits = |call: &ToolCall| call.waits.as_ref().is_some_and(|wait| wait.subagent == subagent);
+        let mut next = self.turns.iter().chain(&self.subagents).filter_map(VecDeque::front);
+        next.any(|reply| matches!(reply, Reply::Calls(calls) if calls.iter().any(waits)))
+    }
+
     pub fn react(&mut self, conversation: Conversation, heard: &Heard, journal: &Journal) -> Reaction {
         journal.record(|facts| &mut facts.requests, conversation);
         let mut facts = journal.facts();
@@ -41,10 +47,10 @@ impl Player {
             Conversation::Side => say("A scripted aside."),
             Conversation::Compaction => say("<summary>A scripted summary.</summary>"),
             Conversation::Review => say(&self.review),
-            Conversation::Subagent(index) => play(self.subagents.get_mut(index), &self.url, &mut facts),
+            Conversation::Subagent(index) => play(self.subagents.get_mut(index), &mut facts),
             Conversation::Main => {
                 let replies = facts.turns.len().checked_sub(1).and_then(|turn| self.turns.get_mut(turn));
-                let reaction = play(replies, &self.url, &mut facts);
+                let reaction = play(replies, &mut facts);
                 if let Some(turn) = facts.turns.last_mut() {
                     turn.model_requests += 1;
                     turn.had_last_word = matches!(&reaction, Reaction::Utter(utterance) if utterance.text.is_some());
@@ -77,7 +83,7 @@ fn listen(facts: &mut Facts, conversation: Conversation, heard: &Heard) {
     }
 }
 
-fn play(replies: Option<&mut VecDeque<Reply>>, url: &str, facts: &mut Facts) -> Reaction {
+fn play(replies: Option<&mut VecDeque<Reply>>, facts: &mut Facts) -> Reaction {
     let mut none = VecDeque::new();
     let replies = replies.unwrap_or(&mut none);
     let mut utterance = Utterance::default();
@@ -85,7 +91,7 @@ fn play(replies: Option<&mut VecDeque<Reply>>, url: &str, facts: &mut Facts) -> 
         match replies.pop_front() {
             // A call that needs a result which never came is not reached.
             Some(Reply::Calls(calls)) => {
-                utterance.calls.extend(calls.into_iter().filter_map(|call| filled(call, url, &facts.results)))
+                utterance.calls.extend(calls.into_iter().filter_map(|call| filled(call, &facts.results)))
             }
             Some(Reply::Say(text)) => utterance.text = Some(text),
             Some(Reply::Close) => utterance.text = Some(CLOSING_TEXT.to_owned()),
@@ -114,19 +120,21 @@ fn play(replies: Option<&mut VecDeque<Reply>>, url: &str, facts: &mut Facts) -> 
     Reaction::Utter(utterance)
 }
 
-fn filled(mut call: ToolCall, url: &str, results: &[ToolResult]) -> Option<ToolCall> {
+fn filled(mut call: ToolCall, results: &[ToolResult]) -> Option<ToolCall> {
+    if let Some(wait) = &call.waits {
+        results.iter().find(|result| result.call == wait.start && result.text.contains(wait.started))?;
+    }
     if let Input::Json(arguments) = &mut call.input {
-        fill(arguments, url, results)?;
+        fill(arguments, results)?;
     }
     Some(call)
 }
 
 /// Replaces placeholders. One that is a whole string and stands for a number becomes that number.
-fn fill(value: &mut Value, url: &str, results: &[ToolResult]) -> Option<()> {
+fn fill(value: &mut Value, results: &[ToolResult]) -> Option<()> {
     match value {
-        Value::Array(items) => items.iter_mut().try_for_each(|item| fill(item, url, results))?,
-        Value::Object(fields) => fields.values_mut().try_for_each(|field| fill(field, url, results))?,
-        Value::String(text) if text.starts_with(SERVER_URL) => *text = text.replacen(SERVER_URL, url, 1),
+        Value::Array(items) => items.iter_mut().try_for_each(|item| fill(item, results))?,
+        Value::Object(fields) => fields.values_mut().try_for_each(|field| fill(field, results))?,
         Value::String(text) => {
             let Some((before, rest)) = text.split_once("{{result:") else { return Some(()) };
             let Some((pattern, after)) = rest.rsplit_once("}}") else { return Some(()) };

@@ -2,11 +2,6 @@
 
 use serde_json::Value;
 
-/// The paths under which the model's server also serves a page, for a fetch tool.
-pub const PAGES: &str = "/pages/";
-/// In a call's arguments, the server's own address.
-pub const SERVER_URL: &str = "{{server}}";
-
 #[derive(Debug, Clone, Default)]
 pub struct Script {
     /// The replies of each turn of the main conversation.
@@ -34,6 +29,17 @@ pub struct ToolCall {
     pub input: Input,
     /// Whether the call only prepares for, or waits for, one of the scenario's.
     pub auxiliary: bool,
+    /// Where the call waits for a subagent. It is made only if that one was started.
+    pub waits: Option<Wait>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Wait {
+    pub subagent: usize,
+    /// The id of the call that starts it.
+    pub start: String,
+    /// A text in that call's result if it did.
+    pub started: &'static str,
 }
 
 #[derive(Debug, Clone)]
@@ -51,7 +57,7 @@ impl ToolCall {
     pub fn new(name: &str, input: Input) -> Self {
         let (namespace, name) =
             name.split_once('/').map_or((None, name), |(namespace, name)| (Some(namespace.to_owned()), name));
-        ToolCall { id: String::new(), namespace, name: name.to_owned(), input, auxiliary: false }
+        ToolCall { id: String::new(), namespace, name: name.to_owned(), input, auxiliary: false, waits: None }
     }
 
     pub fn json(name: &str, arguments: Value) -> Self {
@@ -60,6 +66,11 @@ impl ToolCall {
 
     pub fn auxiliary(self) -> Self {
         ToolCall { auxiliary: true, ..self }
+    }
+
+    /// Makes it the call that waits for a subagent, whose start is answered with `started`.
+    pub fn waiting(self, started: &'static str) -> Self {
+        ToolCall { waits: Some(Wait { subagent: 0, start: String::new(), started }), ..self.auxiliary() }
     }
 }
 

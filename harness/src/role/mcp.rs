@@ -14,7 +14,8 @@ use crate::json::Lenient;
 pub fn serve(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
     let names: Vec<_> = args.iter().map(|arg| arg.to_string_lossy()).collect();
     let [server, offered @ ..] = &names[..] else { return Err(io::Error::other("expected a server's name")) };
-    for line in io::stdin().lines() {
+    let mut lines = io::stdin().lines();
+    while let Some(line) = lines.next() {
         let request: Value = serde_json::from_str(&line?)?;
         let (id, params) = (&request["id"], &request["params"]);
         let result = match request["method"].text() {
@@ -33,7 +34,11 @@ pub fn serve(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
                 let tool = format!("{server}/{}", params["name"].text());
                 Session::connect(tools)?
                     .tell::<()>(&Evidence::McpCall { tool, arguments: params["arguments"].clone() })?;
-                Some(json!({"content": [{"type": "text", "text": "The scripted tool ran."}]}))
+                let text = match params["name"].text() {
+                    "elicit" => format!("The user's answer: {}.", elicit(&mut lines)?),
+                    _ => "The scripted tool ran.".to_owned(),
+                };
+                Some(json!({"content": [{"type": "text", "text": text}]}))
             }
             _ => None,
         };
@@ -44,4 +49,18 @@ pub fn serve(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
         writeln!(io::stdout(), "{response}")?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Asks the user through the client, and gives the action that came back.
+fn elicit(lines: &mut impl Iterator<Item = io::Result<String>>) -> io::Result<String> {
+    let params = json!({"message": "A scripted question.", "requestedSchema": {"type": "object", "properties": {}}});
+    let request = json!({"jsonrpc": "2.0", "id": "question", "method": "elicitation/create", "params": params});
+    writeln!(io::stdout(), "{request}")?;
+    for line in lines {
+        let message: Value = serde_json::from_str(&line?)?;
+        if message["id"] == request["id"] {
+            return Ok(message["result"]["action"].text().to_owned());
+        }
+    }
+    Err(io::ErrorKind::UnexpectedEof.into())
 }

@@ -46,6 +46,9 @@ pub struct Hook {
     /// Answer only once the hook at this position, counted from 0, has ended.
     #[serde(skip_serializing_if = "is_default")]
     pub after: Option<usize>,
+    /// Keep the session open until the hook has answered, for an event that the agent does not wait for.
+    #[serde(skip_serializing_if = "is_default")]
+    pub awaited: bool,
     /// Do not exit after answering.
     #[serde(skip_serializing_if = "is_default")]
     pub hang: bool,

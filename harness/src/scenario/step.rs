@@ -28,13 +28,13 @@ pub struct Step {
     /// Look at this image, which is created beforehand.
     #[serde(skip_serializing_if = "is_default")]
     pub image: Option<String>,
-    /// Call this tool of the scripted MCP server: `TOOL`, or `SERVER/TOOL`.
+    /// Call this tool of the scripted MCP server: `TOOL`, or `SERVER/TOOL`. One named `elicit` asks the user.
     #[serde(skip_serializing_if = "is_default")]
     pub mcp: Option<String>,
     /// Search the web for this.
     #[serde(skip_serializing_if = "is_default")]
     pub search: Option<String>,
-    /// Fetch this path from the scripted server.
+    /// Fetch a page from this host, for which the scripted server stands in.
     #[serde(skip_serializing_if = "is_default")]
     pub fetch: Option<String>,
     /// Call a tool by the agent's own name (`NAME` or `NAMESPACE/NAME`). It needs a `proof`.
@@ -133,6 +133,11 @@ pub enum Action<'a> {
 impl Step {
     pub fn shell(command: &str) -> Self {
         Step { shell: Some(command.to_owned()), ..Step::default() }
+    }
+
+    /// Whether this step, or one inside it, passes the test.
+    pub fn any(&self, test: &dyn Fn(&Step) -> bool) -> bool {
+        test(self) || self.subagent.iter().chain(&self.parallel).flatten().any(|inner| inner.any(test))
     }
 
     /// The step's action, unless it names none or several.

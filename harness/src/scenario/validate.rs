@@ -77,6 +77,7 @@ fn validate_hook(hook: &Hook, index: usize, count: usize) -> Result<(), Fault> {
         &format!("{at}.flags"),
         "`flags` go with `verdict` or `policies`",
     )?;
+    require(!hook.awaited || hook.records_itself(), &format!("{at}.awaited"), "a bare `command` cannot be awaited")?;
     let delay_fits = hook.delay.is_none_or(|delay| (0.0..=3600.0).contains(&delay));
     require(delay_fits, &format!("{at}.delay"), "`delay` is in seconds, from 0 to 3600")?;
     let other_hook = hook.after.is_none_or(|after| after != index && after < count);

@@ -63,7 +63,6 @@ impl Desk {
                 }
                 break;
             };
-            self.journal.transcribe("witness", String::from_utf8_lossy(std::mem::take(&mut line).trim_ascii_end()));
             let mut answer = Value::Null;
             match evidence {
                 Evidence::Shell(start) => drop(self.journal.record(|facts| &mut facts.shells, start)),
@@ -87,6 +86,7 @@ impl Desk {
                     }
                 }
             }
+            self.journal.transcribe("witness", String::from_utf8_lossy(std::mem::take(&mut line).trim_ascii_end()));
             _ = stream.write_all(format!("{answer}\n").as_bytes()).await;
         }
         self.ended.send_modify(|ended| ended.extend(position));

@@ -14,7 +14,9 @@ pub fn join(facts: &Facts, hooks: &[Hook], commands: &[String], plan: &Plan) -> 
     for report in &facts.reports {
         let identified = identify(report, hooks, commands, facts);
         let fits = |own: &Own| own.fits(report, identified);
-        let candidates: Vec<usize> = (0..own.len()).filter(|at| fits(&own[*at])).collect();
+        let mut candidates: Vec<usize> = (0..own.len()).filter(|at| fits(&own[*at])).collect();
+        // Calls made together are reported in any order, so what was printed has to tell them apart.
+        candidates.sort_by_key(|at| !own[*at].printed_as(report));
         // Firings of one hook are reported in order; those that printed the same are interchangeable.
         let one_hook = candidates.iter().all(|at| own[*at].firing.hook == own[candidates[0]].firing.hook);
         let unambiguous =
@@ -26,7 +28,7 @@ pub fn join(facts: &Facts, hooks: &[Hook], commands: &[String], plan: &Plan) -> 
                 let run = HookRun {
                     event: report.event.clone(),
                     hook: identified,
-                    call: position(&report.call),
+                    call: position(&report.call).or_else(|| only_possible_call(report, facts, plan)),
                     stdout: printed.as_ref().map(|printed| printed.stdout.clone()),
                     stderr: printed.as_ref().map(|printed| printed.stderr.clone()),
                     exit: printed.and_then(|printed| printed.exit),
@@ -65,6 +67,15 @@ fn reported(report: Option<&HookReport>) -> HookRun {
     report.map(run).unwrap_or_default()
 }
 
+/// The call of a report that names none, where no other call can be meant.
+fn only_possible_call(report: &HookReport, facts: &Facts, plan: &Plan) -> Option<usize> {
+    let about_a_call = report.from_script || (facts.issued.len() == 1 && report.is_about_a_call());
+    let mut possible = plan.calls.iter().enumerate().filter(|(_, call)| {
+        about_a_call && facts.issued.contains(&call.id) && (call.from_script || !report.from_script)
+    });
+    possible.next().filter(|_| possible.next().is_none()).map(|(at, _)| at)
+}
+
 /// The hook that a report is about: the one that it names, or the only one for its event.
 fn identify(report: &HookReport, hooks: &[Hook], commands: &[String], facts: &Facts) -> Option<usize> {
     let mut candidates = (0..hooks.len()).filter(|at| {
@@ -93,17 +104,21 @@ impl<'a> Own<'a> {
     }
 
     fn fits(&self, report: &HookReport, identified: Option<usize>) -> bool {
-        fn agree<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
-            a.is_none() || b.is_none() || a == b
-        }
+        self.report.is_none()
+            && self.event == report.event
+            && agree(self.call.as_ref(), report.call.as_ref())
+            && if identified.is_some() { self.firing.hook == identified } else { self.printed_as(report) }
+    }
+
+    fn printed_as(&self, report: &HookReport) -> bool {
         let stdouts = [&self.firing.printed, &report.printed]
             .map(|printed| printed.as_ref().map(|printed| printed.stdout.trim_start_matches('\u{feff}').trim()));
         let exits =
             [&self.firing.printed, &report.printed].map(|printed| printed.as_ref().and_then(|printed| printed.exit));
-        let same_output = agree(stdouts[0], stdouts[1]) && agree(exits[0], exits[1]);
-        self.report.is_none()
-            && self.event == report.event
-            && agree(self.call.as_ref(), report.call.as_ref())
-            && if identified.is_some() { self.firing.hook == identified } else { same_output }
+        agree(stdouts[0], stdouts[1]) && agree(exits[0], exits[1])
     }
+}
+
+fn agree<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
+    a.is_none() || b.is_none() || a == b
 }

@@ -54,7 +54,8 @@ pub async fn run(
     let agent = release.agent();
     let journal = Journal::default();
     workspace::furnish(&sandbox.root, setup, |text| with_hook_commands(text, paths, &setup.hooks))?;
-    let plan = Plan::new(agent, release.version(), setup, paths, &|path| sandbox.root.exists(path))?;
+    let shell = (conditions.isolation == Isolation::None).then(|| paths.tools.join(role::SHELL));
+    let plan = Plan::new(agent, release.version(), setup, paths, shell.as_deref(), &|path| sandbox.root.exists(path))?;
     let model = Model::serve(
         listeners.model,
         agent.wire(),

@@ -31,6 +31,8 @@ pub struct PlannedCall {
     pub witness: Witness,
     /// The turn whose prompt carries the action, where no tool call does.
     pub mentioned_in: Option<usize>,
+    /// Whether a script makes the call, under an id of the agent's choosing.
+    pub from_script: bool,
 }
 
 /// What shows that a call took effect.
@@ -65,7 +67,7 @@ pub enum Seed {
 /// Whether the agent has a way to take every step.
 pub fn can_play(agent: Agent, version: &Version, setup: &Setup) -> bool {
     let paths = Paths { root: "/".into(), tools: PathBuf::new(), programs: PathBuf::new() };
-    Plan::new(agent, version, setup, &paths, &|_| false).is_ok()
+    Plan::new(agent, version, setup, &paths, None, &|_| false).is_ok()
 }
 
 impl Plan {
@@ -74,11 +76,12 @@ impl Plan {
         version: &Version,
         setup: &Setup,
         paths: &Paths,
+        shell: Option<&Path>,
         exists: &dyn Fn(&Path) -> bool,
     ) -> Result<Plan> {
         let cwd = normalised(&paths.work().join(setup.options.cwd.as_deref().unwrap_or_default()));
         let mut planner =
-            Planner { agent, version, setup, paths, exists, plan: Plan { cwd, ..Plan::default() }, ids: 0 };
+            Planner { agent, version, setup, paths, shell, exists, plan: Plan { cwd, ..Plan::default() }, ids: 0 };
         for step in &setup.steps {
             planner.main_step(step)?;
         }
@@ -114,6 +117,7 @@ struct Planner<'a> {
     version: &'a Version,
     setup: &'a Setup,
     paths: &'a Paths,
+    shell: Option<&'a Path>,
     exists: &'a dyn Fn(&Path) -> bool,
     plan: Plan,
     ids: usize,
@@ -180,6 +184,7 @@ impl Planner<'_> {
             content: step.content.as_deref().unwrap_or(DEFAULT_CONTENT),
             marker: &marker,
             task: &model::subagent_task(subagent),
+            shell: self.shell,
         };
         let lowered = self.agent.lower(&lowering).ok_or_else(|| {
             let via = step.via.map(|via| format!(" via {}", text::word(&via))).unwrap_or_default();
@@ -187,7 +192,8 @@ impl Planner<'_> {
         })?;
         let witness = self.witness(step, action, self.in_session(&path), marker);
         let witness = step.proof.as_ref().map_or(witness, |proof| self.proof(proof));
-        let mut planned = PlannedCall { id: id.clone(), tool, witness, mentioned_in: None };
+        let from_script = step.via == Some(Via::CodeMode);
+        let mut planned = PlannedCall { id: id.clone(), tool, witness, mentioned_in: None, from_script };
         let mut calls = Vec::new();
         match lowered {
             Lowered::Calls(lowered) => calls = lowered,
@@ -202,6 +208,9 @@ impl Planner<'_> {
         for call in &mut calls {
             self.ids += 1;
             call.id = if call.auxiliary { format!("aux_{}", self.ids) } else { id.clone() };
+            if let Some(wait) = &mut call.waits {
+                (wait.subagent, wait.start) = (subagent, id.clone());
+            }
         }
         if let Action::Subagent(steps) = action {
             self.plan.script.subagents.push(Vec::new());

@@ -58,6 +58,10 @@ pub fn prepare(stage: &Stage) -> Result<Launch> {
         ("BUN_JSC_useDFGJIT", "0"),
         ("CLAUDE_CODE_TMPDIR", &stage.sandbox.paths.tmp().to_string_lossy()),
     ]);
+    if stage.has_step(|step| step.fetch.is_some()) {
+        // WebFetch insists on TLS, so the witness is its request for a tunnel.
+        launch = launch.envs([("HTTPS_PROXY", stage.model.url.as_str()), ("NO_PROXY", "127.0.0.1")]);
+    }
     if !stage.mcp_servers.is_empty() {
         let servers = stage
             .mcp_servers

@@ -37,6 +37,7 @@ pub async fn drive(stage: &Stage<'_>, claude: Launch) -> Result<()> {
         }
         stream.play().await?;
     }
+    stage.await_hooks().await;
     stream.host.close_input();
     while let Some(message) = stream.host.next().await? {
         stream.handle(&message).await?;
@@ -105,6 +106,10 @@ impl Stream<'_> {
                     self.race.held.push(message.clone());
                     self.round_trip().await;
                 }
+                "elicitation" => {
+                    let action = if self.stage.ask_user(None) == UserSays::No { "decline" } else { "accept" };
+                    self.respond(message, json!({"action": action, "content": {}})).await;
+                }
                 other => {
                     return Err(unobserved!("Claude Code sent the request `{other}`, which hookproof cannot answer"));
                 }
@@ -147,7 +152,11 @@ impl Stream<'_> {
                 json!({"behavior": "allow", "updatedInput": request["input"], "updatedPermissions": [rule]})
             }
         };
-        let response = json!({"subtype": "success", "request_id": prompt["request_id"], "response": response});
+        self.respond(prompt, response).await;
+    }
+
+    async fn respond(&mut self, request: &Value, response: Value) {
+        let response = json!({"subtype": "success", "request_id": request["request_id"], "response": response});
         self.host.send(json!({"type": "control_response", "response": response})).await;
     }
 
@@ -181,10 +190,8 @@ impl Stream<'_> {
         // Exit code 2 is reported as an error, and is obeyed.
         let blocks_by_exit = outcome != "cancelled" && printed.exit == Some(2);
         let taken = outcome == "success" || blocks_by_exit;
-        let about_a_tool = ["ToolUse", "Permission"].iter().any(|word| message["hook_event"].text().contains(word));
-        let report = HookReport {
+        let mut report = HookReport {
             event: message["hook_event"].text().to_owned(),
-            call: self.only_open_call().filter(|_| about_a_tool),
             status: if taken { HookStatus::Ok } else { HookStatus::Failed },
             stopped: blocks_by_exit || (outcome != "cancelled" && orders_a_stop(&printed.stdout)),
             messages: [(!taken).then(|| outcome.to_owned()), Some(printed.stderr.trim().to_owned())]
@@ -195,6 +202,7 @@ impl Stream<'_> {
             printed: Some(printed),
             ..HookReport::default()
         };
+        report.call = self.only_open_call().filter(|_| report.is_about_a_call());
         self.stage.journal.facts().reports.push(report);
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::agent::{Lowered, Lowering};
 use crate::json;
-use crate::model::{PAGES, SERVER_URL, ToolCall};
+use crate::model::ToolCall;
 use crate::scenario::{Action, Via};
 
 /// The tools that need approval, other than MCP's.
@@ -36,8 +36,8 @@ pub fn lower(lowering: &Lowering) -> Option<Lowered> {
         (Action::Read(_) | Action::Image(_), _) => vec![call("Read", json!({"file_path": path}))],
         (Action::Mcp { server, tool }, _) => vec![call(&format!("mcp__{server}__{tool}"), json!({}))],
         (Action::Search(query), _) => vec![call("WebSearch", json!({"query": query}))],
-        (Action::Fetch(page), _) => {
-            vec![call("WebFetch", json!({"url": format!("{SERVER_URL}{PAGES}{page}"), "prompt": "Summarise it."}))]
+        (Action::Fetch(host), _) => {
+            vec![call("WebFetch", json!({"url": format!("https://{host}/"), "prompt": "Summarise it."}))]
         }
         (Action::Subagent(_), _) => {
             vec![call(

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::HOOK_TRUST;
+use super::settings::with_setting;
 use super::tools::needs_approval;
 use crate::agent::host::Host;
 use crate::agent::{Stage, TurnInput};
@@ -13,9 +14,11 @@ use crate::observation::{Ending, HookStatus, LoadedHook};
 use crate::sandbox::Launch;
 use crate::scenario::{Approval, Trust, UserSays};
 
+/// In the warning with which Codex starts in a folder that is not trusted yet.
+pub const UNTRUSTED_FOLDER: &str = "until the project is trusted";
+
 pub async fn drive(stage: &Stage<'_>, codex: Launch) -> Result<()> {
-    let mut server = AppServer::start(stage, codex.clone()).await?;
-    server.trust().await?;
+    let mut server = AppServer::start_trusting(stage, &codex).await?;
     if stage.setup.options.after_trust.is_some() {
         // As when the user comes back another day, to hooks that were changed meanwhile.
         server.close().await?;
@@ -29,6 +32,7 @@ pub async fn drive(stage: &Stage<'_>, codex: Launch) -> Result<()> {
     for input in stage.turns {
         server.play(input).await?;
     }
+    stage.await_hooks().await;
     server.close().await
 }
 
@@ -62,18 +66,36 @@ impl<'a> AppServer<'a> {
         Ok(server)
     }
 
-    /// Trusts the folder and the hooks by the requests that Codex's own dialogs send.
-    pub async fn trust(&mut self) -> Result<()> {
-        let trust = self.stage.setup.options.trust;
-        let has_project_files = self.stage.sandbox.root.exists("work/.codex") || self.stage.setup.options.cwd.is_some();
-        if matches!(trust, Trust::All | Trust::Folder) && has_project_files {
-            let folders = [self.stage.sandbox.paths.work(), self.stage.cwd.clone()];
-            let trusted =
-                folders.iter().map(|folder| (folder.display().to_string(), json!({"trust_level": "trusted"})));
-            self.write_config("projects", trusted.collect()).await?;
+    /// Starts Codex, and trusts the folder and the hooks by the requests that its own dialogs send.
+    pub async fn start_trusting(stage: &'a Stage<'a>, codex: &Launch) -> Result<Self> {
+        let trust = stage.setup.options.trust;
+        let has_project_files = stage.sandbox.root.exists("work/.codex") || stage.setup.options.cwd.is_some();
+        let folders: Map<String, Value> = [&stage.sandbox.paths.work(), &stage.cwd]
+            .into_iter()
+            .map(|folder| (folder.display().to_string(), json!({"trust_level": "trusted"})))
+            .collect();
+        if trust == Trust::Hooks && has_project_files {
+            // A project's hooks can be trusted only while its folder is, so that holds for one process.
+            let codex = with_setting(codex.clone(), "projects", &folders.clone().into())?;
+            let mut server = AppServer::start(stage, codex).await?;
+            server.list_hooks().await?;
+            server.trust_hooks().await?;
+            server.close().await?;
         }
-        self.list_hooks().await?;
-        if matches!(trust, Trust::All | Trust::Hooks) && !self.listed.is_empty() {
+        let mut server = AppServer::start(stage, codex.clone()).await?;
+        if matches!(trust, Trust::All | Trust::Folder) && has_project_files {
+            server.write_config("projects", folders).await?;
+            stage.journal.facts().notices.retain(|notice| !notice.contains(UNTRUSTED_FOLDER));
+        }
+        server.list_hooks().await?;
+        if matches!(trust, Trust::All | Trust::Hooks) {
+            server.trust_hooks().await?;
+        }
+        Ok(server)
+    }
+
+    async fn trust_hooks(&mut self) -> Result<()> {
+        if !self.listed.is_empty() {
             let trusted = self
                 .listed
                 .iter()
@@ -231,6 +253,7 @@ impl<'a> AppServer<'a> {
             event: event_name(&run["eventName"]),
             command: self.listed.iter().find(same_hook).and_then(|hook| hook["command"].as_str()).map(str::to_owned),
             call: facts.issued.iter().find(|id| Some(id.as_str()) == call).cloned(),
+            from_script: call.is_some_and(|id| id.starts_with("exec-")),
             status: if run["status"] == "failed" { HookStatus::Failed } else { HookStatus::Ok },
             stopped: matches!(run["status"].text(), "blocked" | "stopped"),
             messages: texts(&[]),

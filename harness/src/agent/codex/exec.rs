@@ -1,6 +1,6 @@
 //! Drives `codex exec`, the headless mode, which says of a hook only how it ended.
 
-use super::app_server::AppServer;
+use super::app_server::{AppServer, UNTRUSTED_FOLDER};
 use super::tools::needs_approval;
 use crate::agent::Stage;
 use crate::error::{Result, unobserved};
@@ -11,9 +11,8 @@ use crate::sandbox::Launch;
 pub async fn drive(stage: &Stage<'_>, codex: Launch) -> Result<()> {
     let prompt = stage.only_prompt()?;
     // A user trusts hooks in an interactive session, before any headless one.
-    let mut server = AppServer::start(stage, codex.clone()).await?;
-    server.trust().await?;
-    server.close().await?;
+    AppServer::start_trusting(stage, &codex).await?.close().await?;
+    stage.journal.facts().notices.retain(|notice| !notice.contains(UNTRUSTED_FOLDER));
     stage.finish_preparing().await?;
 
     let sandbox = if needs_approval(stage.setup.options.approval) { "read-only" } else { "danger-full-access" };

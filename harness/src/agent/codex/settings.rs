@@ -39,21 +39,23 @@ pub async fn prepare(stage: &Stage<'_>) -> Result<Launch> {
         "check_for_update_on_startup": false,
         "analytics.enabled": false,
         "features.plugins": false,
+        "suppress_unstable_features_warning": true,
         "skills.bundled.enabled": false,
     });
-    let model = match stage.options.profile {
+    let mut model = match stage.options.profile {
         Profile::Plain => plain_model(),
         Profile::Default => default_model(stage).await?,
     };
+    json::merge(&mut model, &stage.options.model.clone().into());
     config["model"] = model["slug"].clone();
     stage.write(CATALOG, json!({"models": [model]}).to_string())?;
     if *stage.version < semver::Version::new(0, 124, 0) && stage.version.minor > 0 {
         config["features.codex_hooks"] = true.into();
     }
-    if stage.setup.steps.iter().any(|step| step.via == Some(Via::CodeMode)) && stage.options.profile == Profile::Plain {
+    if stage.has_step(|step| step.via == Some(Via::CodeMode)) && stage.options.profile == Profile::Plain {
         config["features.code_mode"] = true.into();
     }
-    if stage.setup.steps.iter().any(|step| step.search.is_some() && step.via != Some(Via::Hosted)) {
+    if stage.has_step(|step| step.search.is_some() && step.via != Some(Via::Hosted)) {
         config["features.standalone_web_search"] = true.into();
         config["model_providers.scripted"]["supports_standalone_web_search"] = true.into();
     }
@@ -66,10 +68,14 @@ pub async fn prepare(stage: &Stage<'_>) -> Result<Launch> {
 
     let mut launch = stage.launch(&stage.program);
     for (key, value) in config.as_object().unwrap_or(&Map::new()) {
-        let value = toml::Value::try_from(value).or_unobserved(format!("the setting `{key}` is no TOML"))?;
-        launch = launch.args(["-c", &format!("{key}={value}")]);
+        launch = with_setting(launch, key, value)?;
     }
     Ok(launch.envs(&stage.options.env))
+}
+
+pub fn with_setting(codex: Launch, key: &str, value: &Value) -> Result<Launch> {
+    let value = toml::Value::try_from(value).or_unobserved(format!("the setting `{key}` is no TOML"))?;
+    Ok(codex.args(["-c", &format!("{key}={value}")]))
 }
 
 fn apply_rules(stage: &Stage, config: &mut Value) -> Result<()> {

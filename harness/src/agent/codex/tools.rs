@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use crate::agent::Lowering;
-use crate::model::{Input, ToolCall};
+use crate::model::{Input, ToolCall, subagent_in};
 use crate::scenario::{Action, Approval, Profile, Via};
 use crate::{json, text};
 
 /// How long Codex may wait for a command before it tells the model that it is still running.
-const PATIENCE_MS: u64 = 30_000;
+const PATIENCE_MS: u64 = 600_000;
 
 pub fn lower(lowering: &Lowering) -> Option<Vec<ToolCall>> {
     let Lowering { step, action, path, content, marker, task, .. } = *lowering;
@@ -16,16 +16,22 @@ pub fn lower(lowering: &Lowering) -> Option<Vec<ToolCall>> {
         json::merge(&mut arguments, &step.with.clone().into());
         arguments
     };
-    let shell = |command: &str| {
-        let mut arguments = json!({"cmd": command, "yield_time_ms": PATIENCE_MS});
+    let exec = |command: &str, patience: u64| {
+        let mut arguments = json!({"cmd": command, "yield_time_ms": patience});
+        if let Some(shell) = lowering.shell {
+            arguments["shell"] = json!(shell);
+        }
         if needs_approval(lowering.approval) {
             json::merge(
                 &mut arguments,
                 &json!({"sandbox_permissions": "require_escalated", "justification": "A scripted call."}),
             );
         }
-        ToolCall::json("exec_command", with(arguments))
+        arguments
     };
+    let shell = |command: &str| ToolCall::json("exec_command", with(exec(command, PATIENCE_MS)));
+    let mut open_shell = exec("bash", 250);
+    open_shell["tty"] = true.into();
     let prefixed = |sign: char, text: &str| text.lines().map(|line| format!("{sign}{line}\n")).collect::<String>();
     let patch = match action {
         Action::Patch(patch) => Some(patch.trim().to_owned()),
@@ -50,7 +56,7 @@ pub fn lower(lowering: &Lowering) -> Option<Vec<ToolCall>> {
         (_, Some(Via::Heredoc), Some(patch), _) => vec![shell(&format!("apply_patch <<'PATCH'\n{patch}\nPATCH"))],
         (_, None, _, Some(command)) => vec![shell(&command)],
         (_, Some(Via::OpenShell), _, Some(command)) => vec![
-            ToolCall::json("exec_command", json!({"cmd": "bash", "tty": true, "yield_time_ms": 250})).auxiliary(),
+            ToolCall::json("exec_command", open_shell).auxiliary(),
             ToolCall::json(
                 "write_stdin",
                 with(
@@ -72,14 +78,17 @@ pub fn lower(lowering: &Lowering) -> Option<Vec<ToolCall>> {
         (Action::Subagent(_), None, ..) if lowering.profile == Profile::Default => vec![
             ToolCall::json(
                 "collaboration/spawn_agent",
-                with(json!({"task_name": "scripted", "message": task, "fork_turns": "none"})),
+                with(json!({"task_name": task_name(task), "message": task, "fork_turns": "none"})),
             ),
-            ToolCall::json("collaboration/wait_agent", json!({"timeout_ms": PATIENCE_MS})).auxiliary(),
+            ToolCall::json("collaboration/wait_agent", json!({"timeout_ms": PATIENCE_MS})).waiting("\"task_name\""),
         ],
         (Action::Subagent(_), None, ..) => vec![
             ToolCall::json("multi_agent_v1/spawn_agent", with(json!({"message": task}))),
-            ToolCall::json("multi_agent_v1/wait_agent", json!({"targets": [r#"{{result:"agent_id":"([^"]+)"}}"#]}))
-                .auxiliary(),
+            ToolCall::json(
+                "multi_agent_v1/wait_agent",
+                json!({"targets": [r#"{{result:"agent_id":"([^"]+)"}}"#], "timeout_ms": PATIENCE_MS}),
+            )
+            .waiting("\"agent_id\""),
         ],
         (Action::Tool("local_shell"), None, ..) => {
             vec![ToolCall::new(
@@ -102,11 +111,22 @@ pub fn needs_approval(approval: Approval) -> bool {
     !matches!(approval, Approval::None | Approval::Bypass)
 }
 
+/// Each subagent needs a name of its own, in lower case.
+fn task_name(task: &str) -> String {
+    format!("task_{}", subagent_in(task).unwrap_or_default())
+}
+
 fn in_code_mode(call: ToolCall) -> ToolCall {
+    if call.auxiliary {
+        return call;
+    }
+    let show = if call.name == "view_image" { "image" } else { "text" };
     let name = call.namespace.iter().chain([&call.name]).cloned().collect::<Vec<_>>().join("__");
     let argument = match call.input {
         Input::Json(json) | Input::Item(json) | Input::Hosted(json) => json,
         Input::Freeform(text) => text.into(),
     };
-    ToolCall::new("exec", Input::Freeform(format!("text(await tools[{}]({argument}))", Value::from(name))))
+    let pragma = json!({"yield_time_ms": PATIENCE_MS});
+    let script = format!("// @exec: {pragma}\n{show}(await tools[{}]({argument}))", Value::from(name));
+    ToolCall::new("exec", Input::Freeform(script))
 }
