@@ -24,5 +24,7 @@ pub const FOLDER_DEPTH: usize = 64;
 pub const UNFORESEEN_REQUESTS: usize = 40;
 /// One session, unless `--timeout` says otherwise.
 pub const SESSION_TIME: Duration = Duration::from_secs(120);
+/// The installed releases, unless `HOOKPROOF_CACHE_LIMIT` says otherwise.
+pub const CACHE_SIZE: u64 = 5_000_000_000;
 /// One call of `npm`.
 pub const NPM_TIME: Duration = Duration::from_secs(20 * 60);

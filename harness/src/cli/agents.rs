@@ -1,21 +1,20 @@
 //! `hookproof agents`
 
-use indicatif::HumanBytes;
 use serde_json::json;
 
 use super::options::{Sandboxing, Sessions};
 use super::output::Plain;
-use crate::error::{Exit, Result};
+use crate::error::{Error, Exit, Result};
 use crate::progress::Progress;
 use crate::project::Project;
-use crate::release::{Reach, ReleaseId, ReleaseName, Store};
+use crate::release::{self, LIMIT_VARIABLE, Reach, ReleaseId, ReleaseName, Store};
 use crate::sandbox::{Isolation, scratch};
 use crate::stored;
 
 /// List, install and remove cached releases
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  hookproof agents list\n  hookproof agents install codex@latest\n  hookproof agents prune"
+    after_help = "HOOKPROOF_CACHE moves the cache. Past HOOKPROOF_CACHE_LIMIT [default: 5GB], an install removes the releases that were used least recently, unless they are pinned or in use.\n\nExamples:\n  hookproof agents list\n  hookproof agents install codex@latest\n  hookproof agents prune"
 )]
 pub struct Args {
     #[command(subcommand)]
@@ -66,14 +65,34 @@ pub async fn run(args: Args) -> Result<Exit> {
         Action::Install { releases, agent, sandboxing, output } => {
             let store = store(sandboxing.isolation())?;
             let ids = store.resolve_all(&[releases, agent].concat(), Reach::Probing).await?;
-            for id in &ids {
-                store.get(id).await?;
-            }
-            list(&store, &output, Some(ids))?;
+            return install(&store, ids, &output).await;
         }
         Action::Prune { releases, all, output } => prune(&store(Isolation::Sandbox)?, &releases, all, &output).await?,
     }
     Ok(Exit::AsExpected)
+}
+
+/// One release that cannot be installed does not keep the others from it.
+async fn install(store: &Store, ids: Vec<ReleaseId>, output: &Plain) -> Result<Exit> {
+    // Held, so that a later one does not evict an earlier one.
+    let mut held = Vec::new();
+    for id in &ids {
+        match store.get(id).await {
+            Ok(release) => held.push(release),
+            Err(usage @ Error::Usage(_)) => return Err(usage),
+            Err(error) => store.progress.say(&format!("error: {error}")),
+        }
+    }
+    let total = store.evict();
+    if total > store.cache.limit {
+        store.progress.say(&format!(
+            "warning: the cache holds {}, and {LIMIT_VARIABLE} allows {}; the next install removes what is not pinned",
+            release::size(total),
+            release::size(store.cache.limit)
+        ));
+    }
+    let exit = if held.len() == ids.len() { Exit::AsExpected } else { Exit::Unobserved };
+    list(store, output, Some(ids)).map(|()| exit)
 }
 
 fn list(store: &Store, output: &Plain, only: Option<Vec<ReleaseId>>) -> Result<()> {
@@ -85,10 +104,10 @@ fn list(store: &Store, output: &Plain, only: Option<Vec<ReleaseId>>) -> Result<(
     let bytes = |id: &ReleaseId| cached.iter().find(|release| release.id == *id).map(|release| release.bytes);
     let as_json = |id: &ReleaseId| json!({"agent": id.agent, "version": id.version, "pinned": store.pinned.contains(id), "installed": bytes(id).is_some(), "bytes": bytes(id)});
     let as_text = |id: &ReleaseId| {
-        let size = bytes(id).map_or("not installed".to_owned(), |bytes| HumanBytes(bytes).to_string());
+        let size = bytes(id).map_or("not installed".to_owned(), release::size);
         format!("{:18} {:7} {size}\n", id.to_string(), if store.pinned.contains(id) { "pinned" } else { "" })
     };
-    let document = json!({"format": stored::FORMAT, "cache": store.cache.root, "releases": ids.iter().map(as_json).collect::<Vec<_>>()});
+    let document = json!({"format": stored::FORMAT, "cache": store.cache.root, "limit": store.cache.limit, "releases": ids.iter().map(as_json).collect::<Vec<_>>()});
     output.print(&document, || ids.iter().map(as_text).collect())
 }
 

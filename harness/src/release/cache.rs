@@ -11,7 +11,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::ReleaseId;
+use super::{ReleaseId, eviction};
 use crate::agent::Agent;
 use crate::error::{Context, Error, Result, unobserved, usage};
 use crate::sandbox::scratch::{self, Scratch};
@@ -22,6 +22,8 @@ const MANIFEST_FILE: &str = "hookproof-release.json";
 #[derive(Debug, Clone)]
 pub struct Cache {
     pub root: PathBuf,
+    /// The bytes that its releases may take.
+    pub limit: u64,
 }
 
 /// What was installed.
@@ -45,7 +47,21 @@ impl Cache {
         let chosen = std::env::var_os("HOOKPROOF_CACHE").filter(|path| !path.is_empty()).map(PathBuf::from);
         let root = chosen.or_else(|| Some(dirs::cache_dir()?.join("hookproof")));
         let root = root.ok_or_else(|| usage!("this user has no cache folder; set HOOKPROOF_CACHE"))?;
-        Ok(Cache { root: std::path::absolute(root).or_usage("HOOKPROOF_CACHE")? })
+        let root = std::path::absolute(root).or_usage("HOOKPROOF_CACHE")?;
+        Ok(Cache { root, limit: eviction::limit_from_environment()? })
+    }
+
+    /// Adds the fix to an error that a full disk caused, in the system's words or in npm's.
+    pub(super) fn with_advice(&self, error: Error) -> Error {
+        let said = error.to_string();
+        if !["ENOSPC", "EDQUOT", "No space left", "uota exceeded"].iter().any(|sign| said.contains(sign)) {
+            return error;
+        }
+        unobserved!(
+            "{said}\nThe disk that holds {} is full. Make room, as with `hookproof agents prune`, or set \
+             HOOKPROOF_CACHE to a folder on another disk",
+            self.root.display()
+        )
     }
 
     pub fn scratch(&self) -> PathBuf {
@@ -134,13 +150,16 @@ impl Cache {
     }
 
     fn discard(&self, folder: &Path) -> io::Result<()> {
-        if !folder.exists() {
+        if folder.symlink_metadata().is_err() {
             return Ok(());
         }
         match Scratch::create(&self.scratch()) {
             Ok(bin) => fs::rename(folder, bin.path.join("discarded")),
             // On a full disk. Without its manifest the rest counts as not installed.
-            Err(_) => fs::remove_file(folder.join(MANIFEST_FILE)).and_then(|()| scratch::remove(folder)),
+            Err(_) => {
+                _ = fs::remove_file(folder.join(MANIFEST_FILE));
+                scratch::remove(folder)
+            }
         }
     }
 
@@ -148,11 +167,11 @@ impl Cache {
     pub fn remove(&self, id: &ReleaseId) -> Result<bool> {
         let failed = |cause: io::Error| -> Error { unobserved!("cannot remove {id} from the cache: {cause}") };
         let lock = self.lock_file(id, "use").map_err(failed)?;
-        if lock.try_lock().is_err() {
-            return Ok(false);
+        match lock.try_lock() {
+            Ok(()) => self.discard(&self.folder(id)).map(|()| true).map_err(failed),
+            Err(fs::TryLockError::WouldBlock) => Ok(false),
+            Err(fs::TryLockError::Error(cause)) => Err(failed(cause)),
         }
-        self.discard(&self.folder(id)).map_err(failed)?;
-        Ok(true)
     }
 
     pub fn list(&self) -> Vec<Cached> {

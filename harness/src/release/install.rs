@@ -120,6 +120,10 @@ impl Store {
         if let Some(program) = &id.local {
             return Ok(local(id.clone(), program));
         }
+        self.cached_or_installed(id).await.map_err(|error| self.cache.with_advice(error))
+    }
+
+    async fn cached_or_installed(&self, id: &ReleaseId) -> Result<Release> {
         let in_use = self.cache.lock_for_use(id).await?;
         let usable = || {
             Ok(self.cache.manifest(id)?.filter(|manifest| self.check_digest(id, manifest.digest.as_deref()).is_ok()))
@@ -161,7 +165,9 @@ impl Store {
         if reported != id.version {
             return Err(unobserved!("its program says that it is {reported}"));
         }
-        self.cache.admit(id, &unpacked.folder, program, unpacked.digest)
+        let manifest = self.cache.admit(id, &unpacked.folder, program, unpacked.digest)?;
+        self.evict();
+        Ok(manifest)
     }
 
     /// Tells a release that does not exist, or has no program here, from an install that failed.

@@ -1,6 +1,7 @@
 //! Names, lists, installs and caches releases. Knows nothing of scenarios.
 
 mod cache;
+mod eviction;
 mod install;
 mod name;
 mod npm;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use semver::Version;
 
 pub use cache::Cache;
+pub use eviction::{LIMIT_VARIABLE, size};
 pub use install::Store;
 pub use name::{Reach, ReleaseId, ReleaseName, Which};
 pub use pin::{PIN_FILE, Pin};

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use crate::agent::Package;
 use crate::error::{Context, Error, Result, unobserved};
-use crate::limits;
 use crate::sandbox::{Isolation, Launch, Output, Plan, Sandbox};
+use crate::{limits, text};
 
 /// npm under a supervisor, so that neither it nor its files outlast hookproof.
 pub struct Npm {
@@ -25,7 +25,13 @@ impl Npm {
     pub async fn find(scratch: &Path) -> Result<Npm> {
         let program = which::which("npm").map_err(|_| unobserved!("`npm` is not on PATH; hookproof lists and installs releases with it. Install Node.js, which includes npm"))?;
         let (scratch, _) = Sandbox::start(Plan::new(Isolation::None, scratch)).await?;
-        Ok(Npm { program, scratch })
+        // The folder is made a project of its own, since `--prefix` would hide npm's global settings.
+        let furnish = || -> std::io::Result<()> {
+            scratch.root.write("work/package.json", "{}")?;
+            project_settings().map_or(Ok(()), |settings| scratch.root.symlink_contents(settings, "work/.npmrc"))
+        };
+        furnish().or_unobserved("cannot prepare a folder for npm")?;
+        Ok(Npm { program: std::path::absolute(&program).unwrap_or(program), scratch })
     }
 
     async fn run(&self, args: &[&str]) -> Result<Output> {
@@ -34,7 +40,7 @@ impl Npm {
         let cache = format!("--cache={}", paths.tmp().display());
         let launch = Launch::new(&self.program, &paths.work())
             .args(args)
-            .args([&cache, "--no-update-notifier"])
+            .args([&cache, "--no-update-notifier", "--no-workspaces", "--no-global", "--no-color", "--loglevel=warn"])
             .envs(std::env::vars_os());
         let finished = tokio::time::timeout(limits::NPM_TIME, self.scratch.run(&launch)).await;
         finished.map_err(|_| unobserved!("npm did not finish within {} minutes", limits::NPM_TIME.as_secs() / 60))?
@@ -55,7 +61,7 @@ impl Npm {
     /// Unpacks a package in the scratch folder, without running any of its scripts.
     pub async fn install(&self, package: &Package) -> Result<Unpacked> {
         let work = self.scratch.paths.work();
-        let (prefix, alias) = (format!("--prefix={}", work.display()), format!("agent@npm:{package}"));
+        let alias = format!("agent@npm:{package}");
         let flags = [
             "--ignore-scripts",
             "--no-audit",
@@ -65,9 +71,13 @@ impl Npm {
             "--package-lock",
             "--install-strategy=hoisted",
         ];
-        let output = self.run(&[&["install", &alias, &prefix], &flags[..]].concat()).await?;
+        let output = self.run(&[&["install", &alias], &flags[..]].concat()).await?;
         if output.code != 0 {
             return Err(failure(&format!("npm install {package}"), &output));
+        }
+        // npm only warns of a file that it could not write, as on a full disk.
+        if let Some(warning) = output.stderr.lines().find(|line| line.contains("TAR_ENTRY_ERROR")) {
+            return Err(unobserved!("npm could not unpack all of {package}: {}", text::line(warning, 200)));
         }
         let lock = std::fs::read(work.join("package-lock.json")).unwrap_or_default();
         let lock: Value = serde_json::from_slice(&lock).unwrap_or_default();
@@ -79,9 +89,26 @@ impl Npm {
     }
 }
 
+/// The `.npmrc` of the project in which hookproof was started. npm finds the user's by itself.
+fn project_settings() -> Option<PathBuf> {
+    let (here, home) = (std::env::current_dir().ok()?, dirs::home_dir());
+    let is_project = |folder: &&Path| {
+        *folder == here || ["package.json", "hookproof.toml", ".git"].iter().any(|mark| folder.join(mark).exists())
+    };
+    let projects = here.ancestors().take_while(|folder| Some(*folder) != home.as_deref()).filter(is_project);
+    projects.map(|project| project.join(".npmrc")).find(|settings| settings.is_file())
+}
+
 fn failure(command: &str, output: &Output) -> Error {
-    let said =
-        output.stderr.lines().map(|line| line.trim_start_matches("npm error").trim_start_matches("npm ERR!").trim());
-    let cause: Vec<&str> = said.filter(|line| !line.is_empty() && !line.contains("complete log")).take(3).collect();
-    unobserved!("`{command}` failed with exit code {}: {}", output.code, cause.join("; "))
+    // Warnings come first, and must not crowd out the cause.
+    let errors =
+        output.stderr.lines().filter_map(|line| line.strip_prefix("npm error").or(line.strip_prefix("npm ERR!")));
+    let cause: Vec<&str> =
+        errors.map(str::trim).filter(|line| !line.is_empty() && !line.contains("complete log")).take(3).collect();
+    match cause.is_empty() {
+        true => unobserved!("`{command}` failed with {}", output.complaint()),
+        false => {
+            unobserved!("`{command}` failed with exit code {}: {}", output.code, text::line(&cause.join("; "), 600))
+        }
+    }
 }
