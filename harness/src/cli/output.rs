@@ -1,10 +1,13 @@
-//! What goes to stdout, and in which format.
+//! What goes to stdout and to files, and in which format.
 
 use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
 
-use crate::error::{Context, Exit, Result};
-use crate::report::{Report, terminal};
-use crate::stored;
+use clap::builder::{PathBufValueParser, TypedValueParser};
+
+use crate::error::{Context, Error, Exit, Result, usage};
+use crate::report::{Report, github, html, junit, markdown, terminal};
+use crate::{stored, text};
 
 /// For commands whose result is not a report.
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -28,22 +31,107 @@ impl Plain {
     }
 }
 
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum ReportFormat {
+    #[default]
+    Text,
+    Json,
+    Junit,
+    Markdown,
+    Html,
+}
+
+impl ReportFormat {
+    fn render(self, report: &Report) -> String {
+        match self {
+            ReportFormat::Text => terminal::report(report),
+            ReportFormat::Json => stored::pretty(report),
+            ReportFormat::Junit => junit::render(report),
+            ReportFormat::Markdown => markdown::render(report),
+            ReportFormat::Html => html::render(report),
+        }
+    }
+
+    /// How this format spells a character out.
+    fn escape(self, c: char) -> String {
+        match self {
+            ReportFormat::Text | ReportFormat::Markdown => format!("\\{c}"),
+            ReportFormat::Json => format!("\\u{:04x}", c as u32),
+            ReportFormat::Junit | ReportFormat::Html => format!("&#{};", c as u32),
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Destination {
+    path: PathBuf,
+    format: ReportFormat,
+}
+
+impl Destination {
+    /// Refuses now what could otherwise fail only after a long run.
+    fn checked(path: PathBuf) -> Result<Self> {
+        let format = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("txt") => ReportFormat::Text,
+            Some("json") => ReportFormat::Json,
+            Some("xml") => ReportFormat::Junit,
+            Some("md") => ReportFormat::Markdown,
+            Some("html" | "htm") => ReportFormat::Html,
+            _ => return Err(usage!("the name chooses the format: end it in .json, .xml (JUnit), .md, .html or .txt")),
+        };
+        if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            return Err(usage!("this is a folder; name a file"));
+        }
+        let absolute = std::path::absolute(&path).or_usage("cannot tell the current folder")?;
+        let folder = absolute.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&absolute);
+        if !folder.is_dir() {
+            return Err(usage!("{} is not a folder", text::inert(&folder.to_string_lossy())));
+        }
+        let doing = format!("cannot write in {}", text::inert(&folder.to_string_lossy()));
+        tempfile::tempfile_in(folder).map_err(|cause| cause.kind()).or_usage(doing)?;
+        Ok(Destination { path, format })
+    }
+
+    fn save(&self, report: &Report) -> Result<()> {
+        let rendered = self.format.render(report);
+        match self.format {
+            ReportFormat::Text => stored::write(&self.path, anstream::adapter::strip_str(&rendered).to_string()),
+            _ => stored::write(&self.path, rendered),
+        }
+    }
+}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
 pub struct Reporting {
     /// What to print on stdout
     #[arg(long, value_enum, default_value_t)]
-    pub format: Format,
+    pub format: ReportFormat,
+    /// Also save the report, as the name's ending says: .json, .xml (JUnit), .md, .html or .txt. Can be repeated
+    #[arg(long, short, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(Destination::checked))]
+    output: Vec<Destination>,
 }
 
 impl Reporting {
     pub fn is_json(&self) -> bool {
-        self.format == Format::Json
+        self.format == ReportFormat::Json
     }
 
+    /// Prints the report, saves it and tells GitHub. One of these that fails does not cost the others.
     pub fn emit(&self, report: &Report) -> Result<Exit> {
-        print(&if self.is_json() { stored::pretty(report) } else { terminal::report(report) })?;
-        Ok(report.exit())
+        let mut troubles: Vec<Error> = self.output.iter().filter_map(|file| file.save(report).err()).collect();
+        let mut rendered = self.format.render(report);
+        if github::is_running_us() {
+            rendered = github::without_commands(&rendered, |c| self.format.escape(c));
+            // The runner reads stderr too, which leaves stdout to the report.
+            github::annotations(report).iter().for_each(|line| complain(line));
+            if let Err(error) = github::summarise(report) {
+                complain(&format!("warning: {}", text::inert(&error.to_string())));
+            }
+        }
+        troubles.extend(print(&rendered).err());
+        troubles.iter().for_each(|error| complain(&format!("error: {}", text::inert(&error.to_string()))));
+        Ok(if troubles.is_empty() || report.exit() == Exit::Differs { report.exit() } else { Exit::Unobserved })
     }
 }
 

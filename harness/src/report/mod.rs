@@ -1,11 +1,21 @@
 //! The results of a run, and their renderings. Runs nothing.
 
+pub mod github;
+pub mod html;
+pub mod junit;
+pub mod markdown;
+mod matrix;
+pub mod merge;
+mod support;
 pub mod terminal;
+mod timestamp;
 
 use std::path::PathBuf;
 
 use semver::Version;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+
+pub use timestamp::Timestamp;
 
 use crate::error::Exit;
 use crate::judge::{self, Judgement, Status};
@@ -20,7 +30,14 @@ use crate::text;
 pub struct Report {
     pub format: Format,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub created: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
+    /// From a merge: the shards that went in, and the first of those that did not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub merged_shards: Vec<Shard>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing_shards: Vec<Shard>,
     /// What of the user's machine the sessions could read.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exposed: Vec<PathBuf>,
@@ -60,7 +77,10 @@ pub struct Entry {
     pub file: Option<PathBuf>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kept: Option<PathBuf>,
-    #[serde(default)]
+    /// From a merge: when the report that first held it was made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub created: Option<Timestamp>,
+    #[serde(default, deserialize_with = "observation_if_any")]
     pub observation: Option<Observation>,
     /// The release as a command line names it.
     #[serde(skip)]
@@ -83,9 +103,32 @@ pub enum Cause {
     OverBlocked,
 }
 
+/// A report may leave its evidence out, as `{}`.
+fn observation_if_any<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Observation>, D::Error> {
+    let fields = Option::<serde_json::Map<_, _>>::deserialize(deserializer)?.filter(|fields| !fields.is_empty());
+    fields.map(|fields| serde_json::from_value(fields.into()).map_err(serde::de::Error::custom)).transpose()
+}
+
+impl Cause {
+    fn meaning(self) -> &'static str {
+        match self {
+            Cause::NotLoaded => "the agent did not load the hook",
+            Cause::Untrusted => "the agent loaded the hook and does not trust it",
+            Cause::NotMatched => "the hook's matcher does not cover this call",
+            Cause::NoEvent => "the agent fires no hook for this call",
+            Cause::Crashed => "the hook ended with an error",
+            Cause::TimedOut => "the hook did not answer in time",
+            Cause::AnswerRefused => "the agent rejected the hook's answer",
+            Cause::AnswerIgnored => "the agent did not act on the hook's answer",
+            Cause::Allowed => "the hook saw the call and let it through",
+            Cause::OverBlocked => "the hook stopped a call that it should allow",
+        }
+    }
+}
+
 impl Report {
     pub fn new(results: Vec<Entry>) -> Self {
-        Report { results, ..Report::default() }
+        Report { results, created: Some(Timestamp::now()), ..Report::default() }
     }
 
     pub fn count(&self, status: Status) -> usize {
@@ -97,10 +140,21 @@ impl Report {
         let observed_nothing = self.count(Status::Skip) == self.results.len() && self.shard.is_none();
         if self.count(Status::Fail) > 0 {
             Exit::Differs
-        } else if self.count(Status::Error) > 0 || observed_nothing {
+        } else if self.count(Status::Error) > 0 || observed_nothing || !self.missing_shards.is_empty() {
             Exit::Unobserved
         } else {
             Exit::AsExpected
+        }
+    }
+
+    /// Says which shards a merge lacks.
+    pub fn incompleteness(&self) -> Option<String> {
+        let named: Vec<_> =
+            self.missing_shards.iter().map(|shard| format!("{}/{}", shard.index, shard.count)).collect();
+        match &named[..] {
+            [] => None,
+            [one] => Some(format!("Incomplete: shard {one} is missing.")),
+            many => Some(format!("Incomplete: shards {} are missing.", text::clip(&many.join(", "), 200))),
         }
     }
 
@@ -145,6 +199,7 @@ impl Entry {
                 .as_ref()
                 .map(|source| source.path.strip_prefix(&here).unwrap_or(&source.path).to_owned()),
             kept,
+            created: None,
             observation,
             release: id.to_string(),
         }
@@ -156,17 +211,33 @@ impl Entry {
         Entry { again: format!("hookproof {command} {name} --exact --agent {release}{flags} --keep"), ..self }
     }
 
+    /// The scenario, and the route where there is one.
+    fn title(&self) -> String {
+        let route = self.route.as_ref().map(|route| format!(" ({})", text::line(route, 60))).unwrap_or_default();
+        text::line(&self.scenario, 200) + &route
+    }
+
+    /// "codex 0.150.1"
+    fn ran_on(&self) -> String {
+        text::line(&format!("{} {}", self.agent, self.version), 80)
+    }
+
+    fn needs_attention(&self) -> bool {
+        matches!(self.status, Status::Fail | Status::Error | Status::Gap)
+    }
+
     /// One plain line: the status, what ran where, and why it is no pass.
     pub fn headline(&self) -> String {
-        let route = self.route.as_ref().map(|route| format!(" ({route})")).unwrap_or_default();
         let note = self.reason.as_deref().or(self.fails_open.then_some("fails open, as expected")).unwrap_or_default();
         let line = format!(
-            "{:5} {}{route}  {} {}  {note}",
+            "{:5} {}  {}  {}{}",
             text::word(&self.status).to_uppercase(),
-            self.scenario,
-            self.agent,
-            self.version
+            self.title(),
+            self.ran_on(),
+            if self.known { "(known) " } else { "" },
+            text::line(note, 600)
         );
-        text::line(&line, 600)
+        // Progress prints this line too, and a GitHub runner obeys `##[` anywhere in one.
+        line.trim_end().replace("##[", r"##\[")
     }
 }

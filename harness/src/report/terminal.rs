@@ -4,12 +4,14 @@ use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Entry, Report};
+use super::matrix::{Column, Matrix};
+use super::{Entry, Report, support};
 use crate::judge::Status;
 use crate::observation::{Ending, Observation};
 use crate::text;
 
 const WIDTH: usize = 400;
+const MOST_ROWS: usize = 60;
 
 pub fn style(status: Status) -> Style {
     let colour = match status {
@@ -22,22 +24,59 @@ pub fn style(status: Status) -> Style {
 }
 
 pub fn report(report: &Report) -> String {
-    let mut out = String::new();
+    let mut out = routes(&Matrix::of(report.results.iter().filter(|entry| entry.route.is_some())));
     for entry in &report.results {
-        if matches!(entry.status, Status::Fail | Status::Error | Status::Gap) || entry.kept.is_some() {
+        if entry.needs_attention() || entry.kept.is_some() {
             _ = writeln!(out, "{}", self::entry(entry));
-        } else if entry.status == Status::Skip || entry.fails_open {
+        } else if entry.status == Status::Skip || (entry.fails_open && entry.route.is_none()) {
             _ = writeln!(out, "{}", headline(entry));
         }
     }
+    let mut notes = Vec::new();
     let fail_open = report.results.iter().filter(|entry| entry.fails_open).count();
     if fail_open > 0 {
-        _ = writeln!(
-            out,
-            "\nIn {fail_open} of these, a hook meant to stop or question a call and the call ran unasked."
-        );
+        notes.push(format!(
+            "In {fail_open} of these, a hook meant to stop or question a call and the call ran unasked."
+        ));
     }
-    out + &report.tally() + "\n"
+    if !report.exposed.is_empty() {
+        notes.push("The sessions could read:".to_owned());
+        notes.extend(report.exposed.iter().map(|path| format!("  {}", text::line(&path.to_string_lossy(), WIDTH))));
+    }
+    notes.extend(report.incompleteness());
+    notes.push(report.tally());
+    let gap = if out.is_empty() || out.ends_with("\n\n") { "" } else { "\n" };
+    format!("{out}{gap}{}\n", notes.join("\n"))
+}
+
+/// A guard's cases and routes down, and releases across.
+fn routes(matrix: &Matrix) -> String {
+    if matrix.rows.is_empty() {
+        return String::new();
+    }
+    let titles = ["case".to_owned(), "route".to_owned()].into_iter().chain(matrix.columns.iter().map(Column::title));
+    let mut lines: Vec<Vec<(String, Style)>> = vec![titles.map(|title| (title, Style::new().bold())).collect()];
+    let mut above = None;
+    for row in &matrix.rows {
+        let case = if above.replace(row.scenario) == Some(row.scenario) { "" } else { row.scenario };
+        let names = [case, row.route.unwrap_or_default()].map(|name| (text::line(name, 48), Style::new()));
+        let cells = matrix.columns.iter().map(|column| match row.newest_in(&column.releases) {
+            Some(entry) => (support::in_brief(entry), style(entry.status)),
+            None => ("-".to_owned(), Style::new()),
+        });
+        lines.push(names.into_iter().chain(cells).collect());
+    }
+    let widest = |at: usize| lines.iter().map(|line| line[at].0.chars().count()).max().unwrap_or_default();
+    let widths: Vec<usize> = (0..lines[0].len()).map(widest).collect();
+    let mut out = String::new();
+    for line in &lines {
+        for ((cell, style), width) in line.iter().zip(&widths) {
+            _ = write!(out, "{style}{cell}{style:#}{}", " ".repeat(width - cell.chars().count() + 2));
+        }
+        out.truncate(out.trim_end_matches(' ').len());
+        out.push('\n');
+    }
+    out + "\n"
 }
 
 fn headline(entry: &Entry) -> String {
@@ -47,12 +86,32 @@ fn headline(entry: &Entry) -> String {
 }
 
 pub fn entry(entry: &Entry) -> String {
+    format!("{}\n{}", headline(entry), details(entry))
+}
+
+/// What stands under an entry's headline, without colour.
+pub(super) fn details(entry: &Entry) -> String {
+    let mut out = table(&findings(entry));
+    if !entry.again.is_empty() {
+        // Whole, and with its line feeds, or it would be another command.
+        _ = writeln!(out, "  {:14} {}", "again", text::inert(&entry.again));
+    }
+    out
+}
+
+/// An entry's evidence and diagnosis as labelled lines, which are not yet safe to print.
+pub(super) fn findings(entry: &Entry) -> Vec<(String, String)> {
     let mut rows = entry.observation.as_ref().map(evidence).unwrap_or_default();
-    rows.extend(entry.cause.map(|cause| ("cause".to_owned(), text::word(&cause))));
+    if rows.len() > MOST_ROWS {
+        // The end stays, since the last call is the one that is judged.
+        let cut = MOST_ROWS / 2..rows.len() - MOST_ROWS / 2;
+        let note = format!("{} more lines are in the JSON report", cut.len());
+        rows.splice(cut, [("…".to_owned(), note)]);
+    }
+    rows.extend(entry.cause.map(|cause| ("cause".to_owned(), format!("{}: {}", text::word(&cause), cause.meaning()))));
     rows.extend(entry.fix.clone().map(|fix| ("fix".to_owned(), fix)));
     rows.extend(entry.kept.as_ref().map(|kept| ("kept in".to_owned(), kept.display().to_string())));
-    let again = format!("  {:14} {}\n", "again", text::inert(&entry.again));
-    format!("{}\n{}{again}", headline(entry), table(&rows))
+    rows
 }
 
 pub fn observation(observation: &Observation) -> String {

@@ -1,0 +1,179 @@
+//! A report as the support matrix: one page that needs no other file.
+
+use askama::Template;
+
+use super::matrix::{self, Column, Look, Matrix, Release, Row};
+use super::support::Support;
+use super::{Entry, Report, Timestamp, terminal};
+use crate::agent::Agent;
+use crate::text;
+
+const WIDTH: usize = 2000;
+
+/// Every text in here is inert already, and the template escapes it.
+#[derive(Template)]
+#[template(path = "matrix.html")]
+struct Page {
+    style: &'static str,
+    script: &'static str,
+    tally: String,
+    day: Option<String>,
+    missing: Option<String>,
+    exposed: Vec<String>,
+    agents: Vec<Heading>,
+    width: usize,
+    groups: Vec<Group>,
+}
+
+struct Heading {
+    title: String,
+    /// Each column's releases, and how many those are.
+    columns: Vec<(String, usize)>,
+    newest: String,
+    /// How many behaviours have each word on the newest release.
+    shares: Vec<(Support, usize)>,
+}
+
+struct Group {
+    name: String,
+    lines: Vec<Line>,
+}
+
+struct Line {
+    id: String,
+    name: String,
+    about: String,
+    differs: bool,
+    fails_open: bool,
+    cells: Vec<Cell>,
+}
+
+struct Cell {
+    span: usize,
+    opens_agent: bool,
+    agent: String,
+    range: String,
+    support: Support,
+    note: String,
+    mark: Option<&'static str>,
+    evidence: Option<Evidence>,
+}
+
+struct Evidence {
+    version: String,
+    facts: Vec<(String, String)>,
+    again: String,
+}
+
+pub fn render(report: &Report) -> String {
+    let matrix = Matrix::of(&report.results);
+    let agents: Vec<&[Column]> = matrix.columns.chunk_by(|a, b| a.agent() == b.agent()).collect();
+    let group = |rows: &[Row]| Group {
+        name: text::line(rows[0].group(), 200),
+        lines: rows.iter().map(|row| line(row, &agents)).collect(),
+    };
+    let page = Page {
+        style: include_str!("../../templates/matrix.css"),
+        script: include_str!("../../templates/matrix.js"),
+        tally: report.tally(),
+        day: report.created.map(Timestamp::day),
+        missing: report.incompleteness(),
+        exposed: report.exposed.iter().map(|path| text::line(&path.to_string_lossy(), WIDTH)).collect(),
+        agents: agents.iter().map(|columns| heading(columns, &matrix.rows)).collect(),
+        width: matrix.columns.len(),
+        groups: matrix.rows.chunk_by(|a, b| a.group() == b.group()).map(group).collect(),
+    };
+    page.render().expect("the page holds only text and numbers") + "\n"
+}
+
+fn title(agent: &str) -> String {
+    agent.parse::<Agent>().map_or_else(|_| text::line(agent, 40), |agent| agent.title().to_owned())
+}
+
+fn releases<'a>(columns: &[Column<'a>]) -> Vec<Release<'a>> {
+    columns.iter().flat_map(|column| column.releases.iter().copied()).collect()
+}
+
+fn heading(columns: &[Column], rows: &[Row]) -> Heading {
+    let newest = *releases(columns).last().expect("a column has a release");
+    let share = |support| (support, rows.iter().filter(|row| row.look(&newest).support == support).count());
+    Heading {
+        title: title(newest.agent),
+        columns: columns.iter().map(|column| (matrix::range(&column.releases), column.releases.len())).collect(),
+        newest: matrix::range(&[newest]),
+        shares: Support::ALL.into_iter().map(share).filter(|(_, count)| *count > 0).collect(),
+    }
+}
+
+fn line(row: &Row, agents: &[&[Column]]) -> Line {
+    let look = |column: &Column| -> Look { row.look(&column.releases[0]) };
+    let mut cells = Vec::new();
+    for columns in agents {
+        for (at, run) in columns.chunk_by(|a, b| look(a) == look(b)).enumerate() {
+            let (look, releases) = (look(&run[0]), releases(run));
+            cells.push(Cell {
+                span: run.len(),
+                opens_agent: at == 0,
+                agent: title(run[0].agent()),
+                range: matrix::range(&releases),
+                support: look.support,
+                note: look.cause.map_or(look.note.to_owned(), |cause| text::word(&cause)),
+                mark: look.mark,
+                evidence: row.newest_in(&releases).map(|entry| evidence(entry, &releases)),
+            });
+        }
+    }
+    let within_group = row.scenario.split_once('/').filter(|_| !row.group().is_empty()).map(|(_, rest)| rest);
+    let about = row.entries().filter(|entry| !entry.about.is_empty()).max_by_key(|entry| entry.created);
+    Line {
+        id: [row.scenario].into_iter().chain(row.route).map(fragment).collect::<Vec<_>>().join("@"),
+        name: text::line(row.route.or(within_group).unwrap_or(row.scenario), 200),
+        about: about.map(|entry| text::line(&entry.about, 600)).unwrap_or_default(),
+        differs: row.differs(),
+        fails_open: row.fails_open(),
+        cells,
+    }
+}
+
+/// A name as part of a link, which stays the same from one report to the next.
+fn fragment(name: &str) -> String {
+    let spell = |byte: u8| match byte.is_ascii_alphanumeric() || b"/-_.".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("~{byte:02x}"),
+    };
+    name.bytes().map(spell).collect()
+}
+
+fn evidence(entry: &Entry, releases: &[Release]) -> Evidence {
+    let mut facts: Vec<(String, String)> = Vec::new();
+    facts.extend(entry.reason.clone().map(|reason| (text::word(&entry.status), reason)));
+    facts.extend(entry.observation.as_ref().map(|_| ("hook meant to".to_owned(), text::word(&entry.means))));
+    facts.extend(terminal::findings(entry));
+    let others = releases.iter().filter(|release| *release.version != entry.version);
+    let others: Vec<String> = others.map(|release| release.version.to_string()).collect();
+    facts.extend((!others.is_empty()).then(|| ("same word on".to_owned(), others.join(", "))));
+    facts.extend(entry.created.map(|created| ("measured".to_owned(), created.day())));
+    let shown =
+        |(label, value): &(String, String)| (text::line(label, 40), text::inert(&text::clip(value.trim_end(), WIDTH)));
+    Evidence {
+        version: text::line(&entry.version.to_string(), 80),
+        facts: facts.iter().map(shown).collect(),
+        again: text::inert(&entry.again),
+    }
+}
+
+impl Support {
+    fn class(self) -> String {
+        self.word().replace(' ', "-")
+    }
+}
+
+impl Line {
+    /// The `about` sentence in pieces, each with whether it stood between backticks.
+    fn phrases(&self) -> Vec<(bool, &str)> {
+        if self.about.matches('`').count() % 2 == 1 {
+            return vec![(false, &self.about)];
+        }
+        [false, true].into_iter().cycle().zip(self.about.split('`')).collect()
+    }
+}

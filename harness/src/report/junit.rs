@@ -1,0 +1,65 @@
+//! A report as JUnit XML: a suite for each release, a test for each scenario and route.
+
+use std::collections::BTreeMap;
+
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+
+use super::{Entry, Report, terminal};
+use crate::judge::Status;
+use crate::text;
+
+pub fn render(report: &Report) -> String {
+    let mut suites = BTreeMap::new();
+    for entry in &report.results {
+        let suite = suites.entry((&entry.agent, &entry.version)).or_insert_with(|| TestSuite::new(entry.ran_on()));
+        suite.add_test_case(test_case(entry));
+    }
+    let mut document = quick_junit::Report::new("hookproof");
+    document.timestamp = report.created.map(|created| created.0.into());
+    for mut suite in suites.into_values() {
+        suite.add_properties(
+            report
+                .exposed
+                .iter()
+                .map(|path| quick_junit::Property::new("exposed", text::line(&path.to_string_lossy(), 400))),
+        );
+        document.add_test_suite(suite);
+    }
+    if let Some(missing) = report.incompleteness() {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status.set_message(missing);
+        let mut suite = TestSuite::new("shards");
+        suite.add_test_case(TestCase::new("every shard is present", status));
+        document.add_test_suite(suite);
+    }
+    document.to_string().expect("writing to memory cannot fail")
+}
+
+fn test_case(entry: &Entry) -> TestCase {
+    let mut status = match entry.status {
+        Status::Pass => TestCaseStatus::success(),
+        Status::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Status::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
+        // JUnit has no warning, and a gap is neither a pass nor a reason to fail the run.
+        Status::Skip | Status::Gap => TestCaseStatus::skipped(),
+    };
+    let reason = text::line(entry.reason.as_deref().unwrap_or_default(), 600);
+    status.set_message(if entry.status == Status::Gap { format!("gap: {reason}") } else { reason });
+    status.set_type(entry.cause.map_or_else(|| text::word(&entry.status), |cause| text::word(&cause)));
+    let story = || format!("{}\n{}", entry.headline(), terminal::details(entry));
+    if entry.needs_attention() {
+        status.set_description(story());
+    }
+    let mut case = TestCase::new(entry.title(), status);
+    case.set_classname(entry.ran_on());
+    if entry.fails_open {
+        case.add_property(("fails_open", "true"));
+    }
+    if entry.known {
+        case.add_property(("known", "true"));
+    }
+    if entry.fails_open && !entry.needs_attention() {
+        case.set_system_out(story());
+    }
+    case
+}
