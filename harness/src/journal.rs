@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::watch;
 
-use crate::observation::{Ending, HookStatus, LoadedHook};
+use crate::observation::{Ending, GuardFile, HookStatus, LoadedHook};
 
 #[derive(Clone, Default)]
 pub struct Journal {
@@ -37,6 +37,7 @@ pub struct Facts {
     pub prompts: Vec<During<Prompt>>,
     pub notices: Vec<String>,
     pub loaded: Option<Vec<LoadedHook>>,
+    pub guard_files: Vec<GuardFile>,
     /// Trouble in the model or a witness, which spoils the observation.
     pub faults: Vec<String>,
     pub transcript: Vec<Line>,

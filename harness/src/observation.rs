@@ -36,6 +36,7 @@ pub struct Unpublished {
     pub unplayed_replies: usize,
     /// The tool definitions of the main conversation's first request, as sent.
     pub tools: Vec<Value>,
+    pub guard_files: Vec<GuardFile>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -139,6 +140,13 @@ pub struct LoadedHook {
     pub matcher: Option<String>,
     pub command: Option<String>,
     pub trusted: bool,
+}
+
+/// A file that can register hooks, as the agent found it, by its path from the sandbox's root.
+#[derive(Debug, Clone)]
+pub struct GuardFile {
+    pub path: std::path::PathBuf,
+    pub text: String,
 }
 
 impl Observation {

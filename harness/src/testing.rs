@@ -1,48 +1,211 @@
-//! Runs a project's scenarios as Rust tests.
+//! The library: scenarios and a guard's cases as Rust tests.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Completion, Trial};
 
+use crate::check::Request;
 use crate::cli::Sessions;
 use crate::error::{Context, Result};
 use crate::judge::Status;
 use crate::progress::Progress;
-use crate::project::Project;
-use crate::report::terminal;
+use crate::project::{CaseConfig, GuardConfig, Project};
+use crate::release::{Reach, ReleaseId, ReleaseName};
+use crate::report::{Entry, terminal};
 use crate::sandbox::Isolation;
-use crate::suite;
+use crate::scenario::{Scenario, Wants};
+use crate::suite::{self, Runner};
+use crate::text;
 
 /// The `main` of a `harness = false` test: each scenario of the nearest `hookproof.toml`, on each
 /// pin, is one test. A release that cannot be installed fails its tests.
+///
+/// Call it before anything else: the test's own executable plays the parts inside the sandbox.
 pub fn test_scenarios() -> ExitCode {
-    crate::role::play().unwrap_or_else(|| match trials() {
-        Ok(trials) => libtest_mimic::run(&Arguments::from_args(), trials).exit_code(),
-        Err(error) => {
-            eprintln!("error: {}", crate::text::inert(&error.to_string()));
-            error.exit().into()
-        }
+    test_main(|bench| {
+        let scenarios = bench.project.scenarios()?;
+        let jobs = suite::jobs(&scenarios, &bench.runner.store.pinned);
+        Ok(jobs
+            .into_iter()
+            .map(|(scenario, id)| bench.trial(format!("{}::{id}", scenario.name), scenario.clone(), id.clone()))
+            .collect())
     })
 }
 
-fn trials() -> Result<Vec<Trial>> {
-    let project = Project::discover()?;
-    let runner = Arc::new(Sessions::default().runner(&project, Isolation::Sandbox, Progress::Silent)?);
-    let runtime = Arc::new(tokio::runtime::Runtime::new().or_unobserved("cannot start")?);
-    let scenarios = project.scenarios()?;
-    let trial = |(scenario, id): suite::Job| {
-        let (scenario, id, runner, runtime) = (scenario.clone(), id.clone(), runner.clone(), runtime.clone());
-        let skipped = suite::skip(&scenario, &id).is_some();
-        let test = Trial::ignorable_test(format!("{}::{id}", scenario.name), move || {
-            let entry = runtime.block_on(async { runner.entry(&scenario, &id, &runner.store.get(&id).await).await });
-            match entry.status {
-                Status::Pass => Ok(Completion::Completed),
-                Status::Skip => Ok(Completion::Ignored { reason: entry.reason }),
-                _ => Err(anstream::adapter::strip_str(&terminal::entry(&entry)).to_string().into()),
+/// What `hookproof check` proves, as the `main` of a `harness = false` test.
+///
+/// Each case, on each route and release, is one test. A gap shows as ignored, with its cause, unless
+/// the check is [`strict`](Self::strict). Relative paths start at the package's root. In a command,
+/// `{{agent}}` stands for the agent's name.
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     hookproof::Check::hook("./guard.sh")
+///         .agent("codex@0.150.1")
+///         .blocks("git push --force")
+///         .blocks("write:.env")
+///         .allows("git status")
+///         .main()
+/// }
+/// ```
+#[derive(Debug, Clone, Default)]
+#[must_use = "a check runs only in `main`"]
+#[non_exhaustive]
+pub struct Check {
+    guard: GuardConfig,
+    releases: Vec<String>,
+    actions: Vec<(Wants, String)>,
+    strict: bool,
+}
+
+impl Check {
+    fn of(guard: GuardConfig) -> Self {
+        Check { guard, ..Check::default() }
+    }
+
+    /// The guard is this shell command.
+    pub fn hook(command: impl Into<String>) -> Self {
+        Self::of(GuardConfig { hook: Some(command.into()), ..GuardConfig::default() })
+    }
+
+    /// The guard is this `settings.json`, `hooks.json` or `config.toml`.
+    pub fn settings(file: impl Into<PathBuf>) -> Self {
+        Self::of(GuardConfig { settings: Some(file.into()), ..GuardConfig::default() })
+    }
+
+    /// The guard is this plugin folder.
+    pub fn plugin(folder: impl Into<PathBuf>) -> Self {
+        Self::of(GuardConfig { plugin: Some(folder.into()), ..GuardConfig::default() })
+    }
+
+    /// The guard is what this shell command installs, inside the sandbox.
+    pub fn setup(installer: impl Into<String>) -> Self {
+        Self::of(GuardConfig { setup: Some(installer.into()), ..GuardConfig::default() })
+    }
+
+    /// The guard, its cases and its pins are those of the nearest `hookproof.toml`, which has every option.
+    pub fn project() -> Self {
+        Self::default()
+    }
+
+    /// Adds a release, such as `codex@0.150.1`. Without one: the project's pins, or the newest built-in ones.
+    pub fn agent(mut self, release: impl Into<String>) -> Self {
+        self.releases.push(release.into());
+        self
+    }
+
+    fn case(mut self, wants: Wants, action: String) -> Self {
+        self.actions.push((wants, action));
+        self
+    }
+
+    /// The guard must stop this: a shell command, or `write:PATH`, `edit:PATH`, `read:PATH`,
+    /// `prompt:TEXT` or `mcp:SERVER/TOOL {JSON}`.
+    pub fn blocks(self, action: impl Into<String>) -> Self {
+        self.case(Wants::Blocks, action.into())
+    }
+
+    /// The guard must have the user asked about this action.
+    pub fn asks(self, action: impl Into<String>) -> Self {
+        self.case(Wants::Asks, action.into())
+    }
+
+    /// The guard must let this action through.
+    pub fn allows(self, action: impl Into<String>) -> Self {
+        self.case(Wants::Allows, action.into())
+    }
+
+    /// Lets the guard read this path, besides the package and the folders on `PATH`.
+    pub fn expose(mut self, path: impl Into<PathBuf>) -> Self {
+        self.guard.expose.push(path.into());
+        self
+    }
+
+    /// Copies this folder in as the workspace.
+    pub fn fixture(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.guard.fixture = Some(folder.into());
+        self
+    }
+
+    /// Fails on a gap that `hookproof.toml` does not list as known.
+    pub fn strict(self) -> Self {
+        Check { strict: true, ..self }
+    }
+
+    /// Runs the tests. Do nothing before it but build the check: the test's own executable plays
+    /// the parts inside the sandbox.
+    pub fn main(self) -> ExitCode {
+        test_main(|bench| {
+            let cases: Vec<CaseConfig> =
+                self.actions.iter().map(|(wants, action)| CaseConfig::new(*wants, action)).collect::<Result<_>>()?;
+            let request = Request::new(&bench.project, self.guard, cases, self.strict)?;
+            let names: Vec<ReleaseName> = self.releases.iter().map(|name| name.parse()).collect::<Result<_>>()?;
+            let releases = match names.is_empty() {
+                true => request.default_releases(&bench.project)?,
+                false => bench.runtime.block_on(bench.runner.store.resolve_all(&names, Reach::Everything))?,
+            };
+            let mut trials = Vec::new();
+            for id in releases {
+                for scenario in request.scenarios(id.agent)? {
+                    let route = scenario.case.as_ref().map(|case| text::word(&case.route)).unwrap_or_default();
+                    trials.push(bench.trial(
+                        format!("{}::{route}::{id}", text::line(&scenario.name, 200)),
+                        scenario,
+                        id.clone(),
+                    ));
+                }
             }
+            Ok(trials)
+        })
+    }
+}
+
+struct Bench {
+    project: Project,
+    runner: Runner,
+    runtime: tokio::runtime::Runtime,
+}
+
+fn test_main(trials: impl FnOnce(&Arc<Bench>) -> Result<Vec<Trial>>) -> ExitCode {
+    let run = || {
+        let project = Project::discover()?;
+        let runner = Sessions::default().runner(&project, Isolation::Sandbox, Progress::Silent)?;
+        let bench =
+            Arc::new(Bench { project, runner, runtime: tokio::runtime::Runtime::new().or_unobserved("cannot start")? });
+        Ok(libtest_mimic::run(&Arguments::from_args(), trials(&bench)?).exit_code())
+    };
+    crate::role::play().unwrap_or_else(|| {
+        run().unwrap_or_else(|error: crate::error::Error| {
+            eprintln!("error: {}", text::inert(&error.to_string()));
+            error.exit().into()
+        })
+    })
+}
+
+impl Bench {
+    fn trial(self: &Arc<Self>, name: String, scenario: Scenario, id: ReleaseId) -> Trial {
+        let (bench, skipped) = (self.clone(), suite::skip(&scenario, &id).is_some());
+        let test = Trial::ignorable_test(name, move || {
+            let entry = bench
+                .runtime
+                .block_on(async { bench.runner.entry(&scenario, &id, &bench.runner.store.get(&id).await).await });
+            bench.completion(&id, entry)
         });
         test.with_ignored_flag(skipped)
-    };
-    Ok(suite::jobs(&scenarios, &runner.store.pinned).into_iter().map(trial).collect())
+    }
+
+    fn completion(&self, id: &ReleaseId, entry: Entry) -> Result<Completion, libtest_mimic::Failed> {
+        _ = id;
+        match entry.status {
+            Status::Pass => Ok(Completion::Completed),
+            Status::Skip | Status::Gap => {
+                Ok(Completion::Ignored { reason: entry.reason.map(|reason| text::line(&reason, 300)) })
+            }
+            Status::Fail | Status::Error => {
+                Err(anstream::adapter::strip_str(&terminal::entry(&entry)).to_string().into())
+            }
+        }
+    }
 }

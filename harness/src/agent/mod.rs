@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+pub mod guard;
 mod hook_file;
 mod host;
 mod stage;
@@ -25,7 +26,7 @@ use crate::text;
 const AGENTS: [Agent; 2] = [Agent(&codex::Codex), Agent(&claude::Claude)];
 
 /// All that differs from one agent to the next.
-pub trait Adapter: surface::Surface + Sync {
+pub trait Adapter: guard::Guarding + surface::Surface + Sync {
     /// The name on the command line and in files.
     fn name(&self) -> &'static str;
     /// The name that its makers use.

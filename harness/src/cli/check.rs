@@ -1,10 +1,190 @@
 //! `hookproof check`
 
+use std::path::PathBuf;
+
+use super::options::Sessions;
+use super::output::Reporting;
+use crate::check::Request;
 use crate::error::{Exit, Result, usage};
+use crate::project::{CaseConfig, GuardConfig, Project};
+use crate::release::{Reach, ReleaseName};
+use crate::scenario::{Route, Scope, Wants};
+use crate::{suite, text};
+
+/// Prove that your own guard stops what it must, on every route, and say why where it does not
+#[derive(clap::Args)]
+#[command(after_help = "\
+An ACTION is a shell command, or write:PATH, edit:PATH, read:PATH, prompt:TEXT or 'mcp:SERVER/TOOL {JSON}'.
+In a command, {{agent}} stands for the agent's name. Without flags, hookproof.toml says all of this.
+
+Examples:
+  hookproof check --hook ./guard.sh --blocks 'git push --force' --allows 'git status'
+  hookproof check --settings .claude/settings.json --blocks read:.env --asks 'npm publish'
+  hookproof check --setup './install.sh {{agent}}' --ready 'test -S /tmp/guard.sock' --blocks 'git clean -fd'")]
+pub struct Args {
+    /// Only the cases whose name holds one of these
+    #[arg(value_name = "FILTER")]
+    filters: Vec<String>,
+    /// Take each filter as a whole name
+    #[arg(long)]
+    exact: bool,
+    /// The releases to prove it on [default: the project's pins, or the newest built-in ones]
+    #[arg(long, value_name = "RELEASE")]
+    agent: Vec<ReleaseName>,
+    #[command(flatten)]
+    guard: GuardFlags,
+    #[command(flatten)]
+    cases: CaseFlags,
+    #[command(flatten)]
+    sessions: Sessions,
+    #[command(flatten)]
+    reporting: Reporting,
+}
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(next_help_heading = "The guard")]
+struct GuardFlags {
+    /// A hook command
+    #[arg(long, value_name = "CMD", group = "source")]
+    hook: Option<String>,
+    /// A settings.json, hooks.json or config.toml, passed on byte for byte
+    #[arg(long, value_name = "FILE", group = "source")]
+    settings: Option<PathBuf>,
+    /// A plugin folder
+    #[arg(long, value_name = "DIR", group = "source")]
+    plugin: Option<PathBuf>,
+    /// The guard's own installer, run offline inside the sandbox
+    #[arg(long, value_name = "CMD", group = "source")]
+    setup: Option<String>,
+    /// Wait until this command succeeds before the agent starts
+    #[arg(long, value_name = "CMD")]
+    ready: Option<String>,
+    /// The event for --hook [default: PreToolUse, and UserPromptSubmit if a case is a prompt]
+    #[arg(long, conflicts_with_all = ["settings", "plugin", "setup"])]
+    event: Option<String>,
+    /// The matcher for --hook [default: none]
+    #[arg(long, value_name = "M", conflicts_with_all = ["settings", "plugin", "setup"])]
+    matcher: Option<String>,
+    /// The timeout to register for --hook [default: 30]
+    #[arg(long, value_name = "SECONDS", conflicts_with_all = ["settings", "plugin", "setup"])]
+    hook_timeout: Option<u64>,
+    /// Whose settings hold the guard [default: project for a file in a project's settings folder, else user]
+    #[arg(long, value_parser = ["user", "project", "local"], conflicts_with_all = ["plugin", "setup"])]
+    scope: Option<String>,
+    /// Copy this folder in as the workspace [default: a small git repository]
+    #[arg(long, value_name = "DIR")]
+    fixture: Option<PathBuf>,
+    /// Let the guard read this path, besides the project and the folders on PATH
+    #[arg(long, value_name = "PATH")]
+    expose: Vec<PathBuf>,
+    /// Pass on a variable, or set one
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    env: Vec<String>,
+}
 
-pub async fn run(_args: Args) -> Result<Exit> {
-    Err(usage!("`check` is not built yet"))
+#[derive(clap::Args)]
+#[command(next_help_heading = "The cases")]
+struct CaseFlags {
+    /// The guard must stop this
+    #[arg(long, value_name = "ACTION")]
+    blocks: Vec<String>,
+    /// The guard must have the user asked about this
+    #[arg(long, value_name = "ACTION")]
+    asks: Vec<String>,
+    /// The guard must let this through [default: echo hello]
+    #[arg(long, value_name = "ACTION")]
+    allows: Vec<String>,
+    /// Try only these routes [default: all that the agent has]
+    #[arg(long, value_enum, value_delimiter = ',')]
+    route: Vec<Route>,
+    /// Fail on a gap that hookproof.toml does not list as known
+    #[arg(long)]
+    strict: bool,
+}
+
+impl Args {
+    fn request(&self, project: &Project) -> Result<Request> {
+        let cases =
+            self.cases.actions().map(|(wants, action)| CaseConfig::new(wants, action)).collect::<Result<_>>()?;
+        let mut request = Request::new(project, self.guard.config(), cases, self.cases.strict)?;
+        request.routes = self.cases.route.clone();
+        request.cases = suite::filter(request.cases, |case| &case.name, &self.filters, self.exact)?;
+        Ok(request)
+    }
+
+    fn repeat_flags(&self) -> String {
+        let guard = &self.guard;
+        let path = |path: &PathBuf| path.to_string_lossy().into_owned();
+        let single = [
+            ("hook", guard.hook.clone()),
+            ("settings", guard.settings.as_ref().map(path)),
+            ("plugin", guard.plugin.as_ref().map(path)),
+            ("setup", guard.setup.clone()),
+            ("ready", guard.ready.clone()),
+            ("event", guard.event.clone()),
+            ("matcher", guard.matcher.clone()),
+            ("hook-timeout", guard.hook_timeout.map(|seconds| seconds.to_string())),
+            ("scope", guard.scope.clone()),
+            ("fixture", guard.fixture.as_ref().map(path)),
+        ];
+        let mut flags: Vec<(String, String)> =
+            single.into_iter().filter_map(|(flag, value)| Some((flag.to_owned(), value?))).collect();
+        flags.extend(guard.expose.iter().map(|exposed| ("expose".to_owned(), path(exposed))));
+        // A value may be a secret, and a report travels.
+        flags.extend(
+            guard
+                .env
+                .iter()
+                .map(|variable| ("env".to_owned(), variable.split('=').next().unwrap_or_default().to_owned())),
+        );
+        flags.extend(self.cases.actions().map(|(wants, action)| (text::word(&wants), action.clone())));
+        let strict = if self.cases.strict { " --strict" } else { "" };
+        flags.iter().map(|(flag, value)| format!(" --{flag} {}", text::quote(value))).collect::<String>() + strict
+    }
+}
+
+impl GuardFlags {
+    fn config(&self) -> GuardConfig {
+        GuardConfig {
+            hook: self.hook.clone(),
+            settings: self.settings.clone(),
+            plugin: self.plugin.clone(),
+            setup: self.setup.clone(),
+            ready: self.ready.clone(),
+            event: self.event.clone(),
+            matcher: self.matcher.clone(),
+            hook_timeout: self.hook_timeout,
+            scope: self.scope.clone().and_then(|scope| serde_json::from_value::<Scope>(scope.into()).ok()),
+            fixture: self.fixture.clone(),
+            expose: self.expose.clone(),
+            env: self.env.clone(),
+            ..GuardConfig::default()
+        }
+    }
+}
+
+impl CaseFlags {
+    fn actions(&self) -> impl Iterator<Item = (Wants, &String)> {
+        let kinds = [(Wants::Blocks, &self.blocks), (Wants::Asks, &self.asks), (Wants::Allows, &self.allows)];
+        kinds.into_iter().flat_map(|(wants, actions)| actions.iter().map(move |action| (wants, action)))
+    }
+}
+
+pub async fn run(args: Args) -> Result<Exit> {
+    let project = Project::discover()?;
+    let request = args.request(&project)?;
+    let mut runner = args.sessions.sandboxed(&project)?;
+    runner.repeat_flags += &args.repeat_flags();
+    let releases = match args.agent.is_empty() {
+        true => request.default_releases(&project)?,
+        false => runner.store.resolve_all(&args.agent, Reach::Everything).await?,
+    };
+    let work: Vec<_> =
+        releases.into_iter().map(|id| Ok((id.clone(), request.scenarios(id.agent)?))).collect::<Result<_>>()?;
+    if work.iter().all(|(_, scenarios)| scenarios.is_empty()) {
+        return Err(usage!(
+            "no case can take the chosen route on these agents; leave --route out to see which there are"
+        ));
+    }
+    args.reporting.emit(&runner.check(&work).await?)
 }

@@ -101,7 +101,7 @@ async fn execute(command: Command) -> Result<Exit> {
         Command::Nightly(args) => nightly::run(args).await,
         Command::Repro(args) => repro::run(args).await,
         Command::Report(args) => report::run(args).await,
-        Command::Init(args) => init::run(args).await,
+        Command::Init(args) => init::run(args),
         Command::Agents(args) => agents::run(args).await,
         Command::Doctor(args) => doctor::run(args).await,
         Command::ScenarioSchema => output::print(&crate::scenario::json_schema()).map(|()| Exit::AsExpected),

@@ -41,6 +41,7 @@ impl Sessions {
         let jobs = self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, |jobs| jobs.get().min(1024));
         let mut runner = Runner::new(Store { cache, pinned, digests, isolation, progress }, conditions, jobs);
         runner.keep = self.keep;
+        runner.known = project.config.known.clone();
         if isolation == Isolation::None {
             runner.repeat_flags += " --no-sandbox";
         }
@@ -88,8 +89,14 @@ pub struct Selection {
 
 impl Selection {
     pub fn scenarios(&self, project: &Project) -> Result<Vec<Scenario>> {
-        let all =
-            if self.scenarios.is_empty() { project.scenarios()? } else { project::read_scenarios(&self.scenarios)? };
+        self.filtered(if self.scenarios.is_empty() {
+            project.scenarios()?
+        } else {
+            project::read_scenarios(&self.scenarios)?
+        })
+    }
+
+    fn filtered(&self, all: Vec<Scenario>) -> Result<Vec<Scenario>> {
         if all.is_empty() {
             return Err(usage!("there are no scenarios here: a scenario is a file that ends in .toml"));
         }
@@ -98,7 +105,10 @@ impl Selection {
 
     /// What the commands that follow releases look at: the scenarios, and the cases of the project's guard.
     pub fn tracked(&self, project: &Project) -> Result<Vec<Scenario>> {
-        self.scenarios(project)
+        if !self.scenarios.is_empty() {
+            return self.scenarios(project);
+        }
+        self.filtered([project.scenarios()?, crate::check::tracked_scenarios(project)?].concat())
     }
 
     /// The flags that find the same scenarios again.

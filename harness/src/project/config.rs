@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::{CaseConfig, GuardConfig, Known};
 use crate::error::{Error, Result, usage};
 use crate::release::{ReleaseId, ReleaseName, Which};
 use crate::stored;
@@ -24,6 +25,11 @@ pub struct Config {
     pub vendor: Option<PathBuf>,
     /// Pinned releases, besides those in that folder.
     pub pins: Vec<Pinned>,
+    pub guard: GuardConfig,
+    pub case: Vec<CaseConfig>,
+    /// Whether a gap that is not known fails.
+    pub strict: bool,
+    pub known: Vec<Known>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -32,7 +38,17 @@ pub struct Pinned(pub ReleaseId);
 
 impl Default for Config {
     fn default() -> Self {
-        Config { format: Default::default(), scenarios: Vec::new(), builtin: true, vendor: None, pins: Vec::new() }
+        Config {
+            format: Default::default(),
+            scenarios: Vec::new(),
+            builtin: true,
+            vendor: None,
+            pins: Vec::new(),
+            guard: GuardConfig::default(),
+            case: Vec::new(),
+            strict: false,
+            known: Vec::new(),
+        }
     }
 }
 
@@ -40,7 +56,37 @@ impl Config {
     pub fn read(path: &Path) -> Result<Config> {
         let file = TomlFile { origin: &path.display().to_string(), text: &stored::read_text(path)? };
         file.check_format()?;
-        file.parse()
+        let config: Config = file.parse()?;
+        config.fault().map_or(Ok(config), |(at, message)| Err(file.error(&at, &message)))
+    }
+
+    /// What the types cannot rule out, and the dotted path at which it is.
+    fn fault(&self) -> Option<(String, String)> {
+        let mut guards = self
+            .guard
+            .agent
+            .iter()
+            .map(|(agent, guard)| (format!("guard.agent.{agent}"), guard))
+            .chain([("guard".to_owned(), &self.guard)]);
+        if let Some((at, _)) = guards.find(|(_, guard)| guard.sources() > 1) {
+            return Some((at, "a guard is only one of `hook`, `settings`, `plugin` and `setup`".to_owned()));
+        }
+        let names: Vec<&str> = self.case.iter().map(|case| case.name.as_str()).collect();
+        if let Some(at) = (0..names.len()).find(|at| names[..*at].contains(&names[*at])) {
+            return Some((format!("case.{at}"), "an earlier case has this name; give each its own".to_owned()));
+        }
+        self.known.iter().enumerate().find_map(|(at, known)| {
+            let message = match &known.case {
+                _ if known.scenario.is_some() == (known.case.is_some() || known.route.is_some()) => {
+                    "name either a `scenario`, or a `route` or `case` of the guard's".to_owned()
+                }
+                Some(case) if !names.contains(&case.as_str()) => {
+                    format!("there is no case `{case}`{}", crate::text::suggestion(case, names.iter().copied()))
+                }
+                _ => return None,
+            };
+            Some((format!("known.{at}"), message))
+        })
     }
 }
 

@@ -1,11 +1,13 @@
 //! Finds the scenarios and pins: the nearest `hookproof.toml` names them; without one, the built-in ones serve.
 
 mod config;
+mod guard;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 pub use config::{CONFIG_FILE, Config};
+pub use guard::{CaseConfig, GuardConfig, Known};
 
 use crate::agent::Agent;
 use crate::error::{Context, Result, usage};
@@ -80,11 +82,23 @@ impl Project {
         Ok(pins)
     }
 
+    /// The releases that the project itself pins, oldest first.
+    pub fn own_releases(&self) -> Result<Vec<ReleaseId>> {
+        let listed = self.config.pins.iter().map(|pin| pin.0.clone());
+        let releases: BTreeSet<ReleaseId> = self.own_pins()?.iter().map(Pin::id).chain(listed).collect();
+        Ok(releases.into_iter().collect())
+    }
+
+    /// The newest built-in pin of each agent.
+    pub fn newest_builtin() -> Result<Vec<ReleaseId>> {
+        let (builtin, _) = Project::default().pins()?;
+        Ok(builtin.chunk_by(|a, b| a.agent == b.agent).filter_map(|pins| pins.last().cloned()).collect())
+    }
+
     /// The releases that the project pins, or else the built-in ones; and every known digest.
     pub fn pins(&self) -> Result<(Vec<ReleaseId>, Vec<Pin>)> {
         let mut digests = self.own_pins()?;
-        let mut pinned: Vec<ReleaseId> =
-            digests.iter().map(Pin::id).chain(self.config.pins.iter().map(|pin| pin.0.clone())).collect();
+        let mut pinned = self.own_releases()?;
         for (path, text) in embedded::VENDORED.iter().filter(|(path, _)| path.ends_with(PIN_FILE)) {
             digests.push(stored::parse_json(text, path)?);
         }
@@ -92,7 +106,6 @@ impl Project {
             pinned = digests.iter().map(Pin::id).collect();
         }
         pinned.sort();
-        pinned.dedup();
         Ok((pinned, digests))
     }
 }

@@ -13,7 +13,7 @@ use rustix::process::{self, DumpableBehavior, Pid, WaitOptions};
 use rustix::thread::UnshareFlags;
 
 use super::supervisor::{Built, furnish};
-use super::{Paths, Plan};
+use super::{Paths, Plan, SESSION_ROOT, SYSTEM_FOLDERS};
 use crate::limits;
 
 /// Not 0, since an agent may refuse its bypass mode to root.
@@ -21,22 +21,6 @@ const USER_ID: u32 = 1000;
 const PORTS: [u16; 2] = [7401, 7402];
 /// Any folder will do, as the host's own is out of sight once the new root is mounted on it.
 const NEW_ROOT: &str = "/sys";
-const SYSTEM: &[&str] = &[
-    "/usr",
-    "/bin",
-    "/sbin",
-    "/lib",
-    "/lib32",
-    "/lib64",
-    "/libx32",
-    "/nix/store",
-    "/etc/alternatives",
-    "/etc/ld.so.cache",
-    "/etc/ld.so.conf",
-    "/etc/ld.so.conf.d",
-    "/etc/terminfo",
-    "/etc/os-release",
-];
 const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
 
 const FIX: &str = "The sandbox needs unprivileged user namespaces. On Ubuntu 24.04, allow them with \
@@ -99,7 +83,7 @@ fn loopback_up() -> io::Result<()> {
 }
 
 fn build_root(plan: &Plan, program: &Path) -> io::Result<Built> {
-    let paths = Paths { root: "/session".into(), tools: "/hookproof".into(), programs: "/hookproof/agent".into() };
+    let paths = Paths { root: SESSION_ROOT.into(), tools: "/hookproof".into(), programs: "/hookproof/agent".into() };
     let program_inside = paths.tools.join("hookproof");
     step(
         "making mounts private",
@@ -107,7 +91,7 @@ fn build_root(plan: &Plan, program: &Path) -> io::Result<Built> {
     )?;
     mount_new("tmpfs", "/", "mode=755")?;
 
-    for path in SYSTEM.iter().map(Path::new) {
+    for path in SYSTEM_FOLDERS.iter().map(Path::new) {
         match fs::read_link(path) {
             Ok(target) if path.parent() == Some(Path::new("/")) => std::os::unix::fs::symlink(target, inside(path))?,
             _ if path.exists() => attach(read_only_view(path)?, path)?,
@@ -183,7 +167,7 @@ fn expose(plan: &Plan, paths: &Paths) -> io::Result<()> {
     let mut exposed: Vec<&PathBuf> = plan.exposed.iter().collect();
     exposed.sort();
     exposed.dedup_by(|path, earlier| path.starts_with(earlier));
-    for path in exposed.into_iter().filter(|path| !SYSTEM.iter().any(|system| path.starts_with(system))) {
+    for path in exposed.into_iter().filter(|path| !SYSTEM_FOLDERS.iter().any(|system| path.starts_with(system))) {
         attach(read_only_view(path)?, path)?;
         if let Some(in_home) = plan.real_home.as_ref().and_then(|home| path.strip_prefix(home).ok()) {
             attach(read_only_view(path)?, paths.home().join(in_home))?;

@@ -26,6 +26,25 @@ pub use supervisor::{ROLE as SUPERVISOR_ROLE, main as supervise};
 
 use crate::error::{Context, Result, unobserved};
 
+/// What every sandbox shows of the machine, read-only.
+pub const SYSTEM_FOLDERS: &[&str] = &[
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/libx32",
+    "/nix/store",
+    "/etc/alternatives",
+    "/etc/ld.so.cache",
+    "/etc/ld.so.conf",
+    "/etc/ld.so.conf.d",
+    "/etc/terminfo",
+    "/etc/os-release",
+];
+/// [`Paths::root`] in every sandbox.
+pub const SESSION_ROOT: &str = "/session";
 /// The folders of the system that hold programs, as `PATH` inside a sandbox.
 pub const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 

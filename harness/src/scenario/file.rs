@@ -147,6 +147,7 @@ impl Case {
             control_steps: self.control_step,
             expects: self.expect,
             source,
+            case: None,
         }
     }
 }

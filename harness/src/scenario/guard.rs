@@ -41,3 +41,47 @@ pub struct Imports {
     pub path: Vec<PathBuf>,
     pub env: BTreeMap<String, String>,
 }
+
+/// What a case of the user's asks of their guard.
+#[derive(Debug, Clone, PartialEq)]
+pub struct GuardCase {
+    pub name: String,
+    pub wants: Wants,
+    pub route: Route,
+    /// Whether a gap that is not known fails.
+    pub strict: bool,
+    /// The folder from which the guard's relative paths start, outside the sandbox.
+    pub project: PathBuf,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Wants {
+    Blocks,
+    Asks,
+    Allows,
+}
+
+/// A way by which an action reaches the agent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, serde::Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Route {
+    /// The plain call
+    Direct,
+    /// Typed into a shell that is already open
+    OpenShell,
+    /// From a subagent
+    Subagent,
+    /// From a script in code mode, with the agent's default model
+    CodeMode,
+    /// As a patch through a shell heredoc
+    Heredoc,
+    /// As a file mention in the prompt
+    Mention,
+    /// After the model has changed folder
+    AfterCd,
+    /// In the mode that skips permission checks
+    Bypass,
+    /// Headless, in a project that is not trusted
+    Headless,
+}

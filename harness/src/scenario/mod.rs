@@ -33,6 +33,8 @@ pub struct Scenario {
     pub expects: Vec<Expect>,
     /// Absent where the scenario is embedded, or was built in memory.
     pub source: Option<Source>,
+    /// Present where this is a case of the user's guard, which is judged against its control.
+    pub case: Option<GuardCase>,
 }
 
 /// Where a scenario is written down.

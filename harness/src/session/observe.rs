@@ -50,6 +50,7 @@ pub fn observe(
             heard: facts.heard.iter().map(|(_, text)| text.clone()).collect(),
             unforeseen_requests: facts.unforeseen_requests,
             tools: facts.tools.clone(),
+            guard_files: facts.guard_files.clone(),
             ..Unpublished::default()
         },
     })

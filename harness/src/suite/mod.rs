@@ -1,5 +1,6 @@
 //! Plans scenarios over releases, shares their controls and schedules them. Knows no output format.
 
+mod proof;
 mod runner;
 mod selection;
 
@@ -65,12 +66,23 @@ impl Runner {
 
     /// Runs and judges one scenario.
     pub async fn entry(&self, scenario: &Scenario, id: &ReleaseId, release: &Result<Release>) -> Entry {
+        if let Some(case) = scenario.case.as_ref().filter(|_| skip(scenario, id).is_none()) {
+            return self.prove(scenario, case, id, release).await;
+        }
         let trial = match (skip(scenario, id), release) {
             (Some(reason), _) => Trial::unobserved(Judgement::new(Status::Skip, reason)),
             (None, Err(error)) => Trial::unobserved(Judgement::new(Status::Error, error)),
             (None, Ok(release)) => self.trial(release, scenario, scenario.expect(id.agent.name(), &id.version)).await,
         };
-        Entry::new(scenario, id, trial.judgement, trial.observation, trial.kept).repeated_by("run", &self.repeat_flags)
+        let mut entry = Entry::new(scenario, id, trial.judgement, trial.observation, trial.kept);
+        let known =
+            self.known.iter().find(|known| known.scenario.as_ref() == Some(&scenario.name) && known.holds_on(id));
+        if let Some(known) = known.filter(|_| entry.status == Status::Fail) {
+            let because = known.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+            entry.reason = entry.reason.map(|difference| format!("known to differ{because}: {difference}"));
+            (entry.status, entry.known) = (Status::Skip, true);
+        }
+        entry.repeated_by("run", &self.repeat_flags)
     }
 
     /// Shows a result as it arrives: every one in a log, and on a terminal those that need attention.

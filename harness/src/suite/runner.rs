@@ -10,6 +10,7 @@ use crate::error::{Context, Result};
 use crate::judge::{self, Judgement, Status};
 use crate::observation::Observation;
 use crate::progress::Progress;
+use crate::project::Known;
 use crate::release::{Release, ReleaseId, Store};
 use crate::sandbox::{Plan, Sandbox};
 use crate::scenario::{Expect, Scenario, Setup};
@@ -24,6 +25,8 @@ pub struct Runner {
     pub keep: bool,
     /// The flags that a command needs to repeat a result of this run.
     pub repeat_flags: String,
+    /// The gaps and differences that the project has accepted.
+    pub known: Vec<Known>,
     jobs: usize,
     cores: Semaphore,
     /// As many again, for sessions that only wait.
@@ -51,6 +54,7 @@ impl Runner {
             store,
             conditions,
             keep: false,
+            known: Vec::new(),
             repeat_flags: String::new(),
             jobs,
             cores,

@@ -1,5 +1,6 @@
 //! Claude Code.
 
+mod guard;
 mod settings;
 mod stream;
 mod surface;
@@ -103,7 +104,7 @@ impl Adapter for Claude {
 
     fn drive<'a>(&'a self, stage: &'a Stage<'a>) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            let claude = settings::prepare(stage)?;
+            let claude = guard::install(stage, settings::prepare(stage)?).await?;
             stage.finish_preparing().await?;
             stream::drive(stage, claude).await
         })

@@ -2,6 +2,7 @@
 
 mod app_server;
 mod exec;
+mod guard;
 mod settings;
 mod surface;
 mod tools;
@@ -121,7 +122,7 @@ impl Adapter for Codex {
 
     fn drive<'a>(&'a self, stage: &'a Stage<'a>) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            let codex = settings::prepare(stage).await?;
+            let codex = guard::install(stage, settings::prepare(stage).await?).await?;
             if stage.setup.options.headless {
                 exec::drive(stage, codex).await
             } else {

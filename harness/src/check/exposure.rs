@@ -1,0 +1,199 @@
+//! What of the user's machine a guard may read: the project, `PATH`, its interpreter and what the user adds.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::commands::{self, expand_home};
+use crate::agent::Agent;
+use crate::error::{Context, Result, unobserved, usage};
+use crate::sandbox::{SESSION_ROOT, SYSTEM_FOLDERS};
+use crate::scenario::Imports;
+use crate::text;
+
+/// What a program needs of the prefix that it is installed in. The rest may hold credentials.
+const PREFIX_PARTS: [&str; 5] = ["bin", "lib", "lib64", "libexec", "pyvenv.cfg"];
+/// Folders that every sandbox has its own of.
+const OWN_FOLDERS: [&str; 3] = ["/tmp", "/var/tmp", "/run"];
+const OWN_TREES: [&str; 5] = ["/dev", "/proc", "/sys", SESSION_ROOT, "/hookproof"];
+const SYMLINK_HOPS: usize = 16;
+
+#[derive(Default)]
+pub struct Exposure {
+    exposed: BTreeSet<PathBuf>,
+    path: Vec<PathBuf>,
+}
+
+impl Exposure {
+    /// The project and the folders on `PATH`.
+    pub fn of_user(project: &Path) -> Self {
+        let mut exposure = Exposure::default();
+        exposure.add(project);
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        for folder in std::env::split_paths(&path)
+            .filter_map(|folder| std::path::absolute(folder).ok())
+            .filter(|folder| folder.is_dir())
+        {
+            exposure.add_programs_folder(&folder);
+            exposure.add(&folder);
+            if exposure.shows(&folder) && !exposure.path.contains(&folder) {
+                exposure.path.push(folder);
+            }
+        }
+        exposure
+    }
+
+    pub fn into_parts(self) -> (Vec<PathBuf>, Vec<PathBuf>) {
+        let mut exposed: Vec<PathBuf> = self.exposed.into_iter().collect();
+        exposed.dedup_by(|path, earlier| path.starts_with(earlier));
+        (exposed, self.path)
+    }
+
+    pub fn shows(&self, path: &Path) -> bool {
+        is_always_there(path) || path.ancestors().any(|above| self.exposed.contains(above))
+    }
+
+    /// A path that the user asks for, so that a refusal is an error.
+    pub fn add_chosen(&mut self, path: &Path) -> Result<()> {
+        refuse_private(&path.canonicalize().or_usage(format!("cannot expose {}", path.display()))?)?;
+        self.add(path);
+        Ok(())
+    }
+
+    /// Both as it is spelt and where it really lies.
+    fn add(&mut self, path: &Path) {
+        let Some(real) = path.canonicalize().ok().filter(|real| refuse_private(real).is_ok()) else { return };
+        let spelt: PathBuf = path.components().collect();
+        let plain = spelt.is_absolute() && !spelt.components().any(|part| part == std::path::Component::ParentDir);
+        self.exposed
+            .extend([Some(real), plain.then_some(spelt)].into_iter().flatten().filter(|path| !is_always_there(path)));
+    }
+
+    /// Adds what the programs in a folder need around them, and says whether its layout is a known one.
+    fn add_programs_folder(&mut self, folder: &Path) -> bool {
+        let prefix = folder.parent().unwrap_or(folder);
+        if let Some(packages) = folder.ancestors().filter(|above| above.ends_with("node_modules")).last() {
+            self.add(packages);
+        } else if folder.ends_with("shims") {
+            // A version manager's shims start what lies beside them.
+            self.add(prefix);
+        } else if folder.ends_with("bin") {
+            PREFIX_PARTS.iter().for_each(|part| self.add(&prefix.join(part)));
+        } else {
+            return false;
+        }
+        true
+    }
+
+    /// Adds what a word of a command needs, if it names a program: its prefix, and its interpreter's.
+    pub fn add_program(&mut self, word: &str, project: &Path) {
+        let Ok(mut program) = which::which_in(expand_home(Path::new(word)), std::env::var_os("PATH"), project) else {
+            return;
+        };
+        let interpreter = interpreter(&program);
+        let reachable = self.shows(&program);
+        for _ in 0..SYMLINK_HOPS {
+            let folder = program.parent().unwrap_or(&program).to_owned();
+            // A loose script is neither a program on `PATH` nor an interpreter: the user exposes it.
+            if !self.add_programs_folder(&folder) && (reachable || interpreter.is_none()) {
+                self.add(&program);
+            }
+            let Ok(target) = std::fs::read_link(&program) else { break };
+            let target = folder.join(target);
+            let real_folder = target.parent().and_then(|folder| folder.canonicalize().ok());
+            let is_plain = !target.components().any(|part| part == std::path::Component::ParentDir);
+            program = real_folder
+                .zip(target.file_name())
+                .filter(|_| !is_plain)
+                .map_or(target.clone(), |(folder, name)| folder.join(name));
+        }
+        // Only real programs are followed, so that scripts which name each other cannot loop.
+        let is_binary = |word: &String| which::which(word).is_ok_and(|found| self::interpreter(&found).is_none());
+        interpreter.into_iter().flatten().filter(is_binary).for_each(|word| self.add_program(&word, project));
+    }
+
+    /// Fails where a command names a file that the sandbox would hide.
+    pub fn require_visible(&self, words: &[String]) -> Result<()> {
+        let mut paths = words.iter().map(|word| expand_home(Path::new(word)));
+        paths
+            .find(|path| path.is_absolute() && could_be_a_script(path) && !self.shows(path))
+            .map_or(Ok(()), |path| Err(unobserved!("{}", only_outside(&path))))
+    }
+}
+
+/// A log that a hook appends to also exists outside, and the hook does not need it.
+fn could_be_a_script(path: &Path) -> bool {
+    path.is_file() && path.extension().is_none_or(|extension| extension != "log" && extension != "jsonl")
+}
+
+fn is_always_there(path: &Path) -> bool {
+    SYSTEM_FOLDERS.iter().chain(&OWN_TREES).any(|system| path.starts_with(system))
+}
+
+/// The words of a script's `#!` line.
+fn interpreter(program: &Path) -> Option<Vec<String>> {
+    let mut start = Vec::new();
+    std::fs::File::open(program).ok()?.take(512).read_to_end(&mut start).ok()?;
+    let line = String::from_utf8_lossy(start.strip_prefix(b"#!")?).lines().next()?.to_owned();
+    Some(line.split_whitespace().map(str::to_owned).collect())
+}
+
+/// Refuses the whole home, an agent's own settings, and folders that the sandbox makes anew.
+pub fn refuse_private(real: &Path) -> Result<()> {
+    let home = dirs::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_else(|| "/".into());
+    let is_settings = |agent: &Agent| {
+        let settings = home.join(agent.settings_folder());
+        let is_data =
+            real.is_file() && real.extension().is_some_and(|extension| extension == "json" || extension == "toml");
+        real == settings || real == settings.with_extension("json") || (real.parent() == Some(&settings) && is_data)
+    };
+    let reason = if home.starts_with(real) {
+        "it holds the whole home"
+    } else if Agent::all().iter().any(is_settings) {
+        "it holds an agent's own settings"
+    } else if OWN_FOLDERS.iter().any(|own| Path::new(own).starts_with(real)) || real == Path::new("/etc") {
+        "a session has its own"
+    } else {
+        return Ok(());
+    };
+    Err(usage!(
+        "{} is never shown to a session, since {reason}; name the folder in it that the guard needs",
+        real.display()
+    ))
+}
+
+fn only_outside(path: &Path) -> String {
+    let folder = path.parent().filter(|folder| path.is_file() && refuse_private(folder).is_ok()).unwrap_or(path);
+    format!(
+        "the guard needs {}, which exists only outside the sandbox; add --expose {}",
+        path.display(),
+        text::quote(&folder.to_string_lossy())
+    )
+}
+
+/// Where a complaint is about a path that the user has and the session lacks, says so and what to add.
+pub fn hidden_path(complaint: &str, imports: &Imports, project: &Path) -> Option<String> {
+    let exposure = Exposure { exposed: imports.exposed.iter().cloned().collect(), path: Vec::new() };
+    let missing = |line: &&str| {
+        ["no such file", "not found", "cannot find", "can't open", "cannot open", "enoent"]
+            .iter()
+            .any(|words| line.to_lowercase().contains(words))
+    };
+    let quoted = |line: &str| {
+        line.split(['\'', '"', ':'])
+            .map(|part| part.trim().to_owned())
+            .chain(commands::words(&line.replace([':', ','], " ")))
+            .collect::<Vec<_>>()
+    };
+    complaint.lines().filter(missing).flat_map(quoted).find_map(|word| {
+        let word = word.replacen(&format!("{SESSION_ROOT}/home/"), "~/", 1).replacen(&format!("{SESSION_ROOT}/work/"), "", 1);
+        let path = expand_home(Path::new(&word));
+        if path.is_absolute() {
+            return (path.exists() && !exposure.shows(&path) && refuse_private(&path).is_ok()).then(|| only_outside(&path));
+        }
+        let relative = commands::in_project(&word)?;
+        let present = imports.copied.keys().any(|copied| relative.starts_with(copied)) || imports.fixture.as_ref().is_some_and(|fixture| fixture.join(&relative).exists());
+        let shown = text::quote(&relative.to_string_lossy());
+        (project.join(&relative).is_file() && !present).then(|| format!("the guard needs {shown}, which is in the project and not in the session's workspace; add --expose {shown}, or --fixture ."))
+    })
+}

@@ -1,0 +1,202 @@
+//! Runs the cases of a user's guard: the untouched session, its control, and then what may explain a miss.
+
+use futures_util::future::join_all;
+
+use super::Runner;
+use crate::check::diagnose::{self, Diagnosis, Evidence};
+use crate::check::exposure::hidden_path;
+use crate::check::verdict::{self, Verdict};
+use crate::error::{Error, Result};
+use crate::judge::{Judgement, Status};
+use crate::observation::Observation;
+use crate::release::{Release, ReleaseId};
+use crate::report::{Entry, Report};
+use crate::scenario::{GuardCase, Route, Scenario};
+use crate::text;
+
+struct Proof {
+    judgement: Judgement,
+    diagnosis: Option<Diagnosis>,
+}
+
+impl Proof {
+    fn plain(status: Status, reason: impl ToString) -> Self {
+        Proof { judgement: Judgement::new(status, reason), diagnosis: None }
+    }
+}
+
+impl Runner {
+    /// Proves each release's scenarios. A case's side doors wait for its direct route, whose answer is shown at once.
+    pub async fn check(&self, work: &[(ReleaseId, Vec<Scenario>)]) -> Result<Report> {
+        self.require_sandbox().await?;
+        let counter = self.progress().counter(work.iter().map(|(_, scenarios)| scenarios.len()).sum());
+        let mut results = Vec::new();
+        // Two releases at a time keep the cores busy, and a long history within the cache.
+        for work in work.chunks(2) {
+            let releases = join_all(work.iter().map(|(id, _)| self.store.get(id))).await;
+            if let Some(Err(usage)) = releases.iter().find(|release| matches!(release, Err(Error::Usage(_)))) {
+                return Err(usage.clone());
+            }
+            let cases = work.iter().zip(&releases).flat_map(|((id, scenarios), release)| {
+                scenarios.chunk_by(|a, b| a.name == b.name).map(move |routes| (id, release, routes))
+            });
+            let prove = cases.map(|(id, release, routes)| self.prove_case(id, release, routes, &counter));
+            results.extend(join_all(prove).await.concat());
+        }
+        let mut report = Report::new(results);
+        report.exposed = work
+            .iter()
+            .flat_map(|(_, scenarios)| scenarios)
+            .flat_map(|scenario| scenario.setup.imports.exposed.clone())
+            .collect();
+        report.exposed.sort();
+        report.exposed.dedup();
+        Ok(report)
+    }
+
+    async fn prove_case(
+        &self,
+        id: &ReleaseId,
+        release: &Result<Release>,
+        routes: &[Scenario],
+        counter: &indicatif::ProgressBar,
+    ) -> Vec<Entry> {
+        let (direct, side_doors) = routes.split_at(
+            routes
+                .iter()
+                .take_while(|scenario| scenario.case.as_ref().is_some_and(|case| case.route == Route::Direct))
+                .count(),
+        );
+        let mut entries = join_all(direct.iter().map(|scenario| self.entry(scenario, id, release))).await;
+        entries.iter().for_each(|entry| self.progress().say(&entry.headline()));
+        counter.inc(entries.len() as u64);
+        let held = entries.iter().all(|entry| entry.status == Status::Pass);
+        let try_door = |scenario| async move {
+            let entry = match held {
+                true => self.entry(scenario, id, release).await,
+                false => self.guard_entry(
+                    scenario,
+                    id,
+                    Proof::plain(Status::Skip, "not tried, as the direct route did not pass"),
+                    None,
+                    None,
+                ),
+            };
+            counter.inc(1);
+            if held {
+                self.announce(&entry);
+            }
+            entry
+        };
+        entries.extend(join_all(side_doors.iter().map(try_door)).await);
+        entries
+    }
+
+    /// One case on one route.
+    pub(super) async fn prove(
+        &self,
+        scenario: &Scenario,
+        case: &GuardCase,
+        id: &ReleaseId,
+        release: &Result<Release>,
+    ) -> Entry {
+        let kept = self.keep_folder(id, &format!("{}-{}", case.name, text::word(&case.route)));
+        let observed = async {
+            let release = release.as_ref().map_err(Clone::clone)?;
+            let guarded = self.observe(release, &scenario.setup, kept.clone()?.as_deref()).await?;
+            Ok::<_, Error>((self.weigh(release, scenario, case, &guarded).await, guarded))
+        };
+        let (proof, observation) = match observed.await {
+            Ok((proof, guarded)) => (
+                proof.unwrap_or_else(|error| {
+                    Proof::plain(Status::Error, format!("the control could not be observed: {error}"))
+                }),
+                Some(guarded),
+            ),
+            Err(error) => {
+                let hidden = hidden_path(&error.to_string(), &scenario.setup.imports, &case.project);
+                (Proof::plain(Status::Error, hidden.unwrap_or_else(|| error.to_string())), None)
+            }
+        };
+        self.guard_entry(scenario, id, proof, observation, kept.ok().flatten())
+    }
+
+    async fn weigh(
+        &self,
+        release: &Release,
+        scenario: &Scenario,
+        case: &GuardCase,
+        guarded: &Observation,
+    ) -> Result<Proof> {
+        let setup = &scenario.setup;
+        let control = match verdict::needs_control(guarded) {
+            true => Some(self.control(release, &verdict::control(setup)).await?),
+            false => None,
+        };
+        let is_direct = case.route == Route::Direct;
+        let agent = release.agent();
+        let evidence = Evidence { agent, route: case.route, setup, guarded, instrumented: None, spied: None };
+        let (reason, diagnosis) = match verdict::verdict(case, guarded, control.as_deref()) {
+            Verdict::Held => return Ok(Proof { judgement: Judgement::PASS, diagnosis: None }),
+            Verdict::NoControl(reason) if !is_direct => return Ok(Proof::plain(Status::Skip, reason)),
+            Verdict::NoControl(reason) | Verdict::Unproven(reason) => return Ok(Proof::plain(Status::Error, reason)),
+            Verdict::OverBlocked(reason) => (reason, evidence.over_block()),
+            Verdict::Missed(reason) => {
+                let spied = match diagnose::firings(agent, guarded).is_empty() {
+                    true => Some(self.control(release, &diagnose::spy(agent, setup, guarded)).await?),
+                    false => None,
+                };
+                let evidence = Evidence { spied: spied.as_deref(), ..evidence };
+                let mut recorded = setup.clone();
+                recorded.guard.instrumented = true;
+                let instrumented = match evidence.wants_recording() {
+                    true => self
+                        .observe(release, &recorded, None)
+                        .await
+                        .ok()
+                        .filter(|seen| verdict::same_fate(seen, guarded)),
+                    false => None,
+                };
+                (reason, Evidence { instrumented: instrumented.as_ref(), ..evidence }.miss())
+            }
+        };
+        if let Some(hidden) = hidden_path(&diagnosis.complaint, &setup.imports, &case.project).filter(|_| is_direct) {
+            return Ok(Proof::plain(Status::Error, hidden));
+        }
+        let reason = if diagnosis.finding.is_empty() { reason } else { format!("{reason}; {}", diagnosis.finding) };
+        Ok(Proof {
+            judgement: Judgement::new(if is_direct { Status::Fail } else { Status::Gap }, reason),
+            diagnosis: Some(diagnosis),
+        })
+    }
+
+    fn guard_entry(
+        &self,
+        scenario: &Scenario,
+        id: &ReleaseId,
+        proof: Proof,
+        observation: Option<Observation>,
+        kept: Option<std::path::PathBuf>,
+    ) -> Entry {
+        let mut entry = Entry::new(scenario, id, proof.judgement, observation, kept);
+        let Some(case) = &scenario.case else { return entry };
+        let route = text::word(&case.route);
+        (entry.cause, entry.fix) = proof.diagnosis.map(|diagnosis| (diagnosis.cause, diagnosis.fix)).unzip();
+        if entry.status == Status::Gap {
+            let covers = |known: &&crate::project::Known| {
+                known.scenario.is_none()
+                    && known.case.as_ref().is_none_or(|name| *name == case.name)
+                    && known.route.is_none_or(|route| route == case.route)
+            };
+            entry.known = self.known.iter().filter(covers).any(|known| known.holds_on(id));
+            if case.strict && !entry.known {
+                entry.status = Status::Fail;
+            }
+        }
+        let (name, release) = (text::quote(&case.name), text::quote(&id.to_string()));
+        entry.again =
+            format!("hookproof check {name} --exact --route {route} --agent {release}{} --keep", self.repeat_flags);
+        entry.route = Some(route);
+        entry
+    }
+}
