@@ -27,7 +27,7 @@ mod toml_file;
 mod track;
 mod vendor;
 
-pub use testing::test_scenarios;
+pub use testing::{Check, test_scenarios};
 
 /// The `hookproof` command. Only its own binary calls this.
 #[doc(hidden)]
