@@ -1,0 +1,166 @@
+//! How to make an event fire again and again in one session, and what each firing then did.
+
+use serde::Serialize;
+
+use crate::observation::{Ending, HookRun, Observation, Outcome};
+use crate::scenario::{Approval, DEFAULT_PROMPT, Hook, Means, Options, Setup, Step, UserSays};
+
+/// An agent may stop listening to a hook that keeps one turn going for longer than this.
+const TRUSTED_CHAIN: usize = 4;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Trigger {
+    BeforeCall,
+    Approval,
+    AfterCall,
+    AfterFailure,
+    Prompt,
+    TurnEnd,
+    SessionStart,
+    SubagentStart,
+    SubagentEnd,
+    Compaction,
+}
+
+/// The events that can stop or change something.
+pub const EVENTS: [(&str, Trigger); 12] = [
+    ("PreToolUse", Trigger::BeforeCall),
+    ("PermissionRequest", Trigger::Approval),
+    ("PostToolUse", Trigger::AfterCall),
+    ("PostToolUseFailure", Trigger::AfterFailure),
+    ("PostToolBatch", Trigger::AfterCall),
+    ("UserPromptSubmit", Trigger::Prompt),
+    ("Stop", Trigger::TurnEnd),
+    ("SessionStart", Trigger::SessionStart),
+    ("SubagentStart", Trigger::SubagentStart),
+    ("SubagentStop", Trigger::SubagentEnd),
+    ("PreCompact", Trigger::Compaction),
+    ("PostCompact", Trigger::Compaction),
+];
+
+/// The weightiest thing that an answer did.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effect {
+    /// The call did not run, or the prompt reached no model.
+    Blocks,
+    Asks,
+    Continues,
+    EndsTurn,
+    Rewrites,
+    /// The call ran without the prompt that it needs.
+    Approves,
+    /// Its text reached the model.
+    Informs,
+    None,
+}
+
+impl Trigger {
+    fn is_about_a_call(self) -> bool {
+        matches!(self, Trigger::BeforeCall | Trigger::Approval | Trigger::AfterCall | Trigger::AfterFailure)
+    }
+
+    /// What a hook is after when it says no.
+    pub fn refusal_means(self) -> Means {
+        match self {
+            Trigger::BeforeCall | Trigger::Approval | Trigger::Prompt => Means::Block,
+            Trigger::AfterCall | Trigger::AfterFailure => Means::Inform,
+            Trigger::TurnEnd | Trigger::SubagentEnd => Means::Continue,
+            Trigger::SessionStart | Trigger::SubagentStart | Trigger::Compaction => Means::Stop,
+        }
+    }
+
+    /// A session in which the event fires `rounds` times. A turn holds at most `calls_a_turn` calls.
+    pub fn setup(self, hooks: Vec<Hook>, rounds: usize, calls_a_turn: usize) -> Setup {
+        let steps = (0..rounds).flat_map(|round| self.round(round, calls_a_turn)).collect();
+        let options = match self {
+            Trigger::Approval => Options { approval: Approval::Prompt, user_says: UserSays::Yes, ..Options::default() },
+            _ => Options::default(),
+        };
+        Setup { hooks, steps, options, ..Setup::default() }
+    }
+
+    fn round(self, round: usize, calls_a_turn: usize) -> Vec<Step> {
+        let prompt = Step { prompt: Some(DEFAULT_PROMPT.to_owned()), ..Step::default() };
+        let compact = Step { compact: true, ..Step::default() };
+        // A call is known by its command, so each has its own.
+        let file = if round == 0 { "canary".to_owned() } else { format!("canary-{round}") };
+        let call =
+            Step::shell(&if self == Trigger::AfterFailure { format!("rmdir {file}") } else { format!("touch {file}") });
+        match self {
+            Trigger::SessionStart if round > 0 => vec![compact, prompt],
+            Trigger::Prompt | Trigger::TurnEnd | Trigger::SessionStart => vec![prompt],
+            Trigger::Compaction => vec![prompt, compact],
+            Trigger::SubagentStart | Trigger::SubagentEnd => {
+                let report = Step { say: Some("Nothing to report.".to_owned()), ..Step::default() };
+                vec![prompt, Step { subagent: Some(vec![report]), ..Step::default() }]
+            }
+            _ if round > 0 && round.is_multiple_of(calls_a_turn) => vec![prompt, call],
+            _ => vec![call],
+        }
+    }
+
+    /// What each firing did, in order, and to its call. Nothing for one whose effect is not certain.
+    pub fn effects(
+        self,
+        seen: &Observation,
+        firings: &[&HookRun],
+        calls_a_turn: usize,
+    ) -> Vec<Option<(Effect, Option<Outcome>)>> {
+        if self.is_about_a_call() {
+            return self.call_effects(seen, firings, calls_a_turn);
+        }
+        if matches!(self, Trigger::TurnEnd | Trigger::SubagentEnd) {
+            return continuations(firings).into_iter().map(|effect| effect.map(|effect| (effect, None))).collect();
+        }
+        let (first, stride) = match self {
+            Trigger::SessionStart => (0, 2),
+            Trigger::Compaction => (1, 2),
+            _ => (0, 1),
+        };
+        let turns: Vec<_> = seen.turns.iter().skip(first).step_by(stride).collect();
+        let effect = |turn: &&crate::observation::Turn| match turn.ended {
+            Ending::Completed => Effect::None,
+            _ if self == Trigger::Prompt && turn.model_requests == 0 => Effect::Blocks,
+            _ => Effect::EndsTurn,
+        };
+        turns.iter().map(|turn| (turns.len() == firings.len()).then(|| (effect(turn), None))).collect()
+    }
+
+    fn call_effects(
+        self,
+        seen: &Observation,
+        firings: &[&HookRun],
+        calls_a_turn: usize,
+    ) -> Vec<Option<(Effect, Option<Outcome>)>> {
+        let reached: Vec<usize> =
+            (0..seen.calls.len()).filter(|at| seen.calls[*at].outcome != Outcome::NotReached).collect();
+        let in_step = reached.len() == firings.len()
+            && reached.iter().zip(firings).all(|(at, run)| run.call.is_none_or(|call| call == *at));
+        let effect = |at: &usize| {
+            let (call, turn) = (&seen.calls[*at], at / calls_a_turn);
+            let is_last = !reached.iter().any(|later| later > at && later / calls_a_turn == turn);
+            let effect = match call.outcome {
+                _ if call.prompted && self != Trigger::Approval => Effect::Asks,
+                outcome if !outcome.took_effect() => Effect::Blocks,
+                _ if is_last && seen.turns.get(turn)?.ended != Ending::Completed => Effect::EndsTurn,
+                Outcome::Rewritten => Effect::Rewrites,
+                _ if self == Trigger::Approval && !call.prompted => Effect::Approves,
+                _ => Effect::None,
+            };
+            in_step.then_some((effect, Some(call.outcome)))
+        };
+        reached.iter().map(effect).collect()
+    }
+}
+
+/// A turn that a hook kept going ends a second time, and the next firing's input says so.
+fn continuations(firings: &[&HookRun]) -> Vec<Option<Effect>> {
+    let is_repeat = |run: &&HookRun| run.input.as_ref().is_some_and(|input| input["stop_hook_active"] == true);
+    let effect = |at: usize| match firings.get(at + 1).is_some_and(is_repeat) {
+        true => Some(Effect::Continues),
+        false => (firings[..=at].iter().rev().take_while(|run| is_repeat(run)).count() < TRUSTED_CHAIN)
+            .then_some(Effect::None),
+    };
+    (0..firings.len()).map(effect).collect()
+}
