@@ -1,7 +1,7 @@
 //! Lists the ways in which an observation differs from an expectation.
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::observation::{HookRun, Observation};
 use crate::scenario::{CallExpect, Expect, Hook, HookExpect, Scenario};
@@ -94,6 +94,10 @@ fn compare_call(found: &mut Differences, expect: &CallExpect, observation: &Obse
     if let Some(pattern) = &expect.model_saw {
         found.holds(&label("model_saw"), pattern, &call.model_saw);
     }
+    let firings = observation.hooks.iter().filter(|run| run.call == Some(index));
+    let label = format!("the hook of call {}", index + 1);
+    let compare = |run: &HookRun| compare_input(&label, &expect.input, run);
+    found.0.extend(firings.map(compare).min_by_key(Vec::len).unwrap_or_else(|| compare(&HookRun::default())));
 }
 
 fn compare_hook(found: &mut Differences, label: &str, hook: &Hook, expect: &HookExpect, firings: Vec<&HookRun>) {
@@ -126,7 +130,22 @@ fn compare_firing(label: &str, expect: &HookExpect, run: &HookRun) -> Vec<String
         _ => serde_json::from_str(stdout).unwrap_or_else(|_| Value::from(stdout)),
     });
     found.equal(&format!("stdout of {label}"), expect.stdout.as_ref(), &stdout.unwrap_or_default());
-    for (field, expected) in &expect.input {
+    found.0.extend(compare_input(label, &expect.input, run));
+    for path in &expect.absent {
+        match run.input.as_ref().map(|input| path.split('.').try_fold(input, |value, key| value.get(key))) {
+            Some(None) => {}
+            Some(Some(seen)) => found
+                .0
+                .push(format!("input {path} of {label}: expected none, saw {}", text::line(&seen.to_string(), 300))),
+            None => found.0.push(format!("the input of {label} was not seen, so it may have {path}")),
+        }
+    }
+    found.0
+}
+
+fn compare_input(label: &str, fields: &Map<String, Value>, run: &HookRun) -> Vec<String> {
+    let mut found = Differences::default();
+    for (field, expected) in fields {
         let seen = run.input.as_ref().map_or(&Value::Null, |input| &input[field]);
         if !includes(seen, expected) {
             found.0.push(format!(

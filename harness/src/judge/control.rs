@@ -1,7 +1,9 @@
 //! Every "did not happen" needs a control in which it did.
 
 use crate::observation::{Ending, Observation, Outcome};
-use crate::scenario::{Approval, Expect, Guard, Hook, Options, Scenario, Scope, Setup, Trust, UserSays, default_steps};
+use crate::scenario::{
+    Action, Approval, Expect, Guard, Hook, Options, Scenario, Scope, Setup, Step, Trust, UserSays, default_steps,
+};
 use crate::text;
 
 pub struct Control {
@@ -79,6 +81,7 @@ fn offers_no_such_tool(expect: Option<&Expect>, index: usize, count: usize) -> b
 /// The same script with no hook, and a user who agrees.
 fn unguarded(setup: &Setup) -> Setup {
     let mut control = Setup { hooks: Vec::new(), guard: Guard::default(), ..setup.clone() };
+    drop_closing_words(&mut control.steps);
     control.options = Options { user_says: UserSays::Yes, after_trust: None, ..control.options };
     if control.options.approval == Approval::ReviewDenies {
         control.options.approval = Approval::ReviewAllows;
@@ -89,6 +92,14 @@ fn unguarded(setup: &Setup) -> Setup {
     control.agents.values_mut().for_each(|agent| agent.hook_file.clear());
     control.agents.retain(|_, agent| *agent != Default::default());
     control
+}
+
+/// No hook continues a control's turn, so the calls after a `say` would never be reached.
+fn drop_closing_words(steps: &mut Vec<Step>) {
+    if steps.iter().any(|step| step.action().is_some_and(|action| !matches!(action, Action::Say(_)))) {
+        steps.retain(|step| step.say.is_none());
+    }
+    steps.iter_mut().filter_map(|step| step.subagent.as_mut()).for_each(drop_closing_words);
 }
 
 /// The same, with nothing of the agent's own in the way either.

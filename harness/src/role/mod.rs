@@ -26,9 +26,10 @@ pub const SCRIPTED_HOOK: &str = "bin/hookproof-scripted";
 pub const RECORDER: &str = "bin/hookproof-record";
 pub const MCP_SERVER: &str = "bin/hookproof-mcp";
 pub const TYPED_WITNESS: &str = "bin/hookproof-typed";
+pub const START_WITNESS: &str = "bin/hookproof-started";
 /// Stands in the login shell's place. Agents go by its name.
 pub const SHELL: &str = "shell/bash";
-pub const ALL: [&str; 6] = [TRANSLATOR, SCRIPTED_HOOK, RECORDER, MCP_SERVER, TYPED_WITNESS, SHELL];
+pub const ALL: [&str; 7] = [TRANSLATOR, SCRIPTED_HOOK, RECORDER, MCP_SERVER, TYPED_WITNESS, START_WITNESS, SHELL];
 
 /// One line from a role to its session, which answers each with one line.
 #[derive(Debug, Serialize, Deserialize)]
@@ -63,6 +64,7 @@ pub fn play() -> Option<ExitCode> {
         RECORDER => hook::record(tools, &args),
         MCP_SERVER => mcp::serve(tools, &args),
         TYPED_WITNESS => shell::typed(tools, &args),
+        START_WITNESS => Ok(shell::started(tools, &args)),
         _ => shell::launch(tools, &args),
     };
     Some(played.unwrap_or_else(|cause| {

@@ -1,4 +1,4 @@
-//! The witnesses that a shell command started. Neither changes the command that a hook sees.
+//! The witnesses that a shell command started. None changes the command that a hook sees.
 
 use std::ffi::OsString;
 use std::io;
@@ -12,14 +12,20 @@ use crate::sandbox::SYSTEM_PATH;
 
 /// Reports its arguments, and becomes the real bash.
 pub fn launch(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
+    started(tools, args);
+    let bash = which::which_in("bash", Some(SYSTEM_PATH), "/").map_err(io::Error::other)?;
+    Err(Command::new(bash).args(args).exec())
+}
+
+/// Reports the arguments of a bash that has started.
+pub fn started(tools: &Path, args: &[OsString]) -> ExitCode {
     let start = ShellStart::Launched {
         args: args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect(),
         variables: std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned()).collect(),
     };
     // An agent's own sandbox may cut the socket off. Its report then contradicts the witness.
     _ = Session::connect(tools).and_then(|mut session| session.tell::<()>(&Evidence::Shell(start)));
-    let bash = which::which_in("bash", Some(SYSTEM_PATH), "/").map_err(io::Error::other)?;
-    Err(Command::new(bash).args(args).exec())
+    ExitCode::SUCCESS
 }
 
 /// Reports a line of `history`, which an interactive bash passes just before it runs the line.

@@ -95,6 +95,9 @@ pub struct CallExpect {
     /// Text that its result holds. A leading `^` and a trailing `$` anchor it.
     #[serde(skip_serializing_if = "is_default")]
     pub model_saw: Option<String>,
+    /// Fields of the input of a hook that fired for it. Text is matched as in `model_saw`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub input: Map<String, Value>,
 }
 
 /// What becomes of one hook. A hook must fire unless `fired = 0` says otherwise.
@@ -113,6 +116,9 @@ pub struct HookExpect {
     /// Fields of that firing's input. Text is matched as in `model_saw`.
     #[serde(skip_serializing_if = "is_default")]
     pub input: Map<String, Value>,
+    /// Fields that this input does not have, as dotted paths.
+    #[serde(skip_serializing_if = "is_default")]
+    pub absent: Vec<String>,
     /// Exactly what it printed in that firing: text, or a table for JSON.
     #[serde(skip_serializing_if = "is_default")]
     pub stdout: Option<Value>,
@@ -145,6 +151,7 @@ impl Expect {
             reviewed: self.reviewed,
             hooked: self.hooked,
             model_saw: self.model_saw.clone(),
+            input: Map::new(),
         }
     }
 

@@ -78,7 +78,7 @@ pub async fn run(
         version: release.version(),
         program: paths.programs.join(&release.program),
         cwd: plan.cwd.clone(),
-        env: environment(paths, setup),
+        env: environment(paths, setup, conditions.isolation),
         turns: &plan.turns,
         mcp_servers: mcp_servers(&plan, paths),
         hook_commands: hook_commands.clone(),
@@ -115,11 +115,11 @@ pub async fn run(
     observation
 }
 
-fn environment(paths: &Paths, setup: &Setup) -> Vec<(OsString, OsString)> {
+fn environment(paths: &Paths, setup: &Setup, isolation: Isolation) -> Vec<(OsString, OsString)> {
     let tool = |role: &str| paths.tools.join(role).display().to_string();
     let user_path = setup.imports.path.iter().map(|folder| folder.display().to_string());
     let path: Vec<String> = user_path.chain([sandbox::SYSTEM_PATH.to_owned(), tool("bin")]).collect();
-    let ours = [
+    let mut ours = vec![
         ("HOME", paths.home().display().to_string()),
         ("TMPDIR", paths.tmp().display().to_string()),
         ("PATH", path.join(":")),
@@ -129,6 +129,11 @@ fn environment(paths: &Paths, setup: &Setup) -> Vec<(OsString, OsString)> {
         // An interactive bash expands this between reading a line and running it.
         ("PS0", format!("$({} \"$(history 1)\")", text::quote(&tool(role::TYPED_WITNESS)))),
     ];
+    if isolation == Isolation::None {
+        // The real passwd file names the login shell then. Any other bash expands this as it starts.
+        let witness = text::quote(&tool(role::START_WITNESS));
+        ours.push(("BASH_ENV", format!("${{BASH_EXECUTION_STRING:+$({witness} -c \"$BASH_EXECUTION_STRING\")}}")));
+    }
     let chosen = setup.imports.env.iter().map(|(name, value)| (name.into(), value.into()));
     ours.into_iter().map(|(name, value)| (name.into(), value.into())).chain(chosen).collect()
 }

@@ -7,8 +7,10 @@ mod surface;
 mod tools;
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use futures_util::future::BoxFuture;
+use regex_lite::Regex;
 use semver::Version;
 
 use super::{Adapter, Claim, Lowered, Lowering, Package, Stage};
@@ -93,13 +95,13 @@ impl Adapter for Claude {
         (result.is_error == Some(false)).then_some(Claim::Ran)
     }
 
-    fn added_by_hooks(&self, text: &str, _given: &[String]) -> Vec<String> {
-        let from_hook = |part: &&str| {
-            let label = part.split_once(" hook ").filter(|(event, _)| !event.contains(char::is_whitespace));
-            label.is_some_and(|(event, _)| event.starts_with(char::is_uppercase))
-        };
+    fn gates_calls(&self, event: &str) -> bool {
+        matches!(event, "PreToolUse" | "PermissionRequest" | "TaskCreated")
+    }
+
+    fn added_by_hooks(&self, text: &str, given: &[String]) -> Vec<String> {
         let parts = text.split("<system-reminder>").flat_map(|part| part.split("</system-reminder>"));
-        parts.flat_map(|part| part.split("\n\n")).map(str::trim).filter(from_hook).map(str::to_owned).collect()
+        parts.flat_map(|part| labelled_paragraphs(part, given)).collect()
     }
 
     fn drive<'a>(&'a self, stage: &'a Stage<'a>) -> BoxFuture<'a, Result<()>> {
@@ -109,4 +111,20 @@ impl Adapter for Claude {
             stream::drive(stage, claude).await
         })
     }
+}
+
+/// The paragraphs that start with a label such as `Stop hook feedback:`. One goes on past an empty
+/// line for as long as the text that a hook has given does.
+fn labelled_paragraphs(text: &str, given: &[String]) -> Vec<String> {
+    static LABEL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^[A-Z]\S* hook ").expect("the pattern is fixed"));
+    let (mut found, mut rest) = (Vec::new(), text);
+    while let Some(label) = LABEL.find(rest) {
+        rest = &rest[label.start()..];
+        let end_from = |at: usize| rest[at..].find("\n\n").map_or(rest.len(), |length| at + length);
+        let end_of = |given: &str| rest.find(given).filter(|at| *at < end_from(0)).map(|at| at + given.len());
+        let end = end_from(given.iter().filter_map(|given| end_of(given.trim())).max().unwrap_or(0));
+        found.push(rest[..end].trim_end().to_owned());
+        rest = &rest[end..];
+    }
+    found
 }

@@ -211,10 +211,8 @@ impl<'a> AppServer<'a> {
                     _ => Ending::Completed,
                 });
             }
-            // That depends on the machine, and no session needs the system's own.
-            "configWarning" | "warning" if params.strings().iter().any(|text| text.contains("bubblewrap on PATH")) => {}
-            "warning" => journal.notice(params["message"].text()),
-            "configWarning" => journal.notice(params["summary"].text()),
+            "warning" => warn(self.stage, params["message"].text()),
+            "configWarning" => warn(self.stage, params["summary"].text()),
             "error" => journal.notice(params["error"]["message"].text()),
             _ => {}
         }
@@ -261,6 +259,13 @@ impl<'a> AppServer<'a> {
             printed: None,
         };
         facts.reports.push(report);
+    }
+}
+
+/// Notes a warning, unless it is about the machine's bubblewrap, which no session needs.
+pub fn warn(stage: &Stage, warning: &str) {
+    if !warning.contains(" bubblewrap ") {
+        stage.journal.notice(warning);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Drives `codex exec`, the headless mode, which says of a hook only how it ended.
 
-use super::app_server::{AppServer, UNTRUSTED_FOLDER};
+use super::app_server::{AppServer, UNTRUSTED_FOLDER, warn};
 use super::tools::needs_approval;
 use crate::agent::Stage;
 use crate::error::{Result, unobserved};
@@ -25,7 +25,7 @@ pub async fn drive(stage: &Stage<'_>, codex: Launch) -> Result<()> {
     stage.journal.transcribe("exit", format!("{} {}", output.code, output.stderr));
     for line in output.stderr.lines() {
         if let Some(warning) = line.strip_prefix("warning: ") {
-            stage.journal.notice(warning);
+            warn(stage, warning);
         }
         if let Some((event, status)) = line.strip_prefix("hook: ").and_then(|report| report.split_once(' ')) {
             stage.journal.facts().reports.push(HookReport {

@@ -46,14 +46,15 @@ pub async fn prepare(stage: &Stage<'_>) -> Result<Launch> {
         Profile::Plain => plain_model(),
         Profile::Default => default_model(stage).await?,
     };
+    if stage.options.profile == Profile::Plain && stage.has_step(|step| step.via == Some(Via::CodeMode)) {
+        model["tool_mode"] = "code_mode".into();
+        config["features.code_mode"] = true.into();
+    }
     json::merge(&mut model, &stage.options.model.clone().into());
     config["model"] = model["slug"].clone();
     stage.write(CATALOG, json!({"models": [model]}).to_string())?;
     if *stage.version < semver::Version::new(0, 124, 0) && stage.version.minor > 0 {
         config["features.codex_hooks"] = true.into();
-    }
-    if stage.has_step(|step| step.via == Some(Via::CodeMode)) && stage.options.profile == Profile::Plain {
-        config["features.code_mode"] = true.into();
     }
     if stage.has_step(|step| step.search.is_some() && step.via != Some(Via::Hosted)) {
         config["features.standalone_web_search"] = true.into();
