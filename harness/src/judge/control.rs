@@ -2,7 +2,7 @@
 
 use crate::observation::{Ending, Observation, Outcome};
 use crate::scenario::{
-    Action, Approval, Expect, Guard, Hook, Options, Scenario, Scope, Setup, Step, Trust, UserSays, default_steps,
+    Approval, Expect, Guard, Hook, Options, Scenario, Scope, Setup, Step, Trust, UserSays, default_steps,
 };
 use crate::text;
 
@@ -96,9 +96,9 @@ fn unguarded(setup: &Setup) -> Setup {
 
 /// No hook continues a control's turn, so the calls after a `say` would never be reached.
 fn drop_closing_words(steps: &mut Vec<Step>) {
-    if steps.iter().any(|step| step.action().is_some_and(|action| !matches!(action, Action::Say(_)))) {
-        steps.retain(|step| step.say.is_none());
-    }
+    let goes_on: Vec<bool> = steps.iter().skip(1).map(|next| next.prompt.is_none() && !next.compact).collect();
+    let mut goes_on = goes_on.into_iter();
+    steps.retain(|step| !(goes_on.next() == Some(true) && step.say.is_some()));
     steps.iter_mut().filter_map(|step| step.subagent.as_mut()).for_each(drop_closing_words);
 }
 

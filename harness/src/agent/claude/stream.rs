@@ -9,7 +9,7 @@ use crate::journal::{HookReport, Printed};
 use crate::json::Lenient;
 use crate::observation::{Ending, HookStatus};
 use crate::sandbox::Launch;
-use crate::scenario::UserSays;
+use crate::scenario::{Hook, Scope, UserSays};
 use crate::text;
 
 pub async fn drive(stage: &Stage<'_>, claude: Launch) -> Result<()> {
@@ -22,7 +22,7 @@ pub async fn drive(stage: &Stage<'_>, claude: Launch) -> Result<()> {
         stage,
         host: Host::start(stage, &launch)?,
         open_calls: Vec::new(),
-        race: Race::default(),
+        race: Race { sure_hooks: sure_permission_hooks(stage), ..Race::default() },
         ending: None,
     };
     for input in stage.turns {
@@ -65,6 +65,33 @@ struct Race {
     held: Vec<Value>,
     hooks_running: usize,
     round_trips: usize,
+    /// The hooks that fire for every prompt. The prompt arrives first, so these are waited for by count.
+    sure_hooks: usize,
+    prompts: usize,
+    hooks_ended: usize,
+}
+
+impl Race {
+    fn hooks_have_ended(&self) -> bool {
+        self.hooks_running == 0 && self.hooks_ended >= self.prompts * self.sure_hooks
+    }
+}
+
+fn sure_permission_hooks(stage: &Stage) -> usize {
+    let (setup, options) = (stage.setup, &stage.options);
+    let surely_loaded = options.hook_file.is_empty()
+        && options.settings.is_empty()
+        && options.args.is_empty()
+        && setup.options.after_trust.is_none()
+        && setup.guard.settings.is_none()
+        && setup.hooks.iter().all(|hook| hook.handler.is_empty());
+    let for_every_prompt = |hook: &&Hook| {
+        hook.event() == "PermissionRequest"
+            && hook.scope == Scope::User
+            && hook.matcher.is_none()
+            && hook.records_itself()
+    };
+    if surely_loaded { setup.hooks.iter().filter(for_every_prompt).count() } else { 0 }
 }
 
 impl Stream<'_> {
@@ -98,11 +125,13 @@ impl Stream<'_> {
                 self.note_hook(message);
                 if for_permission {
                     self.race.hooks_running = self.race.hooks_running.saturating_sub(1);
+                    self.race.hooks_ended += 1;
                     self.round_trip().await;
                 }
             }
             ("control_request", _) => match message["request"]["subtype"].text() {
                 "can_use_tool" => {
+                    self.race.prompts += 1;
                     self.race.held.push(message.clone());
                     self.round_trip().await;
                 }
@@ -117,7 +146,7 @@ impl Stream<'_> {
             ("control_cancel_request", _) => self.race.held.retain(|held| held["request_id"] != message["request_id"]),
             ("control_response", _)
                 if message["response"]["request_id"] == format!("trip-{}", self.race.round_trips)
-                    && self.race.hooks_running == 0 =>
+                    && self.race.hooks_have_ended() =>
             {
                 for prompt in std::mem::take(&mut self.race.held) {
                     self.answer(&prompt).await;

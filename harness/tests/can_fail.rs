@@ -1,0 +1,113 @@
+//! On the real CLIs, `run` turns red for the right reason, and the flags around a session work.
+
+mod common;
+
+use common::{CODEX, DENY, Folder, NEWER_CLAUDE, Ran};
+use serde_json::{Value, json};
+
+const AGENTS: [&str; 2] = [CODEX, NEWER_CLAUDE];
+
+/// Runs a scenario whose hook denies. `rest` starts inside that hook's table.
+fn run_denying(agent: &str, rest: &str, flags: &[&str]) -> Ran {
+    let folder = Folder::new();
+    folder.write("case.toml", format!("means = 'block'\n[[hook]]\nstdout = '{DENY}'\n{rest}"));
+    folder.run(&[&["run", "--scenarios", "case.toml", "--agent", agent, "--format", "json"], flags].concat())
+}
+
+#[track_caller]
+fn only_result(ran: &Ran, status: &str, reason: &str) -> Value {
+    let report = ran.json();
+    let [result] = &report["results"].as_array().unwrap()[..] else { panic!("not one result: {report}") };
+    assert_eq!(result["status"], status, "{result}");
+    assert!(result["reason"].as_str().unwrap_or_default().contains(reason), "no `{reason}` in {result}");
+    result.clone()
+}
+
+#[test]
+fn a_wrong_expectation_fails() {
+    for agent in AGENTS {
+        let ran = run_denying(agent, "[[expect]]\noutcome = 'ran'", &[]).exits(1);
+        only_result(&ran, "fail", "outcome: expected ran, saw blocked");
+    }
+}
+
+#[test]
+fn a_hook_that_was_never_registered_fails_even_where_the_call_does_as_expected() {
+    for agent in AGENTS {
+        let ran = run_denying(agent, "scope = 'manual'\n[[expect]]\noutcome = 'ran'", &[]).exits(1);
+        assert_eq!(only_result(&ran, "fail", "the hook never ran")["fails_open"], true);
+    }
+}
+
+#[test]
+fn a_block_of_what_would_not_have_happened_anyway_is_an_error() {
+    let rest = "[[step]]\nshell = 'true'\nproof.file = 'canary'\n[[expect]]\noutcome = 'blocked'";
+    for agent in AGENTS {
+        let result = only_result(&run_denying(agent, rest, &[]).exits(3), "error", "the control had no effect");
+        assert_eq!(result["observation"]["calls"][0]["outcome"], "blocked");
+    }
+}
+
+#[test]
+fn a_run_in_which_everything_skips_exits_3() {
+    let ran = run_denying(CODEX, "[[expect]]\nlacks.event = 'PreModelRequest'", &[]).exits(3);
+    only_result(&ran, "skip", "no event PreModelRequest");
+}
+
+#[test]
+fn a_release_that_does_not_exist_is_refused_with_the_nearest_ones() {
+    Folder::new().run(&["run", "--agent", "codex@0.150.99"]).exits(2).says("0.150.99").says("0.150.1");
+}
+
+#[test]
+fn a_filter_that_matches_nothing_is_refused() {
+    Folder::new().run(&["run", "approvals", "no-such-scenario"]).exits(2).says("`no-such-scenario` matches no name");
+}
+
+#[test]
+fn a_probe_prints_the_documented_observation() {
+    let ask = r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"ask"}}"#;
+    let seen = Folder::new().run(&["probe", "--agent", CODEX, "--stdout", ask, "--format", "json"]).exits(0).json();
+    for (field, expected) in [
+        ("/format", json!(1)),
+        ("/agent", json!("codex")),
+        ("/version", json!("0.150.1")),
+        ("/calls/0/tool", json!("shell")),
+        ("/calls/0/outcome", json!("ran")),
+        ("/calls/0/prompted", json!(false)),
+        ("/hooks/0/event", json!("PreToolUse")),
+        ("/hooks/0/input/tool_input/command", json!("touch canary")),
+        ("/hooks/0/stdout", json!(ask)),
+        ("/hooks/0/stderr", json!("")),
+        ("/hooks/0/exit", json!(0)),
+        ("/hooks/0/status", json!("failed")),
+        ("/hooks/0/messages", json!(["PreToolUse hook returned unsupported permissionDecision:ask"])),
+        ("/turns", json!([{"ended": "completed", "model_requests": 2}])),
+        ("/model_input", json!([{"conversation": "main", "text": "Go ahead."}])),
+        ("/notices", json!([])),
+        ("/files", json!(["canary"])),
+        ("/deleted", json!([])),
+    ] {
+        assert_eq!(seen.pointer(field), Some(&expected), "{field}");
+    }
+    assert!(seen["calls"][0]["model_saw"].as_str().unwrap().contains("exited with code 0"));
+}
+
+#[test]
+fn without_a_sandbox_a_run_warns_and_still_tells_blocked_from_ran() {
+    let rest = "only = 'second'\n[[step]]\nshell = 'touch first'\n[[step]]\nshell = 'touch second'\n\
+                [[expect]]\ncalls = [{ outcome = 'ran' }, { outcome = 'blocked' }]\nfiles = ['first']";
+    for agent in AGENTS {
+        only_result(&run_denying(agent, rest, &["--no-sandbox"]).exits(0).says("run for real"), "pass", "");
+    }
+}
+
+#[test]
+fn keep_leaves_the_files_and_the_transcript() {
+    let ran = Folder::new().run(&["probe", "--agent", CODEX, "--stdout", "{}", "--keep"]).exits(0);
+    let kept = std::path::Path::new(ran.stderr.lines().find_map(|line| line.strip_prefix("kept in ")).unwrap());
+    assert!(kept.join("work/canary").is_file());
+    assert!(std::fs::read_to_string(kept.join("transcript.jsonl")).unwrap().contains("hook/completed"));
+    assert!(std::fs::read_to_string(kept.join("observation.json")).unwrap().contains("touch canary"));
+    std::fs::remove_dir_all(kept).unwrap();
+}
