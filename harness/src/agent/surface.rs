@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::json::Lenient;
+use crate::scenario::Scope;
 
 /// The type of each parameter, by tool.
 pub type Tools = BTreeMap<String, BTreeMap<String, String>>;
@@ -34,6 +35,11 @@ pub trait Surface {
 
     /// The tools in the definitions that a model was sent, without any description.
     fn tools(&self, definitions: &[Value]) -> Tools;
+
+    /// Patterns for the agent's own words that differ from one session to the next. Their first group stays.
+    fn volatile(&self) -> &'static [&'static str];
+    /// The files that hold hooks and rules, from the sandbox's root. A scope's first is its usual one.
+    fn settings_files(&self) -> &'static [(Scope, &'static str)];
 }
 
 pub struct Rights {

@@ -13,7 +13,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     let project = Project::discover()?;
     let runner = super::Sessions::default().sandboxed(&project)?;
     let id = runner.store.resolve_one(&args.release, Reach::Everything).await?;
-    let files = crate::vendor::surface(&runner, &runner.store.get(&id).await?).await?;
+    let files = crate::vendor::fresh(&project, &runner, &runner.store.get(&id).await?).await?;
     for (path, text) in &files.0 {
         crate::stored::write(&crate::vendor::folder(&project, &id).unwrap().join(path), text)?;
     }

@@ -25,6 +25,8 @@ pub struct Config {
     pub vendor: Option<PathBuf>,
     /// Pinned releases, besides those in that folder.
     pub pins: Vec<Pinned>,
+    /// Whether `diff`, `gate` and `bump` explore a release for its runtime schemas.
+    pub runtime_schemas: bool,
     pub guard: GuardConfig,
     pub case: Vec<CaseConfig>,
     /// Whether a gap that is not known fails.
@@ -44,6 +46,7 @@ impl Default for Config {
             builtin: true,
             vendor: None,
             pins: Vec::new(),
+            runtime_schemas: true,
             guard: GuardConfig::default(),
             case: Vec::new(),
             strict: false,

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::agent::surface::{Surface, Tools, embedded_json, parameters};
 use crate::json::Lenient;
+use crate::scenario::Scope;
 
 impl Surface for super::Claude {
     fn tours(&self) -> Option<&'static str> {
@@ -35,5 +36,17 @@ impl Surface for super::Claude {
 
     fn tools(&self, definitions: &[Value]) -> Tools {
         definitions.iter().map(|tool| (tool["name"].text().to_owned(), parameters(&tool["input_schema"]))).collect()
+    }
+
+    fn volatile(&self) -> &'static [&'static str] {
+        &[r"(duration_ms: |_tokens: )\d+", r"(with ID: )\w+"]
+    }
+
+    fn settings_files(&self) -> &'static [(Scope, &'static str)] {
+        &[
+            (Scope::User, "home/.claude/settings.json"),
+            (Scope::Project, "work/.claude/settings.json"),
+            (Scope::Local, "work/.claude/settings.local.json"),
+        ]
     }
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::agent::surface::{Rights, Surface, Tools, embedded_json, parameters};
 use crate::json::Lenient;
+use crate::scenario::Scope;
 
 impl Surface for super::Codex {
     fn schema_rights(&self) -> Option<Rights> {
@@ -45,6 +46,24 @@ impl Surface for super::Codex {
             }
         }
         tools
+    }
+
+    fn volatile(&self) -> &'static [&'static str] {
+        &[
+            r#"(Chunk ID: |"chunk_id": ?")\w+"#,
+            r#"("nickname": ?")[^"]*"#,
+            r#"(session ID |token count: |"(?:session_id|original_token_count|wall_time_seconds)": ?)[\d.e-]+"#,
+        ]
+    }
+
+    fn settings_files(&self) -> &'static [(Scope, &'static str)] {
+        &[
+            (Scope::User, "home/.codex/hooks.json"),
+            (Scope::User, "home/.codex/config.toml"),
+            (Scope::User, "home/.codex/rules/default.rules"),
+            (Scope::Project, "work/.codex/hooks.json"),
+            (Scope::Project, "work/.codex/config.toml"),
+        ]
     }
 }
 

@@ -1,0 +1,137 @@
+//! What changed in schemas, events and tools from one release to another.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::facts;
+use crate::observation::Observation;
+use crate::scenario::{Scenario, Step, is_default};
+use crate::text;
+use crate::vendor::{self, RUNTIME, SCHEMAS, Vendored, schema};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Behaviour,
+    Event,
+    Tool,
+    Schema,
+}
+
+/// `before` or `after` is null where the subject is new or gone.
+#[derive(Debug, Clone, Serialize)]
+pub struct Change {
+    pub kind: Kind,
+    pub subject: String,
+    pub before: Value,
+    pub after: Value,
+    /// A guard that held now fails open.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fails_open: bool,
+    /// A new tool or event that no scenario covers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub uncovered: bool,
+}
+
+/// The events and tools that scenarios reach.
+#[derive(Default)]
+pub struct Coverage {
+    events: BTreeSet<String>,
+    tools: BTreeSet<String>,
+}
+
+impl Coverage {
+    pub fn of<'a>(scenarios: &[Scenario], observations: impl IntoIterator<Item = &'a Observation>) -> Self {
+        let mut coverage = Coverage::default();
+        for scenario in scenarios {
+            coverage.events.extend(scenario.setup.hooks.iter().map(|hook| hook.event().to_owned()));
+            coverage.add_steps(&scenario.setup.steps);
+        }
+        for run in observations.into_iter().flat_map(|observation| &observation.hooks) {
+            coverage.events.insert(run.event.clone());
+            coverage.tools.extend(run.input.as_ref().and_then(|input| input["tool_name"].as_str()).map(str::to_owned));
+        }
+        coverage
+    }
+
+    fn add_steps(&mut self, steps: &[Step]) {
+        for step in steps {
+            self.tools.extend(step.tool.clone());
+            step.subagent.iter().chain(&step.parallel).for_each(|inner| self.add_steps(inner));
+        }
+    }
+}
+
+pub fn changes(before: &Vendored, after: &Vendored, coverage: &Coverage) -> Vec<Change> {
+    let events = |side: &Vendored| side.events().into_iter().map(|event| (event.clone(), json!(event))).collect();
+    let mut changes = compare(Kind::Event, events(before), events(after));
+    changes.iter_mut().for_each(|new| new.uncovered = new.is_new() && !coverage.events.contains(&new.subject));
+
+    let mut tools = compare(Kind::Tool, tools(before), tools(after));
+    for new in tools.iter_mut().filter(|change| change.is_new()) {
+        new.uncovered = !coverage.tools.iter().any(|covered| vendor::is_named(&new.subject, covered));
+    }
+    changes.extend(tools);
+
+    let both_explored = before.has_runtime() && after.has_runtime();
+    for (folder, label) in [(SCHEMAS, ""), (RUNTIME, "runtime ")].into_iter().take(1 + usize::from(both_explored)) {
+        let [ours, theirs] = [before, after].map(|side| side.schemas(folder));
+        for key @ (event, side) in ours.keys().chain(theirs.keys()).collect::<BTreeSet<_>>() {
+            let name = format!("{event} {label}{}", text::word(side));
+            let whole = ours.contains_key(key) != theirs.contains_key(key);
+            let [ours, theirs] = [&ours, &theirs].map(|schemas| {
+                let fields = schemas.get(key).map(schema::fields).unwrap_or_default();
+                let subject = |path: &str| format!("{name} {path}").trim_end().to_owned();
+                let shown = fields.into_iter().filter(|(path, _)| !whole || path.is_empty());
+                shown.map(|(path, demands)| (subject(&path), demands)).collect()
+            });
+            changes.extend(compare(Kind::Schema, ours, theirs));
+        }
+    }
+    changes
+}
+
+/// Each tool's parameters, and the profiles that offer it.
+fn tools(side: &Vendored) -> BTreeMap<String, Value> {
+    let mut tools: BTreeMap<String, Value> = BTreeMap::new();
+    for (profile, offered) in side.tools() {
+        for (name, parameters) in offered {
+            let tool = tools.entry(name).or_insert(json!({}));
+            crate::json::merge(tool, &json!({"profiles": [profile]}));
+            parameters.into_iter().for_each(|(parameter, kind)| tool[format!("parameter {parameter}")] = kind.into());
+        }
+    }
+    tools
+}
+
+fn compare(kind: Kind, before: BTreeMap<String, Value>, after: BTreeMap<String, Value>) -> Vec<Change> {
+    let subjects: BTreeSet<&String> = before.keys().chain(after.keys()).collect();
+    let side = |side: &BTreeMap<String, Value>, subject: &str| side.get(subject).cloned().unwrap_or_default();
+    let changed = subjects.into_iter().filter(|subject| before.get(*subject) != after.get(*subject));
+    changed.map(|subject| Change::new(kind, subject, side(&before, subject), side(&after, subject))).collect()
+}
+
+impl Change {
+    pub fn new(kind: Kind, subject: &str, before: Value, after: Value) -> Self {
+        Change { kind, subject: subject.to_owned(), before, after, fails_open: false, uncovered: false }
+    }
+
+    fn is_new(&self) -> bool {
+        self.before.is_null()
+    }
+
+    /// What happened to the subject, in inert lines.
+    pub fn details(&self) -> Vec<String> {
+        match (self.is_new(), self.after.is_null()) {
+            _ if self.uncovered => vec!["new, and no scenario covers it: a guard may not see it".to_owned()],
+            (true, _) if self.kind == Kind::Schema => {
+                vec![format!("new: {}", text::line(&self.after.to_string(), 200))]
+            }
+            (true, _) => vec!["new".to_owned()],
+            (_, true) => vec!["gone".to_owned()],
+            _ => facts::contrast(&self.before, &self.after),
+        }
+    }
+}
