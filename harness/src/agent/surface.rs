@@ -39,7 +39,7 @@ pub trait Surface {
     /// Patterns for the agent's own words that differ from one session to the next. Their first group stays.
     fn volatile(&self) -> &'static [&'static str];
     /// The files that hold hooks and rules, from the sandbox's root. A scope's first is its usual one.
-    fn settings_files(&self) -> &'static [(Scope, &'static str)];
+    fn settings_paths(&self) -> &'static [(Scope, &'static str)];
 }
 
 pub struct Rights {

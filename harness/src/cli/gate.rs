@@ -1,10 +1,38 @@
 //! `hookproof gate`
 
-use crate::error::{Exit, Result, usage};
+use super::options::{Selection, Sessions};
+use super::output::Reporting;
+use crate::error::{Exit, Result};
+use crate::project::Project;
+use crate::release::{Reach, ReleaseName};
+use crate::track::gate::Gate;
 
+/// Tell whether a release may be pinned, and write nothing
+///
+/// It refuses (exit 1) when a scenario fails there, when an answer of the translator does not fit the
+/// release's schemas, or when a pin's vendored files differ from a fresh extraction. It exits 3 when a
+/// scenario cannot be observed there, or skips though it runs on the newest pin.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  hookproof gate codex@latest
+  hookproof gate codex=target/release/codex --output gate.xml")]
+pub struct Args {
+    /// The release to try
+    release: ReleaseName,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    sessions: Sessions,
+    #[command(flatten)]
+    reporting: Reporting,
+}
 
-pub async fn run(_args: Args) -> Result<Exit> {
-    Err(usage!("`gate` is not built yet"))
+pub async fn run(args: Args) -> Result<Exit> {
+    let project = Project::discover()?;
+    let scenarios = args.selection.tracked(&project)?;
+    let mut runner = args.sessions.sandboxed(&project)?;
+    runner.repeat_flags += &args.selection.repeat_flags();
+    let id = runner.store.resolve_one(&args.release, Reach::Everything).await?;
+    let gated = Gate { project: &project, runner: &runner, id: &id, refreshing: false }.run(&scenarios).await?;
+    args.reporting.emit(&gated.report)
 }

@@ -1,10 +1,58 @@
 //! `hookproof nightly`
 
-use crate::error::{Exit, Result, usage};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
+use super::options::{Selection, Sessions};
+use super::output::Plain;
+use crate::error::{Context, Exit, Result, usage};
+use crate::project::Project;
+use crate::release::{ReleaseName, Which};
+use crate::report::junit;
+use crate::stored;
+use crate::track::nightly::Nightly;
+
+/// Gate the newest release of each agent, bisect what changed since the pins, and write a summary
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  hookproof nightly --out reports
+  hookproof nightly pre-tool-use --agent codex@0.160.0")]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// Follow only this agent; with a version, only up to that release [default: every pinned agent]
+    #[arg(long, value_name = "AGENT")]
+    agent: Vec<ReleaseName>,
+    /// The folder for summary.md, nightly.json and junit.xml
+    #[arg(long, value_name = "DIR", default_value = "hookproof-nightly")]
+    out: PathBuf,
+    #[command(flatten)]
+    sessions: Sessions,
+    #[command(flatten)]
+    output: Plain,
+}
 
-pub async fn run(_args: Args) -> Result<Exit> {
-    Err(usage!("`nightly` is not built yet"))
+pub async fn run(args: Args) -> Result<Exit> {
+    let project = Project::discover()?;
+    let scenarios = args.selection.tracked(&project)?;
+    let mut runner = args.sessions.sandboxed(&project)?;
+    runner.repeat_flags += &args.selection.repeat_flags();
+    let limit = |name: &ReleaseName| match &name.which {
+        Which::NewestPin | Which::Latest => Ok((name.agent, None)),
+        Which::Exact(version) => Ok((name.agent, Some(version.clone()))),
+        _ => Err(usage!("`nightly` starts at the newest pin; write `{0}`, or `{0}@VERSION` to stop there", name.agent)),
+    };
+    let mut agents: BTreeMap<_, _> = args.agent.iter().map(limit).collect::<Result<_>>()?;
+    if agents.is_empty() {
+        agents.extend(runner.store.pinned.iter().map(|pin| (pin.agent, None)));
+    }
+    std::fs::create_dir_all(&args.out).or_usage(format!("cannot make {}", args.out.display()))?;
+
+    let night =
+        Nightly { project: &project, runner: &runner, scenarios: &scenarios }.run(&Vec::from_iter(agents)).await?;
+    stored::write(&args.out.join("summary.md"), night.summary())?;
+    stored::write(&args.out.join("nightly.json"), stored::pretty(&night))?;
+    stored::write(&args.out.join("junit.xml"), junit::render(&night.report))?;
+    args.output.print(&night, || night.summary())?;
+    Ok(night.exit())
 }

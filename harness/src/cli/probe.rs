@@ -13,20 +13,25 @@ use crate::project::Project;
 use crate::release::{Reach, ReleaseName};
 use crate::report::terminal;
 use crate::scenario::{Hook, Scenario, Scope, SettingsFile, Setup, Step, default_steps};
-use crate::{limits, stored};
+use crate::track::portable;
+use crate::{limits, stored, text};
 
 /// Try one hook on one release, and show what happened
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
   hookproof probe --agent codex --verdict '{"decision":"deny","reason":"No."}'
   hookproof probe --agent claude@latest --exit 2 --stderr 'Not here.' --shell 'git push'
-  hookproof probe --agent codex --settings hooks.json --format json"#)]
+  hookproof probe --agent codex --settings hooks.json --format json
+  hookproof probe --agent codex --exit 2 --save scenarios/silent-exit.toml"#)]
 pub struct Args {
     /// The release to run on
     #[arg(long, value_name = "RELEASE")]
     agent: ReleaseName,
     #[command(flatten)]
     probe: Probe,
+    /// Write a new scenario file that expects what this probe shows
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
     #[command(flatten)]
     sessions: Sessions,
     #[command(flatten)]
@@ -107,6 +112,9 @@ fn verdict(json: &str) -> Result<Map<String, Value>> {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let scenario = args.probe.scenario()?;
+    if let Some(taken) = args.save.as_ref().filter(|path| path.is_file() || path.is_dir()) {
+        return Err(usage!("{} exists already; name a new file", taken.display()));
+    }
     let runner = args.sessions.runner(&Project::discover()?, args.sandboxing.isolation(), Progress::on_stderr())?;
     let id = runner.store.resolve_one(&args.agent, Reach::Probing).await?;
     let trial = runner.trial(&runner.store.get(&id).await?, &scenario, None).await;
@@ -116,8 +124,15 @@ pub async fn run(args: Args) -> Result<Exit> {
     if let Some(folder) = &trial.kept {
         output::complain(&format!("kept in {}", folder.display()));
     }
-    match trial.judgement.status {
-        Status::Pass => Ok(Exit::AsExpected),
-        _ => Err(unobserved!("{}", trial.judgement.reason.unwrap_or_default())),
+    if trial.judgement.status != Status::Pass {
+        return Err(unobserved!("{}", trial.judgement.reason.unwrap_or_default()));
     }
+    if let Some((path, observation)) = args.save.zip(trial.observation) {
+        stored::write(&path, portable::of_probe(&scenario, &observation, &id)?)?;
+        let [path, release] = [path.display().to_string(), id.to_string()].map(|word| text::quote(&word));
+        output::complain(&text::inert(&format!(
+            "saved; run it with: hookproof run --scenarios {path} --agent {release}"
+        )));
+    }
+    Ok(Exit::AsExpected)
 }

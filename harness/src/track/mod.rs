@@ -1,8 +1,15 @@
 //! Follows an agent from release to release. Knows no one agent.
 
+mod accept;
 pub mod bisect;
+pub mod bump;
 pub mod diff;
+mod expectation;
 mod facts;
+pub mod gate;
+pub mod nightly;
+pub mod portable;
+pub mod repro;
 mod scrub;
 mod search;
 mod surface;

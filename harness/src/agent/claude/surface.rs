@@ -42,7 +42,7 @@ impl Surface for super::Claude {
         &[r"(duration_ms: |_tokens: )\d+", r"(with ID: )\w+"]
     }
 
-    fn settings_files(&self) -> &'static [(Scope, &'static str)] {
+    fn settings_paths(&self) -> &'static [(Scope, &'static str)] {
         &[
             (Scope::User, "home/.claude/settings.json"),
             (Scope::Project, "work/.claude/settings.json"),

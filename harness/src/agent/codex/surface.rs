@@ -56,7 +56,7 @@ impl Surface for super::Codex {
         ]
     }
 
-    fn settings_files(&self) -> &'static [(Scope, &'static str)] {
+    fn settings_paths(&self) -> &'static [(Scope, &'static str)] {
         &[
             (Scope::User, "home/.codex/hooks.json"),
             (Scope::User, "home/.codex/config.toml"),

@@ -1,0 +1,98 @@
+//! Records an intended change as a new range of releases, in the scenario's own file.
+
+mod edit;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::expectation::Witnessed;
+use crate::agent::Agent;
+use crate::error::{Context, Result, usage};
+use crate::judge::Status;
+use crate::progress::Progress;
+use crate::release::ReleaseId;
+use crate::scenario::{self, Expect, Scenario, Source};
+use crate::suite::Runner;
+use crate::toml_file::TomlFile;
+use crate::{stored, text};
+
+/// The new text of scenario files, not yet written.
+#[derive(Default)]
+pub struct Acceptance(BTreeMap<PathBuf, String>);
+
+impl Acceptance {
+    /// Gives each named scenario the expectations that its rewritten file holds, so that the gate judges those.
+    pub async fn prepare(
+        runner: &Runner,
+        id: &ReleaseId,
+        scenarios: &mut [Scenario],
+        names: &[String],
+    ) -> Result<Self> {
+        let named = names.iter().map(|name| find(scenarios, name)).collect::<Result<Vec<_>>>()?;
+        let mut acceptance = Acceptance::default();
+        for (at, source) in named {
+            let ranges = new_ranges(runner, id, &scenarios[at]).await?;
+            if !ranges.is_empty() {
+                scenarios[at].expects = acceptance.add(&source, &ranges)?;
+            }
+        }
+        Ok(acceptance)
+    }
+
+    /// Gives all the expectations that the scenario then has.
+    fn add(&mut self, source: &Source, ranges: &[Expect]) -> Result<Vec<Expect>> {
+        let origin = source.path.display().to_string();
+        let old = self.0.get(&source.path).cloned().map_or_else(|| stored::read_text(&source.path), Ok)?;
+        let new = edit::with_expectations(&old, source.row, ranges).or_usage(format!("cannot rewrite {origin}"))?;
+        let parsed = scenario::parse("", &TomlFile { origin: &origin, text: &new }, None, &Agent::names());
+        let mut parsed = parsed.or_usage("the change cannot be recorded, so edit the scenario by hand")?;
+        self.0.insert(source.path.clone(), new);
+        Ok(parsed.swap_remove(source.row.unwrap_or(0)).expects)
+    }
+
+    pub fn write(self, progress: &Progress) -> Result<()> {
+        for (path, text) in self.0 {
+            stored::write(&path, text)?;
+            progress.say(&format!("recorded the change in {}", path.display()));
+        }
+        Ok(())
+    }
+}
+
+fn find(scenarios: &[Scenario], name: &str) -> Result<(usize, Source)> {
+    let Some(at) = scenarios.iter().position(|scenario| scenario.name == name) else {
+        let advice = text::suggestion(name, scenarios.iter().map(|scenario| scenario.name.as_str()));
+        return Err(usage!(
+            "--accept takes the whole name of a scenario that the gate runs, and none is `{name}`{advice}"
+        ));
+    };
+    match &scenarios[at].source {
+        Some(source) => Ok((at, source.clone())),
+        None => Err(usage!(
+            "`{name}` is built in or a guard's case, so it cannot be rewritten; list it under `[[known]]` in hookproof.toml"
+        )),
+    }
+}
+
+/// Nothing where the scenario needs no change, or could not be observed: the gate then says so.
+async fn new_ranges(runner: &Runner, id: &ReleaseId, scenario: &Scenario) -> Result<Vec<Expect>> {
+    let agent = id.agent.name();
+    let Ok(release) = runner.store.get(id).await else { return Ok(Vec::new()) };
+    let old = scenario.expect(agent, &id.version).filter(|old| old.lacks.is_none());
+    let trial = runner.trial(&release, scenario, old).await;
+    let passes = old.is_some() && trial.judgement.status == Status::Pass;
+    let Some(observation) = trial.observation.filter(|_| !passes) else { return Ok(Vec::new()) };
+    let witnessed = Witnessed { scenario, observation: &observation, id };
+    let revised = old.map(|old| witnessed.revised(old)).filter(Expect::asserts_something);
+    let since = semver::Version::new(id.version.major, id.version.minor, id.version.patch);
+    let mut ranges = vec![Expect { since: Some(since), ..revised.unwrap_or_else(|| witnessed.described()) }];
+
+    // A newer pin stays held to what it was held to.
+    if let Some(pin) = runner.store.pinned.iter().filter(|pin| pin.agent == id.agent && *pin > id).min() {
+        let overtaken = |held: &&Expect| held.since.as_ref().is_none_or(|since| *since <= id.version);
+        let resumed =
+            |held: &Expect| Expect { agent: Some(agent.to_owned()), since: Some(pin.version.clone()), ..held.clone() };
+        ranges.extend(scenario.expect(agent, &pin.version).filter(overtaken).map(resumed));
+    }
+    Ok(ranges)
+}

@@ -1,0 +1,85 @@
+//! Pins a release, once the gate lets it through.
+
+use std::path::PathBuf;
+
+use super::accept::Acceptance;
+use super::gate::{Gate, Gated};
+use crate::error::{Exit, Result, unobserved, usage};
+use crate::project::{CONFIG_FILE, Project};
+use crate::release::{self, ReleaseId};
+use crate::report::Report;
+use crate::scenario::Scenario;
+use crate::suite::Runner;
+use crate::vendor::{self, Vendored};
+
+pub struct Bump<'a> {
+    project: &'a Project,
+    runner: &'a Runner,
+    id: &'a ReleaseId,
+    folder: PathBuf,
+}
+
+/// Fails where there is nowhere to keep a pin.
+pub fn require_vendor_folder(project: &Project) -> Result<()> {
+    match (&project.root, project.vendor_folder()) {
+        (None, _) => {
+            Err(usage!("`bump` writes into a project, and there is no {CONFIG_FILE} here; run `hookproof init`"))
+        }
+        (Some(root), None) => Err(usage!(
+            "{} names no folder for pins; add `vendor = \"vendor-versions\"`",
+            root.join(CONFIG_FILE).display()
+        )),
+        _ => Ok(()),
+    }
+}
+
+impl<'a> Bump<'a> {
+    pub fn new(project: &'a Project, runner: &'a Runner, id: &'a ReleaseId) -> Result<Self> {
+        let folder = vendor::folder(project, id).filter(|_| id.local.is_none());
+        let folder = folder.ok_or_else(|| usage!("a local build cannot be pinned; `hookproof gate` can try it"))?;
+        Ok(Bump { project, runner, id, folder })
+    }
+
+    /// Gives the gate's report. Unless that is a pass, no file has changed.
+    pub async fn run(&self, mut scenarios: Vec<Scenario>, accepted: &[String]) -> Result<Report> {
+        let Bump { project, runner, id, .. } = *self;
+        let acceptance = Acceptance::prepare(runner, id, &mut scenarios, accepted).await?;
+        let Gated { report, fresh } = Gate { project, runner, id, refreshing: true }.run(&scenarios).await?;
+        match fresh.filter(|_| report.exit() == Exit::AsExpected) {
+            Some(files) => self.write(&files, acceptance).await?,
+            None => runner.progress().say(&format!("{id} was not pinned, and no file has changed")),
+        }
+        Ok(report)
+    }
+
+    /// Only extracts again, for a release that has passed the gate before.
+    pub async fn refresh(&self) -> Result<()> {
+        let Bump { project, runner, id, .. } = *self;
+        if !self.folder.is_dir() {
+            return Err(usage!("{id} has no vendored files to refresh; `hookproof bump {id}` pins it"));
+        }
+        let files = vendor::fresh(project, runner, &runner.store.get(id).await?).await?;
+        self.write(&files, Acceptance::default()).await
+    }
+
+    async fn write(&self, files: &Vendored, acceptance: Acceptance) -> Result<()> {
+        let (store, id) = (&self.runner.store, self.id);
+        // A digest that is pinned already is never replaced: that is what it guards against.
+        let kept = self.project.own_pins()?.into_iter().find(|pin| pin.id() == *id);
+        let pin = match kept {
+            Some(pin) if pin.digests.contains_key(&release::platform()) => pin,
+            kept => {
+                let mut pin = store.make_pin(id).await?;
+                pin.digests.extend(kept.into_iter().flat_map(|kept| kept.digests));
+                pin
+            }
+        };
+        if !pin.digests.contains_key(&release::platform()) {
+            return Err(unobserved!("the registry gives no digest of {id} for {}", release::platform()));
+        }
+        acceptance.write(self.runner.progress())?;
+        vendor::write_pin(&self.folder, &pin, files)?;
+        self.runner.progress().say(&format!("pinned {id} in {}", self.folder.display()));
+        Ok(())
+    }
+}

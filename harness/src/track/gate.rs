@@ -1,0 +1,150 @@
+//! Decides whether a release may be pinned. Writes nothing.
+
+use std::collections::BTreeSet;
+
+use crate::error::{Error, Result};
+use crate::judge::{Judgement, Status};
+use crate::project::Project;
+use crate::release::{self, Pin, Release, ReleaseId};
+use crate::report::{Entry, Report};
+use crate::scenario::Scenario;
+use crate::suite::{self, Runner};
+use crate::text;
+use crate::vendor::{self, Vendored};
+
+const TRANSLATOR: (&str, &str) = ("gate/translator", "Every answer of the translator fits the release's schemas.");
+const FILES: (&str, &str) = ("gate/vendored-files", "A pin's vendored files equal a fresh extraction.");
+const SCENARIOS: (&str, &str) = ("gate/scenarios", "Some scenario runs on the release.");
+
+pub struct Gate<'a> {
+    pub project: &'a Project,
+    pub runner: &'a Runner,
+    pub id: &'a ReleaseId,
+    /// The release's own vendored files are about to be replaced, so they may differ.
+    pub refreshing: bool,
+}
+
+pub struct Gated {
+    /// The scenarios' results, then the gate's own checks. Its exit code is the gate's.
+    pub report: Report,
+    /// The release's files, unless they could not be extracted.
+    pub fresh: Option<Vendored>,
+}
+
+impl Gate<'_> {
+    pub async fn run(&self, scenarios: &[Scenario]) -> Result<Gated> {
+        let Gate { project, runner, id, .. } = *self;
+        runner.require_sandbox().await?;
+        let release = match runner.store.get(id).await {
+            Ok(release) => release,
+            Err(usage @ Error::Usage(_)) => return Err(usage),
+            Err(error) => {
+                let report = Report::new(vec![check(SCENARIOS, id, Err(error))]);
+                return Ok(Gated { report, fresh: None });
+            }
+        };
+        let jobs = suite::jobs(scenarios, std::slice::from_ref(id));
+        let mut report = runner.run(&jobs).await?;
+        let fresh = vendor::fresh(project, runner, &release).await;
+        for ((scenario, _), entry) in jobs.iter().zip(&mut report.results) {
+            self.question_skip(scenario, entry, &release, fresh.as_ref().ok()).await?;
+        }
+        if report.results.iter().all(|entry| entry.status == Status::Skip && !entry.known) {
+            report.results.push(check(SCENARIOS, id, Err(Error::Unobserved("every scenario skips".to_owned()))));
+        }
+
+        let misfits = fresh.as_ref().map(|fresh| vendor::translator_misfits(id.agent, fresh)).map_err(Clone::clone);
+        let misfit =
+            |misfits: Vec<String>| (!misfits.is_empty()).then(|| format!("no longer fits: {}", misfits.join("; ")));
+        let mut checks = vec![check(TRANSLATOR, id, misfits.map(misfit))];
+        let mut pins = project.own_pins()?;
+        pins.retain(|pin| pin.agent == id.agent && !(self.refreshing && pin.id() == *id));
+        pins.sort_by_key(Pin::id);
+        for pin in &pins {
+            checks.push(check(FILES, &pin.id(), self.staleness(pin, &fresh).await));
+        }
+        checks.iter().for_each(|entry| runner.announce(entry));
+        report.results.extend(checks);
+        Ok(Gated { report, fresh: fresh.ok() })
+    }
+
+    /// A skip must not hide what the release has, nor what the newest pin still shows.
+    async fn question_skip(
+        &self,
+        scenario: &Scenario,
+        entry: &mut Entry,
+        release: &Release,
+        fresh: Option<&Vendored>,
+    ) -> Result<()> {
+        if entry.status != Status::Skip || entry.known {
+            return Ok(());
+        }
+        if let Some(reason) = fresh.and_then(|fresh| fresh.false_lack(scenario, self.id)) {
+            (entry.status, entry.reason) = (Status::Fail, Some(reason));
+            return Ok(());
+        }
+        let pin = self.runner.store.newest_pin(self.id.agent)?;
+        let runs_on_pin = match (suite::skip(scenario, &pin), suite::skip(scenario, self.id)) {
+            (Some(_), _) => false,
+            (None, Some(_)) => true,
+            // Only a session tells whether a guard's route exists.
+            (None, None) if pin == release.id => false,
+            (None, None) => {
+                self.runner.entry(scenario, &pin, &self.runner.store.get(&pin).await).await.status != Status::Skip
+            }
+        };
+        if runs_on_pin {
+            let why = entry.reason.take().unwrap_or_default();
+            (entry.status, entry.reason) = (Status::Error, Some(format!("it runs on {pin} and skips here: {why}")));
+        }
+        Ok(())
+    }
+
+    /// How a pin's folder differs from what `bump` would write today.
+    async fn staleness(&self, pin: &Pin, gated: &Result<Vendored>) -> Result<Option<String>> {
+        let Gate { project, runner, .. } = *self;
+        let id = pin.id();
+        let stale = |paths: &[&str]| {
+            let paths = text::line(&paths.join(", "), 300);
+            Some(format!(
+                "differs from a fresh extraction in {paths}; `hookproof bump {id} --refresh` rewrites the files"
+            ))
+        };
+        let release = runner.store.get(&id).await;
+        // The install has checked this machine's digest. A registry may lack other platforms' packages.
+        if release.is_err() || pin.digests.keys().any(|platform| *platform != release::platform()) {
+            let listed = runner.store.make_pin(&id).await?.digests;
+            let changed: BTreeSet<&str> = (pin.digests.iter())
+                .filter(|(platform, digest)| listed.get(*platform).is_some_and(|listed| listed != *digest))
+                .map(|(platform, _)| platform.as_str())
+                .collect();
+            if !changed.is_empty() {
+                let platforms = Vec::from_iter(changed).join(", ");
+                return Ok(Some(format!(
+                    "{} holds another digest than the registry for {platforms}",
+                    release::PIN_FILE
+                )));
+            }
+        }
+        let fresh = if id == *self.id { gated.clone()? } else { vendor::fresh(project, runner, &release?).await? };
+        let mut kept = Vendored::of(project, &id)?.unwrap_or_default();
+        if !project.config.runtime_schemas {
+            kept = kept.without_runtime();
+        }
+        let differing = kept.differing(&fresh);
+        Ok(if differing.is_empty() { None } else { stale(&differing) })
+    }
+}
+
+/// One of the gate's own checks, from its objection if it has one.
+fn check((name, about): (&str, &str), id: &ReleaseId, objection: Result<Option<String>>) -> Entry {
+    let judgement = match objection {
+        Ok(None) => Judgement::PASS,
+        Ok(Some(reason)) => Judgement::new(Status::Fail, reason),
+        Err(error) => Judgement::new(Status::Error, error),
+    };
+    let subject = Scenario { name: name.to_owned(), about: about.to_owned(), ..Scenario::default() };
+    let mut entry = Entry::new(&subject, id, judgement, None, None);
+    entry.again = format!("hookproof gate {}", text::quote(&id.to_string()));
+    entry
+}

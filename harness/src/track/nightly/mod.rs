@@ -1,0 +1,227 @@
+//! Looks at the releases that are newer than the pins, and sorts what it finds.
+
+mod summary;
+
+use futures_util::future::join_all;
+use semver::Version;
+use serde::Serialize;
+
+use super::bisect;
+use super::facts::Aspect;
+use super::gate::{Gate, Gated};
+use super::surface::{self, Coverage};
+use crate::agent::Agent;
+use crate::error::{Error, Exit, Result};
+use crate::judge::Status;
+use crate::project::Project;
+use crate::release::ReleaseId;
+use crate::report::{Entry, Report};
+use crate::scenario::Scenario;
+use crate::suite::{self, Runner};
+use crate::text;
+use crate::vendor::{self, Vendored};
+
+#[derive(Serialize)]
+pub struct Night {
+    /// The gates' results, so that this document is a report too.
+    #[serde(flatten)]
+    pub report: Report,
+    agents: Vec<Followed>,
+    findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+struct Followed {
+    agent: Agent,
+    pinned: Version,
+    newer: Vec<Version>,
+    /// The newest release that could be installed.
+    gated: Option<Version>,
+    passed: bool,
+}
+
+/// The most urgent first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Kind {
+    FailsOpen,
+    Change,
+    Surface,
+    Unobserved,
+    Flake,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    kind: Kind,
+    agent: Agent,
+    version: Version,
+    subject: String,
+    detail: String,
+    /// Where a bisection found the change.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    boundaries: Vec<bisect::Boundary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    again: Option<String>,
+}
+
+pub struct Nightly<'a> {
+    pub project: &'a Project,
+    pub runner: &'a Runner,
+    pub scenarios: &'a [Scenario],
+}
+
+impl Nightly<'_> {
+    /// Follows each agent from its newest pin, up to a release if one is given.
+    pub async fn run(&self, agents: &[(Agent, Option<Version>)]) -> Result<Night> {
+        let mut night = Night { report: Report::new(Vec::new()), agents: Vec::new(), findings: Vec::new() };
+        let listings = join_all(agents.iter().map(|(agent, _)| self.runner.store.published(*agent))).await;
+        for ((agent, limit), listing) in agents.iter().zip(listings) {
+            let pin = self.runner.store.newest_pin(*agent)?;
+            match listing {
+                Ok(mut newer) => {
+                    newer.retain(|version| {
+                        *version > pin.version && limit.as_ref().is_none_or(|limit| version <= limit)
+                    });
+                    self.follow(pin, newer, &mut night).await?;
+                }
+                Err(error) => night.could_not("the list of releases", &pin, &error),
+            }
+        }
+        night.findings.sort_by_key(|finding| finding.kind);
+        Ok(night)
+    }
+
+    async fn follow(&self, pin: ReleaseId, newer: Vec<Version>, night: &mut Night) -> Result<()> {
+        let Nightly { project, runner, scenarios } = *self;
+        let agent = pin.agent;
+        let mut line: Vec<ReleaseId> =
+            [&pin.version].into_iter().chain(&newer).map(|v| ReleaseId::new(agent, v.clone())).collect();
+        let mut followed = Followed { agent, pinned: pin.version.clone(), newer, gated: None, passed: false };
+        while let [_, .., id] = &line[..] {
+            // Held until its failures have run again.
+            let _release = match runner.store.get(id).await {
+                Ok(release) => release,
+                Err(error) => {
+                    night.could_not("the install", id, &error);
+                    line.pop();
+                    continue;
+                }
+            };
+            let Gated { mut report, fresh } = Gate { project, runner, id, refreshing: false }.run(scenarios).await?;
+            (followed.gated, followed.passed) = (Some(id.version.clone()), report.exit() == Exit::AsExpected);
+            night.findings.extend(self.explain(&line, &mut report.results).await?);
+            if let Some(fresh) = fresh {
+                match self.new_surface(&pin, id, &fresh, &report).await {
+                    Ok(findings) => night.findings.extend(findings),
+                    Err(error) => night.could_not("the pin's schemas, events and tools", &pin, &error),
+                }
+            }
+            night.report.results.extend(report.results);
+            break;
+        }
+        night.agents.push(followed);
+        Ok(())
+    }
+
+    /// Runs each failure again, and bisects those that repeat. `line` goes from the pin to the gated release.
+    async fn explain(&self, line: &[ReleaseId], results: &mut [Entry]) -> Result<Vec<Finding>> {
+        let (runner, [pin, id]) = (self.runner, [&line[0], &line[line.len() - 1]]);
+        let runs = |name: &str| {
+            self.scenarios.iter().find(|scenario| scenario.name == name && suite::skip(scenario, id).is_none())
+        };
+        let troubled = results.iter_mut().filter(|entry| matches!(entry.status, Status::Fail | Status::Error));
+        let sorted = join_all(troubled.map(|entry| async {
+            let scenario = runs(&entry.scenario);
+            let kind = self.sort(entry, scenario, pin, id).await;
+            let finding = Finding {
+                version: entry.version.clone(),
+                again: Some(entry.again.clone()),
+                ..Finding::new(kind, id, &entry.scenario, entry.reason.as_deref().unwrap_or_default())
+            };
+            (finding, scenario.filter(|_| kind <= Kind::Change))
+        }));
+        let (mut findings, changed): (Vec<Finding>, Vec<Option<&Scenario>>) = sorted.await.into_iter().unzip();
+        let changed: Vec<&Scenario> = changed.into_iter().flatten().collect();
+        let bisection = bisect::bisect(runner, line, &changed, Some(Aspect::Status), 0).await?;
+        for finding in
+            findings.iter_mut().filter(|finding| changed.iter().any(|scenario| scenario.name == finding.subject))
+        {
+            finding.boundaries =
+                bisection.changes.iter().filter(|at| at.scenario == finding.subject).cloned().collect();
+            if finding.boundaries.is_empty() {
+                finding.detail += &format!(" (it does not pass on {pin} either, so no first release was found)");
+            }
+        }
+        Ok(findings)
+    }
+
+    async fn sort(&self, entry: &mut Entry, scenario: Option<&Scenario>, pin: &ReleaseId, id: &ReleaseId) -> Kind {
+        let runner = self.runner;
+        let on = async |scenario, id| runner.entry(scenario, id, &runner.store.get(id).await).await;
+        let kind = if entry.status == Status::Fail { Kind::Change } else { Kind::Unobserved };
+        let Some(scenario) = scenario else { return kind };
+        let again = on(scenario, id).await;
+        if again.status != entry.status && again.status != Status::Skip {
+            let [first, second] = [entry.status, again.status].map(|status| text::word(&status));
+            let reason = entry.reason.take().unwrap_or_default();
+            (entry.status, entry.reason) = (Status::Error, Some(format!("flaky: {first}, then {second}: {reason}")));
+            return Kind::Flake;
+        }
+        let newly_open = kind == Kind::Change && entry.fails_open && !on(scenario, pin).await.fails_open;
+        if newly_open { Kind::FailsOpen } else { kind }
+    }
+
+    async fn new_surface(
+        &self,
+        pin: &ReleaseId,
+        id: &ReleaseId,
+        fresh: &Vendored,
+        report: &Report,
+    ) -> Result<Vec<Finding>> {
+        let Nightly { project, runner, scenarios } = *self;
+        let pinned = vendor::known(project, runner, &runner.store.get(pin).await?).await?;
+        let all = [&project.scenarios()?, scenarios].concat();
+        let coverage = Coverage::of(&all, report.results.iter().filter_map(|entry| entry.observation.as_ref()));
+        let mut changes = surface::changes(&pinned, fresh, &coverage);
+        changes.sort_by_key(|change| !change.uncovered);
+        let finding = |change: &surface::Change| {
+            let subject = format!("{} {}", text::word(&change.kind), change.subject);
+            Finding::new(Kind::Surface, id, &subject, &change.details().join("; "))
+        };
+        Ok(changes.iter().map(finding).collect())
+    }
+}
+
+impl Finding {
+    fn new(kind: Kind, id: &ReleaseId, subject: &str, detail: &str) -> Self {
+        let (subject, detail) = (subject.to_owned(), detail.to_owned());
+        Finding {
+            kind,
+            agent: id.agent,
+            version: id.version.clone(),
+            subject,
+            detail,
+            boundaries: Vec::new(),
+            again: None,
+        }
+    }
+}
+
+impl Night {
+    fn could_not(&mut self, subject: &str, id: &ReleaseId, error: &Error) {
+        self.findings.push(Finding::new(Kind::Unobserved, id, subject, &error.to_string()));
+        let judgement = crate::judge::Judgement::new(Status::Error, error);
+        let subject = Scenario { name: format!("nightly/{}", subject.replace(' ', "-")), ..Scenario::default() };
+        self.report.results.push(Entry::new(&subject, id, judgement, None, None));
+    }
+
+    pub fn exit(&self) -> Exit {
+        let found = |kinds: [Kind; 2]| self.findings.iter().any(|finding| kinds.contains(&finding.kind));
+        match (found([Kind::FailsOpen, Kind::Change]), found([Kind::Unobserved, Kind::Flake])) {
+            (true, _) => Exit::Differs,
+            (_, true) => Exit::Unobserved,
+            _ => Exit::AsExpected,
+        }
+    }
+}

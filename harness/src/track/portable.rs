@@ -1,0 +1,61 @@
+//! Turns what ran into a scenario file that stands alone.
+
+use std::path::Path;
+
+use super::expectation::Witnessed;
+use crate::agent::Agent;
+use crate::error::{Context, Result, usage};
+use crate::observation::Observation;
+use crate::release::ReleaseId;
+use crate::scenario::{Guard, Imports, Scenario, SettingsFile};
+
+/// The scenario's text. A guard's settings file is among its `files`; nothing else of the user's is.
+pub fn text(scenario: &Scenario, agent: Agent) -> Result<String> {
+    let mut alone = scenario.clone();
+    if let Some(settings) = &scenario.setup.guard.settings {
+        let text = String::from_utf8(settings.bytes.clone())
+            .or_usage(format!("a scenario cannot hold {}", settings.file_name))?;
+        alone.setup.files.insert(place(settings, agent)?, text);
+    }
+    (alone.setup.guard, alone.setup.imports) = (Guard::default(), Imports::default());
+    alone.to_toml().or_usage("cannot write the scenario as TOML")
+}
+
+/// The text of a scenario that expects what a probe showed.
+pub fn of_probe(probe: &Scenario, observation: &Observation, id: &ReleaseId) -> Result<String> {
+    let expects = vec![Witnessed { scenario: probe, observation, id }.described()];
+    text(
+        &Scenario { about: format!("Saved from a probe of {} {}.", id.agent, id.version), expects, ..probe.clone() },
+        id.agent,
+    )
+}
+
+/// Where the agent reads a settings file, as a scenario's `files` spell it.
+fn place(settings: &SettingsFile, agent: Agent) -> Result<String> {
+    let paths = || agent.settings_paths().iter().filter(|(scope, _)| *scope == settings.scope).map(|(_, path)| *path);
+    let same_kind = paths().find(|path| Path::new(path).extension() == Path::new(&settings.file_name).extension());
+    let path = same_kind.or_else(|| paths().next()).ok_or_else(|| usage!("{agent} has no such settings file"))?;
+    Ok(path.strip_prefix("work/").map_or_else(|| path.replacen("home/", "~/", 1), str::to_owned))
+}
+
+/// What the session took from the user's machine, and its text leaves out. Names no path outside the workspace.
+pub fn left_out(scenario: &Scenario) -> Vec<String> {
+    let (guard, imports) = (&scenario.setup.guard, &scenario.setup.imports);
+    let copied = imports.copied.keys().map(|path| format!("the workspace's {}", path.display()));
+    let variables = imports.env.keys().map(|name| format!("the value of the variable {name}"));
+    let others = [
+        (guard.plugin.is_some(), "the guard's plugin"),
+        (guard.installer.is_some(), "the guard's installer, and what it installs"),
+        (guard.ready.is_some(), "the command that waits for the guard"),
+        (imports.fixture.is_some(), "the fixture"),
+        (!imports.exposed.is_empty(), "the files and programs that were exposed to the session"),
+        (!imports.path.is_empty(), "the folders that were added to PATH"),
+    ];
+    others
+        .into_iter()
+        .filter(|(used, _)| *used)
+        .map(|(_, what)| what.to_owned())
+        .chain(copied)
+        .chain(variables)
+        .collect()
+}

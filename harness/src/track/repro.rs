@@ -1,0 +1,176 @@
+//! Writes a folder that shows one result, and replays it anywhere.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::path::Path;
+
+use super::portable;
+use crate::error::{Context, Result, unobserved, usage};
+use crate::judge::{self, Status};
+use crate::project::{CONFIG_FILE, Project};
+use crate::release::{self, Release, ReleaseId};
+use crate::report::{Entry, markdown, terminal};
+use crate::scenario::Scenario;
+use crate::suite::{self, Runner};
+use crate::{stored, text};
+
+const SCENARIO_FILE: &str = "scenario.toml";
+const RECORDS: [&str; 2] = ["transcript.jsonl", "observation.json"];
+/// A shorter value is no secret, and taking it out would garble the rest.
+const SHORTEST_SECRET: usize = 6;
+
+/// Text by relative path.
+type Files = BTreeMap<String, String>;
+
+/// Refuses a place that holds something already.
+pub fn require_free(out: &Path) -> Result<()> {
+    let is_empty = std::fs::read_dir(out).is_ok_and(|mut entries| entries.next().is_none());
+    if out.exists() && !is_empty {
+        return Err(usage!("{} exists already; name a new or empty folder", out.display()));
+    }
+    Ok(())
+}
+
+/// Runs the scenario and writes the folder, whatever the result.
+pub async fn repro(
+    project: &Project,
+    runner: &mut Runner,
+    id: &ReleaseId,
+    scenario: &Scenario,
+    out: &Path,
+) -> Result<Entry> {
+    if let Some(reason) = suite::skip(scenario, id) {
+        return Err(unobserved!("`{}` does not run on {id}: {reason}", scenario.name));
+    }
+    let mut files = Files::from([
+        (SCENARIO_FILE.to_owned(), portable::text(scenario, id.agent)?),
+        // Its own project keeps any other, around the folder, out of the replay.
+        (
+            CONFIG_FILE.to_owned(),
+            format!("format = {}\nbuiltin = false\nscenarios = [\"{SCENARIO_FILE}\"]\n", stored::FORMAT),
+        ),
+    ]);
+    runner.require_sandbox().await?;
+    let release = runner.store.get(id).await?;
+    let user_keeps = std::mem::replace(&mut runner.keep, true);
+    let mut entry = runner.entry(scenario, id, &Ok(release.clone())).await;
+    if let Some(kept) = &entry.kept {
+        files.extend(read(kept, RECORDS, ""));
+        files.extend(read(kept, id.agent.settings_paths().iter().map(|(_, path)| *path), "settings/"));
+    }
+    if let Some(kept) = entry.kept.take_if(|_| !user_keeps) {
+        _ = std::fs::remove_dir_all(kept);
+    }
+    files.extend(controls(runner, &release, scenario, &entry).await?);
+    files.insert("README.md".to_owned(), readme(scenario, id, &entry));
+
+    let private = private_texts(project, scenario, id);
+    for (path, text) in files {
+        let text = private.iter().fold(text, |text, (secret, stand_in)| text.replace(secret, stand_in));
+        stored::write(&out.join(path), text)?;
+    }
+    Ok(entry)
+}
+
+/// Those of the files that the session left.
+fn read<'a>(kept: &Path, paths: impl IntoIterator<Item = &'a str>, prefix: &str) -> Files {
+    let read = |path: &str| {
+        Some((format!("{prefix}{path}"), String::from_utf8_lossy(&std::fs::read(kept.join(path)).ok()?).into()))
+    };
+    paths.into_iter().filter_map(read).collect()
+}
+
+/// The records of the sessions that show what happens without the hook.
+async fn controls(runner: &Runner, release: &Release, scenario: &Scenario, entry: &Entry) -> Result<Files> {
+    let expect = scenario.expect(release.agent().name(), release.version());
+    let controls = entry.observation.iter().flat_map(|seen| judge::controls(scenario, expect, seen));
+    let mut setups: Vec<_> = controls.map(|control| control.setup).collect();
+    setups.dedup();
+    let mut files = Files::new();
+    for (index, setup) in setups.iter().enumerate() {
+        let kept = tempfile::tempdir().or_unobserved("cannot make a temporary folder")?;
+        // A control that goes wrong still leaves its transcript.
+        _ = runner.observe(release, setup, Some(kept.path())).await;
+        files.extend(read(kept.path(), RECORDS, &format!("controls/{}/", index + 1)));
+    }
+    Ok(files)
+}
+
+/// The user's paths and values, the longest first, each with what stands in for it.
+fn private_texts(project: &Project, scenario: &Scenario, id: &ReleaseId) -> Vec<(String, String)> {
+    let imports = &scenario.setup.imports;
+    let paths = (imports.exposed.iter().chain(&imports.path).chain(imports.copied.values()))
+        .chain([&imports.fixture, &scenario.setup.guard.plugin, &project.root, &id.local].into_iter().flatten())
+        .cloned()
+        .chain(scenario.case.as_ref().map(|case| case.project.clone()))
+        // A scenario file takes nothing from the home, and may well name a path like it.
+        .chain(dirs::home_dir().filter(|_| scenario.case.is_some()))
+        .filter(|path| path.is_absolute() && path.parent().is_some() && !path.starts_with("/usr"))
+        .filter(|_| scenario.case.is_some() || id.local.is_some())
+        .map(|path| {
+            (path.display().to_string(), format!("/left-out/{}", if path.is_file() { "file" } else { "folder" }))
+        });
+    let values = imports.env.values().filter(|value| value.len() >= SHORTEST_SECRET);
+    let mut private: Vec<(String, String)> =
+        paths.chain(values.map(|value| (value.clone(), "left-out".to_owned()))).collect();
+    // In a transcript a text is JSON, and a hook's input is JSON within JSON.
+    for _ in 0..2 {
+        let escaped = |text: &str| serde_json::Value::from(text).to_string().get(1..).unwrap_or_default().to_owned();
+        let spelt = private.iter().map(|(secret, stand_in)| {
+            let mut escaped = escaped(secret);
+            escaped.pop();
+            (escaped, stand_in.clone())
+        });
+        private.extend(spelt.collect::<Vec<_>>());
+    }
+    private.sort_by(|a, b| b.0.len().cmp(&a.0.len()).then(a.cmp(b)));
+    private.dedup();
+    private
+}
+
+fn readme(scenario: &Scenario, id: &ReleaseId, entry: &Entry) -> String {
+    let mut out = format!("# {} on {} {}\n\n", markdown::text(&scenario.name), id.agent.title(), id.version);
+    if !scenario.about.is_empty() {
+        _ = writeln!(out, "{}\n", markdown::text(&scenario.about));
+    }
+    let result = match entry.status {
+        Status::Pass if entry.fails_open => "the call ran, though the hook meant to stop or question it".to_owned(),
+        Status::Pass => "as the scenario expects".to_owned(),
+        _ => markdown::text(entry.reason.as_deref().unwrap_or_default()),
+    };
+    _ = writeln!(out, "Result: **{}**, {result}.\n\n## Expected\n", text::word(&entry.status));
+    _ = writeln!(out, "- the hook means: `{}`", text::word(&scenario.means));
+    let expect = serde_json::json!(scenario.expect(id.agent.name(), &id.version));
+    for (key, value) in
+        expect.as_object().into_iter().flatten().filter(|(key, _)| !["agent", "since"].contains(&key.as_str()))
+    {
+        _ = writeln!(out, "- {}: {}", markdown::text(key), markdown::code(&text::word(value)));
+    }
+    out += "\n## Observed\n\n";
+    for (label, value) in entry.observation.iter().flat_map(terminal::evidence) {
+        _ = writeln!(out, "- {}: {}", markdown::text(&label), markdown::code(&value));
+    }
+    if entry.observation.is_none() {
+        out += "The session could not be observed. The transcript shows how far it came.\n";
+    }
+    _ = write!(
+        out,
+        "\n## Replay\n\nIn this folder, on Linux with `npm` and hookproof {} (`cargo install hookproof`):\n\n\
+         ```sh\nhookproof run --scenarios {SCENARIO_FILE} --agent {}@{}\n```\n\n\
+         That installs the release and runs it offline against a scripted model. It needs no account. \
+         This result is from {}{}.\n\n\
+         `settings/` holds the agent's settings as the session left them, and `transcript.jsonl` its command line and messages. \
+         `controls/`, where there is one, holds the same steps without the hook.\n",
+        env!("CARGO_PKG_VERSION"),
+        id.agent,
+        id.version,
+        release::platform(),
+        if id.local.is_some() { ", with a local build that may differ from the release" } else { "" },
+    );
+    let left_out = portable::left_out(scenario);
+    if !left_out.is_empty() {
+        out += "\n## Not included\n\nThe session also used these, which are the reporter's own. Without them the replay may differ.\n\n";
+        left_out.iter().for_each(|what| _ = writeln!(out, "- {}", markdown::text(what)));
+    }
+    out
+}
