@@ -1,0 +1,110 @@
+//! Every figure of `docs/performance.md`, each as a ratio within this one run.
+//!
+//! `cargo bench -p hookproof` prints them all; `cargo bench -p hookproof -- session check` only those.
+
+mod bare;
+mod measure;
+
+use std::path::Path;
+use std::process::Command;
+
+use measure::{Cost, hookproof, median};
+use serde_json::Value;
+
+const RELEASES: [&str; 4] = ["codex@0.150.1", "codex@0.177.3", "claude@2.1.250", "claude@2.1.358"];
+const ROUNDS: usize = 3;
+const SESSIONS_IN_A_ROUND: usize = 4;
+const GUARD: &str = "if grep -q 'git push'; then echo 'No.' >&2; exit 2; fi";
+
+fn main() {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    if let [role, agent, sessions, at_once] = &args[..]
+        && role == "bare"
+    {
+        return bare::main(agent, sessions.parse().unwrap(), at_once.parse().unwrap());
+    }
+    let chosen: Vec<&String> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
+    let figures: [(&str, fn(&Path)); 6] = [("start", start), ("session", session), ("check", check), ("explore", explore), ("scale", scale), ("corpus", corpus)];
+    let folder = tempfile::tempdir().unwrap();
+    hookproof(folder.path(), &[&["agents", "install"], &RELEASES[..]].concat());
+    for (name, figure) in figures {
+        if chosen.is_empty() || chosen.iter().any(|chosen| *chosen == name) {
+            figure(folder.path());
+        }
+    }
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().unwrap().get()
+}
+
+fn show(what: &str, ratio: f64, against: &str) {
+    println!("{what:34} {ratio:6.2}x  {against}");
+}
+
+/// The seconds that bare sessions take. They too run inside one sandbox, whose cost is left out.
+fn bare_seconds(folder: &Path, release: &str, sessions: usize, at_once: usize) -> f64 {
+    let program = shlex::try_quote(std::env::current_exe().unwrap().to_str().unwrap()).unwrap().into_owned();
+    let installer = format!("{program} bare {{{{agent}}}} {sessions} {at_once} > seconds");
+    let (_, report) = hookproof(folder, &["check", "--agent", release, "--setup", &installer, "--allows", "true", "--keep", "--timeout", "900"]);
+    let kept = Path::new(report["results"][0]["kept"].as_str().unwrap());
+    let seconds = std::fs::read_to_string(kept.join("work/seconds")).unwrap().trim().parse().unwrap();
+    std::fs::remove_dir_all(kept).unwrap();
+    seconds
+}
+
+fn start(folder: &Path) {
+    let typical = |command: &mut Command| median((0..20).map(|_| measure::cost(command.current_dir(folder)).0.seconds));
+    let nothing = typical(&mut Command::new("true"));
+    for args in [&["--help"][..], &["run", "--list"]] {
+        let seconds = typical(Command::new(measure::PROGRAM).args(args));
+        show(&args.join(" "), seconds / nothing, &format!("`true` ({:.1} ms)", seconds * 1000.0));
+    }
+}
+
+fn session(folder: &Path) {
+    let rows: String = (0..SESSIONS_IN_A_ROUND).map(|row| format!("[[row]]\nname = '{row}'\n")).collect();
+    std::fs::write(folder.join("plain.toml"), format!("hook = [{{ stdout = '{{}}' }}]\nexpect = [{{ outcome = 'ran' }}]\n{rows}")).unwrap();
+    for release in RELEASES {
+        let round = |_| {
+            let (ours, _) = hookproof(folder, &["run", "--scenarios", "plain.toml", "--agent", release, "--jobs", "1"]);
+            ours.seconds / bare_seconds(folder, release, SESSIONS_IN_A_ROUND, 1)
+        };
+        show(&format!("a session on {release}"), median((0..ROUNDS).map(round)), "the bare CLI with a fresh home");
+    }
+}
+
+fn check(folder: &Path) {
+    for release in RELEASES {
+        let round = |_| {
+            let (ours, report) = hookproof(folder, &["check", "--agent", release, "--hook", GUARD, "--blocks", "git push", "--allows", "git status"]);
+            // Each result is a session. One that was blocked has a control, and a gap has a session that explains it.
+            let sessions = |result: &Value| if result["scenario"] == "allows git status" { 1 } else { 2 };
+            ours.seconds / bare_seconds(folder, release, report["results"].as_array().unwrap().iter().map(sessions).sum(), cores())
+        };
+        show(&format!("a check on {release}"), median((0..ROUNDS).map(round)), "as many plain bare sessions, on all cores");
+    }
+}
+
+fn explore(folder: &Path) {
+    let args = ["explore", "--agent", RELEASES[0], "--event", "PreToolUse", "--limit", "60"];
+    let (batched, found) = hookproof(folder, &args);
+    let (alone, found_alone) = hookproof(folder, &[&args[..], &["--batch", "1"]].concat());
+    assert!(found["answers"].as_array().is_some_and(|answers| !answers.is_empty()));
+    assert_eq!(found["answers"], found_alone["answers"], "batching changed a result");
+    show("answers a second in explore", alone.seconds / batched.seconds, "one session each, with the same results");
+}
+
+fn scale(folder: &Path) {
+    let usual = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios/pre-tool-use");
+    std::fs::create_dir(folder.join("tenfold")).unwrap();
+    (0..10).for_each(|copy| std::os::unix::fs::symlink(&usual, folder.join(format!("tenfold/{copy}"))).unwrap());
+    let [once, tenfold]: [Cost; 2] = [usual.to_str().unwrap(), "tenfold"].map(|suite| hookproof(folder, &["run", "--scenarios", suite, "--agent", RELEASES[0]]).0);
+    show("ten times a suite", tenfold.seconds / once.seconds, &format!("the suite once (hookproof itself: {:.0} MB)", tenfold.own_megabytes));
+}
+
+fn corpus(folder: &Path) {
+    let (cost, _) = hookproof(folder, &["run", "--agent", RELEASES[0], "--agent", RELEASES[3]]);
+    let against = format!("the sessions' CPU time over {} cores (hookproof itself: {:.0} MB)", cores(), cost.own_megabytes);
+    show("the corpus", cost.seconds / (cost.children_cpu_seconds / cores() as f64), &against);
+}
