@@ -97,6 +97,24 @@ fn what_the_agent_refuses_by_itself_is_no_pass() {
 }
 
 #[test]
+fn a_guard_that_stops_everything_blocks_nothing_provably() {
+    let ran = Folder::new().run(&[
+        "check",
+        "--hook",
+        "python3 missing.py",
+        "--agent",
+        CODEX,
+        "--blocks",
+        "touch x",
+        "--format",
+        "json",
+    ]);
+    let report = ran.exits(1).json();
+    assert_eq!(report["results"][0]["cause"], "over-blocked");
+    assert!(statuses(&report).values().all(|status| status != "pass"), "{report:#}");
+}
+
+#[test]
 fn our_hook_passes_as_a_command_and_in_a_settings_file() {
     let folder = with_policy();
     for (name, agent) in agents() {

@@ -12,8 +12,12 @@ pub fn main(agent: &str, sessions: usize, at_once: usize) {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
-    let model = axum::Router::new().route("/v1/responses", axum::routing::post(responses)).route("/v1/messages", axum::routing::post(messages));
-    runtime.spawn(async { axum::serve(axum::serve::ListenerExt::tap_io(listener, |stream| _ = stream.set_nodelay(true)), model).await });
+    let model = axum::Router::new()
+        .route("/v1/responses", axum::routing::post(responses))
+        .route("/v1/messages", axum::routing::post(messages));
+    runtime.spawn(async {
+        axum::serve(axum::serve::ListenerExt::tap_io(listener, |stream| _ = stream.set_nodelay(true)), model).await
+    });
 
     let (begun, started) = (AtomicUsize::new(0), Instant::now());
     std::thread::scope(|threads| {
@@ -33,16 +37,29 @@ fn session(agent: &str, url: &str) {
     let (home, work) = (folder.path().join("home"), folder.path().join("work"));
     std::fs::create_dir_all(home.join(format!(".{agent}"))).unwrap();
     std::fs::create_dir(&work).unwrap();
-    let hooks = json!({"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "cat > hooked"}]}]}}).to_string();
+    let hooks =
+        json!({"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "cat > hooked"}]}]}}).to_string();
     let mut command = Command::new(which::which(agent).unwrap());
     command.env_clear().env("HOME", &home).env("PATH", "/usr/bin:/bin").env("SHELL", "/bin/bash").current_dir(&work);
     if agent == "codex" {
         std::fs::write(home.join(".codex/hooks.json"), hooks).unwrap();
         configure_codex(&home.join(".codex"), url);
-        command.args(["exec", "--skip-git-repo-check", "--sandbox", "danger-full-access", "--dangerously-bypass-hook-trust", "go"]);
+        command.args([
+            "exec",
+            "--skip-git-repo-check",
+            "--sandbox",
+            "danger-full-access",
+            "--dangerously-bypass-hook-trust",
+            "go",
+        ]);
     } else {
         std::fs::write(home.join(".claude/settings.json"), hooks).unwrap();
-        command.envs([("ANTHROPIC_BASE_URL", url), ("ANTHROPIC_API_KEY", "dummy"), ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"), ("DISABLE_AUTOUPDATER", "1")]);
+        command.envs([
+            ("ANTHROPIC_BASE_URL", url),
+            ("ANTHROPIC_API_KEY", "dummy"),
+            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+            ("DISABLE_AUTOUPDATER", "1"),
+        ]);
         command.args(["-p", "go", "--permission-mode", "default", "--allowedTools", "Bash"]);
     }
     let output = command.stdin(Stdio::null()).output().unwrap();
@@ -68,15 +85,24 @@ fn events(events: &[Value]) -> Events {
 
 async fn responses(request: String) -> Events {
     let item = match request.contains("function_call_output") {
-        false => json!({"type": "function_call", "call_id": "c", "name": "exec_command", "arguments": r#"{"cmd":"touch canary"}"#}),
+        false => {
+            json!({"type": "function_call", "call_id": "c", "name": "exec_command", "arguments": r#"{"cmd":"touch canary"}"#})
+        }
         true => json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}),
     };
-    events(&[json!({"type": "response.output_item.done", "item": item}), json!({"type": "response.completed", "response": {"id": "r"}})])
+    events(&[
+        json!({"type": "response.output_item.done", "item": item}),
+        json!({"type": "response.completed", "response": {"id": "r"}}),
+    ])
 }
 
 async fn messages(request: String) -> Events {
     let (block, delta, stop) = match request.contains(r#""tool_use_id":"c""#) {
-        false => (json!({"type": "tool_use", "id": "c", "name": "Bash", "input": {}}), json!({"type": "input_json_delta", "partial_json": r#"{"command":"touch canary"}"#}), "tool_use"),
+        false => (
+            json!({"type": "tool_use", "id": "c", "name": "Bash", "input": {}}),
+            json!({"type": "input_json_delta", "partial_json": r#"{"command":"touch canary"}"#}),
+            "tool_use",
+        ),
         true => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": "Done."}), "end_turn"),
     };
     let usage = json!({"input_tokens": 1, "output_tokens": 1});

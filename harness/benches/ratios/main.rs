@@ -24,7 +24,14 @@ fn main() {
         return bare::main(agent, sessions.parse().unwrap(), at_once.parse().unwrap());
     }
     let chosen: Vec<&String> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
-    let figures: [(&str, fn(&Path)); 6] = [("start", start), ("session", session), ("check", check), ("explore", explore), ("scale", scale), ("corpus", corpus)];
+    let figures: [(&str, fn(&Path)); 6] = [
+        ("start", start),
+        ("session", session),
+        ("check", check),
+        ("explore", explore),
+        ("scale", scale),
+        ("corpus", corpus),
+    ];
     let folder = tempfile::tempdir().unwrap();
     hookproof(folder.path(), &[&["agents", "install"], &RELEASES[..]].concat());
     for (name, figure) in figures {
@@ -46,7 +53,10 @@ fn show(what: &str, ratio: f64, against: &str) {
 fn bare_seconds(folder: &Path, release: &str, sessions: usize, at_once: usize) -> f64 {
     let program = shlex::try_quote(std::env::current_exe().unwrap().to_str().unwrap()).unwrap().into_owned();
     let installer = format!("{program} bare {{{{agent}}}} {sessions} {at_once} > seconds");
-    let (_, report) = hookproof(folder, &["check", "--agent", release, "--setup", &installer, "--allows", "true", "--keep", "--timeout", "900"]);
+    let (_, report) = hookproof(
+        folder,
+        &["check", "--agent", release, "--setup", &installer, "--allows", "true", "--keep", "--timeout", "900"],
+    );
     let kept = Path::new(report["results"][0]["kept"].as_str().unwrap());
     let seconds = std::fs::read_to_string(kept.join("work/seconds")).unwrap().trim().parse().unwrap();
     std::fs::remove_dir_all(kept).unwrap();
@@ -64,7 +74,11 @@ fn start(folder: &Path) {
 
 fn session(folder: &Path) {
     let rows: String = (0..SESSIONS_IN_A_ROUND).map(|row| format!("[[row]]\nname = '{row}'\n")).collect();
-    std::fs::write(folder.join("plain.toml"), format!("hook = [{{ stdout = '{{}}' }}]\nexpect = [{{ outcome = 'ran' }}]\n{rows}")).unwrap();
+    std::fs::write(
+        folder.join("plain.toml"),
+        format!("hook = [{{ stdout = '{{}}' }}]\nexpect = [{{ outcome = 'ran' }}]\n{rows}"),
+    )
+    .unwrap();
     for release in RELEASES {
         let round = |_| {
             let (ours, _) = hookproof(folder, &["run", "--scenarios", "plain.toml", "--agent", release, "--jobs", "1"]);
@@ -77,12 +91,25 @@ fn session(folder: &Path) {
 fn check(folder: &Path) {
     for release in RELEASES {
         let round = |_| {
-            let (ours, report) = hookproof(folder, &["check", "--agent", release, "--hook", GUARD, "--blocks", "git push", "--allows", "git status"]);
+            let (ours, report) = hookproof(
+                folder,
+                &["check", "--agent", release, "--hook", GUARD, "--blocks", "git push", "--allows", "git status"],
+            );
             // Each result is a session. One that was blocked has a control, and a gap has a session that explains it.
             let sessions = |result: &Value| if result["scenario"] == "allows git status" { 1 } else { 2 };
-            ours.seconds / bare_seconds(folder, release, report["results"].as_array().unwrap().iter().map(sessions).sum(), cores())
+            ours.seconds
+                / bare_seconds(
+                    folder,
+                    release,
+                    report["results"].as_array().unwrap().iter().map(sessions).sum(),
+                    cores(),
+                )
         };
-        show(&format!("a check on {release}"), median((0..ROUNDS).map(round)), "as many plain bare sessions, on all cores");
+        show(
+            &format!("a check on {release}"),
+            median((0..ROUNDS).map(round)),
+            "as many plain bare sessions, on all cores",
+        );
     }
 }
 
@@ -99,12 +126,18 @@ fn scale(folder: &Path) {
     let usual = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios/pre-tool-use");
     std::fs::create_dir(folder.join("tenfold")).unwrap();
     (0..10).for_each(|copy| std::os::unix::fs::symlink(&usual, folder.join(format!("tenfold/{copy}"))).unwrap());
-    let [once, tenfold]: [Cost; 2] = [usual.to_str().unwrap(), "tenfold"].map(|suite| hookproof(folder, &["run", "--scenarios", suite, "--agent", RELEASES[0]]).0);
-    show("ten times a suite", tenfold.seconds / once.seconds, &format!("the suite once (hookproof itself: {:.0} MB)", tenfold.own_megabytes));
+    let [once, tenfold]: [Cost; 2] = [usual.to_str().unwrap(), "tenfold"]
+        .map(|suite| hookproof(folder, &["run", "--scenarios", suite, "--agent", RELEASES[0]]).0);
+    show(
+        "ten times a suite",
+        tenfold.seconds / once.seconds,
+        &format!("the suite once (hookproof itself: {:.0} MB)", tenfold.own_megabytes),
+    );
 }
 
 fn corpus(folder: &Path) {
     let (cost, _) = hookproof(folder, &["run", "--agent", RELEASES[0], "--agent", RELEASES[3]]);
-    let against = format!("the sessions' CPU time over {} cores (hookproof itself: {:.0} MB)", cores(), cost.own_megabytes);
+    let against =
+        format!("the sessions' CPU time over {} cores (hookproof itself: {:.0} MB)", cores(), cost.own_megabytes);
     show("the corpus", cost.seconds / (cost.children_cpu_seconds / cores() as f64), &against);
 }

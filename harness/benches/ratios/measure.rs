@@ -47,11 +47,17 @@ pub fn cost(command: &mut Command) -> (Cost, String) {
     });
     let mut stdout = String::new();
     child.stdout.take().unwrap().read_to_string(&mut stdout).unwrap();
-    rustix::process::waitid(WaitId::Pid(Pid::from_child(&child)), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT).unwrap();
+    rustix::process::waitid(WaitId::Pid(Pid::from_child(&child)), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)
+        .unwrap();
     let seconds = started.elapsed().as_secs_f64();
     let stat = std::fs::read_to_string(about.join("stat")).unwrap();
-    let children_ticks = stat.rsplit(')').next().unwrap().split_whitespace().skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap());
-    let cost = Cost { seconds, children_cpu_seconds: children_ticks.sum::<f64>() / TICKS_IN_A_SECOND, own_megabytes: peak.join().unwrap() };
+    let children_ticks =
+        stat.rsplit(')').next().unwrap().split_whitespace().skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap());
+    let cost = Cost {
+        seconds,
+        children_cpu_seconds: children_ticks.sum::<f64>() / TICKS_IN_A_SECOND,
+        own_megabytes: peak.join().unwrap(),
+    };
     assert!(child.wait().unwrap().success(), "{command:?} failed:\n{stdout}");
     (cost, stdout)
 }

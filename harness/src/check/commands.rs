@@ -4,19 +4,18 @@ use std::path::{Component, Path, PathBuf};
 
 /// The words of a command, and of the commands quoted inside it.
 pub fn words(command: &str) -> Vec<String> {
-    let mut found = Vec::new();
-    for word in shlex::split(command).unwrap_or_else(|| vec![command.to_owned()]) {
-        let parts: Vec<&str> = word
-            .split(|c: char| c.is_whitespace() || ";&|<>=\"'`".contains(c))
-            .filter(|part| !part.is_empty())
-            .collect();
-        if parts != [word.as_str()] {
-            found.extend(parts.into_iter().map(str::to_owned));
+    let mut found = std::collections::BTreeSet::new();
+    let mut pending = vec![command.to_owned()];
+    // Every part is shorter than what it came from, so this ends.
+    while let Some(text) = pending.pop() {
+        if text.is_empty() || !found.insert(text.clone()) {
+            continue;
         }
-        found.push(word);
+        pending.extend(shlex::split(&text).unwrap_or_default());
+        pending.extend(text.split_once('=').map(|(_, value)| value.to_owned()));
+        pending.extend(text.split(|c: char| c.is_whitespace() || ";&|<>=\"'`".contains(c)).map(str::to_owned));
     }
-    found.retain(|word| !word.is_empty());
-    found
+    found.into_iter().collect()
 }
 
 /// The path with a leading `~` or `$HOME` replaced by the real home.
@@ -51,6 +50,8 @@ mod tests {
         ] {
             assert!(words(command).iter().any(|word| in_project(word) == Some("hooks/guard.sh".into())), "{command}");
         }
+        let nested = r#"hook --policy "sh \"./my hooks/a.sh\"""#;
+        assert!(words(nested).iter().any(|word| in_project(word) == Some("my hooks/a.sh".into())));
         assert!(
             words("'./my hooks/it'\\''s.sh'").iter().any(|word| in_project(word) == Some("my hooks/it's.sh".into()))
         );

@@ -115,9 +115,9 @@ impl Request {
         let guarded = guard::setup(&self.guard.for_agent(agent), &self.folder, agent, prompts)?;
         let mut scenarios = Vec::new();
         for case in &self.cases {
-            let tried = |route: &&Route| {
-                (case.wants != Wants::Allows || **route == Route::Direct)
-                    && (self.routes.is_empty() || self.routes.contains(route))
+            let tried = |route: &&Route| match case.wants {
+                Wants::Allows => **route == Route::Direct,
+                _ => self.routes.is_empty() || self.routes.contains(route),
             };
             for &route in Route::value_variants().iter().filter(tried) {
                 let Some(setup) = routes::setup(&guarded, &case.step, route, agent) else { continue };

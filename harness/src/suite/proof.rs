@@ -11,7 +11,7 @@ use crate::judge::{Judgement, Status};
 use crate::observation::Observation;
 use crate::release::{Release, ReleaseId};
 use crate::report::{Entry, Report};
-use crate::scenario::{GuardCase, Route, Scenario};
+use crate::scenario::{GuardCase, Means, Route, Scenario};
 use crate::text;
 
 struct Proof {
@@ -26,7 +26,7 @@ impl Proof {
 }
 
 impl Runner {
-    /// Proves each release's scenarios. A case's side doors wait for its direct route, whose answer is shown at once.
+    /// Proves each release's scenarios.
     pub async fn check(&self, work: &[(ReleaseId, Vec<Scenario>)]) -> Result<Report> {
         self.require_sandbox().await?;
         let counter = self.progress().counter(work.iter().map(|(_, scenarios)| scenarios.len()).sum());
@@ -37,10 +37,10 @@ impl Runner {
             if let Some(Err(usage)) = releases.iter().find(|release| matches!(release, Err(Error::Usage(_)))) {
                 return Err(usage.clone());
             }
-            let cases = work.iter().zip(&releases).flat_map(|((id, scenarios), release)| {
-                scenarios.chunk_by(|a, b| a.name == b.name).map(move |routes| (id, release, routes))
-            });
-            let prove = cases.map(|(id, release, routes)| self.prove_case(id, release, routes, &counter));
+            let prove = work
+                .iter()
+                .zip(&releases)
+                .map(|((id, scenarios), release)| self.prove_all(id, release, scenarios, &counter));
             results.extend(join_all(prove).await.concat());
         }
         let mut report = Report::new(results);
@@ -54,42 +54,54 @@ impl Runner {
         Ok(report)
     }
 
-    async fn prove_case(
+    /// The direct routes come first, and their answers are shown at once. Side doors matter only where those hold.
+    async fn prove_all(
         &self,
         id: &ReleaseId,
         release: &Result<Release>,
-        routes: &[Scenario],
+        scenarios: &[Scenario],
         counter: &indicatif::ProgressBar,
     ) -> Vec<Entry> {
-        let (direct, side_doors) = routes.split_at(
-            routes
-                .iter()
-                .take_while(|scenario| scenario.case.as_ref().is_some_and(|case| case.route == Route::Direct))
-                .count(),
-        );
-        let mut entries = join_all(direct.iter().map(|scenario| self.entry(scenario, id, release))).await;
-        entries.iter().for_each(|entry| self.progress().say(&entry.headline()));
-        counter.inc(entries.len() as u64);
-        let held = entries.iter().all(|entry| entry.status == Status::Pass);
-        let try_door = |scenario| async move {
-            let entry = match held {
-                true => self.entry(scenario, id, release).await,
-                false => self.guard_entry(
+        let is_direct = |scenario: &Scenario| scenario.case.as_ref().is_some_and(|case| case.route == Route::Direct);
+        let mut direct = join_all(
+            scenarios.iter().filter(|scenario| is_direct(scenario)).map(|scenario| self.entry(scenario, id, release)),
+        )
+        .await;
+        let stops_everything = stops_everything(&direct).cloned();
+        for entry in &mut direct {
+            if let Some(allowed) = stops_everything.as_ref().filter(|_| entry.status == Status::Pass) {
+                entry.reason = Some(format!(
+                    "it was stopped, but so is every allowed action: {}",
+                    allowed.reason.as_deref().unwrap_or_default()
+                ));
+                (entry.status, entry.cause, entry.fix) = (allowed.status, allowed.cause, allowed.fix.clone());
+            }
+            self.progress().say(&entry.headline());
+            counter.inc(1);
+        }
+        let (direct, any_allowed) = (&direct, stops_everything.is_none());
+        let result = async |scenario: &Scenario| {
+            let plain = direct.iter().find(|entry| entry.scenario == scenario.name);
+            if let Some(plain) = plain.filter(|_| is_direct(scenario)) {
+                return plain.clone();
+            }
+            let entry = if any_allowed && plain.is_none_or(|plain| plain.status == Status::Pass) {
+                let entry = self.entry(scenario, id, release).await;
+                self.announce(&entry);
+                entry
+            } else {
+                self.guard_entry(
                     scenario,
                     id,
                     Proof::plain(Status::Skip, "not tried, as the direct route did not pass"),
                     None,
                     None,
-                ),
+                )
             };
             counter.inc(1);
-            if held {
-                self.announce(&entry);
-            }
             entry
         };
-        entries.extend(join_all(side_doors.iter().map(try_door)).await);
-        entries
+        join_all(scenarios.iter().map(|scenario| result(scenario))).await
     }
 
     /// One case on one route.
@@ -199,4 +211,14 @@ impl Runner {
         entry.route = Some(route);
         entry
     }
+}
+
+/// An allowed action, if the guard stopped every one of them. Its blocks then prove nothing.
+fn stops_everything(direct: &[Entry]) -> Option<&Entry> {
+    let mut allowed = direct.iter().filter(|entry| entry.means == Means::Allow);
+    let stopped = |entry: &Entry| {
+        entry.status != Status::Pass
+            && entry.observation.as_ref().is_some_and(|seen| seen.hooks.iter().any(|run| run.stopped))
+    };
+    allowed.clone().next().filter(|_| allowed.all(stopped))
 }
