@@ -1,0 +1,81 @@
+//! The manual's examples work as they are written.
+
+mod common;
+
+use std::path::{Path, PathBuf};
+
+use common::{Folder, PROGRAM, Ran};
+
+fn checkout() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+fn page(name: &str) -> String {
+    std::fs::read_to_string(checkout().join(name)).unwrap()
+}
+
+fn pages() -> Vec<String> {
+    let docs = std::fs::read_dir(checkout().join("docs")).unwrap().map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
+    docs.filter(|name| name.ends_with(".md")).chain(["README.md".to_owned()]).collect()
+}
+
+fn blocks(name: &str, language: &str) -> Vec<String> {
+    page(name).split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn the_readmes_first_check_gives_the_output_that_it_shows() {
+    let script = blocks("README.md", "sh").into_iter().find(|block| block.contains("hookproof check")).unwrap();
+    let folder = Folder::new();
+    let path = format!("{}:{}", Path::new(PROGRAM).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let ran = Ran::of(assert_cmd::Command::new("sh").args(["-ec", &script]).current_dir(folder.path()).env("PATH", path).env_remove("GITHUB_ACTIONS")).exits(0);
+    for line in blocks("README.md", "text")[0].lines().filter(|line| !line.contains('…')) {
+        assert!(ran.stdout.contains(line), "no `{line}` in\n{}", ran.stdout);
+    }
+}
+
+#[test]
+fn every_command_in_the_manual_is_taken_with_its_flags() {
+    let mut tried = 0;
+    for block in pages().iter().flat_map(|name| blocks(name, "sh")) {
+        for line in block.replace("\\\n", " ").lines().filter_map(|line| line.strip_prefix("hookproof ")) {
+            let words = shlex::split(line).unwrap();
+            let words = words.iter().map(String::as_str).take_while(|word| !["|", ">", "&&", "<"].contains(word));
+            // Flags are read in order, so one that is wrong is refused before the help is reached.
+            Folder::new().run(&words.chain(["--help"]).collect::<Vec<_>>()).exits(0);
+            tried += 1;
+        }
+    }
+    assert!(tried >= 10, "only {tried} commands were found");
+}
+
+#[test]
+fn every_command_has_examples_and_is_in_the_reference() {
+    let help = Folder::new().run(&["--help"]).exits(0).stdout;
+    let listed = help.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap();
+    let commands: Vec<&str> = listed.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).filter(|name| !["", "help"].contains(name)).collect();
+    assert!(commands.contains(&"check"), "{help}");
+    for command in commands {
+        Folder::new().run(&[command, "--help"]).exits(0).says("Example");
+        assert!(page("docs/commands.md").contains(&format!("| `{command}")), "{command} is not in the reference");
+    }
+}
+
+#[test]
+fn the_project_file_and_the_rust_example_are_real() {
+    let folder = Folder::new();
+    folder.write("hookproof.toml", &blocks("docs/checking.md", "toml")[0]);
+    folder.run(&["run", "--list", "pre-tool-use/ask"]).exits(0).says("claude 2.1.358");
+    assert!(page("harness/examples/guard.rs").ends_with(&blocks("docs/checking.md", "rust")[0]));
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    for name in pages() {
+        let text = page(&name);
+        let targets = text.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap());
+        for target in targets.filter(|target| !target.contains("://")) {
+            assert!(checkout().join(&name).parent().unwrap().join(target).exists(), "{name} links to {target}");
+        }
+    }
+}
