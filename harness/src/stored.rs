@@ -103,3 +103,22 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     };
     attempt().or_unobserved(format!("cannot write {}", path.display()))
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_reader_never_sees_a_file_half_written() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("report.json");
+        let versions = [b'a', b'b'].map(|byte| vec![byte; 1 << 20]);
+        super::write(&path, &versions[0]).unwrap();
+        std::thread::scope(|scope| {
+            let writer = scope.spawn(|| (0..20).for_each(|turn| super::write(&path, &versions[turn % 2]).unwrap()));
+            while !writer.is_finished() {
+                assert!(versions.contains(&std::fs::read(&path).unwrap()));
+            }
+        });
+        assert_eq!(std::fs::read(&path).unwrap(), versions[1]);
+        assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+}

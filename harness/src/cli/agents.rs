@@ -102,9 +102,13 @@ fn list(store: &Store, output: &Plain, only: Option<Vec<ReleaseId>>) -> Result<(
     ids.sort();
     ids.dedup();
     let bytes = |id: &ReleaseId| cached.iter().find(|release| release.id == *id).map(|release| release.bytes);
-    let as_json = |id: &ReleaseId| json!({"agent": id.agent, "version": id.version, "pinned": store.pinned.contains(id), "installed": bytes(id).is_some(), "bytes": bytes(id)});
+    let as_json = |id: &ReleaseId| json!({"agent": id.agent, "version": id.version, "pinned": store.pinned.contains(id), "installed": store.holds(id), "bytes": bytes(id)});
     let as_text = |id: &ReleaseId| {
-        let size = bytes(id).map_or("not installed".to_owned(), release::size);
+        let size = match bytes(id) {
+            Some(bytes) if store.holds(id) => release::size(bytes),
+            Some(_) => "damaged; its next use installs it again".to_owned(),
+            None => "not installed".to_owned(),
+        };
         format!("{:18} {:7} {size}\n", id.to_string(), if store.pinned.contains(id) { "pinned" } else { "" })
     };
     let document = json!({"format": stored::FORMAT, "cache": store.cache.root, "limit": store.cache.limit, "releases": ids.iter().map(as_json).collect::<Vec<_>>()});

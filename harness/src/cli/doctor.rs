@@ -68,14 +68,13 @@ pub async fn run(args: Args) -> Result<Exit> {
         ),
         Check::new("sandbox", runner.require_sandbox().await.map(|()| "namespaces work".to_owned())),
     ];
-    let cached = cache.list();
     for id in &runner.store.pinned {
-        checks.push(match cached.iter().any(|release| release.id == *id) {
+        checks.push(match runner.store.holds(id) {
             true => Check::new(id, try_session(&runner, id).await),
             false => Check {
                 name: id.to_string(),
                 status: Status::Skip,
-                detail: "not installed yet; its first use installs it".to_owned(),
+                detail: "not installed, or damaged; its next use installs it".to_owned(),
             },
         });
     }

@@ -125,15 +125,12 @@ impl Store {
 
     async fn cached_or_installed(&self, id: &ReleaseId) -> Result<Release> {
         let in_use = self.cache.lock_for_use(id).await?;
-        let usable = || {
-            Ok(self.cache.manifest(id)?.filter(|manifest| self.check_digest(id, manifest.digest.as_deref()).is_ok()))
-        };
-        let manifest = match usable()? {
+        let manifest = match self.usable(id)? {
             Some(manifest) => manifest,
             None => {
                 let _activity = self.progress.activity(format!("installing {id}"));
                 let _only_installer = self.cache.lock_for_install(id).await?;
-                match usable()? {
+                match self.usable(id)? {
                     Some(manifest) => manifest,
                     None => self.install(id).await.map_err(|error| match error {
                         Error::Unobserved(cause) => unobserved!("cannot install {id}: {cause}"),
@@ -150,7 +147,18 @@ impl Store {
         })
     }
 
+    /// Whether the release can be had without an install.
+    pub fn holds(&self, id: &ReleaseId) -> bool {
+        matches!(self.usable(id), Ok(Some(_)))
+    }
+
+    fn usable(&self, id: &ReleaseId) -> Result<Option<Manifest>> {
+        Ok(self.cache.manifest(id)?.filter(|manifest| self.check_digest(id, manifest.digest.as_deref()).is_ok()))
+    }
+
     async fn install(&self, id: &ReleaseId) -> Result<Manifest> {
+        // The program is tried in a sandbox, so without one the download would be in vain.
+        drop(Sandbox::start(Plan::new(self.isolation, &self.cache.scratch())).await?);
         let npm = self.npm().await?;
         let unpacked = match npm.install(&id.agent.package(&id.version, &platform())).await {
             Ok(unpacked) => unpacked,

@@ -100,3 +100,61 @@ impl FromStr for ReleaseName {
         Ok(ReleaseName { agent, which })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn agent() -> impl Strategy<Value = Agent> {
+        prop::sample::select(Agent::all().into_iter().collect::<Vec<_>>())
+    }
+
+    fn version() -> impl Strategy<Value = Version> {
+        (0..3u64, 0..300u64, 0..12u64, "(-alpha\\.[1-9])?")
+            .prop_map(|(major, minor, patch, pre)| format!("{major}.{minor}.{patch}{pre}").parse().unwrap())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_printed_release_reads_back(agent in agent(), version in version(), path in prop::option::of(".{1,20}")) {
+            let id = ReleaseId { agent, version: version.clone(), local: path.map(PathBuf::from) };
+            let which = id.local.clone().map_or(Which::Exact(version), Which::Local);
+            prop_assert_eq!(id.to_string().parse::<ReleaseName>().unwrap(), ReleaseName { agent, which });
+        }
+
+        #[test]
+        fn a_range_is_read_forwards_and_refused_backwards(agent in agent(), a in version(), b in version()) {
+            let (first, last) = (a.clone().min(b.clone()), a.max(b));
+            let forwards = format!("{agent}@{first}..{last}");
+            prop_assert_eq!(forwards.parse::<ReleaseName>().unwrap().which, Which::Range(first.clone(), last.clone()));
+            if first != last {
+                let refusal = format!("{agent}@{last}..{first}").parse::<ReleaseName>().unwrap_err();
+                prop_assert!(refusal.to_string().contains(&forwards), "{refusal}");
+            }
+        }
+
+        /// A version becomes part of a path in the cache, and of an argument to npm.
+        #[test]
+        fn any_other_name_is_refused_or_harmless(
+            agent in agent(),
+            rest in "@?(v|[0-9]|1\\.2\\.3|\\.|\\.\\.|/|-|\\+|@|latest| |\\PC){0,6}",
+        ) {
+            match format!("{agent}{rest}").parse::<ReleaseName>().map(|name| name.which) {
+                Ok(Which::Exact(version) | Which::Range(_, version)) => {
+                    let spelt = version.to_string();
+                    prop_assert!(rest.ends_with(&spelt));
+                    prop_assert!(spelt.chars().all(|c| c.is_ascii_alphanumeric() || ".-+".contains(c)));
+                }
+                Ok(Which::NewestPin) => prop_assert_eq!(rest, ""),
+                Ok(Which::Latest) => prop_assert_eq!(rest, "@latest"),
+                Ok(Which::Local(_)) => prop_assert!(rest.starts_with('=')),
+                Err(refusal) => prop_assert!(matches!(refusal, Error::Usage(_))),
+            }
+        }
+    }
+}

@@ -26,7 +26,7 @@ const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/random",
 const FIX: &str = "The sandbox needs unprivileged user namespaces. On Ubuntu 24.04, allow them with \
     `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere see `sysctl user.max_user_namespaces`; \
     start a container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined \
-    --security-opt systempaths=unconfined`. Failing that, `run` and `probe` take --no-sandbox";
+    --security-opt systempaths=unconfined`. Failing that, `run`, `probe` and `agents install` take --no-sandbox";
 
 /// Returns as process 1 of the new sandbox. The caller must have one thread.
 pub fn enter(plan: &Plan, program: &Path) -> Result<Built, String> {
@@ -54,7 +54,12 @@ fn unshare() -> io::Result<()> {
         | UnshareFlags::NEWIPC
         | UnshareFlags::NEWUTS;
     // SAFETY: the table of file descriptors is not among what is unshared.
-    step("creating namespaces", unsafe { rustix::thread::unshare_unsafe(namespaces) })?;
+    let unshared = unsafe { rustix::thread::unshare_unsafe(namespaces) }.map_err(|cause| match cause {
+        // The system's own words for this speak of a full disk.
+        rustix::io::Errno::NOSPC => io::Error::other("this user may have no more of them"),
+        other => other.into(),
+    });
+    step("creating namespaces", unshared)?;
     step("denying setgroups", fs::write("/proc/self/setgroups", "deny"))?;
     step("mapping the user", fs::write("/proc/self/uid_map", format!("{USER_ID} {uid} 1")))?;
     step("mapping the group", fs::write("/proc/self/gid_map", format!("{USER_ID} {gid} 1")))?;
@@ -122,10 +127,17 @@ fn build_root(plan: &Plan, program: &Path) -> io::Result<Built> {
     mount::unmount(".", UnmountFlags::DETACH)?;
     process::chdir("/")?;
     mount::mount_remount("/", MountFlags::BIND | MountFlags::RDONLY | MountFlags::NOSUID, "")?;
+    step("closing inherited files", close_inherited_on_exec())?;
     // Programs inside share this process's user, and must not read its sockets through /proc.
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     rustix::thread::set_no_new_privs(true)?;
     Ok(Built { paths, listeners, scratch: None })
+}
+
+/// A file or folder that hookproof's caller left open would lead out of the sandbox.
+fn close_inherited_on_exec() -> io::Result<()> {
+    // SAFETY: this only sets a flag, and closes nothing in this process.
+    checked(unsafe { libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, libc::CLOSE_RANGE_CLOEXEC) }).map(drop)
 }
 
 fn write_accounts(plan: &Plan, paths: &Paths) -> io::Result<()> {

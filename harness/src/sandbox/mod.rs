@@ -5,6 +5,7 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+mod orphans;
 mod process;
 pub mod scratch;
 mod supervisor;

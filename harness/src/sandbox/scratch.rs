@@ -16,7 +16,8 @@ impl Scratch {
         // Keeps a sweep away from a folder that exists and is not yet locked.
         let creating = File::open(parent)?;
         creating.lock_shared()?;
-        let path = tempfile::Builder::new().prefix("s").tempdir_in(parent.canonicalize()?)?.keep();
+        let private = PermissionsExt::from_mode(0o700);
+        let path = tempfile::Builder::new().prefix("s").permissions(private).tempdir_in(parent.canonicalize()?)?.keep();
         let in_use = File::open(&path)?;
         in_use.lock()?;
         Ok(Scratch { path, _in_use: in_use })

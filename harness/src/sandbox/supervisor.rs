@@ -13,7 +13,7 @@ use std::sync::{Arc, Condvar, Mutex};
 use rustix::process::{Pid, Signal, WaitOptions};
 
 use super::scratch::Scratch;
-use super::{EVIDENCE_PORT_FILE, Isolation, Launch, Listeners, Paths, Plan, wire};
+use super::{EVIDENCE_PORT_FILE, Isolation, Launch, Listeners, Paths, Plan, orphans, wire};
 
 pub const ROLE: &str = "hookproof-init";
 
@@ -66,6 +66,7 @@ fn serve() -> io::Result<()> {
 }
 
 fn unsandboxed(plan: &Plan, program: &Path) -> io::Result<Built> {
+    orphans::adopt();
     let scratch = Scratch::create(&plan.scratch)?;
     let paths = Paths {
         root: scratch.path.join("session"),
@@ -150,13 +151,20 @@ impl Children {
 
     fn end_all(&self) {
         let mut state = self.state.lock().unwrap();
-        if rustix::process::getpid().is_init() {
+        let is_init = rustix::process::getpid().is_init();
+        if is_init {
             // To the init of a namespace, group 1 means every other process in it.
             _ = rustix::process::kill_process_group(Pid::INIT, Signal::KILL);
         }
         for group in std::mem::take(&mut state.groups) {
             _ = rustix::process::kill_process_group(group, Signal::KILL);
         }
-        drop(self.changed.wait_while(state, |state| state.any_left));
+        while state.any_left {
+            // Each death may hand further orphans over.
+            if !is_init {
+                orphans::end();
+            }
+            state = self.changed.wait(state).unwrap();
+        }
     }
 }
