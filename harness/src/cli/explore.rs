@@ -15,6 +15,8 @@ use crate::release::{Reach, ReleaseName};
 use crate::scenario::{Answer, Hook};
 use crate::{stored, text};
 
+const ALL: &str = "all";
+
 /// Run the answers that a release's schema spans, and find where schema and runtime disagree
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -26,7 +28,7 @@ pub struct Args {
     /// The release to explore
     #[arg(long, value_name = "RELEASE")]
     agent: ReleaseName,
-    /// Only this event [default: all that can stop or change something; PreToolUse for a schema or --answers]
+    /// One event, or `all` that can stop or change something [default: all; PreToolUse for a schema or --answers]
     #[arg(long)]
     event: Option<String>,
     /// Put at most this many answers in a session [default: 40, or 128 where only the status is needed]
@@ -74,11 +76,18 @@ pub async fn run(args: Args) -> Result<Exit> {
     explorer.batch = args.batch.map(NonZeroUsize::get);
 
     let usual = Hook::default();
-    let one_event = args.event.as_deref().unwrap_or(usual.event());
+    let wants_one = args.format == Format::Schema || answers.is_some();
+    let event = args.event.as_deref().or(wants_one.then(|| usual.event())).filter(|event| *event != ALL);
     if args.format == Format::Schema {
-        return print_schema(&explorer, one_event, args.evidence.as_deref()).await;
+        match event {
+            Some(event) => print_schema(&explorer, event, args.evidence.as_deref()).await?,
+            None => output::print(&stored::pretty(
+                &json!({"format": stored::FORMAT, "schemas": explorer.runtime_schemas().await?}),
+            ))?,
+        }
+        return Ok(Exit::AsExpected);
     }
-    let events = if args.event.is_some() || answers.is_some() { vec![one_event] } else { explorer.events() };
+    let events = event.map_or_else(|| explorer.events(), |event| vec![event]);
     if events.is_empty() {
         return Err(unobserved!("{} {} has no output schema to start from", id.agent, id.version));
     }
@@ -102,8 +111,11 @@ impl Args {
             true if explores => {
                 Err(usage!("`--format schema` takes none of --limit, --answers, --results-only and --save"))
             }
+            true if self.evidence.is_some() && self.event.as_deref() == Some(ALL) => {
+                Err(usage!("--evidence takes one event"))
+            }
             false if self.evidence.is_some() => Err(usage!("--evidence goes with `--format schema`")),
-            _ => self.event.as_deref().map_or(Ok(()), explore::check_event),
+            _ => self.event.as_deref().filter(|event| *event != ALL).map_or(Ok(()), explore::check_event),
         }?;
         let make = |folder: &Path| {
             std::fs::create_dir_all(folder).or_usage(format!("--save: cannot make {}", folder.display()))
@@ -124,7 +136,7 @@ fn read_answers(path: &Path) -> Result<Vec<Answer>> {
     if answers.is_empty() { Err(usage!("{} holds no answers", path.display())) } else { Ok(answers) }
 }
 
-async fn print_schema(explorer: &Explorer<'_>, event: &str, evidence: Option<&Path>) -> Result<Exit> {
+async fn print_schema(explorer: &Explorer<'_>, event: &str, evidence: Option<&Path>) -> Result<()> {
     let unreported =
         || unobserved!("this release does not say whether a {event} hook failed, so there is no runtime schema");
     let learnt = explorer.runtime_schema(event).await?.ok_or_else(unreported)?;
@@ -134,7 +146,7 @@ async fn print_schema(explorer: &Explorer<'_>, event: &str, evidence: Option<&Pa
             learnt.evidence.iter().map(|(answer, accepted)| json!({"answer": answer, "accepted": accepted})).collect();
         stored::write(path, stored::pretty(&json!({"format": stored::FORMAT, "event": event, "answers": answers})))?;
     }
-    Ok(Exit::AsExpected)
+    Ok(())
 }
 
 fn save(exploration: &Exploration, folder: &Path) -> Result<()> {

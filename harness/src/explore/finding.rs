@@ -82,6 +82,13 @@ fn gist(message: &str) -> String {
     message.split("\n\n").next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// A cause without what only echoes the answer: a number, or the type of a value.
+fn pattern(cause: &str) -> String {
+    let echo =
+        regex_lite::Regex::new(r"\d+|\b(array|boolean|null|number|object|string)$").expect("the pattern is fixed");
+    echo.replace_all(cause, "_").into_owned()
+}
+
 /// The disagreements by cause, each group with its smallest answer first.
 pub fn groups(results: &[Tried]) -> Vec<Vec<&Tried>> {
     let mut found: Vec<(&Tried, Kind)> = results.iter().filter_map(|tried| Some((tried, tried.kind()?))).collect();
@@ -110,7 +117,7 @@ pub fn groups(results: &[Tried]) -> Vec<Vec<&Tried>> {
             singles.push((tried, kind));
         }
         let meant = if kind == Kind::Tolerated { String::new() } else { text::word(means) };
-        groups.entry((kind, tried.cause(kind), meant)).or_default().push(tried);
+        groups.entry((kind, pattern(&tried.cause(kind)), meant)).or_default().push(tried);
     }
     groups.into_values().collect()
 }

@@ -81,12 +81,17 @@ impl Lab<'_> {
         if let [answer] = &answers[..] {
             return vec![self.observe(&self.alone(answer)).await.and_then(|observation| self.seen_alone(&observation))];
         }
-        let seen = self.session(&answers, way).await.unwrap_or_default();
+        let seen = self.session(&answers, way).await.unwrap_or_else(|cause| {
+            let cause = text::line(&cause.to_string(), 300);
+            self.runner.progress().log(&format!("{}: halving a batch of {}: {cause}", self.event, answers.len()));
+            Vec::new()
+        });
         let settled = |at: usize| seen.get(at).cloned().flatten();
         let open: Vec<Answer> =
             (0..answers.len()).filter(|at| settled(*at).is_none()).map(|at| answers[at].clone()).collect();
         let size = if open.len() == answers.len() { open.len().div_ceil(2) } else { answers.len() };
-        let way = if way == Way::SideBySide { way } else { Way::InTurn { calls_a_turn: 1 } };
+        // A report that names no hook is certain only where there is one, so leftovers go in turn.
+        let way = if seen.is_empty() { way } else { Way::InTurn { calls_a_turn: 1 } };
         let later = join_all(open.chunks(size).map(|part| Box::pin(self.settle(part.to_vec(), way)))).await;
         let mut later = later.into_iter().flatten();
         (0..answers.len()).filter_map(|at| settled(at).map(Ok).or_else(|| later.next())).collect()

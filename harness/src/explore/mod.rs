@@ -68,12 +68,7 @@ pub struct Exploration {
 
 /// For each event on which the release reports, a JSON Schema of the answers that it takes without failing the hook.
 pub async fn runtime_schemas(runner: &Runner, release: &Release) -> Result<BTreeMap<String, Value>> {
-    let explorer = &Explorer::new(runner, release).await?;
-    let learn = |event: &'static str| async move {
-        Ok(explorer.runtime_schema(event).await?.map(|learnt| (event.to_owned(), learnt.schema)))
-    };
-    let schemas: Result<Vec<_>> = try_join_all(explorer.events().into_iter().map(learn)).await;
-    Ok(schemas?.into_iter().flatten().collect())
+    Explorer::new(runner, release).await?.runtime_schemas().await
 }
 
 /// Refuses an event that cannot be explored on any release, before one is installed.
@@ -114,6 +109,14 @@ impl<'a> Explorer<'a> {
             return Ok(None);
         }
         learn::learn(&space, event, &lab).await.map(Some)
+    }
+
+    pub async fn runtime_schemas(&self) -> Result<BTreeMap<String, Value>> {
+        let learn = |event: &'static str| async move {
+            Ok(self.runtime_schema(event).await?.map(|learnt| (event.to_owned(), learnt.schema)))
+        };
+        let schemas: Result<Vec<_>> = try_join_all(self.events().into_iter().map(learn)).await;
+        Ok(schemas?.into_iter().flatten().collect())
     }
 
     pub async fn explore(&self, events: &[&str], extent: &Extent) -> Result<Exploration> {
