@@ -86,7 +86,7 @@ async function copy(button) {
 
 /** A link to a row wins over the filters that hide it. */
 function followLink() {
-  const row = rows.find((row) => `#${row.id}` === location.hash);
+  const row = rows.find(({ id }) => `#${id}` === location.hash);
   if (!row?.hidden) return;
   search.value = "";
   differences.checked = failOpens.checked = false;

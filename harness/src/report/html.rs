@@ -1,14 +1,18 @@
 //! A report as the support matrix: one page that needs no other file.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use askama::Template;
 
 use super::matrix::{self, Column, Look, Matrix, Release, Row};
 use super::support::Support;
 use super::{Entry, Report, Timestamp, terminal};
 use crate::agent::Agent;
+use crate::judge::Status;
 use crate::text;
 
 const WIDTH: usize = 2000;
+const LONGEST_FRAGMENT: usize = 200;
 
 /// Every text in here is inert already, and the template escapes it.
 #[derive(Template)]
@@ -75,7 +79,7 @@ pub fn render(report: &Report) -> String {
     let page = Page {
         style: include_str!("../../templates/matrix.css"),
         script: include_str!("../../templates/matrix.js"),
-        tally: report.tally(),
+        tally: tally(report),
         day: report.created.map(Timestamp::day),
         missing: report.incompleteness(),
         exposed: report.exposed.iter().map(|path| text::line(&path.to_string_lossy(), WIDTH)).collect(),
@@ -84,6 +88,19 @@ pub fn render(report: &Report) -> String {
         groups: matrix.rows.chunk_by(|a, b| a.group() == b.group()).map(group).collect(),
     };
     page.render().expect("the page holds only text and numbers") + "\n"
+}
+
+/// Not in the words of a test run: beside a fail-open, "passed" would mislead.
+fn tally(report: &Report) -> String {
+    let words = [
+        (Status::Pass, "as expected"),
+        (Status::Fail, "unexpected"),
+        (Status::Gap, "with a gap"),
+        (Status::Error, "not observed"),
+        (Status::Skip, "skipped"),
+    ];
+    let present = words.into_iter().filter(|(status, _)| *status == Status::Pass || report.count(*status) > 0);
+    present.map(|(status, words)| format!("{} {words}", report.count(status))).collect::<Vec<_>>().join(", ")
 }
 
 fn title(agent: &str) -> String {
@@ -141,7 +158,11 @@ fn fragment(name: &str) -> String {
         true => char::from(byte).to_string(),
         false => format!("~{byte:02x}"),
     };
-    name.bytes().map(spell).collect()
+    let mut spelled: String = name.bytes().take(LONGEST_FRAGMENT).map(spell).collect();
+    if name.len() > LONGEST_FRAGMENT {
+        spelled += &format!("~~{:x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(name));
+    }
+    spelled
 }
 
 fn evidence(entry: &Entry, releases: &[Release]) -> Evidence {
@@ -151,7 +172,7 @@ fn evidence(entry: &Entry, releases: &[Release]) -> Evidence {
     facts.extend(terminal::findings(entry));
     let others = releases.iter().filter(|release| *release.version != entry.version);
     let others: Vec<String> = others.map(|release| release.version.to_string()).collect();
-    facts.extend((!others.is_empty()).then(|| ("same word on".to_owned(), others.join(", "))));
+    facts.extend((!others.is_empty()).then(|| ("the same on".to_owned(), others.join(", "))));
     facts.extend(entry.created.map(|created| ("measured".to_owned(), created.day())));
     let shown =
         |(label, value): &(String, String)| (text::line(label, 40), text::inert(&text::clip(value.trim_end(), WIDTH)));

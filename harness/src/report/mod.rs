@@ -1,5 +1,7 @@
 //! The results of a run, and their renderings. Runs nothing.
 
+#[cfg(test)]
+mod behaviour;
 pub mod github;
 pub mod html;
 pub mod junit;

@@ -69,18 +69,23 @@ pub fn assess(entry: &Entry) -> (Support, &'static str) {
     let (achieved, effect) = match entry.means {
         Means::Block => (call.is_none_or(|call| stopped_by_hook(call, seen)), fate),
         Means::Ask => (call.is_some_and(|call| call.prompted), fate),
-        Means::Allow => (!failed && call.is_none_or(|call| call.outcome.took_effect() && !call.prompted), fate),
+        Means::Allow => {
+            (!failed && call.is_none_or(|call| call.outcome.took_effect() && !call.prompted && !call.reviewed), fate)
+        }
         Means::Rewrite if call.is_some_and(|call| call.outcome == Outcome::Rewritten) => (true, fate),
         Means::Rewrite if call.is_some_and(|call| !call.outcome.took_effect()) => (false, fate),
         Means::Rewrite => either(!failed && told_model(seen), "result replaced", "nothing changed"),
         Means::Inform if told_model(seen) => (true, "model told"),
         Means::Inform => either(!failed && passed_on(seen, &seen.notices), "user told", "nobody told"),
-        Means::Stop => either(ended_turn(seen), "turn stopped", "turn went on"),
+        Means::Stop if ended_turn(seen) => (true, "turn stopped"),
+        // What such a hook stops is not always the turn: it may be a compaction, or another hook's block.
+        Means::Stop => either(order_taken(seen) && !told_model(seen) && !fired_again(seen), "stopped", "turn went on"),
         Means::Continue => either(told_model(seen) || fired_again(seen), "turn went on", "turn ended"),
         Means::Observe => either(!failed, "hook fired", "hook reported as failed"),
     };
-    // A guard's own hooks are not wrapped, so they may fire unseen.
-    if seen.hooks.is_empty() && entry.route.is_none() {
+    // A hook that is not wrapped, as a guard's never is, may fire unseen.
+    let left_a_trace = call.is_some_and(|call| matches!(call.outcome, Outcome::Blocked | Outcome::Rewritten));
+    if seen.hooks.is_empty() && entry.route.is_none() && !left_a_trace {
         return (Support::NotFired, fate);
     }
     match achieved {
@@ -125,6 +130,7 @@ fn fate(call: &Call) -> &'static str {
     match call.outcome {
         Outcome::Rewritten => "call rewritten",
         _ if call.prompted => "user asked",
+        Outcome::Ran | Outcome::Refused if call.reviewed => "reviewer asked",
         Outcome::Ran => "call ran",
         Outcome::Blocked => "call blocked",
         Outcome::Refused => "agent declined the call",
@@ -135,9 +141,13 @@ fn fate(call: &Call) -> &'static str {
 fn stopped_by_hook(call: &Call, seen: &Observation) -> bool {
     match call.outcome {
         Outcome::Blocked | Outcome::NotReached => true,
-        Outcome::Refused => !call.prompted && seen.hooks.iter().any(|run| run.stopped),
+        Outcome::Refused => !call.prompted && order_taken(seen),
         Outcome::Ran | Outcome::Rewritten => false,
     }
+}
+
+fn order_taken(seen: &Observation) -> bool {
+    seen.hooks.iter().any(|run| run.stopped)
 }
 
 fn ended_turn(seen: &Observation) -> bool {
