@@ -174,7 +174,7 @@ async fn respond(
         Reaction::Utter(utterance) => {
             let serial = journal.facts().requests.len();
             let (kind, body) = match shared.wire {
-                Wire::Responses => responses::speak(&utterance, serial),
+                Wire::Responses => responses::speak(&utterance, serial, &request.heard.tools),
                 Wire::Messages => messages::speak(&utterance, serial, &request.body),
             };
             ([(header::CONTENT_TYPE, kind)], body).into_response()

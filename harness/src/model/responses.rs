@@ -30,10 +30,10 @@ fn texts(content: &Value) -> Vec<String> {
     content.as_str().into_iter().chain(parts).map(str::to_owned).collect()
 }
 
-pub fn speak(utterance: &Utterance, serial: usize) -> (&'static str, String) {
+pub fn speak(utterance: &Utterance, serial: usize, tools: &[Value]) -> (&'static str, String) {
     let id = format!("resp_{serial}");
     let message = |text| json!({"type": "message", "role": "assistant", "id": format!("msg_{serial}"), "content": [{"type": "output_text", "text": text}]});
-    let items = utterance.calls.iter().map(item).chain(utterance.text.iter().map(message));
+    let items = utterance.calls.iter().map(|call| item(call, tools)).chain(utterance.text.iter().map(message));
     let mut events = vec![json!({"type": "response.created", "response": {"id": id}})];
     events.extend(items.map(|item| json!({"type": "response.output_item.done", "item": item})));
     let usage = json!({"input_tokens": 1, "output_tokens": 1, "total_tokens": 2});
@@ -41,7 +41,7 @@ pub fn speak(utterance: &Utterance, serial: usize) -> (&'static str, String) {
     event_stream(events)
 }
 
-fn item(call: &ToolCall) -> Value {
+fn item(call: &ToolCall, tools: &[Value]) -> Value {
     let mut item = match &call.input {
         Input::Json(arguments) => {
             json!({"type": "function_call", "name": call.name, "arguments": arguments.to_string()})
@@ -51,8 +51,15 @@ fn item(call: &ToolCall) -> Value {
         Input::Hosted(item) => return item.clone(),
     };
     item["call_id"] = call.id.as_str().into();
-    if let Some(namespace) = &call.namespace {
-        item["namespace"] = namespace.as_str().into();
+    if let Some(namespace) = call.namespace.as_deref().and_then(|wanted| as_offered(wanted, &call.name, tools)) {
+        item["namespace"] = namespace.into();
     }
     item
+}
+
+/// A tool's namespace as the request offers it: older clients end it in `__`, or have none.
+fn as_offered<'a>(namespace: &'a str, tool: &str, tools: &'a [Value]) -> Option<&'a str> {
+    let mut names = tools.iter().map(|offered| offered["name"].text());
+    let spelt = names.clone().find(|name| name.trim_end_matches('_') == namespace);
+    spelt.or_else(|| (!names.any(|name| name == tool)).then_some(namespace))
 }

@@ -65,9 +65,9 @@ impl Desk {
             };
             let mut answer = Value::Null;
             match evidence {
-                Evidence::Shell(start) => drop(self.journal.record(|facts| &mut facts.shells, start)),
+                Evidence::Shell(start) => _ = self.journal.record(|facts| &mut facts.shells, start),
                 Evidence::McpCall { tool, arguments } => {
-                    drop(self.journal.record(|facts| &mut facts.mcp_calls, (tool, arguments)))
+                    self.journal.record(|facts| &mut facts.mcp_calls, (tool, arguments));
                 }
                 Evidence::HookAnswered(printed) => firing
                     .into_iter()
