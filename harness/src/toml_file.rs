@@ -16,9 +16,11 @@ pub struct TomlFile<'a> {
 
 impl TomlFile<'_> {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        toml::from_str(self.text).map_err(|error| {
+        // A carriage return would stay in a multi-line string, and break the script that it holds.
+        let file = TomlFile { origin: self.origin, text: &self.text.replace("\r\n", "\n") };
+        toml::from_str(file.text).map_err(|error| {
             // Keys of a newer format are no typos.
-            self.check_format().err().unwrap_or_else(|| self.error_at(error.span(), &with_suggestion(error.message())))
+            file.check_format().err().unwrap_or_else(|| file.error_at(error.span(), &with_suggestion(error.message())))
         })
     }
 

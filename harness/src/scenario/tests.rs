@@ -133,7 +133,7 @@ fn the_last_later_answer_repeats() {
 
 #[test]
 fn files_as_windows_saves_them_mean_the_same() {
-    let text = "about = 'Größe'\n[[expect]]\noutcome = 'ran'\n";
+    let text = "files.guard = '''\n#!/bin/sh\nexit 2\n'''\nabout = 'Größe'\n[[expect]]\noutcome = 'ran'\n";
     let crlf = text.replace('\n', "\r\n");
     let marked = format!("\u{feff}{crlf}");
     let utf16 = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
