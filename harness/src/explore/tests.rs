@@ -52,7 +52,8 @@ fn learnt(rules: fn(&Value) -> bool) -> (jsonschema::Validator, usize) {
 #[test]
 fn a_learnt_schema_holds_for_answers_that_were_never_run() {
     let (space, (schema, asked)) = (space(), learnt(strict));
-    assert!(asked < 400, "{asked} answers");
+    let spanned: usize = space.fields.iter().map(|field| field.choices.len()).product();
+    assert!(asked * 1000 < spanned, "{asked} answers of {spanned}");
     let changes = prop::collection::vec(prop::sample::select(space.changes().collect::<Vec<_>>()), 0..8);
     proptest!(Config { rng_seed: RngSeed::Fixed(6), cases: 3000, failure_persistence: None, ..Config::default() }, |(changes in changes)| {
         let answer = space.answer(&space.with(&space.origin(), &changes));
