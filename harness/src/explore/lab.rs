@@ -127,12 +127,12 @@ impl Lab<'_> {
     fn read_in_turn(&self, observation: &Observation, calls_a_turn: usize) -> Vec<Option<Seen>> {
         let firings: Vec<&HookRun> = observation.hooks.iter().filter(|run| run.input.is_some()).collect();
         let effects = self.trigger.effects(observation, &firings, calls_a_turn);
-        let seen = |(at, (run, effect)): (usize, (&&HookRun, Option<(Effect, Option<Outcome>)>))| {
-            let (effect, outcome) = effect?;
+        let seen = |(at, run): (usize, &&HookRun)| {
+            let (effect, outcome) = (*effects.get(at)?)?;
             let informs = effect == Effect::None && observation.model_heard(&mark(at));
             Some(Seen { effect: Some(if informs { Effect::Informs } else { effect }), outcome, ..status_of(run, at) })
         };
-        firings.iter().zip(effects).enumerate().map(seen).collect()
+        firings.iter().enumerate().map(seen).collect()
     }
 }
 

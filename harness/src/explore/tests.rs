@@ -37,7 +37,7 @@ fn strict(answer: &Value) -> bool {
     let inner = &answer["inner"];
     let inner_is_fine = inner["event"] == "Gate"
         && inner.get("unknownKey").is_none()
-        && (inner["verdict"] == "deny") == !inner["why"].text().trim().is_empty();
+        && (inner["verdict"] == "deny") != inner["why"].text().trim().is_empty();
     (inner.is_null() || inner_is_fine)
         && answer.get("unknownKey").is_none()
         && !(answer["quiet"] == true && answer["note"].is_string())
