@@ -13,14 +13,15 @@ use crate::judge::Status;
 use crate::progress::Progress;
 use crate::project::{CaseConfig, GuardConfig, Project};
 use crate::release::{Reach, ReleaseId, ReleaseName};
-use crate::report::{Entry, terminal};
+use crate::report::terminal;
 use crate::sandbox::Isolation;
 use crate::scenario::{Scenario, Wants};
 use crate::suite::{self, Runner};
-use crate::text;
+use crate::{text, vendor};
 
 /// The `main` of a `harness = false` test: each scenario of the nearest `hookproof.toml`, on each
-/// pin, is one test. A release that cannot be installed fails its tests.
+/// pin, is one test. A release that cannot be installed fails its tests, and so does a hook input
+/// that does not fit the pin's vendored schemas.
 ///
 /// Call it before anything else: the test's own executable plays the parts inside the sandbox.
 pub fn test_scenarios() -> ExitCode {
@@ -186,26 +187,20 @@ fn test_main(trials: impl FnOnce(&Arc<Bench>) -> Result<Vec<Trial>>) -> ExitCode
 
 impl Bench {
     fn trial(self: &Arc<Self>, name: String, scenario: Scenario, id: ReleaseId) -> Trial {
-        let (bench, skipped) = (self.clone(), suite::skip(&scenario, &id).is_some());
-        let test = Trial::ignorable_test(name, move || {
-            let entry = bench
-                .runtime
-                .block_on(async { bench.runner.entry(&scenario, &id, &bench.runner.store.get(&id).await).await });
-            bench.completion(&id, entry)
-        });
-        test.with_ignored_flag(skipped)
-    }
-
-    fn completion(&self, id: &ReleaseId, entry: Entry) -> Result<Completion, libtest_mimic::Failed> {
-        _ = id;
-        match entry.status {
-            Status::Pass => Ok(Completion::Completed),
-            Status::Skip | Status::Gap => {
-                Ok(Completion::Ignored { reason: entry.reason.map(|reason| text::line(&reason, 300)) })
+        let bench = self.clone();
+        Trial::ignorable_test(name, move || {
+            if let Some(reason) = vendor::false_lack(&bench.project, &id, &scenario) {
+                return Err(reason.into());
             }
-            Status::Fail | Status::Error => {
-                Err(anstream::adapter::strip_str(&terminal::entry(&entry)).to_string().into())
+            let runner = &bench.runner;
+            let entry = bench.runtime.block_on(async { runner.entry(&scenario, &id, &runner.store.get(&id).await).await });
+            let misfits: Vec<String> = entry.observation.iter().flat_map(|seen| vendor::misfits(&bench.project, &id, seen)).collect();
+            match entry.status {
+                Status::Fail | Status::Error => Err(anstream::adapter::strip_str(&terminal::entry(&entry)).to_string().into()),
+                _ if !misfits.is_empty() => Err(misfits.join("\n").into()),
+                Status::Pass => Ok(Completion::Completed),
+                Status::Skip | Status::Gap => Ok(Completion::Ignored { reason: entry.reason.map(|reason| text::line(&reason, 300)) }),
             }
-        }
+        })
     }
 }

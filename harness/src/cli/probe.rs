@@ -101,6 +101,9 @@ impl Probe {
         } else {
             setup.hooks.push(Hook { event: self.event.clone(), matcher: self.matcher.clone(), ..hook });
         }
+        if self.hook.is_some() || self.settings.is_some() {
+            crate::check::import(&mut setup, &std::env::current_dir().or_usage("cannot tell the current folder")?, &[])?;
+        }
         Ok(Scenario { name: "probe".to_owned(), setup, ..Scenario::default() })
     }
 }
