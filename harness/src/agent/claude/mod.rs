@@ -92,7 +92,11 @@ impl Adapter for Claude {
     }
 
     fn claim(&self, result: &ToolResult) -> Option<Claim> {
-        (result.is_error == Some(false)).then_some(Claim::Ran)
+        match result.is_error? {
+            false => Some(Claim::Ran),
+            // The hook's own report only says that it failed.
+            true => result.text.contains("; blocking because onFailure is").then_some(Claim::BlockedByHook),
+        }
     }
 
     fn gates_calls(&self, event: &str) -> bool {
