@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::watch;
 
+use crate::limits;
 use crate::observation::{Ending, GuardFile, HookStatus, LoadedHook};
 
 #[derive(Clone, Default)]
@@ -41,6 +42,7 @@ pub struct Facts {
     /// Trouble in the model or a witness, which spoils the observation.
     pub faults: Vec<String>,
     pub transcript: Vec<Line>,
+    pub transcript_bytes: usize,
 }
 
 /// A fact, and the calls that were under way when it happened.
@@ -133,7 +135,23 @@ impl Journal {
     }
 
     pub fn transcribe(&self, channel: &'static str, text: impl Into<String>) {
-        self.facts().transcript.push(Line { channel, text: text.into() });
+        let (text, mut facts) = (text.into(), self.facts());
+        facts.transcript_bytes += text.len();
+        if facts.transcript.len() >= limits::SESSION_MESSAGES || facts.transcript_bytes > limits::TRANSCRIPT {
+            drop(facts);
+            let (count, size) = (limits::SESSION_MESSAGES, limits::TRANSCRIPT >> 20);
+            return self.spoil(format!("the session was flooded ({channel}): over {count} messages or {size} MiB"));
+        }
+        facts.transcript.push(Line { channel, text });
+        drop(facts);
+        self.written.send_replace(());
+    }
+
+    /// Ends the session with this fault, unless it has one already.
+    pub fn spoil(&self, fault: String) {
+        if self.facts().faults.is_empty() {
+            self.facts().faults.push(fault);
+        }
         self.written.send_replace(());
     }
 

@@ -12,6 +12,12 @@ pub const STEP_NESTING: usize = 4;
 pub const MESSAGE: usize = 16 * MIB;
 /// All that an agent prints in one session.
 pub const AGENT_OUTPUT: usize = 64 * MIB;
+/// The messages of one session, from the agent, the model and the witnesses together.
+pub const SESSION_MESSAGES: usize = 50_000;
+/// The bytes of those messages.
+pub const TRANSCRIPT: usize = 2 * AGENT_OUTPUT;
+/// Hooks and shells that report at the same time.
+pub const WITNESSES: usize = 256;
 /// What an observation keeps of one stream of a hook or program.
 pub const CAPTURED: usize = 256 * 1024;
 /// The writable space of a sandbox.

@@ -76,8 +76,12 @@ impl Host {
                 return Ok(None);
             }
             let line = String::from_utf8_lossy(&line);
+            self.journal.transcribe("from agent", text::clip(line.trim_end(), limits::CAPTURED));
+            // A flood never makes this loop wait, so nothing else would get to notice it.
+            if let Some(fault) = self.journal.facts().faults.first() {
+                return Err(unobserved!("{fault}"));
+            }
             if !line.trim().is_empty() {
-                self.journal.transcribe("from agent", text::clip(line.trim_end(), limits::CAPTURED));
                 let message = serde_json::from_str(&line).ok().filter(Value::is_object);
                 return message
                     .map(Some)

@@ -36,9 +36,15 @@ impl Server {
         Ok(Server(tokio::spawn(async move {
             let mut visits = JoinSet::new();
             loop {
-                match listener.accept().await {
+                let accepted = listener.accept().await;
+                while visits.try_join_next().is_some() {}
+                match accepted {
+                    // Each takes a file descriptor, which the other sessions need too.
+                    Ok(_) if visits.len() >= limits::WITNESSES => {
+                        return desk.journal.spoil(format!("more than {} witnesses spoke at once", limits::WITNESSES));
+                    }
                     Ok((stream, _)) => drop(visits.spawn(desk.clone().hear(stream))),
-                    Err(cause) => return desk.journal.facts().faults.push(format!("cannot take evidence: {cause}")),
+                    Err(cause) => return desk.journal.spoil(format!("cannot take evidence: {cause}")),
                 }
             }
         })))
@@ -59,7 +65,7 @@ impl Desk {
         while let Ok(1..) = (&mut stream).take(limits::MESSAGE as u64).read_until(b'\n', &mut line).await {
             let Ok(evidence) = serde_json::from_slice(&line) else {
                 if line.len() >= limits::MESSAGE {
-                    self.journal.facts().faults.push(format!("a witness sent more than {} MiB", limits::MESSAGE >> 20));
+                    self.journal.spoil(format!("a witness sent more than {} MiB", limits::MESSAGE >> 20));
                 }
                 break;
             };
@@ -87,6 +93,9 @@ impl Desk {
                 }
             }
             self.journal.transcribe("witness", String::from_utf8_lossy(std::mem::take(&mut line).trim_ascii_end()));
+            if !self.journal.facts().faults.is_empty() {
+                break;
+            }
             _ = stream.write_all(format!("{answer}\n").as_bytes()).await;
         }
         self.ended.send_modify(|ended| ended.extend(position));

@@ -87,7 +87,11 @@ pub async fn run(
     };
     let play = async {
         workspace::prepare(&stage, &plan.seeds).await?;
-        agent.drive(&stage).await
+        tokio::select! {
+            biased;
+            () = journal.until(|facts| !facts.faults.is_empty()) => Err(unobserved!("{}", journal.facts().faults[0])),
+            driven = agent.drive(&stage) => driven,
+        }
     };
     let played = tokio::time::timeout(conditions.deadline, play).await.unwrap_or_else(|_| {
         let last = journal

@@ -70,3 +70,18 @@ fn a_real_agent_passes_beside_one_that_crashes() {
     assert_error(&result(&report, &[("agent", "claude")]), "exit code 7");
     assert_eq!(result(&report, &[("agent", "codex")])["status"], "pass");
 }
+
+#[test]
+fn a_flood_of_tiny_messages_or_of_evidence_is_stopped() {
+    let connect = "exec {socket}<>/dev/tcp/127.0.0.1/$(</hookproof/evidence-port)";
+    let witness = |says: &str| format!("{connect}; cat <&$socket >/dev/null & {says} >&$socket; sleep 600");
+    let typed = |line: &str| witness(&format!(r#"yes '{{"Shell":{{"Typed":"'{line}'"}}}}'"#));
+    let faults = [
+        ("tiny-messages", "yes '{}'", "flooded (from agent)"),
+        ("empty-lines", "yes ''", "flooded (from agent)"),
+        ("tiny-evidence", &typed("x"), "flooded (witness)"),
+        ("endless-evidence", &witness("cat /dev/zero"), "a witness sent more than 16 MiB"),
+        ("many-witnesses", &format!("for _ in {{1..300}}; do {connect}; done; sleep 600"), "more than 256 witnesses"),
+    ];
+    assert_each_is_an_error(LOCAL_CLAUDE, &faults);
+}
