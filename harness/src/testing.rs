@@ -193,13 +193,19 @@ impl Bench {
                 return Err(reason.into());
             }
             let runner = &bench.runner;
-            let entry = bench.runtime.block_on(async { runner.entry(&scenario, &id, &runner.store.get(&id).await).await });
-            let misfits: Vec<String> = entry.observation.iter().flat_map(|seen| vendor::misfits(&bench.project, &id, seen)).collect();
+            let entry =
+                bench.runtime.block_on(async { runner.entry(&scenario, &id, &runner.store.get(&id).await).await });
+            let misfits: Vec<String> =
+                entry.observation.iter().flat_map(|seen| vendor::misfits(&bench.project, &id, seen)).collect();
             match entry.status {
-                Status::Fail | Status::Error => Err(anstream::adapter::strip_str(&terminal::entry(&entry)).to_string().into()),
+                Status::Fail | Status::Error => {
+                    Err(anstream::adapter::strip_str(&terminal::entry(&entry)).to_string().into())
+                }
                 _ if !misfits.is_empty() => Err(misfits.join("\n").into()),
                 Status::Pass => Ok(Completion::Completed),
-                Status::Skip | Status::Gap => Ok(Completion::Ignored { reason: entry.reason.map(|reason| text::line(&reason, 300)) }),
+                Status::Skip | Status::Gap => {
+                    Ok(Completion::Ignored { reason: entry.reason.map(|reason| text::line(&reason, 300)) })
+                }
             }
         })
     }

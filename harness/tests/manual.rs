@@ -15,12 +15,18 @@ fn page(name: &str) -> String {
 }
 
 fn pages() -> Vec<String> {
-    let docs = std::fs::read_dir(checkout().join("docs")).unwrap().map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
+    let docs = std::fs::read_dir(checkout().join("docs"))
+        .unwrap()
+        .map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
     docs.filter(|name| name.ends_with(".md")).chain(["README.md".to_owned()]).collect()
 }
 
 fn blocks(name: &str, language: &str) -> Vec<String> {
-    page(name).split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
+    page(name)
+        .split(&format!("```{language}\n"))
+        .skip(1)
+        .map(|rest| rest.split("```").next().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
@@ -28,7 +34,14 @@ fn the_readmes_first_check_gives_the_output_that_it_shows() {
     let script = blocks("README.md", "sh").into_iter().find(|block| block.contains("hookproof check")).unwrap();
     let folder = Folder::new();
     let path = format!("{}:{}", Path::new(PROGRAM).parent().unwrap().display(), std::env::var("PATH").unwrap());
-    let ran = Ran::of(assert_cmd::Command::new("sh").args(["-ec", &script]).current_dir(folder.path()).env("PATH", path).env_remove("GITHUB_ACTIONS")).exits(0);
+    let ran = Ran::of(
+        assert_cmd::Command::new("sh")
+            .args(["-ec", &script])
+            .current_dir(folder.path())
+            .env("PATH", path)
+            .env_remove("GITHUB_ACTIONS"),
+    )
+    .exits(0);
     for line in blocks("README.md", "text")[0].lines().filter(|line| !line.contains('…')) {
         assert!(ran.stdout.contains(line), "no `{line}` in\n{}", ran.stdout);
     }
@@ -53,7 +66,11 @@ fn every_command_in_the_manual_is_taken_with_its_flags() {
 fn every_command_has_examples_and_is_in_the_reference() {
     let help = Folder::new().run(&["--help"]).exits(0).stdout;
     let listed = help.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap();
-    let commands: Vec<&str> = listed.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).filter(|name| !["", "help"].contains(name)).collect();
+    let commands: Vec<&str> = listed
+        .lines()
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|name| !["", "help"].contains(name))
+        .collect();
     assert!(commands.contains(&"check"), "{help}");
     for command in commands {
         Folder::new().run(&[command, "--help"]).exits(0).says("Example");

@@ -1,14 +1,16 @@
 //! The JSON in which both agents register hooks: events, then groups with a matcher, then handlers.
 
+use std::path::Path;
+
 use serde_json::json;
 
-use super::Stage;
+use super::{Adapter, Stage};
 use crate::error::{Result, unobserved};
 use crate::scenario::Scope;
 use crate::{json, stored, text};
 
-/// Writes the setup's hooks. `path_of` gives a scope's file, from the sandbox's root.
-pub fn register(stage: &Stage, path_of: fn(Scope) -> Option<&'static str>) -> Result<()> {
+/// Writes the setup's hooks, and the guard's settings file.
+pub fn register(stage: &Stage, agent: &dyn Adapter) -> Result<()> {
     for scope in [Scope::User, Scope::Project, Scope::Local] {
         let mut file = json!({});
         // Merging puts new entries first.
@@ -30,12 +32,20 @@ pub fn register(stage: &Stage, path_of: fn(Scope) -> Option<&'static str>) -> Re
             json::merge(&mut file, &stage.options.hook_file.clone().into());
         }
         if file != json!({}) {
-            stage.write(path_for(scope, path_of)?, stored::pretty(&file))?;
+            stage.write(path_for(agent, scope, "hooks.json")?, stored::pretty(&file))?;
         }
+    }
+    if let Some(settings) = &stage.setup.guard.settings {
+        stage.write(path_for(agent, settings.scope, &settings.file_name)?, &settings.bytes)?;
     }
     Ok(())
 }
 
-pub fn path_for(scope: Scope, path_of: fn(Scope) -> Option<&'static str>) -> Result<&'static str> {
-    path_of(scope).ok_or_else(|| unobserved!("this agent has no `{}` settings", text::word(&scope)))
+/// Where the agent reads a scope's settings file of the same kind as `file_name`, from the sandbox's root.
+pub fn path_for(agent: &dyn Adapter, scope: Scope, file_name: &str) -> Result<&'static str> {
+    let paths = || agent.settings_paths().iter().filter(|(of, _)| *of == scope).map(|(_, path)| *path);
+    let same_kind = paths().find(|path| Path::new(path).extension() == Path::new(file_name).extension());
+    same_kind
+        .or_else(|| paths().next())
+        .ok_or_else(|| unobserved!("{} has no `{}` settings", agent.title(), text::word(&scope)))
 }

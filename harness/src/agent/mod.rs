@@ -3,7 +3,7 @@
 mod claude;
 mod codex;
 pub mod guard;
-mod hook_file;
+pub mod hook_file;
 mod host;
 mod stage;
 pub mod surface;

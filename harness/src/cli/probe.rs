@@ -71,6 +71,9 @@ pub struct Probe {
     /// The hooks are those of this file, installed untouched as the user's
     #[arg(long, value_name = "FILE", group = "whole_hook")]
     settings: Option<PathBuf>,
+    /// Let that command or file's hooks read this path, besides the current folder and those on PATH
+    #[arg(long, value_name = "PATH", requires = "whole_hook")]
+    expose: Vec<PathBuf>,
 }
 
 impl Probe {
@@ -102,7 +105,11 @@ impl Probe {
             setup.hooks.push(Hook { event: self.event.clone(), matcher: self.matcher.clone(), ..hook });
         }
         if self.hook.is_some() || self.settings.is_some() {
-            crate::check::import(&mut setup, &std::env::current_dir().or_usage("cannot tell the current folder")?, &[])?;
+            crate::check::import(
+                &mut setup,
+                &std::env::current_dir().or_usage("cannot tell the current folder")?,
+                &self.expose,
+            )?;
         }
         Ok(Scenario { name: "probe".to_owned(), setup, ..Scenario::default() })
     }

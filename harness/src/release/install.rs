@@ -178,6 +178,22 @@ impl Store {
         Ok(manifest)
     }
 
+    /// Refuses a release that does not exist before any has been run, so that no finished work is lost.
+    pub async fn require_published(&self, ids: &[&ReleaseId]) -> Result<()> {
+        let is_known =
+            |id: &ReleaseId| id.local.is_some() || self.pinned.contains(id) || self.cache.folder(id).exists();
+        // The first release's own install says so soon enough.
+        let doubtful: Vec<_> = ids.iter().filter(|id| **id != ids[0] && !is_known(id)).collect();
+        for ids in doubtful.chunk_by(|a, b| a.agent == b.agent) {
+            // Where the registry cannot be asked, each install reports that for itself.
+            let Ok(published) = self.published(ids[0].agent).await else { continue };
+            if let Some(id) = ids.iter().find(|id| id.version.pre.is_empty() && !published.contains(&id.version)) {
+                return Err(no_such_release(id, &published));
+            }
+        }
+        Ok(())
+    }
+
     /// Tells a release that does not exist, or has no program here, from an install that failed.
     async fn explain(&self, id: &ReleaseId, failure: Error) -> Error {
         let said = failure.to_string();
@@ -188,7 +204,7 @@ impl Store {
             Ok(published) if published.contains(&id.version) => {
                 unobserved!("the registry has no package of it for {}", platform())
             }
-            Ok(published) => usage!("there is no release {id}{}", nearest(&id.version, &published)),
+            Ok(published) => no_such_release(id, &published),
             Err(_) => failure,
         }
     }
@@ -223,6 +239,10 @@ impl Store {
 fn local(id: ReleaseId, program: &Path) -> Release {
     let folder = id.agent.package_root(program);
     Release { program: program.strip_prefix(&folder).unwrap_or(program).to_owned(), id, folder, _in_use: None }
+}
+
+fn no_such_release(id: &ReleaseId, published: &[Version]) -> Error {
+    usage!("there is no release {id}{}", nearest(&id.version, published))
 }
 
 fn nearest(wanted: &Version, published: &[Version]) -> String {

@@ -121,9 +121,6 @@ pub struct AgentOptions {
     /// Which model the agent is told that it has.
     #[serde(skip_serializing_if = "is_default")]
     pub profile: Profile,
-    /// Fields to replace in the agent's description of that model, where it keeps one.
-    #[serde(skip_serializing_if = "is_default")]
-    pub model: Map<String, Value>,
     /// Settings, given on the command line so that no settings file is touched.
     #[serde(skip_serializing_if = "is_default")]
     pub settings: Map<String, Value>,

@@ -30,6 +30,7 @@ impl Runner {
     /// Runs and judges every job. Only a release that does not exist, or no sandbox, ends it early.
     pub async fn run(&self, jobs: &[Job<'_>]) -> Result<Report> {
         self.require_sandbox().await?;
+        self.store.require_published(&jobs.iter().map(|(_, id)| *id).collect::<Vec<_>>()).await?;
         let counter = self.progress().counter(jobs.len());
         let mut results = Vec::new();
         // A release is held only while its own jobs run, so that a long history fits the cache.

@@ -29,6 +29,7 @@ impl Runner {
     /// Proves each release's scenarios.
     pub async fn check(&self, work: &[(ReleaseId, Vec<Scenario>)]) -> Result<Report> {
         self.require_sandbox().await?;
+        self.store.require_published(&work.iter().map(|(id, _)| id).collect::<Vec<_>>()).await?;
         let counter = self.progress().counter(work.iter().map(|(_, scenarios)| scenarios.len()).sum());
         let mut results = Vec::new();
         // Two releases at a time keep the cores busy, and a long history within the cache.

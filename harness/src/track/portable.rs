@@ -1,10 +1,8 @@
 //! Turns what ran into a scenario file that stands alone.
 
-use std::path::Path;
-
 use super::expectation::Witnessed;
-use crate::agent::Agent;
-use crate::error::{Context, Result, usage};
+use crate::agent::{Agent, hook_file};
+use crate::error::{Context, Result};
 use crate::observation::Observation;
 use crate::release::ReleaseId;
 use crate::scenario::{Guard, Imports, Scenario, SettingsFile};
@@ -32,9 +30,7 @@ pub fn of_probe(probe: &Scenario, observation: &Observation, id: &ReleaseId) -> 
 
 /// Where the agent reads a settings file, as a scenario's `files` spell it.
 fn place(settings: &SettingsFile, agent: Agent) -> Result<String> {
-    let paths = || agent.settings_paths().iter().filter(|(scope, _)| *scope == settings.scope).map(|(_, path)| *path);
-    let same_kind = paths().find(|path| Path::new(path).extension() == Path::new(&settings.file_name).extension());
-    let path = same_kind.or_else(|| paths().next()).ok_or_else(|| usage!("{agent} has no such settings file"))?;
+    let path = hook_file::path_for(&*agent, settings.scope, &settings.file_name)?;
     Ok(path.strip_prefix("work/").map_or_else(|| path.replacen("home/", "~/", 1), str::to_owned))
 }
 

@@ -7,23 +7,11 @@ use crate::agent::{Stage, hook_file};
 use crate::error::{Result, unobserved};
 use crate::json;
 use crate::sandbox::Launch;
-use crate::scenario::{Approval, Ruling, Scope, mcp_tool};
-
-fn hook_path(scope: Scope) -> Option<&'static str> {
-    match scope {
-        Scope::User => Some("home/.claude/settings.json"),
-        Scope::Project => Some("work/.claude/settings.json"),
-        Scope::Local => Some("work/.claude/settings.local.json"),
-        Scope::Manual => None,
-    }
-}
+use crate::scenario::{Approval, Ruling, mcp_tool};
 
 /// Writes the files, and gives the command line that both modes share.
 pub fn prepare(stage: &Stage) -> Result<Launch> {
-    hook_file::register(stage, hook_path)?;
-    if let Some(settings) = &stage.setup.guard.settings {
-        stage.write(hook_file::path_for(settings.scope, hook_path)?, &settings.bytes)?;
-    }
+    hook_file::register(stage, &super::Claude)?;
     let approval = stage.setup.options.approval;
     let mode = match approval {
         Approval::None | Approval::Prompt => "default",

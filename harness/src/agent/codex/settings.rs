@@ -6,29 +6,13 @@ use crate::agent::{Stage, hook_file};
 use crate::error::{Context, Result};
 use crate::json::{self, Lenient};
 use crate::sandbox::Launch;
-use crate::scenario::{Profile, Ruling, Scope, Via, mcp_tool};
+use crate::scenario::{Profile, Ruling, Via, mcp_tool};
 
 const CATALOG: &str = "home/.codex/scripted-models.json";
 
-fn hook_path(scope: Scope) -> Option<&'static str> {
-    match scope {
-        Scope::User => Some("home/.codex/hooks.json"),
-        Scope::Project => Some("work/.codex/hooks.json"),
-        Scope::Local | Scope::Manual => None,
-    }
-}
-
 /// Writes the files, and gives the command line up to the subcommand.
 pub async fn prepare(stage: &Stage<'_>) -> Result<Launch> {
-    hook_file::register(stage, hook_path)?;
-    if let Some(settings) = &stage.setup.guard.settings {
-        let path = hook_file::path_for(settings.scope, hook_path)?;
-        let is_config = settings.file_name.ends_with(".toml");
-        stage.write(
-            if is_config { path.replace("hooks.json", "config.toml") } else { path.to_owned() },
-            &settings.bytes,
-        )?;
-    }
+    hook_file::register(stage, &super::Codex)?;
     let mut config = json!({
         "model_provider": "scripted",
         "model_providers.scripted": {
@@ -50,7 +34,6 @@ pub async fn prepare(stage: &Stage<'_>) -> Result<Launch> {
         model["tool_mode"] = "code_mode".into();
         config["features.code_mode"] = true.into();
     }
-    json::merge(&mut model, &stage.options.model.clone().into());
     config["model"] = model["slug"].clone();
     stage.write(CATALOG, json!({"models": [model]}).to_string())?;
     if *stage.version < semver::Version::new(0, 124, 0) && stage.version.minor > 0 {
