@@ -16,6 +16,8 @@ const ROUNDS: usize = 3;
 const SESSIONS_IN_A_ROUND: usize = 4;
 const GUARD: &str = "if grep -q 'git push'; then echo 'No.' >&2; exit 2; fi";
 
+type Figure = fn(&Path);
+
 fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
     if let [role, agent, sessions, at_once] = &args[..]
@@ -24,7 +26,7 @@ fn main() {
         return bare::main(agent, sessions.parse().unwrap(), at_once.parse().unwrap());
     }
     let chosen: Vec<&String> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
-    let figures: [(&str, fn(&Path)); 6] = [
+    let figures: [(&str, Figure); 6] = [
         ("start", start),
         ("session", session),
         ("check", check),
@@ -114,11 +116,11 @@ fn check(folder: &Path) {
 }
 
 fn explore(folder: &Path) {
-    let args = ["explore", "--agent", RELEASES[0], "--event", "PreToolUse", "--limit", "60"];
+    let args = ["explore", "--agent", RELEASES[0], "--event", "PreToolUse", "--limit", "100", "--results-only"];
     let (batched, found) = hookproof(folder, &args);
     let (alone, found_alone) = hookproof(folder, &[&args[..], &["--batch", "1"]].concat());
-    assert!(found["answers"].as_array().is_some_and(|answers| !answers.is_empty()));
-    assert_eq!(found["answers"], found_alone["answers"], "batching changed a result");
+    assert!(found["results"].as_array().is_some_and(|answers| !answers.is_empty()));
+    assert_eq!(found["results"], found_alone["results"], "batching changed a result");
     show("answers a second in explore", alone.seconds / batched.seconds, "one session each, with the same results");
 }
 
