@@ -63,11 +63,12 @@ fn seeds(space: &Space) -> Vec<Point> {
     [origin.clone()].into_iter().chain(singles).chain(pairs).collect()
 }
 
-/// The bases to grow in one round. One that shares a change with another may well lie in its region.
+/// The bases to grow in one round. One that shares a change or an object with another may well lie in its region.
 fn unrelated<'a>(space: &Space, candidates: impl Iterator<Item = &'a Point>) -> Vec<Point> {
     let (mut bases, mut taken) = (Vec::new(), Vec::new());
     for candidate in candidates {
         let changes = space.difference(&space.origin(), candidate);
+        let changes: Vec<Change> = changes.into_iter().flat_map(|change| space.demands(change)).collect();
         if changes.is_empty() {
             return vec![candidate.clone()];
         }
