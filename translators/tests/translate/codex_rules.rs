@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 static SCHEMAS: LazyLock<[(Event, Validator); 5]> = LazyLock::new(|| {
     ["pre-tool-use", "permission-request", "post-tool-use", "user-prompt-submit", "session-start"].map(|name| {
-        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/codex-schemas");
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/codex-pin/schemas");
         let text = std::fs::read(format!("{folder}/{name}.command.output.json")).unwrap();
         let schema = jsonschema::validator_for(&serde_json::from_slice(&text).unwrap());
         (Event::from(name.replace('-', "_").as_str()), schema.unwrap())

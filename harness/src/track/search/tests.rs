@@ -107,7 +107,8 @@ fn subjects_share_installs() {
     let lines: Vec<String> = [30, 30, 31, 31, 30].map(|first| line(&[("a", first), ("b", 100 - first)])).into();
     let (histories, oracle) = run(&lines, 8);
     assert_eq!(histories.iter().map(|history| changes(history)[0].1).collect::<Vec<_>>(), [30, 30, 31, 31, 30]);
-    assert!(BTreeSet::from_iter(&oracle.installs).len() <= 10, "{:?}", oracle.installs);
+    let alone = lines.chunks(1).flat_map(|line| run(line, 8).1.installs).collect::<BTreeSet<_>>();
+    assert_eq!(oracle.installs.len(), alone.len(), "{:?}", oracle.installs);
 }
 
 #[test]

@@ -1,0 +1,83 @@
+//! `gate`, `bump` and the vendored files.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::common::{CLAUDE, CODEX, Folder};
+use crate::{NEW, OLD, project, rewrite, tree};
+
+#[test]
+fn a_real_difference_is_refused_and_leaves_every_file_as_it_was() {
+    let folder = project(NEW, &rewrite("rewritten"));
+    folder.write("scenarios/unnamed.toml", rewrite("rewritten"));
+    let before = tree(folder.path());
+    folder.run(&["gate", OLD, "rewrite"]).exits(1).says("expected rewritten, saw ran");
+    folder.run(&["bump", OLD, "--accept", "rewrite"]).exits(1).says("was not pinned").says("unnamed");
+    assert_eq!(tree(folder.path()), before);
+}
+
+#[test]
+fn a_skip_hides_nothing_from_the_gate() {
+    let folder = project(NEW, &(rewrite("rewritten") + "since = '0.131.0'\n"));
+    folder.run(&["gate", OLD]).exits(3).says("it runs on codex@0.131.0 and skips here");
+    folder.write("scenarios/rewrite.toml", "expect = [{ lacks.event = 'PreToolUse' }]");
+    folder.run(&["gate", OLD]).exits(1).says("but codex@0.130.0 has it");
+}
+
+#[test]
+fn bump_records_a_named_change_and_the_gate_then_guards_the_files() {
+    let folder = project(OLD, &rewrite("ran"));
+    // What a run that was killed leaves behind.
+    folder.write("vendor/codex/.staged/stray.json", "{");
+    folder.run(&["bump", NEW, "--accept", "rewrite"]).exits(0);
+    let range = "\n[[expect]]\nagent = \"codex\"\nsince = \"0.131.0\"\noutcome = \"rewritten\"\n";
+    assert_eq!(folder.read("scenarios/rewrite.toml"), rewrite("ran") + range);
+    let pinned = tree(folder.path());
+    assert!(pinned.contains_key(Path::new("vendor/codex/0.131.0/pin.json")));
+    assert!(!pinned.keys().any(|path| path.ends_with(".staged") || path.ends_with("stray.json")));
+    folder.run(&["run"]).exits(0).says("2 passed");
+
+    let schema = "vendor/codex/0.131.0/schemas/pre-tool-use.command.output.json";
+    folder.write(schema, folder.read(schema).replace("deny", "refuse"));
+    folder
+        .run(&["gate", NEW])
+        .exits(1)
+        .says("differs from a fresh extraction in schemas/pre-tool-use.command.output.json");
+    folder.run(&["bump", NEW, "--accept", "rewrite"]).exits(0);
+    assert_eq!(tree(folder.path()), pinned);
+}
+
+#[test]
+fn bump_refuses_what_it_cannot_write() {
+    let folder = Folder::new();
+    folder.run(&["bump", CODEX]).exits(2).says("no hookproof.toml");
+    folder.write("hookproof.toml", "vendor = 'vendor'");
+    folder.run(&["bump", CODEX, "--accept", "pre-tool-use/ask"]).exits(2).says("cannot be rewritten");
+    folder.run(&["bump", CODEX, "--accept", "pre-tool-use"]).exits(2).says("whole name");
+    folder.run(&["bump", CODEX, "--refresh"]).exits(2).says("no vendored files");
+    assert!(!folder.path().join("vendor").exists());
+}
+
+#[test]
+fn extraction_gives_the_vendored_bytes_and_real_payloads_fit_them_until_altered() {
+    for release in [CODEX, CLAUDE] {
+        let pin = release.replace('@', "/");
+        let mut vendored = tree(&Path::new(env!("CARGO_MANIFEST_DIR")).join("vendor-versions").join(&pin));
+        vendored.retain(|path, _| !path.starts_with("runtime"));
+        let folder = project(release, &rewrite("ran"));
+        folder.write(&format!("vendor/{pin}/pin.json"), &vendored[Path::new("pin.json")]);
+        folder.run(&["bump", release, "--refresh"]).exits(0);
+        assert_eq!(tree(&folder.path().join("vendor").join(&pin)), vendored);
+
+        let schema: Value =
+            serde_json::from_str(&vendored[Path::new("schemas/pre-tool-use.command.input.json")]).unwrap();
+        let probe = ["probe", "--agent", release, "--shell", "ls", "--exit", "0", "--format", "json"];
+        let mut input = folder.run(&probe).exits(0).json()["hooks"][0]["input"].take();
+        assert!(jsonschema::is_valid(&schema, &input), "{input}");
+        input["tool_name"] = 7.into();
+        assert!(!jsonschema::is_valid(&schema, &input));
+        input.as_object_mut().unwrap().remove("tool_name");
+        assert!(!jsonschema::is_valid(&schema, &input));
+    }
+}
