@@ -24,7 +24,7 @@ fn make_newer(folder: &Folder, name: &str) {
 fn a_project_with_its_pin_scenario_and_guard() {
     let project = sample("project");
     project.run(&["run", "--list"]).exits(0).says("codex 0.150.1").says("claude 2.1.250");
-    project.run(&["run", "--agent", CODEX]).exits(0).says("2 passed");
+    project.run(&["run", "--agent", CODEX]).exits(0).says("3 passed");
     project
         .run(&["check", "--agent", CODEX, "--route", "direct,open-shell"])
         .exits(0)
