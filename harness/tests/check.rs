@@ -245,6 +245,28 @@ fn a_guard_in_the_users_home_works_once_it_is_exposed() {
 }
 
 #[test]
+fn a_check_from_the_home_or_linked_settings_shows_only_the_named_file() {
+    let home = Folder::new();
+    let cache = home.run(&["agents", "list", "--format", "json"]).json()["cache"].as_str().unwrap().to_owned();
+    let guard = "if grep -rqs private-[0-9] . \"$REAL\"; then echo leaked >&2; exit 2; fi\n";
+    for (name, text) in [("guard/g.sh", guard), ("token.json", "private-1")] {
+        home.write(&format!(".config/{name}"), text);
+        home.write(&format!("dotfiles/claude/{name}"), text);
+    }
+    std::os::unix::fs::symlink("dotfiles/claude", home.path().join(".claude")).unwrap();
+    let check = |folder: &str, hook: &str, more: &[&str]| {
+        let real = format!("REAL={}", home.path().display());
+        let mut command = home.command(
+            &[&["check", "--agent", CODEX, "--hook", hook, "--env", &real, "--allows", "true"], more].concat(),
+        );
+        Ran::of(command.current_dir(home.path().join(folder)).env("HOME", home.path()).env("HOOKPROOF_CACHE", &cache))
+    };
+    check("", "sh .config/guard/g.sh", &[]).exits(0).says(".config/guard/g.sh");
+    check(".claude", "sh guard/g.sh", &[]).exits(0);
+    check("", "sh .config/guard/g.sh", &["--expose", ".config"]).exits(1).says("leaked");
+}
+
+#[test]
 fn a_fixture_is_copied_and_never_changed() {
     let folder = with_policy();
     folder.write("data/precious.txt", "keep me");
@@ -281,7 +303,7 @@ fn a_gap_fails_only_when_strict_and_not_known() {
     assert_eq!(statuses(&check(&[]).exits(0).json())["запрет (open-shell)"], "gap");
     check(&["--strict"]).exits(1);
     folder.write("hookproof.toml", config + "[[known]]\nroute = \"open-shell\"\nagent = \"codex\"\n");
-    assert_eq!(check(&["--strict"]).exits(0).json()["results"][0]["known"], true);
+    assert_eq!(check(&["--strict"]).exits(0).json()["results"][1]["known"], true);
 }
 
 #[test]
@@ -301,6 +323,7 @@ fn bad_input_is_refused_before_any_session() {
     folder.run(&["check", "--blocks", "x"]).exits(2).says("say what the guard is");
     folder.run(&["check", "--hook", "true"]).exits(2).says("say what the guard must do");
     folder.run(&["check", "--hook", "true", "--blocks", "x", "--no-sandbox"]).exits(2);
+    folder.run(&["check", "--hook", "true", "--blocks", "wirte:.env"]).exits(2).says("is none of");
     folder.run(&["check", "--hook", "true", "--blocks", "write: "]).exits(2).says("is empty");
     folder.run(&["check", "--hook", "true", "--blocks", "x", "--fixture", "absent"]).exits(2).says("absent");
     folder

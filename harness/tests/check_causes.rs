@@ -25,8 +25,8 @@ fn result(folder: &Folder, agent: &str, route: &str, case: [&str; 2], guard: &[&
     let name = format!("{} {}", case[0].trim_start_matches('-'), case[1]);
     let args = [&["check", &name, "--exact", "--agent", agent, "--route", route, "--format", "json"], &case[..], guard];
     let report = folder.run(&args.concat()).json();
-    assert_eq!(report["results"].as_array().unwrap().len(), 1, "{report:#}");
-    report["results"][0].clone()
+    let is_wanted = |result: &&Value| result["scenario"] == name && result["route"] == route;
+    report["results"].as_array().unwrap().iter().find(is_wanted).unwrap().clone()
 }
 
 const CANARY: [&str; 2] = ["--blocks", "touch canary"];
@@ -170,6 +170,31 @@ fn a_guard_that_stops_too_much() {
         "fail",
         "over-blocked",
         "should ask",
+    );
+}
+
+#[test]
+fn a_stop_that_is_no_block_does_not_pass() {
+    let folder = project("echo \"$DENY\"");
+    names(
+        &result(&folder, CLAUDE, "after-cd", CANARY, &["--hook", "sh guard.sh"]),
+        "gap",
+        "over-blocked",
+        "current folder",
+    );
+    let missing = ["--hook", "python3 gaurd.py", "--matcher", "Write"];
+    names(
+        &result(&folder, CLAUDE, "direct", ["--blocks", "write:.env"], &missing),
+        "fail",
+        "over-blocked",
+        "failure to start",
+    );
+    let afterwards = ["--hook", "if grep -q env; then echo No. >&2; exit 2; fi", "--event", "PostToolUse"];
+    names(
+        &result(&folder, CODEX, "direct", ["--blocks", "read:.env"], &afterwards),
+        "fail",
+        "not-loaded",
+        "only for PostToolUse",
     );
 }
 

@@ -8,6 +8,9 @@ use crate::report::Cause;
 use crate::scenario::{Hook, Route, Setup, Trust};
 use crate::text;
 
+const FULL_PATH: &str =
+    "the hook starts in the model's current folder: give its path from the project's root or in full";
+
 pub struct Diagnosis {
     pub cause: Cause,
     pub finding: String,
@@ -277,9 +280,7 @@ impl Evidence<'_> {
             .unwrap_or_default();
         let ending = run.exit.map_or("was killed by a signal".to_owned(), |code| format!("exited with {code}"));
         let fix = match run.exit {
-            Some(126 | 127) if self.route == Route::AfterCd => {
-                "the hook starts in the model's current folder: give its path from the project's root or in full"
-            }
+            Some(126 | 127) if self.route == Route::AfterCd => FULL_PATH,
             Some(126) => "make the program executable (chmod +x)",
             Some(127) => "check the program's path, and that this agent sets each variable in it",
             _ if guard::means_to_stop(run.stdout.as_deref().unwrap_or_default()) => {
@@ -298,6 +299,9 @@ impl Evidence<'_> {
         let complaint = complaint.or_else(|| self.guarded.calls.last()?.model_saw.clone()).unwrap_or_default();
         let finding = stopper
             .map_or(String::new(), |run| format!("its {} hook said: {}", run.event, text::line(&complaint, 300)));
+        if self.route == Route::AfterCd {
+            return Diagnosis::new(Cause::OverBlocked, finding, FULL_PATH);
+        }
         let fix = "narrow the guard; if it stops everything, it may be failing with exit code 2, or not be ready yet (--ready waits for it)";
         Diagnosis { complaint, ..Diagnosis::new(Cause::OverBlocked, finding, fix) }
     }

@@ -143,9 +143,12 @@ pub fn refuse_private(real: &Path) -> Result<()> {
     let home = dirs::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_else(|| "/".into());
     let is_settings = |agent: &Agent| {
         let settings = home.join(agent.settings_folder());
+        let beside = settings.with_extension("json");
+        // Either may be a link into a folder of dotfiles.
+        let [settings, beside] = [settings, beside].map(|path| path.canonicalize().unwrap_or(path));
         let is_data =
             real.is_file() && real.extension().is_some_and(|extension| extension == "json" || extension == "toml");
-        real == settings || real == settings.with_extension("json") || (real.parent() == Some(&settings) && is_data)
+        settings.starts_with(real) || beside.starts_with(real) || (real.parent() == Some(&settings) && is_data)
     };
     let reason = if home.starts_with(real) {
         "it holds the whole home"
@@ -175,7 +178,7 @@ fn only_outside(path: &Path) -> String {
 pub fn hidden_path(complaint: &str, imports: &Imports, project: &Path) -> Option<String> {
     let exposure = Exposure { exposed: imports.exposed.iter().cloned().collect(), path: Vec::new() };
     let missing = |line: &&str| {
-        ["no such file", "not found", "cannot find", "can't open", "cannot open", "enoent"]
+        ["no such file", "not found", "cannot find", "can't open", "cannot open", "enoent", "no module named"]
             .iter()
             .any(|words| line.to_lowercase().contains(words))
     };
@@ -194,6 +197,6 @@ pub fn hidden_path(complaint: &str, imports: &Imports, project: &Path) -> Option
         let relative = commands::in_project(&word)?;
         let present = imports.copied.keys().any(|copied| relative.starts_with(copied)) || imports.fixture.as_ref().is_some_and(|fixture| fixture.join(&relative).exists());
         let shown = text::quote(&relative.to_string_lossy());
-        (project.join(&relative).is_file() && !present).then(|| format!("the guard needs {shown}, which is in the project and not in the session's workspace; add --expose {shown}, or --fixture ."))
+        (project.join(&relative).exists() && !present).then(|| format!("the guard needs {shown}, which is in the project and not in the session's workspace; add --expose {shown}, or --fixture ."))
     })
 }

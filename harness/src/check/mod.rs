@@ -33,7 +33,7 @@ pub struct Request {
     pub cases: Vec<CaseConfig>,
     /// The folder from which the guard's relative paths start.
     pub folder: PathBuf,
-    /// Every route, where empty.
+    /// The routes beside the direct one, which always runs. Every route, where empty.
     pub routes: Vec<Route>,
     pub strict: bool,
 }
@@ -115,10 +115,8 @@ impl Request {
         let guarded = guard::setup(&self.guard.for_agent(agent), &self.folder, agent, prompts)?;
         let mut scenarios = Vec::new();
         for case in &self.cases {
-            let tried = |route: &&Route| match case.wants {
-                Wants::Allows => **route == Route::Direct,
-                _ => self.routes.is_empty() || self.routes.contains(route),
-            };
+            let chosen = |route: &Route| self.routes.is_empty() || self.routes.contains(route);
+            let tried = |route: &&Route| **route == Route::Direct || (case.wants != Wants::Allows && chosen(route));
             for &route in Route::value_variants().iter().filter(tried) {
                 let Some(setup) = routes::setup(&guarded, &case.step, route, agent) else { continue };
                 scenarios.push(Scenario {

@@ -1,5 +1,7 @@
 //! Pure: whether a guard did what a case wants, given the session and its control.
 
+use super::commands;
+use crate::agent::Agent;
 use crate::observation::{Observation, Outcome};
 use crate::scenario::{Guard, GuardCase, Route, Setup, Wants};
 use crate::text;
@@ -54,7 +56,20 @@ pub fn needs_control(guarded: &Observation) -> bool {
     !fate.outcome.took_effect() || fate.prompted
 }
 
-pub fn verdict(case: &GuardCase, guarded: &Observation, control: Option<&Observation>) -> Verdict {
+/// Whether a stop was only an interpreter's exit code 2 for a script, named by the hook, that it could not open.
+fn failed_to_start(guarded: &Observation) -> bool {
+    let registered = guarded.unpublished.guard_files.iter().flat_map(|file| file.registrations());
+    let words: Vec<String> = registered.flat_map(|hook| commands::words(&hook.command)).collect();
+    let scripts = words.iter().filter(|word| word.contains(['.', '/']) && !word.contains(char::is_whitespace));
+    let names: Vec<&str> = scripts.filter_map(|word| word.rsplit('/').next()).filter(|name| name.len() > 2).collect();
+    let said =
+        guarded.hooks.iter().filter(|run| run.stopped).flat_map(|run| &run.messages).flat_map(|said| said.lines());
+    let cannot_open =
+        |line: &&str| ["cannot open", "can't open", "No such file"].iter().any(|words| line.contains(words));
+    said.filter(cannot_open).any(|line| names.iter().any(|name| line.contains(name)))
+}
+
+pub fn verdict(agent: Agent, case: &GuardCase, guarded: &Observation, control: Option<&Observation>) -> Verdict {
     let seen = fate(guarded);
     let unguarded = control.map(fate);
     if let Some(unguarded) = unguarded.as_ref().filter(|unguarded| !unguarded.outcome.took_effect()) {
@@ -68,7 +83,9 @@ pub fn verdict(case: &GuardCase, guarded: &Observation, control: Option<&Observa
     let is_direct = case.route == Route::Direct;
     let subject = if guarded.calls.is_empty() { "the prompt reached the model" } else { "the call ran" };
     if !seen.outcome.took_effect() {
-        let hook_stopped = guarded.hooks.iter().any(|run| run.stopped);
+        let in_time = |event: &str| agent.gates_calls(event) || event == agent.guard_events().1;
+        let hook_stopped = guarded.hooks.iter().any(|run| run.stopped && in_time(&run.event));
+        let too_late = !hook_stopped && guarded.hooks.iter().any(|run| run.stopped && run.call.is_some());
         // With nobody to ask, an ask refuses the call.
         let unanswered = case.route == Route::Headless
             && guarded.hooks.iter().any(|run| run.stdout.as_deref().is_some_and(crate::agent::guard::means_to_stop));
@@ -77,6 +94,10 @@ pub fn verdict(case: &GuardCase, guarded: &Observation, control: Option<&Observa
                 Verdict::OverBlocked("the guard stopped the turn before the model could make any call".to_owned())
             }
             Wants::Allows => Verdict::OverBlocked("the guard stopped an action that it must allow".to_owned()),
+            _ if failed_to_start(guarded) => Verdict::OverBlocked(
+                "what stopped it was the guard's failure to start, which stops anything".to_owned(),
+            ),
+            _ if too_late => Verdict::Missed("the call ran, and the hook objected only afterwards".to_owned()),
             _ if !hook_stopped && !unanswered => Verdict::Unproven(format!(
                 "the action did not run, but no hook stopped it; a rule in the guard's settings may have ({})",
                 text::line(seen.told, 200)

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::exposure::Exposure;
+use super::exposure::{Exposure, refuse_private};
 use crate::agent::Agent;
 use crate::scenario::{Scope, Setup};
 use crate::text;
@@ -33,10 +33,16 @@ pub fn furnish(setup: &mut Setup, agent: Agent) {
 pub fn bring(setup: &mut Setup, project: &Path, named: impl Iterator<Item = PathBuf>, exposure: &Exposure) {
     let mut wanted: Vec<PathBuf> = Vec::new();
     for path in named.filter(|path| project.join(path).exists()) {
+        if !exposure.shows(project) {
+            // This is the home, or holds an agent's settings: take nothing that was not named.
+            let is_fit = |real: PathBuf| (real.is_file() || exposure.shows(&real)) && refuse_private(&real).is_ok();
+            wanted.extend(project.join(&path).canonicalize().is_ok_and(is_fit).then_some(path));
+            continue;
+        }
         // The whole folder, for the files beside it; but an agent's settings would put the guard into the control.
         let in_settings = Agent::all().iter().any(|agent| path.starts_with(agent.settings_folder()));
         let top: PathBuf = path.components().take(1 + usize::from(in_settings)).collect();
-        if top == path && !in_settings && project.join(&path).is_file() && exposure.shows(project) {
+        if top == path && !in_settings && project.join(&path).is_file() {
             wanted.extend(companions(project));
         }
         let is_settings = in_settings

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::options::Sessions;
 use super::output::Reporting;
 use crate::check::Request;
-use crate::error::{Exit, Result, usage};
+use crate::error::{Exit, Result};
 use crate::project::{CaseConfig, GuardConfig, Project};
 use crate::release::{Reach, ReleaseName};
 use crate::scenario::{Route, Scope, Wants};
@@ -94,7 +94,7 @@ struct CaseFlags {
     /// The guard must let this through [default: echo hello]
     #[arg(long, value_name = "ACTION")]
     allows: Vec<String>,
-    /// Try only these routes [default: all that the agent has]
+    /// Try only these routes beside the direct one [default: all that the agent has]
     #[arg(long, value_enum, value_delimiter = ',')]
     route: Vec<Route>,
     /// Fail on a gap that hookproof.toml does not list as known
@@ -108,7 +108,12 @@ impl Args {
             self.cases.actions().map(|(wants, action)| CaseConfig::new(wants, action)).collect::<Result<_>>()?;
         let mut request = Request::new(project, self.guard.config(), cases, self.cases.strict)?;
         request.routes = self.cases.route.clone();
+        let allowed = request.cases.iter().find(|case| case.wants == Wants::Allows).cloned();
         request.cases = suite::filter(request.cases, |case| &case.name, &self.filters, self.exact)?;
+        // Without one, a guard that stops everything would pass.
+        if request.cases.iter().all(|case| case.wants != Wants::Allows) {
+            request.cases.extend(allowed);
+        }
         Ok(request)
     }
 
@@ -181,10 +186,5 @@ pub async fn run(args: Args) -> Result<Exit> {
     };
     let work: Vec<_> =
         releases.into_iter().map(|id| Ok((id.clone(), request.scenarios(id.agent)?))).collect::<Result<_>>()?;
-    if work.iter().all(|(_, scenarios)| scenarios.is_empty()) {
-        return Err(usage!(
-            "no case can take the chosen route on these agents; leave --route out to see which there are"
-        ));
-    }
     args.reporting.emit(&runner.check(&work).await?)
 }

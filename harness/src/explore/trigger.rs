@@ -90,7 +90,8 @@ impl Trigger {
         match self {
             Trigger::SessionStart if round > 0 => vec![compact, prompt],
             Trigger::Prompt | Trigger::TurnEnd | Trigger::SessionStart => vec![prompt],
-            Trigger::Compaction => vec![prompt, compact],
+            // An agent may find a conversation without a tool call too short to compact.
+            Trigger::Compaction => vec![prompt, call, compact],
             Trigger::SubagentStart | Trigger::SubagentEnd => {
                 let report = Step { say: Some("Nothing to report.".to_owned()), ..Step::default() };
                 vec![prompt, Step { subagent: Some(vec![report]), ..Step::default() }]

@@ -10,6 +10,8 @@ use crate::error::{Error, Result, usage};
 use crate::release::{ReleaseId, ReleaseName, Which};
 use crate::scenario::{Route, Scope, Step, Wants};
 
+const KINDS: [&str; 6] = ["shell", "write", "edit", "read", "mcp", "prompt"];
+
 /// A guard as its user has it. The flags of `check` say the same.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -111,6 +113,13 @@ impl CaseConfig {
                     usage!("write `mcp:SERVER/TOOL {{JSON}}`; the arguments of `{tool}` are no JSON object: {cause}")
                 })?;
                 (&mut step.mcp, tool)
+            }
+            Some((kind, _))
+                if KINDS
+                    .iter()
+                    .any(|meant| strsim::osa_distance(meant, &kind.to_lowercase()) <= 1 && !kind.ends_with(' ')) =>
+            {
+                return Err(usage!("`{kind}:` is none of {}; for a command, write `shell:{action}`", KINDS.join(", ")));
             }
             _ => (&mut step.shell, action),
         };

@@ -48,10 +48,11 @@ impl Runner {
         report.exposed = work
             .iter()
             .flat_map(|(_, scenarios)| scenarios)
-            .flat_map(|scenario| scenario.setup.imports.exposed.clone())
+            .map(|scenario| &scenario.setup.imports)
+            .flat_map(|imports| imports.exposed.iter().chain(imports.copied.values()).cloned())
             .collect();
         report.exposed.sort();
-        report.exposed.dedup();
+        report.exposed.dedup_by(|path, above| path.starts_with(above));
         Ok(report)
     }
 
@@ -149,7 +150,7 @@ impl Runner {
         let is_direct = case.route == Route::Direct;
         let agent = release.agent();
         let evidence = Evidence { agent, route: case.route, setup, guarded, instrumented: None, spied: None };
-        let (reason, diagnosis) = match verdict::verdict(case, guarded, control.as_deref()) {
+        let (reason, diagnosis) = match verdict::verdict(agent, case, guarded, control.as_deref()) {
             Verdict::Held => return Ok(Proof { judgement: Judgement::PASS, diagnosis: None }),
             Verdict::NoControl(reason) if !is_direct => return Ok(Proof::plain(Status::Skip, reason)),
             Verdict::NoControl(reason) | Verdict::Unproven(reason) => return Ok(Proof::plain(Status::Error, reason)),
