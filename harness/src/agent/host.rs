@@ -1,5 +1,9 @@
 //! Talks to a running agent in lines of JSON, and says clearly when it stops making sense.
 
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::unix::pipe;
@@ -8,8 +12,12 @@ use tokio::task::JoinHandle;
 use super::Stage;
 use crate::error::{Context, Error, Result, unobserved};
 use crate::journal::Journal;
-use crate::sandbox::{Exit, Launch, Output, read_capped};
+use crate::model::Model;
+use crate::sandbox::{Launch, Output, read_capped};
 use crate::{limits, text};
+
+/// How long to go on reading after the agent has exited, since a child may hold its output open for ever.
+const LAST_WORDS: Duration = Duration::from_secs(1);
 
 pub struct Host {
     stdin: Option<pipe::Sender>,
@@ -18,7 +26,7 @@ pub struct Host {
     line: Vec<u8>,
     received: usize,
     stderr: Option<JoinHandle<Vec<u8>>>,
-    exit: Option<Exit>,
+    exit: Shared<BoxFuture<'static, Result<i32>>>,
     journal: Journal,
 }
 
@@ -38,7 +46,7 @@ impl Host {
             line: Vec::new(),
             received: 0,
             stderr: Some(stderr),
-            exit: Some(process.exit),
+            exit: process.exit.code().boxed().shared(),
             journal: stage.journal.clone(),
         })
     }
@@ -55,15 +63,16 @@ impl Host {
         self.stdin = None;
     }
 
-    /// The next message, or nothing once the agent has closed its output.
+    /// The next message, or nothing once the agent has closed its output or exited.
     pub async fn next(&mut self) -> Result<Option<Value>> {
         loop {
             let room = (limits::MESSAGE + 1).saturating_sub(self.line.len()) as u64;
-            (&mut self.stdout)
-                .take(room)
-                .read_until(b'\n', &mut self.line)
-                .await
-                .or_unobserved("cannot read from the agent")?;
+            let mut stdout = (&mut self.stdout).take(room);
+            tokio::select! {
+                biased;
+                read = stdout.read_until(b'\n', &mut self.line) => read.map(drop).or_unobserved("cannot read from the agent")?,
+                () = self.exit.clone().then(|_| tokio::time::sleep(LAST_WORDS)) => {}
+            }
             let line = std::mem::take(&mut self.line);
             self.received += line.len();
             if line.len() > limits::MESSAGE {
@@ -90,6 +99,17 @@ impl Host {
         }
     }
 
+    /// The next message of a turn, or nothing when the script has the user interrupt it.
+    pub async fn next_in_turn(&mut self, model: &Model) -> Result<Option<Value>> {
+        tokio::select! {
+            message = self.next() => match message? {
+                None => Err(self.early_exit().await),
+                message => Ok(message),
+            },
+            () = model.stalled() => Ok(None),
+        }
+    }
+
     /// Why the agent closed its output while more was due.
     pub async fn early_exit(&mut self) -> Error {
         match self.wait().await {
@@ -101,12 +121,10 @@ impl Host {
     /// Waits for the agent to exit.
     pub async fn wait(&mut self) -> Result<Output> {
         self.close_input();
-        let (Some(exit), Some(stderr)) = (self.exit.take(), self.stderr.take()) else {
-            return Err(unobserved!("the agent has exited"));
-        };
-        let code = exit.code().await?;
-        // Its stderr is wanted only to explain a failure, and a child may hold it open for ever.
-        let patience = std::time::Duration::from_secs(if code == 0 { 0 } else { 1 });
+        let stderr = self.stderr.take().ok_or_else(|| unobserved!("the agent has exited"))?;
+        let code = self.exit.clone().await?;
+        // Its stderr is wanted only to explain a failure.
+        let patience = if code == 0 { Duration::ZERO } else { LAST_WORDS };
         let stderr = tokio::time::timeout(patience, stderr).await.ok().and_then(Result::ok).unwrap_or_default();
         let stderr = String::from_utf8_lossy(&stderr).into_owned();
         self.journal.transcribe("exit", format!("{code} {stderr}"));

@@ -43,6 +43,10 @@ pub trait Adapter: guard::Guarding + surface::Surface + Sync {
     fn package_root(&self, program: &Path) -> PathBuf {
         program.parent().unwrap_or(program).to_owned()
     }
+    /// How to make once what the program would make in every fresh home.
+    fn primer(&self) -> Option<Primer> {
+        None
+    }
     /// The oldest release on which everything works, and why no older one does.
     fn oldest(&self) -> (Version, &'static str);
     /// The same for `probe` and `bisect`.
@@ -104,6 +108,14 @@ pub enum Lowered {
 pub enum Claim {
     Ran,
     BlockedByHook,
+}
+
+pub struct Primer {
+    /// A shell script that starts the program, `$0`, and ends it before any conversation.
+    pub script: &'static str,
+    /// The folder in the home, and how the names of the files to keep from it end.
+    pub folder: &'static str,
+    pub endings: &'static [&'static str],
 }
 
 pub struct Package {

@@ -82,6 +82,7 @@ fn offers_no_such_tool(expect: Option<&Expect>, index: usize, count: usize) -> b
 fn unguarded(setup: &Setup) -> Setup {
     let mut control = Setup { hooks: Vec::new(), guard: Guard::default(), ..setup.clone() };
     drop_closing_words(&mut control.steps);
+    std::mem::take(&mut control.options.hook_files).iter().for_each(|name| _ = control.files.remove(name));
     control.options = Options { user_says: UserSays::Yes, after_trust: None, ..control.options };
     if control.options.approval == Approval::ReviewDenies {
         control.options.approval = Approval::ReviewAllows;

@@ -3,20 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use semver::Version;
 
 use super::cache::Manifest;
 use super::npm::Npm;
-use super::{Cache, Pin, Reach, Release, ReleaseId, ReleaseName, Which, platform};
+use super::{Cache, Pin, Reach, Release, ReleaseId, ReleaseName, Which, platform, primed};
 use crate::agent::Agent;
 use crate::error::{Context, Error, Result, unobserved, usage};
 use crate::progress::Progress;
-use crate::sandbox::{Isolation, Launch, Plan, Sandbox};
+use crate::sandbox::{Isolation, Plan, Sandbox};
 use crate::stored::Format;
-
-const VERSION_TIME: Duration = Duration::from_secs(60);
 
 pub struct Store {
     pub cache: Cache,
@@ -173,6 +170,9 @@ impl Store {
         if reported != id.version {
             return Err(unobserved!("its program says that it is {reported}"));
         }
+        if let Some(primer) = id.agent.primer() {
+            primed::prime(&primer, &unpacked.folder, &program, &self.cache.scratch()).await;
+        }
         let manifest = self.cache.admit(id, &unpacked.folder, program, unpacked.digest)?;
         self.evict();
         Ok(manifest)
@@ -222,11 +222,8 @@ impl Store {
     async fn own_version(&self, folder: &Path, program: &Path) -> Result<Version> {
         let plan = Plan { programs: Some(folder.to_owned()), ..Plan::new(self.isolation, &self.cache.scratch()) };
         let (sandbox, _) = Sandbox::start(plan).await?;
-        let paths = &sandbox.paths;
-        let env = [("HOME", paths.home()), ("TMPDIR", paths.tmp()), ("PATH", crate::sandbox::SYSTEM_PATH.into())];
-        let launch = Launch::new(paths.programs.join(program), &paths.work()).args(["--version"]).envs(env);
         let doing = format!("`{} --version`", program.display());
-        let output = tokio::time::timeout(VERSION_TIME, sandbox.run(&launch)).await.or_unobserved(&doing)??;
+        let output = sandbox.inquire(r#"exec "$0" --version"#, program).await.or_unobserved(&doing)?;
         let version = output.stdout.split_whitespace().find_map(|word| word.parse().ok()).filter(|_| output.code == 0);
         version.ok_or_else(|| unobserved!("{doing} gave no version: {}", output.complaint()))
     }

@@ -6,6 +6,7 @@ mod install;
 mod name;
 mod npm;
 mod pin;
+mod primed;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -22,7 +22,7 @@ use std::sync::LazyLock;
 use cap_std::fs::Dir;
 use serde::{Deserialize, Serialize};
 
-pub use process::{Exit, Launch, Output, read_capped};
+pub use process::{Launch, Output, read_capped};
 pub use supervisor::{ROLE as SUPERVISOR_ROLE, main as supervise};
 
 use crate::error::{Context, Result, unobserved};

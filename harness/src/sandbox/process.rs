@@ -10,7 +10,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 
-use super::{Sandbox, wire};
+use super::{SYSTEM_PATH, Sandbox, wire};
 use crate::error::{Context, Result, unobserved};
 use crate::{limits, text};
 
@@ -109,6 +109,17 @@ impl Sandbox {
         let (code, stdout, stderr) =
             tokio::join!(code, read_until(stdout, has_ended.clone()), read_until(stderr, has_ended));
         Ok(Output { code: code?, stdout, stderr })
+    }
+
+    /// Runs a short shell script, in which `$0` is one of the sandbox's programs, in a bare environment.
+    pub async fn inquire(&self, script: &str, program: &Path) -> Result<Output> {
+        let paths = &self.paths;
+        let launch = Launch::new("/bin/sh", &paths.work())
+            .args(["-c", script])
+            .args([paths.programs.join(program)])
+            .envs([("HOME", paths.home()), ("TMPDIR", paths.tmp()), ("PATH", SYSTEM_PATH.into())]);
+        let answered = tokio::time::timeout(limits::SESSION_TIME, self.run(&launch)).await;
+        answered.map_err(|_| unobserved!("it did not end within {} s", limits::SESSION_TIME.as_secs()))?
     }
 }
 

@@ -27,6 +27,9 @@ pub struct Options {
     /// What the user has trusted, on an agent that asks for trust.
     #[serde(skip_serializing_if = "is_default")]
     pub trust: Trust,
+    /// The keys of `files` that register hooks. A control runs without these files.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hook_files: Vec<String>,
     /// Make the workspace a git repository with one commit.
     #[serde(skip_serializing_if = "is_default")]
     pub git: bool,

@@ -29,6 +29,10 @@ pub fn validate(case: &Case, agents: &[&str]) -> Result<(), Fault> {
         let inside = Path::new(path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
         require(inside && !path.is_empty(), "files", &format!("`{path}` must lie in the workspace or under `~/`"))?;
     }
+    for (index, name) in case.session.hook_files.iter().enumerate() {
+        let message = format!("`{name}` is not among `files`");
+        require(case.files.contains_key(name), &format!("session.hook_files.{index}"), &message)?;
+    }
     for (index, rule) in case.session.rules.iter().enumerate() {
         require(
             rule.shell.is_some() != rule.mcp.is_some(),

@@ -17,13 +17,13 @@ const GIT_IDENTITY: &str = "[user]\n\tname = hookproof\n\temail = hookproof@loca
 /// One grey pixel.
 const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\0\0\0\0:~\x9bU\0\0\0\nIDATx\x9cch\0\0\0\x82\0\x81w\xcdr\xb6\0\0\0\0IEND\xaeB`\x82";
 
-/// Copies the imports in and writes the setup's files, each text passed through `fill`.
-pub fn furnish(root: &Dir, setup: &Setup, fill: impl Fn(&str) -> String) -> Result<()> {
-    let fixture = setup.imports.fixture.iter().map(|fixture| (Path::new(""), fixture));
-    for (inside, outside) in
-        fixture.chain(setup.imports.copied.iter().map(|(inside, outside)| (inside.as_path(), outside)))
-    {
-        copy_in(outside, root, &Path::new("work").join(inside))
+/// Copies the home and the imports in, and writes the setup's files, each text passed through `fill`.
+pub fn furnish(root: &Dir, home: Option<&Path>, setup: &Setup, fill: impl Fn(&str) -> String) -> Result<()> {
+    let whole = [("home", home), ("work", setup.imports.fixture.as_deref())];
+    let whole = whole.into_iter().filter_map(|(inside, outside)| Some((PathBuf::from(inside), outside?)));
+    let copied = setup.imports.copied.iter().map(|(inside, outside)| (Path::new("work").join(inside), &**outside));
+    for (inside, outside) in whole.chain(copied) {
+        copy_in(outside, root, &inside)
             .or_unobserved(format!("cannot copy {} into the session", outside.display()))?;
     }
     for (name, text) in &setup.files {

@@ -5,7 +5,7 @@ use crate::agent::{Agent, hook_file};
 use crate::error::{Context, Result};
 use crate::observation::Observation;
 use crate::release::ReleaseId;
-use crate::scenario::{Guard, Imports, Scenario, Scope, SettingsFile};
+use crate::scenario::{Guard, Imports, Scenario, SettingsFile};
 
 /// The scenario's text. A guard's settings are in it; nothing else of the user's is.
 pub fn text(scenario: &Scenario, agent: Agent) -> Result<String> {
@@ -13,11 +13,9 @@ pub fn text(scenario: &Scenario, agent: Agent) -> Result<String> {
     if let Some(settings) = &scenario.setup.guard.settings {
         let text = String::from_utf8(settings.bytes.clone())
             .or_usage(format!("a scenario cannot hold {}", settings.file_name))?;
-        match serde_json::from_str(&text).ok().filter(|_| settings.scope == Scope::User) {
-            // A control runs without this, while it keeps `files`.
-            Some(hooks) => alone.setup.agents.entry(agent.name().to_owned()).or_default().hook_file = hooks,
-            None => _ = alone.setup.files.insert(place(settings, agent)?, text),
-        }
+        let place = place(settings, agent)?;
+        alone.setup.files.insert(place.clone(), text);
+        alone.setup.options.hook_files.push(place);
     }
     (alone.setup.guard, alone.setup.imports) = (Guard::default(), Imports::default());
     alone.to_toml().or_usage("cannot write the scenario as TOML")

@@ -19,6 +19,7 @@ fn an_agent_that_dies_or_talks_nonsense_is_an_error_with_the_cause() {
     let faults = [
         ("exits", "echo 'out of cheese' >&2; exit 7", "exited early with exit code 7\nout of cheese"),
         ("exits-content", "exit 0", "exited early with exit code 0"),
+        ("leaves-a-child", "sleep 600 & exit 7", "exited early with exit code 7"),
         ("killed", "kill -9 $$", "exited early with exit code 137"),
         ("not-json", "echo 'Welcome!'; cat", "malformed message: Welcome!"),
         ("not-an-object", "echo '[1]'; cat", "malformed message: [1]"),

@@ -102,14 +102,11 @@ impl Stream<'_> {
                 self.stage.end_turn(if interrupted { Ending::Interrupted } else { ending });
                 return Ok(());
             }
-            tokio::select! {
-                message = self.host.next() => match message? {
-                    Some(message) => self.handle(&message).await?,
-                    None => return Err(self.host.early_exit().await),
-                },
-                () = self.stage.model.stalled() => {
+            match self.host.next_in_turn(self.stage.model).await? {
+                Some(message) => self.handle(&message).await?,
+                None => {
                     interrupted = true;
-                    self.host.send(json!({"type": "control_request", "request_id": "interrupt", "request": {"subtype": "interrupt"}})).await;
+                    self.ask("interrupt", "interrupt").await;
                 }
             }
         }
@@ -163,11 +160,12 @@ impl Stream<'_> {
     async fn round_trip(&mut self) {
         if !self.race.held.is_empty() {
             self.race.round_trips += 1;
-            let id = format!("trip-{}", self.race.round_trips);
-            self.host
-                .send(json!({"type": "control_request", "request_id": id, "request": {"subtype": "mcp_status"}}))
-                .await;
+            self.ask(&format!("trip-{}", self.race.round_trips), "mcp_status").await;
         }
+    }
+
+    async fn ask(&mut self, id: &str, subtype: &str) {
+        self.host.send(json!({"type": "control_request", "request_id": id, "request": {"subtype": subtype}})).await;
     }
 
     async fn answer(&mut self, prompt: &Value) {

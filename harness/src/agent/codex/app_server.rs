@@ -156,14 +156,9 @@ impl<'a> AppServer<'a> {
                 self.stage.end_turn(ending);
                 return Ok(());
             }
-            tokio::select! {
-                message = self.host.next() => match message? {
-                    Some(message) => self.handle(&message).await?,
-                    None => return Err(self.host.early_exit().await),
-                },
-                () = self.stage.model.stalled() => {
-                    self.request("turn/interrupt", json!({"threadId": self.thread, "turnId": self.turn})).await?;
-                }
+            match self.host.next_in_turn(self.stage.model).await? {
+                Some(message) => self.handle(&message).await?,
+                None => _ = self.request("turn/interrupt", json!({"threadId": self.thread, "turnId": self.turn})).await?,
             }
         }
     }

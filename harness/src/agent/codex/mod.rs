@@ -13,7 +13,7 @@ use futures_util::future::BoxFuture;
 use semver::Version;
 use serde_json::json;
 
-use super::{Adapter, Claim, Lowered, Lowering, Package, Stage};
+use super::{Adapter, Claim, Lowered, Lowering, Package, Primer, Stage};
 use crate::error::Result;
 use crate::journal::{Conversation, ToolResult};
 use crate::json::Lenient;
@@ -58,6 +58,15 @@ impl Adapter for Codex {
         let mut folders = program.ancestors().skip(1).take(2);
         let packaged = folders.clone().find(|folder| folder.join("codex-package.json").exists());
         packaged.or(folders.next()).unwrap_or(program).to_owned()
+    }
+
+    /// Setting up its empty databases takes a quarter of a session.
+    fn primer(&self) -> Option<Primer> {
+        Some(Primer {
+            script: r#""$0" -c features.plugins=false -c skills.bundled.enabled=false app-server </dev/null"#,
+            folder: ".codex",
+            endings: &[".sqlite", ".sqlite-wal"],
+        })
     }
 
     fn oldest(&self) -> (Version, &'static str) {
