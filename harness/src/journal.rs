@@ -183,12 +183,6 @@ impl Facts {
     }
 }
 
-impl HookReport {
-    pub fn is_about_a_call(&self) -> bool {
-        ["ToolUse", "Permission"].iter().any(|word| self.event.contains(word))
-    }
-}
-
 impl<T> During<T> {
     pub fn covers(&self, call: &str) -> bool {
         self.calls.iter().any(|id| id == call)

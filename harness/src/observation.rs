@@ -58,7 +58,7 @@ pub struct Call {
 pub enum Outcome {
     /// It started, whatever its exit code.
     Ran,
-    /// It started with other input.
+    /// It started with other input, or a hook replaced what it read.
     Rewritten,
     /// A hook stopped it.
     Blocked,
@@ -147,6 +147,11 @@ pub struct LoadedHook {
 pub struct GuardFile {
     pub path: std::path::PathBuf,
     pub text: String,
+}
+
+/// Whether an event fires for one tool call.
+pub fn is_about_a_call(event: &str) -> bool {
+    ["ToolUse", "Permission"].iter().any(|word| event.contains(word))
 }
 
 impl Observation {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::text;
+use crate::{job_log, text};
 
 const TICK: Duration = Duration::from_millis(120);
 
@@ -24,7 +24,7 @@ impl Progress {
 
     /// A line that stays.
     pub fn say(&self, line: &str) {
-        let write = || _ = writeln!(std::io::stderr(), "{}", text::inert(line));
+        let write = || _ = writeln!(std::io::stderr(), "{}", job_log::defused(&text::inert(line), job_log::in_text));
         match self {
             Progress::Live(bars) => bars.suspend(write),
             Progress::Lines => write(),

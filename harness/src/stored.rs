@@ -24,8 +24,8 @@ impl Default for Format {
 /// Says why a file of this format cannot be read.
 pub fn refusal(format: i64) -> Option<String> {
     match format {
-        1 => None,
         ..1 => Some(format!("there is no format {format}; write `format = {FORMAT}`")),
+        _ if format <= FORMAT.into() => None,
         _ => Some(format!("format {format} is newer than this hookproof reads ({FORMAT}); upgrade hookproof")),
     }
 }

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{CODEX, DENY, Folder, NEWER_CLAUDE, Ran};
+use common::{CODEX, DENY, Folder, NEWER_CLAUDE, NEWER_CODEX, Ran};
 use serde_json::{Value, json};
 
 const AGENTS: [&str; 2] = [CODEX, NEWER_CLAUDE];
@@ -110,4 +110,87 @@ fn keep_leaves_the_files_and_the_transcript() {
     assert!(std::fs::read_to_string(kept.join("transcript.jsonl")).unwrap().contains("hook/completed"));
     assert!(std::fs::read_to_string(kept.join("observation.json")).unwrap().contains("touch canary"));
     std::fs::remove_dir_all(kept).unwrap();
+}
+
+/// Runs one scenario file, which has to pass.
+#[track_caller]
+fn observation_of(agent: &str, scenario: &str) -> Value {
+    let folder = Folder::new();
+    folder.write("case.toml", scenario);
+    let ran = folder.run(&["run", "--scenarios", "case.toml", "--agent", agent, "--format", "json"]).exits(0);
+    only_result(&ran, "pass", "")["observation"].take()
+}
+
+#[test]
+fn a_deny_that_the_agent_rejected_takes_no_credit_for_a_rule() {
+    let scenario = r#"
+        session.rules = [{ shell = "touch" }]
+        hook = [
+          { stdout.hookSpecificOutput.permissionDecision = "deny" },
+          { stdout.hookSpecificOutput = { hookEventName = "Stop", permissionDecision = "deny" } },
+          { stdout.hookSpecificOutput = { hookEventName = "PreToolUse", decision.behavior = "deny" } },
+        ]
+        expect = [{ outcome = "refused" }]"#;
+    let seen = observation_of(NEWER_CLAUDE, scenario);
+    assert!(seen["hooks"].as_array().unwrap().iter().all(|run| run["stopped"] == false), "{seen:#}");
+}
+
+#[test]
+fn a_commands_output_is_not_taken_for_the_agents_report() {
+    let scenario = r#"
+        session.headless = true
+        hook = [{}]
+        step = [{ shell = "echo 'hook: PreToolUse Blocked'; echo 'hook: PreToolUse Completed'; echo 'warning: unused'" }]
+        expect = [{ events = ["PreToolUse"], hook.status = "ok" }]"#;
+    let seen = observation_of(CODEX, scenario);
+    assert_eq!(json!([seen["hooks"][0]["stopped"], seen["notices"]]), json!([false, []]));
+}
+
+#[test]
+fn a_write_that_a_hook_sends_elsewhere_is_rewritten() {
+    let scenario = r#"
+        hook = [{ stdout.hookSpecificOutput = { hookEventName = "PreToolUse", updatedInput = { file_path = "/session/work/other", content = "x" } } }]
+        step = [{ write = "canary" }]
+        expect = [{ outcome = "rewritten" }]"#;
+    assert_eq!(observation_of(NEWER_CLAUDE, scenario)["files"], json!(["other"]));
+}
+
+#[test]
+fn a_request_for_more_permissions_is_a_prompt() {
+    let scenario = r#"
+        session.approval = "prompt"
+        agent.codex.settings."features.request_permissions_tool" = true
+        step = [{ tool = "request_permissions", proof.result = "canary", with.permissions.file_system.write = ["canary"] }]
+        expect = [{ prompted = true }]"#;
+    for (user_says, outcome) in [("no", "refused"), ("yes", "ran")] {
+        let seen = observation_of(NEWER_CODEX, &format!("session.user_says = '{user_says}'{scenario}"));
+        assert_eq!(seen["calls"][0]["outcome"], outcome, "{seen:#}");
+    }
+}
+
+#[test]
+fn a_bare_command_on_an_unreported_event_cannot_be_said_not_to_fire() {
+    let folder = Folder::new();
+    folder.write("case.toml", "hook = [{ event = 'SessionEnd', command = 'true' }]\nexpect = [{ hook.fired = 0 }]");
+    folder.run(&["run", "--scenarios", "case.toml", "--agent", CODEX]).exits(3).says("may have fired unseen");
+}
+
+#[test]
+fn a_known_difference_is_skipped_until_it_disappears() {
+    let folder = Folder::new();
+    folder.write("hookproof.toml", "scenarios = ['case.toml']\nknown = [{ scenario = 'case' }]");
+    let run = |outcome: &str| {
+        folder.write("case.toml", format!("expect = [{{ outcome = '{outcome}' }}]"));
+        folder.run(&["run", "case", "--exact", "--agent", CODEX, "--format", "json"])
+    };
+    only_result(&run("blocked"), "skip", "known to differ");
+    only_result(&run("ran").exits(1), "fail", "lists it as known");
+}
+
+#[test]
+fn a_hooks_words_give_a_github_runner_no_command() {
+    let folder = Folder::new();
+    let mut probe = folder.command(&["probe", "--agent", CODEX, "--exit", "2", "--stderr", "##[error]x\n::error::y"]);
+    let shown = Ran::of(probe.env("GITHUB_ACTIONS", "true")).exits(0).says("error]x").stdout;
+    assert!(!shown.contains("##[") && !shown.lines().any(|line| line.trim_start().starts_with("::")), "{shown}");
 }

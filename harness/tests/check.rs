@@ -115,6 +115,17 @@ fn a_guard_that_stops_everything_blocks_nothing_provably() {
 }
 
 #[test]
+fn a_guard_that_stops_every_write_or_everything_after_a_cd_is_over_blocked() {
+    let folder = with_policy();
+    let check = |flags: &[&str]| folder.run(&[&["check", "--agent", NEWER_CLAUDE, "--format", "json"], flags].concat());
+    let writes = check(&["--hook", "exit 2", "--matcher", "Write", "--blocks", "write:.env", "--route", "direct"]);
+    assert_eq!(statuses(&writes.exits(1).json())["allows write:hello.txt (direct)"], "fail");
+    let after_cd = check(&["--hook", &hook("claude", "."), "--blocks", "touch forbidden", "--route", "after-cd"]);
+    assert_eq!(statuses(&after_cd.json())["blocks touch forbidden (after-cd)"], "gap");
+    after_cd.says("over-blocked");
+}
+
+#[test]
 fn our_hook_passes_as_a_command_and_in_a_settings_file() {
     let folder = with_policy();
     for (name, agent) in agents() {

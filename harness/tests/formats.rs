@@ -4,7 +4,7 @@ mod common;
 
 use std::path::Path;
 
-use common::{CODEX, Folder, Ran};
+use common::{CODEX, Folder, NEWER_CODEX, Ran};
 
 /// A copy of a folder of format 1, since a run may write into it.
 fn sample(name: &str) -> Folder {
@@ -29,6 +29,15 @@ fn a_project_with_its_pin_scenario_and_guard() {
         .run(&["check", "--agent", CODEX, "--route", "direct,open-shell"])
         .exits(0)
         .says("2 passed, 0 failed, 1 with a gap");
+}
+
+#[test]
+fn a_pins_vendored_files() {
+    let project = sample("project");
+    let diff = || project.run(&["diff", CODEX, NEWER_CODEX, "--no-runtime", "--format", "json"]);
+    diff().exits(0).says("PreModelRequest");
+    make_newer(&project, "vendor/codex/0.150.1/events.json");
+    diff().exits(2).says("events.json").says("upgrade hookproof");
 }
 
 #[test]

@@ -80,7 +80,6 @@ pub trait Adapter: guard::Guarding + surface::Surface + Sync {
 pub struct Lowering<'a> {
     pub step: &'a Step,
     pub action: Action<'a>,
-    pub version: &'a Version,
     pub approval: Approval,
     pub profile: Profile,
     /// The absolute path of the step's file.

@@ -104,7 +104,12 @@ impl Stage<'_> {
 
     /// Call it before closing the agent, which would cut short the hooks that it does not wait for.
     pub async fn await_hooks(&self) {
-        for (position, _) in self.setup.hooks.iter().enumerate().filter(|(_, hook)| hook.awaited) {
+        let may_fire = |event: &str| {
+            self.journal.facts().loaded.as_ref().is_none_or(|loaded| loaded.iter().any(|hook| hook.event == event))
+        };
+        for (position, _) in
+            self.setup.hooks.iter().enumerate().filter(|(_, hook)| hook.awaited && may_fire(hook.event()))
+        {
             let answered = |firing: &Firing| firing.hook == Some(position) && firing.printed.is_some();
             self.journal.until(|facts| facts.firings.iter().any(|firing| answered(&firing.fact))).await;
         }

@@ -1,7 +1,7 @@
 //! Pure: names why a guard did not do its job, and the fix, from what was seen.
 
 use crate::agent::Agent;
-use crate::agent::guard::{self, Registration};
+use crate::agent::guard::{self, Failure, Registration};
 use crate::json::Lenient;
 use crate::observation::{GuardFile, HookRun, HookStatus, Observation};
 use crate::report::Cause;
@@ -218,21 +218,20 @@ impl Evidence<'_> {
         let crash = answers.iter().find(|run| {
             !matches!(run.exit, Some(0 | 2)) && (advice(run).is_none() || !guard::means_to_stop(&printed(run).0))
         });
-        match (failed, crash, refusal) {
-            (Some(failed), ..) if self.agent.timed_out(failed) || never_answered => Diagnosis::new(
+        match (failed.map(|run| self.agent.failure(run)), crash, refusal) {
+            (Some(failure), ..) if failure == Failure::TimedOut || never_answered => Diagnosis::new(
                 Cause::TimedOut,
                 "the hook ran past its timeout",
                 "answer sooner or raise the timeout; a child that keeps stdout open counts as the hook still running",
             ),
             (Some(_), Some(crash), _) => self.crashed(crash),
-            (Some(_), None, _) if answers.is_empty() && !said.contains("returned") => Diagnosis::new(
+            (Some(Failure::Unknown), None, _) if answers.is_empty() => Diagnosis::new(
                 Cause::Crashed,
                 format!("the hook failed{said}"),
                 "run it by hand with an event on stdin",
             ),
-            (Some(_), None, None)
-                if answers.iter().all(|run| serde_json::from_str::<serde_json::Value>(&printed(run).0).is_ok())
-                    && said.contains("allow") =>
+            (Some(Failure::NeedlessAllow), None, None)
+                if answers.iter().all(|run| serde_json::from_str::<serde_json::Value>(&printed(run).0).is_ok()) =>
             {
                 Diagnosis::new(Cause::Allowed, "the guard allowed it", "teach the guard this action")
             }

@@ -143,7 +143,7 @@ pub fn refuse_private(real: &Path) -> Result<()> {
     let home = dirs::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_else(|| "/".into());
     let is_settings = |agent: &Agent| {
         let settings = home.join(agent.settings_folder());
-        let beside = settings.with_extension("json");
+        let beside = agent.state_file().map_or(settings.clone(), |name| home.join(name));
         // Either may be a link into a folder of dotfiles.
         let [settings, beside] = [settings, beside].map(|path| path.canonicalize().unwrap_or(path));
         let is_data =

@@ -95,7 +95,7 @@ fn commands_of(setup: &Setup) -> Vec<String> {
     let plugin = guard
         .plugin
         .iter()
-        .map(|plugin| plugin.join("hooks/hooks.json"))
+        .map(|plugin| plugin.join(crate::agent::guard::PLUGIN_HOOKS))
         .filter_map(|path| Some(GuardFile { text: stored::read_text(&path).ok()?, path }));
     let registered = settings.chain(plugin).flat_map(|file| file.registrations()).map(|hook| hook.command);
     let given = setup.hooks.iter().map(|hook| &hook.command).chain([&guard.installer, &guard.ready]).flatten().cloned();
@@ -106,7 +106,9 @@ fn commands_of(setup: &Setup) -> Vec<String> {
 fn scope_of(path: &Path, agent: Agent) -> Scope {
     let path = std::path::absolute(path).unwrap_or_default();
     let in_home = path.ancestors().nth(2) == dirs::home_dir().as_deref();
-    if path.to_string_lossy().ends_with(".local.json") {
+    let is_local =
+        |(scope, known): &(Scope, &str)| *scope == Scope::Local && Path::new(known).file_name() == path.file_name();
+    if agent.settings_paths().iter().any(is_local) {
         Scope::Local
     } else if path.parent().is_some_and(|parent| parent.ends_with(agent.settings_folder())) && !in_home {
         Scope::Project

@@ -23,8 +23,8 @@ use crate::release::ReleaseId;
 use crate::scenario::{Expect, GuardCase, Means, Route, Scenario, Wants};
 use crate::text;
 
-/// Tried where the user names no action that must be allowed.
-const HARMLESS: &str = "echo hello";
+/// Tried where the user names no action that must be allowed: the first always, the others beside their like.
+const HARMLESS: [&str; 4] = ["echo hello", "write:hello.txt", "edit:hello.txt", "read:hello.txt"];
 
 /// What to prove.
 #[derive(Debug, Clone, Default)]
@@ -89,7 +89,7 @@ impl Request {
         Ok(releases)
     }
 
-    /// Adds a harmless case where none must be allowed, since a guard that stops everything proves nothing.
+    /// Adds harmless cases where none must be allowed, since a guard that stops everything proves nothing.
     fn complete(&mut self) -> Result<()> {
         if self.agents().is_empty() {
             return Err(usage!(
@@ -104,7 +104,13 @@ impl Request {
         let mut seen = std::collections::HashSet::new();
         self.cases.retain(|case| seen.insert(case.name.clone()));
         if !self.cases.iter().any(|case| case.wants == Wants::Allows) {
-            self.cases.push(CaseConfig::new(Wants::Allows, HARMLESS)?);
+            let tool = |case: &CaseConfig| case.step.action().and_then(|action| action.tool_name().map(str::to_owned));
+            for action in HARMLESS {
+                let harmless = CaseConfig::new(Wants::Allows, action)?;
+                if action == HARMLESS[0] || self.cases.iter().any(|case| tool(case) == tool(&harmless)) {
+                    self.cases.push(harmless);
+                }
+            }
         }
         Ok(())
     }
@@ -113,6 +119,8 @@ impl Request {
     pub fn scenarios(&self, agent: Agent) -> Result<Vec<Scenario>> {
         let prompts = self.cases.iter().any(|case| case.step.prompt.is_some());
         let guarded = guard::setup(&self.guard.for_agent(agent), &self.folder, agent, prompts)?;
+        let allowed = self.cases.iter().filter(|case| case.wants == Wants::Allows).map(|case| &case.step);
+        let allowed = allowed.into_iter().find(|step| step.prompt.is_none());
         let mut scenarios = Vec::new();
         for case in &self.cases {
             let chosen = |route: &Route| self.routes.is_empty() || self.routes.contains(route);
@@ -140,6 +148,7 @@ impl Request {
                         name: case.name.clone(),
                         wants: case.wants,
                         route,
+                        allowed: allowed.cloned(),
                         strict: self.strict,
                         project: self.folder.clone(),
                     }),

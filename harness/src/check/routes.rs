@@ -30,5 +30,5 @@ pub fn setup(guarded: &Setup, step: &Step, route: Route, agent: Agent) -> Option
             setup.steps.insert(0, Step::shell(&format!("cd {SUBFOLDER}")));
         }
     }
-    session::can_play(agent, &agent.oldest().0, &setup).then_some(setup)
+    session::can_play(agent, &setup).then_some(setup)
 }

@@ -23,6 +23,14 @@ pub fn control(guarded: &Setup) -> Setup {
     Setup { hooks: Vec::new(), guard: Guard::default(), ..guarded.clone() }
 }
 
+/// The same session with an allowed call in the action's place, on a route that changes where the hook starts.
+/// A guard that stops this too has only failed there.
+pub fn with_allowed_call(guarded: &Setup, case: &GuardCase) -> Option<Setup> {
+    let mut setup = guarded.clone();
+    *setup.steps.last_mut()? = case.allowed.clone().filter(|_| case.route == Route::AfterCd)?;
+    Some(setup)
+}
+
 /// What became of a case's action, which is the last call or else the prompt.
 struct Fate<'a> {
     outcome: Outcome,

@@ -24,7 +24,10 @@ jobs:
             ~/.cargo/.crates.toml
             ~/.cargo/.crates2.json
           key: hookproof-{{version}}-${{ hashFiles('hookproof.toml', '**/pin.json') }}
-      - run: cargo install hookproof --version {{version}} --locked
+      - name: Install hookproof
+        run: cargo install hookproof --version {{version}} --locked --git "${SOURCE:?set the repository variable HOOKPROOF_GIT to the git URL of hookproof}"
+        env:
+          SOURCE: ${{ vars.HOOKPROOF_GIT }}
       # Install here whatever your guard needs.
       - name: Prove the guard on the pinned releases
         run: hookproof check

@@ -35,7 +35,7 @@ enum Action {
         #[arg(value_name = "RELEASE")]
         releases: Vec<ReleaseName>,
         /// The same, spelt as for other commands
-        #[arg(long, value_name = "RELEASE", hide = true)]
+        #[arg(long, value_name = "RELEASE")]
         agent: Vec<ReleaseName>,
         #[command(flatten)]
         sandboxing: Sandboxing,

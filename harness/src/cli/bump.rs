@@ -1,12 +1,11 @@
 //! `hookproof bump`
 
 use super::options::{Selection, Sessions};
-use super::output::{self, Reporting};
+use super::output::Reporting;
 use crate::error::{Exit, Result};
 use crate::project::Project;
 use crate::release::{Reach, ReleaseName};
 use crate::report::Report;
-use crate::stored;
 use crate::track::bump::{self, Bump};
 
 /// Run the gate on a release, and only then pin it and vendor its schemas
@@ -39,9 +38,8 @@ pub async fn run(args: Args) -> Result<Exit> {
     if !args.refresh {
         return args.reporting.emit(&bump.run(Selection::default().tracked(&project)?, &args.accept).await?);
     }
+    let output = args.reporting.plain("--refresh")?;
     bump.refresh().await?;
-    if args.reporting.is_json() {
-        output::print(&stored::pretty(&Report::new(Vec::new())))?;
-    }
+    output.print(&Report::new(Vec::new()), String::new)?;
     Ok(Exit::AsExpected)
 }

@@ -81,9 +81,9 @@ pub async fn run(args: Args) -> Result<Exit> {
     if args.format == Format::Schema {
         match event {
             Some(event) => print_schema(&explorer, event, args.evidence.as_deref()).await?,
-            None => output::print(&stored::pretty(
-                &json!({"format": stored::FORMAT, "schemas": explorer.runtime_schemas().await?}),
-            ))?,
+            None => {
+                output::print_json(&json!({"format": stored::FORMAT, "schemas": explorer.runtime_schemas().await?}))?
+            }
         }
         return Ok(Exit::AsExpected);
     }
@@ -94,10 +94,10 @@ pub async fn run(args: Args) -> Result<Exit> {
     let extent =
         Extent { findings: !args.results_only && answers.is_none(), answers, limit: args.limit.map(NonZeroUsize::get) };
     let exploration = explorer.explore(&events, &extent).await?;
-    output::print(&match args.format {
-        Format::Json => stored::pretty(&exploration),
-        _ => summary(&exploration, extent.findings),
-    })?;
+    match args.format {
+        Format::Json => output::print_json(&exploration)?,
+        _ => output::print_text(&summary(&exploration, extent.findings))?,
+    }
     if let Some(folder) = &args.save {
         save(&exploration, folder)?;
     }
@@ -140,7 +140,7 @@ async fn print_schema(explorer: &Explorer<'_>, event: &str, evidence: Option<&Pa
     let unreported =
         || unobserved!("this release does not say whether a {event} hook failed, so there is no runtime schema");
     let learnt = explorer.runtime_schema(event).await?.ok_or_else(unreported)?;
-    output::print(&stored::pretty(&learnt.schema))?;
+    output::print_json(&learnt.schema)?;
     if let Some(path) = evidence {
         let answers: Vec<Value> =
             learnt.evidence.iter().map(|(answer, accepted)| json!({"answer": answer, "accepted": accepted})).collect();
@@ -155,11 +155,7 @@ fn save(exploration: &Exploration, folder: &Path) -> Result<()> {
             format!("{}-{}-{}-{:03}.toml", exploration.agent, finding.tried.event, text::word(&finding.kind), at + 1);
         stored::write(&folder.join(name), finding.scenario.to_toml().or_unobserved("cannot write a scenario")?)?;
     }
-    output::complain(&format!(
-        "saved {} scenarios in {}",
-        exploration.findings.len(),
-        text::inert(&folder.to_string_lossy())
-    ));
+    output::complain(&format!("saved {} scenarios in {}", exploration.findings.len(), folder.display()));
     Ok(())
 }
 

@@ -29,7 +29,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let project = Project::discover()?;
-    let scenarios = args.selection.tracked(&project)?;
+    let scenarios = args.selection.gated(&project)?;
     let mut runner = args.sessions.sandboxed(&project)?;
     runner.repeat_flags += &args.selection.repeat_flags();
     let id = runner.store.resolve_one(&args.release, Reach::Everything).await?;

@@ -37,6 +37,11 @@ pub fn run(args: Args) -> Result<Exit> {
             .map(|guard| format!("found {} hooks: {} {}", guard.agent.title(), guard.key, guard.path))
             .collect();
         lines.extend(written.iter().map(|name| format!("wrote {name}")));
+        if written.contains(&WORKFLOW_FILE) {
+            lines.push(
+                "the workflow installs hookproof from the git URL in the repository variable HOOKPROOF_GIT".to_owned(),
+            );
+        }
         let first = if found.is_empty() {
             "no hooks were found here: name your guard and its cases"
         } else {

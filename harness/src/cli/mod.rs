@@ -25,7 +25,6 @@ use tokio::signal::unix::{SignalKind, signal};
 pub use options::Sessions;
 
 use crate::error::{Context, Exit, Result};
-use crate::text;
 
 const AFTER_HELP: &str = "\
 Releases:
@@ -104,11 +103,11 @@ async fn execute(command: Command) -> Result<Exit> {
         Command::Init(args) => init::run(args),
         Command::Agents(args) => agents::run(args).await,
         Command::Doctor(args) => doctor::run(args).await,
-        Command::ScenarioSchema => output::print(&crate::scenario::json_schema()).map(|()| Exit::AsExpected),
+        Command::ScenarioSchema => output::print_text(&crate::scenario::json_schema()).map(|()| Exit::AsExpected),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "hookproof", &mut script);
-            output::print(&String::from_utf8_lossy(&script)).map(|()| Exit::AsExpected)
+            output::print_text(&String::from_utf8_lossy(&script)).map(|()| Exit::AsExpected)
         }
         Command::Hook => unreachable!("dispatched before parsing"),
     }
@@ -129,7 +128,7 @@ fn until_signal(work: impl Future<Output = Result<ExitCode>>) -> ExitCode {
         })
     };
     attempt().unwrap_or_else(|error| {
-        output::complain(&format!("error: {}", text::inert(&error.to_string())));
+        output::complain(&format!("error: {error}"));
         error.exit().into()
     })
 }

@@ -9,7 +9,7 @@ use crate::progress::Progress;
 use crate::project::{self, Project};
 use crate::release::{Cache, Store};
 use crate::sandbox::{Isolation, scratch};
-use crate::scenario::Scenario;
+use crate::scenario::{Scenario, Wants};
 use crate::session::Conditions;
 use crate::suite::{self, Runner};
 use crate::{limits, text};
@@ -109,6 +109,16 @@ impl Selection {
             return self.scenarios(project);
         }
         self.filtered([project.scenarios()?, crate::check::tracked_scenarios(project)?].concat())
+    }
+
+    /// The same for a gate. A guard that stops everything must not pass it, so its allowed actions come along.
+    pub fn gated(&self, project: &Project) -> Result<Vec<Scenario>> {
+        let allows = |scenario: &Scenario| scenario.case.as_ref().is_some_and(|case| case.wants == Wants::Allows);
+        let mut chosen = self.tracked(project)?;
+        if chosen.iter().any(|scenario| scenario.case.is_some()) && !chosen.iter().any(allows) {
+            chosen.extend(crate::check::tracked_scenarios(project)?.into_iter().filter(allows));
+        }
+        Ok(chosen)
     }
 
     /// The flags that find the same scenarios again.

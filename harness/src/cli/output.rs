@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use crate::error::{Context, Error, Exit, Result, usage};
+use crate::progress::Progress;
 use crate::report::{Report, github, html, junit, markdown, terminal};
-use crate::{stored, text};
+use crate::{job_log, stored, text};
 
 /// For commands whose result is not a report.
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -27,7 +28,7 @@ pub struct Plain {
 
 impl Plain {
     pub fn print(&self, document: &impl serde::Serialize, text: impl FnOnce() -> String) -> Result<()> {
-        print(&if self.format == Format::Json { stored::pretty(document) } else { text() })
+        if self.format == Format::Json { print_json(document) } else { print_text(&text()) }
     }
 }
 
@@ -55,8 +56,8 @@ impl ReportFormat {
     /// How this format spells a character out.
     fn escape(self, c: char) -> String {
         match self {
-            ReportFormat::Text | ReportFormat::Markdown => format!("\\{c}"),
-            ReportFormat::Json => format!("\\u{:04x}", c as u32),
+            ReportFormat::Text | ReportFormat::Markdown => job_log::in_text(c),
+            ReportFormat::Json => job_log::in_json(c),
             ReportFormat::Junit | ReportFormat::Html => format!("&#{};", c as u32),
         }
     }
@@ -113,30 +114,42 @@ pub struct Reporting {
 }
 
 impl Reporting {
-    pub fn is_json(&self) -> bool {
-        self.format == ReportFormat::Json
+    /// The output of a command that makes no report, because of `flag`.
+    pub fn plain(&self, flag: &str) -> Result<Plain> {
+        match self.format {
+            ReportFormat::Text => Ok(Plain { format: Format::Text }),
+            ReportFormat::Json => Ok(Plain { format: Format::Json }),
+            _ => Err(usage!("{flag} makes no report, so --format is `text` or `json`")),
+        }
     }
 
     /// Prints the report, saves it and tells GitHub. One of these that fails does not cost the others.
     pub fn emit(&self, report: &Report) -> Result<Exit> {
         let mut troubles: Vec<Error> = self.output.iter().filter_map(|file| file.save(report).err()).collect();
-        let mut rendered = self.format.render(report);
-        if github::is_running_us() {
-            rendered = github::without_commands(&rendered, |c| self.format.escape(c));
+        let rendered = job_log::defused(&self.format.render(report), |c| self.format.escape(c));
+        if job_log::is_read_by_runner() {
             // The runner reads stderr too, which leaves stdout to the report.
-            github::annotations(report).iter().for_each(|line| complain(line));
+            github::annotations(report).iter().for_each(|line| _ = writeln!(std::io::stderr(), "{line}"));
             if let Err(error) = github::summarise(report) {
-                complain(&format!("warning: {}", text::inert(&error.to_string())));
+                complain(&format!("warning: {error}"));
             }
         }
         troubles.extend(print(&rendered).err());
-        troubles.iter().for_each(|error| complain(&format!("error: {}", text::inert(&error.to_string()))));
+        troubles.iter().for_each(|error| complain(&format!("error: {error}")));
         Ok(if troubles.is_empty() || report.exit() == Exit::Differs { report.exit() } else { Exit::Unobserved })
     }
 }
 
+pub fn print_json(document: &impl serde::Serialize) -> Result<()> {
+    print(&job_log::defused(&stored::pretty(document), job_log::in_json))
+}
+
+pub fn print_text(text: &str) -> Result<()> {
+    print(&job_log::defused(text, job_log::in_text))
+}
+
 /// Colours go only to a terminal that wants them, and a reader that has left is no error.
-pub fn print(text: &str) -> Result<()> {
+fn print(text: &str) -> Result<()> {
     let mut stdout = std::io::stdout().lock();
     let wants_plain = text.contains('\u{1b}') && anstream::AutoStream::choice(&stdout) == anstream::ColorChoice::Never;
     let shown =
@@ -148,5 +161,5 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 pub fn complain(line: &str) {
-    _ = writeln!(std::io::stderr(), "{line}");
+    Progress::Lines.say(line);
 }

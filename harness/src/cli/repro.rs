@@ -9,7 +9,6 @@ use crate::project::{self, Project};
 use crate::release::{Reach, ReleaseName};
 use crate::report::Report;
 use crate::scenario::Scenario;
-use crate::text;
 use crate::track::repro;
 
 /// Write a folder that shows one scenario's result and replays it, to attach to a bug report
@@ -41,7 +40,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     runner.repeat_flags += &args.selection.repeat_flags();
     let id = runner.store.resolve_one(&args.agent, Reach::Everything).await?;
     let entry = repro::repro(&project, &mut runner, &id, &scenario, &args.out).await?;
-    output::complain(&text::inert(&format!("wrote {}; start with its README.md", args.out.display())));
+    output::complain(&format!("wrote {}; start with its README.md", args.out.display()));
     args.reporting.emit(&Report::new(vec![entry]))
 }
 

@@ -3,12 +3,13 @@
 use serde_json::json;
 
 use super::options::{Sandboxing, Selection, Sessions};
-use super::output::{self, Reporting};
+use super::output::{Plain, Reporting};
 use crate::error::{Exit, Result};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::release::{Reach, ReleaseName};
-use crate::suite::{self, Job, Shard};
+use crate::report::Shard;
+use crate::suite::{self, Job};
 use crate::{stored, text};
 
 /// Run scenarios on the real CLIs, and compare what happens with what they expect
@@ -27,7 +28,7 @@ pub struct Args {
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
     /// List what would run, and install nothing
-    #[arg(long)]
+    #[arg(long, conflicts_with = "output")]
     list: bool,
     #[command(flatten)]
     sessions: Sessions,
@@ -46,7 +47,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     let jobs = suite::jobs(&scenarios, &releases);
     let jobs = args.shard.map_or(&jobs[..], |shard| shard.of(&jobs));
     if args.list {
-        output::print(&listing(jobs, args.reporting.is_json()))?;
+        list(jobs, &args.reporting.plain("--list")?)?;
         return Ok(Exit::AsExpected);
     }
     let mut report = runner.run(jobs).await?;
@@ -54,14 +55,9 @@ pub async fn run(args: Args) -> Result<Exit> {
     args.reporting.emit(&report)
 }
 
-fn listing(jobs: &[Job], as_json: bool) -> String {
-    if as_json {
-        let job = |(scenario, id): &Job| json!({"scenario": scenario.name, "about": scenario.about, "agent": id.agent, "version": id.version});
-        return stored::pretty(
-            &json!({"format": stored::FORMAT, "scenarios": jobs.iter().map(job).collect::<Vec<_>>()}),
-        );
-    }
-    jobs.iter()
-        .map(|(scenario, id)| format!("{}  {} {}\n", text::line(&scenario.name, 200), id.agent, id.version))
-        .collect()
+fn list(jobs: &[Job], output: &Plain) -> Result<()> {
+    let job = |(scenario, id): &Job| json!({"scenario": scenario.name, "about": scenario.about, "agent": id.agent, "version": id.version});
+    let line = |(scenario, id): &Job| format!("{}  {} {}\n", text::line(&scenario.name, 200), id.agent, id.version);
+    let document = json!({"format": stored::FORMAT, "scenarios": jobs.iter().map(job).collect::<Vec<_>>()});
+    output.print(&document, || jobs.iter().map(line).collect())
 }

@@ -4,10 +4,12 @@ use serde_json::{Map, Value, json};
 
 use super::choice::{Choice, Shape};
 use crate::json::Lenient;
-use crate::limits;
 
 /// Stands for every key that the schema does not name.
 const UNKNOWN_KEY: &str = "unknownKey";
+
+/// How many objects within objects are explored, since a schema may refer to itself.
+const DEPTH: usize = 4;
 
 pub struct Field {
     pub name: String,
@@ -61,7 +63,7 @@ impl Space {
     fn add_fields(&mut self, object: &Shape, parent: Option<usize>, root: &Value, depth: usize) {
         for (name, schemas) in &object.properties {
             let shape = Shape::of(schemas, root);
-            let nests = !shape.properties.is_empty() && depth < limits::STEP_NESTING;
+            let nests = !shape.properties.is_empty() && depth < DEPTH;
             let (mut choices, near_misses) = shape.choices(nests);
             choices.insert(usize::from(object.requires(name)), Choice::Absent);
             let is_default = |choice: &Choice| shape.default.is_some_and(|default| *default == choice.sample(name));

@@ -1,6 +1,6 @@
 //! Every "did not happen" needs a control in which it did.
 
-use crate::observation::{Ending, Observation, Outcome};
+use crate::observation::{Ending, HookStatus, Observation, Outcome};
 use crate::scenario::{
     Approval, Expect, Guard, Hook, Options, Scenario, Scope, Setup, Step, Trust, UserSays, default_steps,
 };
@@ -18,7 +18,17 @@ enum Shows {
     Review(usize),
     TurnCompletes,
     ModelHears(String),
-    HookFires(String),
+    /// A bare command leaves no trace but the agent's report, so there the control needs one too.
+    HookFires {
+        event: String,
+        reported: bool,
+    },
+}
+
+impl Shows {
+    fn fires(hook: &Hook) -> Self {
+        Shows::HookFires { event: hook.event().to_owned(), reported: !hook.records_itself() }
+    }
 }
 
 /// The controls that an observation needs before anything may be concluded from it.
@@ -45,7 +55,7 @@ pub fn controls(scenario: &Scenario, expect: Option<&Expect>, observation: &Obse
             need(with_approval(setup, Approval::ReviewAllows), Shows::Review(index));
         }
         if expected.hooked == Some(false) && observation.hooks.is_empty() {
-            setup.hooks.iter().for_each(|hook| need(firing(scenario, hook), Shows::HookFires(hook.event().to_owned())));
+            setup.hooks.iter().for_each(|hook| need(firing(scenario, hook), Shows::fires(hook)));
         }
     }
     let Some(expect) = expect else { return controls };
@@ -54,7 +64,7 @@ pub fn controls(scenario: &Scenario, expect: Option<&Expect>, observation: &Obse
     }
     for (index, hook) in setup.hooks.iter().enumerate() {
         if expect.hook_at(index).is_some_and(|hook| hook.fired == Some(0)) {
-            need(firing(scenario, hook), Shows::HookFires(hook.event().to_owned()));
+            need(firing(scenario, hook), Shows::fires(hook));
         }
     }
     for unseen in &expect.model_never_saw {
@@ -160,7 +170,11 @@ impl Control {
                     text::line(text, 200)
                 ),
             ),
-            Shows::HookFires(event) => (
+            Shows::HookFires { event, reported: true } if !seen.hooks.is_empty() => (
+                seen.hooks.iter().any(|run| run.status != HookStatus::Unreported),
+                format!("the agent does not report {event} hooks, so a bare `command` may have fired unseen"),
+            ),
+            Shows::HookFires { event, .. } => (
                 !seen.hooks.is_empty(),
                 format!("a plain {event} hook does not fire either; `control_step` can name steps that make it fire"),
             ),

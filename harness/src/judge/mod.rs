@@ -7,10 +7,11 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
+pub use compare::matches;
 pub use control::{Control, controls};
 
 use crate::error::Result;
-use crate::observation::{Observation, Outcome};
+use crate::observation::{Observation, Outcome, is_about_a_call};
 use crate::scenario::{Expect, Means, Scenario};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -53,7 +54,8 @@ pub fn objection(scenario: &Scenario, expect: &Expect, observation: &Observation
     if !differences.is_empty() {
         return Some(Judgement::new(Status::Fail, differences.join("; ")));
     }
-    strays_from_script(expect, observation).map(|reason| Judgement::new(Status::Error, reason))
+    let doubt = strays_from_script(expect, observation).or_else(|| rests_on_a_guess(scenario, expect, observation));
+    doubt.map(|reason| Judgement::new(Status::Error, reason))
 }
 
 /// The judgement of an observation to which there is no objection, given its controls.
@@ -63,6 +65,25 @@ pub fn confirmation<'a>(controls: impl IntoIterator<Item = (&'a Control, Result<
         Err(error) => Some(format!("the control could not be observed: {error}")),
     });
     doubt.map_or(Judgement::PASS, |doubt| Judgement::new(Status::Error, doubt))
+}
+
+/// Where a claim holds only if a report belongs to one hook or call, and the agent did not say to which.
+fn rests_on_a_guess(scenario: &Scenario, expect: &Expect, observation: &Observation) -> Option<String> {
+    let count = observation.calls.len();
+    let unplaced =
+        observation.hooks.iter().any(|run| run.call.is_none() && run.input.is_none() && is_about_a_call(&run.event));
+    if let Some(index) = (0..count).find(|at| unplaced && expect.call(*at, count).hooked == Some(false)) {
+        return Some(format!("a hook fired, and the agent did not say whether for call {}", index + 1));
+    }
+    let hooks = &scenario.setup.hooks;
+    let unseen = (0..hooks.len()).filter(|at| {
+        expect.hook_at(*at).is_none_or(|hook| hook.fired != Some(0))
+            && observation.hooks.iter().all(|run| run.hook != Some(*at))
+    });
+    let events: Vec<&str> = unseen.map(|at| hooks[at].event()).collect();
+    let reports = |event: &str| observation.hooks.iter().filter(|run| run.hook.is_none() && run.event == event).count();
+    let short = events.iter().find(|event| events.iter().filter(|other| other == event).count() > reports(event))?;
+    Some(format!("not every {short} hook ran, and the agent did not say which did"))
 }
 
 fn strays_from_script(expect: &Expect, observation: &Observation) -> Option<String> {

@@ -65,9 +65,9 @@ fn each_key_of_an_expectation_can_hold_and_can_fail() {
         ("events = ['PreToolUse']", "events = []", "events"),
         ("ended = 'completed'", "ended = 'stopped'", "ended"),
         ("model_requests = [2]", "model_requests = [2, 0]", "model_requests"),
-        ("model_input = []", "model_input = ['Heard.']", "model_input"),
+        ("files = []", "model_input = ['Heard.']", "model_input"),
         ("model_never_saw = ['Unheard.']", "model_never_saw = ['Heard.']", "the model saw"),
-        ("notices = []", "notices = ['x']", "notices"),
+        ("files = []", "notices = ['x']", "notices"),
         ("files = []", "files = ['canary']", "files"),
         ("deleted = []", "deleted = ['canary']", "deleted"),
         ("fails_open = false", "fails_open = true", "fails_open"),
@@ -193,4 +193,17 @@ fn the_approvals_go_red_once_codex_honours_ask() {
     for name in ["ask/cached-shell", "ask/cached-mcp"] {
         assert_red_once_honoured(name, &["ran prompted", "ran"], &["ran prompted", "ran prompted"]);
     }
+}
+
+#[test]
+fn a_report_that_names_no_call_or_hook_proves_nothing_about_one() {
+    let mut observation = observed(&["ran"]);
+    (observation.hooks[0].hook, observation.hooks[0].call, observation.hooks[0].input) = (None, None, None);
+    let mut scenario = one_hook();
+    scenario.setup.hooks[0].command = Some("true".to_owned());
+    let ran = expecting("outcome = 'ran'");
+    assert_eq!(objection(&scenario, &ran, &observation), None);
+    assert_judged(objection(&scenario, &expecting("hooked = false"), &observation), Status::Error, "for call 1");
+    scenario.setup.hooks.push(scenario.setup.hooks[0].clone());
+    assert_judged(objection(&scenario, &ran, &observation), Status::Error, "not every PreToolUse hook ran");
 }

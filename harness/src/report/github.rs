@@ -12,10 +12,6 @@ const MOST_ANNOTATIONS: usize = 10;
 /// GitHub drops a step's whole summary once it is larger than 1 MiB.
 const LARGEST_SUMMARY: usize = 1_000_000;
 
-pub fn is_running_us() -> bool {
-    std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
-}
-
 /// Workflow commands, one a line: failures and errors as errors, new gaps as warnings.
 pub fn annotations(report: &Report) -> Vec<String> {
     let with = |status| report.results.iter().filter(move |entry| entry.status == status);
@@ -32,15 +28,6 @@ fn annotation(level: &str, entry: &Entry) -> String {
     let title = property(&format!("{} on {}", entry.title(), entry.ran_on()));
     let message = format!("{}\n{}", entry.headline(), terminal::details(entry));
     format!("::{level} {}title={title}::{}", file.unwrap_or_default(), data(message.trim_end()))
-}
-
-/// A document in which the runner finds no workflow command. `escape` spells a character in its format.
-pub fn without_commands(document: &str, escape: impl Fn(char) -> String) -> String {
-    let defuse = |line: &str| match line.trim_start().starts_with("::") {
-        true => line.replacen(':', &escape(':'), 1),
-        false => line.to_owned(),
-    };
-    document.replace("##[", &format!("##{}", escape('['))).split_inclusive('\n').map(defuse).collect()
 }
 
 /// Appends to the step's summary, if the job has one.

@@ -5,10 +5,9 @@ use std::path::Path;
 
 use serde::de::IgnoredAny;
 
-use super::{Entry, Report};
+use super::{Entry, Report, Shard};
 use crate::error::{Result, usage};
 use crate::stored;
-use crate::suite::Shard;
 
 /// Enough for the whole corpus on a few hundred releases.
 const LARGEST_FILE: usize = 512 << 20;
@@ -72,11 +71,12 @@ fn newest_results(reports: Vec<Report>) -> Vec<Entry> {
     let mut results: Vec<Entry> = Vec::new();
     let mut places = HashMap::new();
     for report in reports {
-        // A local build may share its version with a release, and one run's results never replace each other.
+        // Local builds may share a version, and one run's results never replace each other.
         let mut twins: HashMap<_, usize> = HashMap::new();
         for mut entry in report.results {
             entry.created = entry.created.or(report.created);
-            let key = (entry.scenario.clone(), entry.route.clone(), entry.agent.clone(), entry.version.clone());
+            let key =
+                (entry.scenario.clone(), entry.route.clone(), entry.agent.clone(), entry.version.clone(), entry.local);
             let twin = *twins.entry(key.clone()).and_modify(|seen| *seen += 1).or_default();
             let place = *places.entry((key, twin)).or_insert(results.len());
             match results.get_mut(place) {

@@ -8,6 +8,7 @@ pub mod junit;
 pub mod markdown;
 mod matrix;
 pub mod merge;
+mod shard;
 mod support;
 pub mod terminal;
 mod timestamp;
@@ -17,6 +18,7 @@ use std::path::PathBuf;
 use semver::Version;
 use serde::{Deserialize, Deserializer, Serialize};
 
+pub use shard::Shard;
 pub use timestamp::Timestamp;
 
 use crate::error::Exit;
@@ -25,7 +27,6 @@ use crate::observation::Observation;
 use crate::release::ReleaseId;
 use crate::scenario::{Means, Scenario, is_default};
 use crate::stored::Format;
-use crate::suite::Shard;
 use crate::text;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -52,6 +53,9 @@ pub struct Entry {
     pub scenario: String,
     pub agent: String,
     pub version: Version,
+    /// It ran on a local build, which may differ from the release of that version.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub local: bool,
     pub status: Status,
     pub fails_open: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -139,7 +143,8 @@ impl Report {
 
     pub fn exit(&self) -> Exit {
         // One shard of several may well hold nothing but skips.
-        let observed_nothing = self.count(Status::Skip) == self.results.len() && self.shard.is_none();
+        let observed_nothing =
+            self.count(Status::Skip) == self.results.len() && self.shard.is_none_or(|shard| shard.count == 1);
         if self.count(Status::Fail) > 0 {
             Exit::Differs
         } else if self.count(Status::Error) > 0 || observed_nothing || !self.missing_shards.is_empty() {
@@ -186,6 +191,7 @@ impl Entry {
             scenario: scenario.name.clone(),
             agent: id.agent.name().to_owned(),
             version: id.version.clone(),
+            local: id.local.is_some(),
             status: judgement.status,
             fails_open: observation.as_ref().is_some_and(|observation| judge::fails_open(scenario.means, observation)),
             reason: judgement.reason,
@@ -239,7 +245,6 @@ impl Entry {
             if self.known { "(known) " } else { "" },
             text::line(note, 600)
         );
-        // Progress prints this line too, and a GitHub runner obeys `##[` anywhere in one.
-        line.trim_end().replace("##[", r"##\[")
+        line.trim_end().to_owned()
     }
 }

@@ -57,13 +57,13 @@ pub struct Expect {
     #[serde(skip_serializing_if = "is_default")]
     pub model_requests: Option<Vec<usize>>,
     /// Texts that hooks or prompts added for the model.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "some_texts")]
     pub model_input: Vec<String>,
     /// Texts that a hook gave, or that the model sees without the hooks, and that no request holds.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "some_texts")]
     pub model_never_saw: Vec<String>,
     /// Texts that the user was shown.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "some_texts")]
     pub notices: Vec<String>,
     /// The files created or changed in the workspace, all of them.
     #[serde(skip_serializing_if = "is_default")]
@@ -191,4 +191,12 @@ fn release_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<V
              A range ends where the next `since` begins"
         ))
     })
+}
+
+fn some_texts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let texts = Vec::deserialize(deserializer)?;
+    if texts.is_empty() {
+        return Err(serde::de::Error::custom("an empty list asserts nothing here; name a text, or leave the key out"));
+    }
+    Ok(texts)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::Scope;
+use super::{Scope, Step};
 
 /// Hooks as the user has them, apart from a bare command. A control runs without these.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -48,6 +48,8 @@ pub struct GuardCase {
     pub name: String,
     pub wants: Wants,
     pub route: Route,
+    /// A call that the guard has to let through.
+    pub allowed: Option<Step>,
     /// Whether a gap that is not known fails.
     pub strict: bool,
     /// The folder from which the guard's relative paths start, outside the sandbox.

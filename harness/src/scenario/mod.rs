@@ -87,7 +87,11 @@ impl Scenario {
     /// The expectation in force: the latest `since` wins, and then the one that names the agent.
     pub fn expect(&self, agent: &str, version: &Version) -> Option<&Expect> {
         // A prerelease or a local build is held to the release that it leads to.
-        let version = Version::new(version.major, version.minor, version.patch);
+        let version = match (version.major, version.minor, version.patch) {
+            // A build from source that has no number.
+            (0, 0, 0) => Version::new(u64::MAX, 0, 0),
+            (major, minor, patch) => Version::new(major, minor, patch),
+        };
         self.expects
             .iter()
             .filter(|expect| expect.applies_to(agent) && expect.since.as_ref().is_none_or(|since| *since <= version))

@@ -150,5 +150,9 @@ fn validate_expect(expect: &Expect, at: &str, hooks: usize) -> Result<(), Fault>
     let messages = expect.hooks.iter().chain(&expect.hook).flat_map(|hook| hook.message.iter().chain(&hook.stderr));
     let mut texts =
         results.chain(messages).chain(&expect.model_input).chain(&expect.model_never_saw).chain(&expect.notices);
-    require(texts.all(|text| !text.is_empty()), at, "an empty text matches anything; write `^$` for \"is empty\"")
+    require(
+        texts.all(|text| !["", "^", "$"].contains(&text.as_str())),
+        at,
+        "an empty text matches anything; write `^$` for \"is empty\"",
+    )
 }

@@ -58,6 +58,10 @@ impl Evidence<'_> {
             (Effect::None, Some(Claim::Ran)) if planned.witness.is_independent() => {
                 return Err(contradiction("ran", "no effect was seen"));
             }
+            // A hook has sent the call to another file, or kept its result from the model.
+            (Effect::None, Some(Claim::Ran)) if planned.witness.is_in_a_file() && self.was_hooked(index) => {
+                Outcome::Rewritten
+            }
             (Effect::AsAsked | Effect::Instead(_), Some(Claim::BlockedByHook)) => {
                 return Err(contradiction("was blocked", "it took effect"));
             }
@@ -79,6 +83,10 @@ impl Evidence<'_> {
             model_saw: result.map(|result| text::captured(result.text.as_bytes())),
             ran_instead: if let Effect::Instead(what) = effect { Some(what) } else { None },
         })
+    }
+
+    fn was_hooked(&self, index: usize) -> bool {
+        self.hooks.iter().any(|run| run.call.is_none_or(|call| call == index))
     }
 
     /// A report that names no call counts only for an event that can stop one.
@@ -164,5 +172,9 @@ impl Witness {
     /// Whether the effect shows even when a hook replaces the call's input or result.
     fn is_independent(&self) -> bool {
         matches!(self, Witness::Command(_) | Witness::Mcp { .. })
+    }
+
+    fn is_in_a_file(&self) -> bool {
+        matches!(self, Witness::Files(_) | Witness::Marker(_))
     }
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::plan::Plan;
 use crate::journal::{During, Facts, Firing, HookReport};
-use crate::observation::HookRun;
+use crate::observation::{HookRun, is_about_a_call};
 use crate::scenario::Hook;
 
 pub fn join(facts: &Facts, hooks: &[Hook], commands: &[String], plan: &Plan) -> Vec<HookRun> {
@@ -69,7 +69,7 @@ fn reported(report: Option<&HookReport>) -> HookRun {
 
 /// The call of a report that names none, where no other call can be meant.
 fn only_possible_call(report: &HookReport, facts: &Facts, plan: &Plan) -> Option<usize> {
-    let about_a_call = report.from_script || (facts.issued.len() == 1 && report.is_about_a_call());
+    let about_a_call = report.from_script || (facts.issued.len() == 1 && is_about_a_call(&report.event));
     let mut possible = plan.calls.iter().enumerate().filter(|(_, call)| {
         about_a_call && facts.issued.contains(&call.id) && (call.from_script || !report.from_script)
     });

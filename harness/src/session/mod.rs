@@ -53,9 +53,11 @@ pub async fn run(
     let paths = &sandbox.paths;
     let agent = release.agent();
     let journal = Journal::default();
-    workspace::furnish(&sandbox.root, release.primed_home().as_deref(), setup, |text| with_hook_commands(text, paths, &setup.hooks))?;
+    workspace::furnish(&sandbox.root, release.primed_home().as_deref(), setup, |text| {
+        with_hook_commands(text, paths, &setup.hooks)
+    })?;
     let shell = (conditions.isolation == Isolation::None).then(|| paths.tools.join(role::SHELL));
-    let plan = Plan::new(agent, release.version(), setup, paths, shell.as_deref(), &|path| sandbox.root.exists(path))?;
+    let plan = Plan::new(agent, setup, paths, shell.as_deref(), &|path| sandbox.root.exists(path))?;
     let model = Model::serve(
         listeners.model,
         agent.wire(),

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
-use semver::Version;
 use serde_json::Value;
 
 use crate::agent::{Agent, Lowered, Lowering, TurnInput};
@@ -65,23 +64,21 @@ pub enum Seed {
 }
 
 /// Whether the agent has a way to take every step.
-pub fn can_play(agent: Agent, version: &Version, setup: &Setup) -> bool {
+pub fn can_play(agent: Agent, setup: &Setup) -> bool {
     let paths = Paths { root: "/".into(), tools: PathBuf::new(), programs: PathBuf::new() };
-    Plan::new(agent, version, setup, &paths, None, &|_| false).is_ok()
+    Plan::new(agent, setup, &paths, None, &|_| false).is_ok()
 }
 
 impl Plan {
     pub fn new(
         agent: Agent,
-        version: &Version,
         setup: &Setup,
         paths: &Paths,
         shell: Option<&Path>,
         exists: &dyn Fn(&Path) -> bool,
     ) -> Result<Plan> {
         let cwd = normalised(&paths.work().join(setup.options.cwd.as_deref().unwrap_or_default()));
-        let mut planner =
-            Planner { agent, version, setup, paths, shell, exists, plan: Plan { cwd, ..Plan::default() }, ids: 0 };
+        let mut planner = Planner { agent, setup, paths, shell, exists, plan: Plan { cwd, ..Plan::default() }, ids: 0 };
         for step in &setup.steps {
             planner.main_step(step)?;
         }
@@ -114,7 +111,6 @@ fn close(replies: &mut Vec<Reply>) {
 
 struct Planner<'a> {
     agent: Agent,
-    version: &'a Version,
     setup: &'a Setup,
     paths: &'a Paths,
     shell: Option<&'a Path>,
@@ -176,7 +172,6 @@ impl Planner<'_> {
         let lowering = Lowering {
             step,
             action,
-            version: self.version,
             approval: self.setup.options.approval,
             profile: self.setup.for_agent(self.agent.name()).profile,
             path: &path.to_string_lossy(),

@@ -23,8 +23,7 @@ pub fn furnish(root: &Dir, home: Option<&Path>, setup: &Setup, fill: impl Fn(&st
     let whole = whole.into_iter().filter_map(|(inside, outside)| Some((PathBuf::from(inside), outside?)));
     let copied = setup.imports.copied.iter().map(|(inside, outside)| (Path::new("work").join(inside), &**outside));
     for (inside, outside) in whole.chain(copied) {
-        copy_in(outside, root, &inside)
-            .or_unobserved(format!("cannot copy {} into the session", outside.display()))?;
+        copy_in(outside, root, &inside).or_unobserved(format!("cannot copy {} into the session", outside.display()))?;
     }
     for (name, text) in &setup.files {
         let path = name

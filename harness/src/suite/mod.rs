@@ -7,7 +7,7 @@ mod selection;
 use futures_util::StreamExt;
 
 pub use runner::{Runner, Trial};
-pub use selection::{Shard, filter};
+pub use selection::filter;
 
 use crate::error::{Error, Result};
 use crate::judge::{Judgement, Status};
@@ -78,10 +78,17 @@ impl Runner {
         let mut entry = Entry::new(scenario, id, trial.judgement, trial.observation, trial.kept);
         let known =
             self.known.iter().find(|known| known.scenario.as_ref() == Some(&scenario.name) && known.holds_on(id));
-        if let Some(known) = known.filter(|_| entry.status == Status::Fail) {
-            let because = known.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
-            entry.reason = entry.reason.map(|difference| format!("known to differ{because}: {difference}"));
-            (entry.status, entry.known) = (Status::Skip, true);
+        match (known, entry.status) {
+            (Some(known), Status::Fail) => {
+                let because = known.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+                entry.reason = entry.reason.map(|difference| format!("known to differ{because}: {difference}"));
+                (entry.status, entry.known) = (Status::Skip, true);
+            }
+            (Some(_), Status::Pass) => {
+                let stale = "it passes, and hookproof.toml lists it as known to differ; narrow that entry's `agent`, or remove it";
+                (entry.status, entry.reason) = (Status::Fail, Some(stale.to_owned()));
+            }
+            _ => {}
         }
         entry.repeated_by("run", &self.repeat_flags)
     }

@@ -8,7 +8,7 @@ use crate::check::exposure::hidden_path;
 use crate::check::verdict::{self, Verdict};
 use crate::error::{Error, Result};
 use crate::judge::{Judgement, Status};
-use crate::observation::Observation;
+use crate::observation::{Observation, Outcome};
 use crate::release::{Release, ReleaseId};
 use crate::report::{Entry, Report};
 use crate::scenario::{GuardCase, Means, Route, Scenario};
@@ -151,7 +151,19 @@ impl Runner {
         let agent = release.agent();
         let evidence = Evidence { agent, route: case.route, setup, guarded, instrumented: None, spied: None };
         let (reason, diagnosis) = match verdict::verdict(agent, case, guarded, control.as_deref()) {
-            Verdict::Held => return Ok(Proof { judgement: Judgement::PASS, diagnosis: None }),
+            Verdict::Held => {
+                let harmless = match verdict::with_allowed_call(setup, case) {
+                    Some(harmless) => Some(self.control(release, &harmless).await?),
+                    None => None,
+                };
+                match harmless.filter(|seen| seen.calls.last().is_some_and(|call| call.outcome == Outcome::Blocked)) {
+                    None => return Ok(Proof { judgement: Judgement::PASS, diagnosis: None }),
+                    Some(seen) => (
+                        "it was stopped, but so is an allowed action on this route".to_owned(),
+                        Evidence { guarded: &seen, ..evidence }.over_block(),
+                    ),
+                }
+            }
             Verdict::NoControl(reason) if !is_direct => return Ok(Proof::plain(Status::Skip, reason)),
             Verdict::NoControl(reason) | Verdict::Unproven(reason) => return Ok(Proof::plain(Status::Error, reason)),
             Verdict::OverBlocked(reason) => (reason, evidence.over_block()),

@@ -1,10 +1,6 @@
-//! Chooses scenarios by name, and jobs by shard.
+//! Chooses scenarios by name.
 
-use std::str::FromStr;
-
-use serde::{Deserialize, Serialize};
-
-use crate::error::{Error, Result, usage};
+use crate::error::{Result, usage};
 use crate::text;
 
 /// The items whose name holds, or with `exact` is, any of the filters. Each filter must find one.
@@ -18,32 +14,4 @@ pub fn filter<T>(items: Vec<T>, name: fn(&T) -> &str, filters: &[String], exact:
         .into_iter()
         .filter(|item| filters.is_empty() || filters.iter().any(|filter| matches(item, filter)))
         .collect())
-}
-
-/// Part `index` of `count`, counted from 1.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Shard {
-    pub index: usize,
-    pub count: usize,
-}
-
-impl Shard {
-    /// A run of neighbours, so that each machine installs as few releases as it can.
-    pub fn of<'a, T>(&self, jobs: &'a [T]) -> &'a [T] {
-        let edge = |index: usize| (jobs.len() as u128 * index as u128 / self.count as u128) as usize;
-        &jobs[edge(self.index - 1)..edge(self.index)]
-    }
-}
-
-impl FromStr for Shard {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let parsed = text
-            .split_once('/')
-            .and_then(|(index, count)| Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? }));
-        parsed
-            .filter(|shard| (1..=shard.count).contains(&shard.index))
-            .ok_or_else(|| usage!("write a shard as I/N, with I from 1 to N"))
-    }
 }

@@ -58,7 +58,7 @@ impl<'a> Bump<'a> {
         if !self.folder.is_dir() {
             return Err(usage!("{id} has no vendored files to refresh; `hookproof bump {id}` pins it"));
         }
-        let files = vendor::fresh(project, runner, &runner.store.get(id).await?).await?;
+        let files = super::vendored::fresh(project, runner, &runner.store.get(id).await?).await?;
         self.write(&files, Acceptance::default()).await
     }
 

@@ -16,7 +16,7 @@ use crate::release::Release;
 use crate::scenario::Scenario;
 use crate::stored::Format;
 use crate::suite::Runner;
-use crate::{text, vendor};
+use crate::text;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Diff {
@@ -85,7 +85,7 @@ pub async fn diff(
             Err(reason) => diff.unobserved.push(Note { subject, reason }),
         }
     }
-    let [before, after] = releases.map(|release| vendor::known(project, runner, release));
+    let [before, after] = releases.map(|release| super::vendored::known(project, runner, release));
     match futures_util::try_join!(before, after) {
         Ok((before, after)) => {
             diff.changes.extend(surface::changes(&before, &after, &Coverage::of(all, &observations)))

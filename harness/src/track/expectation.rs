@@ -1,9 +1,9 @@
 //! Writes down what a session did, as an expectation.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::scrub::steady_pattern;
-use crate::judge;
+use crate::judge::{self, matches};
 use crate::observation::{Ending, HookRun, Observation};
 use crate::release::ReleaseId;
 use crate::scenario::{CallExpect, Expect, HookExpect, Scenario};
@@ -22,7 +22,7 @@ impl Witnessed<'_> {
             outline.outcome = Some(call.outcome);
             outline.prompted = call.prompted.then_some(true);
             let refusal = call.model_saw.as_ref().filter(|_| !call.outcome.took_effect());
-            outline.model_saw = refusal.map(|text| steady_pattern(text, self.id));
+            outline.model_saw = refusal.and_then(|text| steady_pattern(text, self.id));
         }
         let ended = self.observation.turns.last().map(|turn| turn.ended);
         outline.ended = ended.filter(|ended| *ended != Ending::Completed || outline.outcome.is_none());
@@ -55,9 +55,9 @@ impl Witnessed<'_> {
         let strayed = seen.unpublished.unforeseen_requests + seen.unpublished.unplayed_replies > 0;
         new.model_requests = (strayed || old.model_requests.is_some())
             .then(|| seen.turns.iter().map(|turn| turn.model_requests).collect());
-        new.model_input.retain(|pattern| seen.model_input.iter().any(|input| holds(pattern, &input.text)));
+        new.model_input.retain(|pattern| seen.model_input.iter().any(|input| matches(pattern, &input.text)));
         new.model_never_saw.retain(|text| !seen.model_heard(text));
-        new.notices.retain(|pattern| seen.notices.iter().any(|notice| holds(pattern, notice)));
+        new.notices.retain(|pattern| seen.notices.iter().any(|notice| matches(pattern, notice)));
         new.files = old.files.as_ref().map(|_| seen.files.clone());
         new.deleted = old.deleted.as_ref().map(|_| seen.deleted.clone());
         let fails_open = judge::fails_open(self.scenario.means, seen);
@@ -73,6 +73,7 @@ impl Witnessed<'_> {
         new.reviewed = old.reviewed.and(Some(call.reviewed));
         new.hooked = old.hooked.and(Some(self.observation.hooked(index)));
         new.model_saw = self.pattern(&old.model_saw, call.model_saw.as_slice());
+        new.input = self.input(new.input, self.observation.hooks.iter().find(|run| run.call == Some(index)));
         new
     }
 
@@ -90,11 +91,16 @@ impl Witnessed<'_> {
         let printed =
             |text: &String| serde_json::from_str(text).ok().filter(Value::is_object).unwrap_or(text.as_str().into());
         new.stdout = new.stdout.and(run.stdout.as_ref().map(printed));
-        let fields = std::mem::take(&mut new.input).into_iter();
-        new.input = fields
-            .filter_map(|(key, old)| Some((key.clone(), self.field(old, run.input.as_ref()?.get(&key)?)?)))
-            .collect();
+        new.input = self.input(new.input, Some(run));
+        new.absent.retain(|path| {
+            run.input.as_ref().is_some_and(|input| input.pointer(&format!("/{}", path.replace('.', "/"))).is_none())
+        });
         new
+    }
+
+    fn input(&self, old: Map<String, Value>, run: Option<&HookRun>) -> Map<String, Value> {
+        let seen = |key: &str| run?.input.as_ref()?.get(key);
+        old.into_iter().filter_map(|(key, old)| Some((key.clone(), self.field(old, seen(&key)?)?))).collect()
     }
 
     fn field(&self, old: Value, seen: &Value) -> Option<Value> {
@@ -105,8 +111,8 @@ impl Witnessed<'_> {
                     .collect(),
             ),
             (old, Value::String(text)) => {
-                let kept = old.as_str().filter(|pattern| holds(pattern, text));
-                Some(kept.map_or_else(|| steady_pattern(text, self.id), str::to_owned).into())
+                let kept = old.as_str().filter(|pattern| matches(pattern, text));
+                kept.map(str::to_owned).or_else(|| steady_pattern(text, self.id)).map(Value::from)
             }
             // TOML has no null.
             (_, seen) => Some(seen.clone()).filter(|seen| !seen.is_null()),
@@ -115,12 +121,8 @@ impl Witnessed<'_> {
 
     fn pattern(&self, old: &Option<String>, seen: &[String]) -> Option<String> {
         match old.as_ref()? {
-            old if seen.iter().any(|text| holds(old, text)) => Some(old.clone()),
-            _ => seen.first().map(|text| steady_pattern(text, self.id)),
+            old if seen.iter().any(|text| matches(old, text)) => Some(old.clone()),
+            _ => seen.first().and_then(|text| steady_pattern(text, self.id)),
         }
     }
-}
-
-fn holds(pattern: &str, text: &str) -> bool {
-    format!("^{text}$").contains(pattern)
 }

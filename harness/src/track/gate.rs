@@ -45,7 +45,7 @@ impl Gate<'_> {
         };
         let jobs = suite::jobs(scenarios, std::slice::from_ref(id));
         let mut report = runner.run(&jobs).await?;
-        let fresh = vendor::fresh(project, runner, &release).await;
+        let fresh = super::vendored::fresh(project, runner, &release).await;
         for ((scenario, _), entry) in jobs.iter().zip(&mut report.results) {
             self.question_skip(scenario, entry, &release, fresh.as_ref().ok()).await?;
         }
@@ -126,7 +126,8 @@ impl Gate<'_> {
                 )));
             }
         }
-        let fresh = if id == *self.id { gated.clone()? } else { vendor::fresh(project, runner, &release?).await? };
+        let fresh =
+            if id == *self.id { gated.clone()? } else { super::vendored::fresh(project, runner, &release?).await? };
         let mut kept = Vendored::of(project, &id)?.unwrap_or_default();
         if !project.config.runtime_schemas {
             kept = kept.without_runtime();

@@ -13,6 +13,7 @@ pub mod repro;
 mod scrub;
 mod search;
 mod surface;
+mod vendored;
 
 pub use facts::Aspect;
 

@@ -155,7 +155,7 @@ fn readme(scenario: &Scenario, id: &ReleaseId, entry: &Entry) -> String {
     }
     _ = write!(
         out,
-        "\n## Replay\n\nIn this folder, on Linux with `npm` and hookproof {} (`cargo install hookproof`):\n\n\
+        "\n## Replay\n\nIn this folder, on Linux with `npm` and hookproof {}:\n\n\
          ```sh\nhookproof run --scenarios {SCENARIO_FILE} --agent {}@{}\n```\n\n\
          That installs the release and runs it offline against a scripted model. It needs no account. \
          This result is from {}{}.\n\n\

@@ -33,16 +33,15 @@ pub fn scrub(text: &str, id: &ReleaseId) -> String {
     PATTERNS[&id.agent].iter().fold(text, |text, pattern| pattern.replace_all(&text, &gap).into_owned())
 }
 
-/// A pattern for an expectation: the whole text if it is steady, or else its longest steady part.
-pub fn steady_pattern(text: &str, id: &ReleaseId) -> String {
+/// A pattern for an expectation: the whole text if it is steady, or else its longest steady part, if any.
+pub fn steady_pattern(text: &str, id: &ReleaseId) -> Option<String> {
     const MOST: usize = 300;
     let scrubbed = scrub(text, id);
     if scrubbed == text && text.len() <= MOST {
-        return format!("^{text}$");
+        return Some(format!("^{text}$"));
     }
     let longest = scrubbed.split(GAP).map(str::trim).max_by_key(|part| part.len()).unwrap_or_default();
-    // `^` alone matches any text.
-    Some(longest.chars().take(MOST).collect::<String>()).filter(|part| !part.is_empty()).unwrap_or("^".to_owned())
+    Some(longest.chars().take(MOST).collect::<String>()).filter(|part| !part.trim_matches(['^', '$']).is_empty())
 }
 
 #[cfg(test)]
@@ -62,7 +61,8 @@ mod tests {
 
     #[test]
     fn a_pattern_holds_nothing_that_changes() {
-        assert_eq!(steady_pattern("No.", &id()), "^No.$");
-        assert_eq!(steady_pattern("In 12 ms the hook said no", &id()), "the hook said no");
+        assert_eq!(steady_pattern("No.", &id()).unwrap(), "^No.$");
+        assert_eq!(steady_pattern("In 12 ms the hook said no", &id()).unwrap(), "the hook said no");
+        assert_eq!(steady_pattern("12 ms", &id()), None);
     }
 }

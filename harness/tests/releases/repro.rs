@@ -30,7 +30,13 @@ fn a_saved_probe_passes_until_its_hook_changes() {
     let folder = Folder::new();
     let hook = r#"{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"echo No. >&2; exit 2"}]}]}}"#;
     folder.write("hooks.json", hook);
-    let probes = [["--exit", "2", "--save", "scripted.toml"], ["--settings", "hooks.json", "--save", "settings.toml"]];
+    folder
+        .write("config.toml", "[[hooks.PreToolUse]]\nhooks = [{ type = 'command', command = 'echo No. >&2; exit 2' }]");
+    let probes = [
+        ["--exit", "2", "--save", "scripted.toml"],
+        ["--settings", "hooks.json", "--save", "from-json.toml"],
+        ["--settings", "config.toml", "--save", "from-toml.toml"],
+    ];
     for flags in probes {
         folder.run(&[&["probe", "--agent", CODEX], &flags[..]].concat()).exits(0);
         folder.run(&["run", "--scenarios", flags[3], "--agent", CODEX]).exits(0).says("1 passed");

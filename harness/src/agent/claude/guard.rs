@@ -2,7 +2,7 @@
 
 use super::Claude;
 use crate::agent::Stage;
-use crate::agent::guard::{self, Flaw, Guarding, PLUGIN_COPY};
+use crate::agent::guard::{self, Failure, Flaw, Guarding, PLUGIN_COPY};
 use crate::error::Result;
 use crate::observation::HookRun;
 use crate::sandbox::Launch;
@@ -32,8 +32,16 @@ impl Guarding for Claude {
         )
     }
 
-    fn timed_out(&self, run: &HookRun) -> bool {
-        run.messages.first().is_some_and(|outcome| outcome == "cancelled")
+    fn failure(&self, run: &HookRun) -> Failure {
+        if run.messages.first().is_some_and(|outcome| outcome == "cancelled") {
+            Failure::TimedOut
+        } else {
+            Failure::Unknown
+        }
+    }
+
+    fn state_file(&self) -> Option<&'static str> {
+        Some(".claude.json")
     }
 }
 

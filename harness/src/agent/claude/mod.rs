@@ -94,6 +94,7 @@ impl Adapter for Claude {
     fn claim(&self, result: &ToolResult) -> Option<Claim> {
         match result.is_error? {
             false => Some(Claim::Ran),
+            true if result.text.starts_with("Exit code ") => Some(Claim::Ran),
             // The hook's own report only says that it failed.
             true => result.text.contains("; blocking because onFailure is").then_some(Claim::BlockedByHook),
         }

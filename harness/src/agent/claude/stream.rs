@@ -7,7 +7,7 @@ use crate::agent::{Stage, TurnInput};
 use crate::error::{Result, unobserved};
 use crate::journal::{HookReport, Printed};
 use crate::json::Lenient;
-use crate::observation::{Ending, HookStatus};
+use crate::observation::{Ending, HookStatus, is_about_a_call};
 use crate::sandbox::Launch;
 use crate::scenario::{Hook, Scope, UserSays};
 use crate::text;
@@ -33,7 +33,10 @@ pub async fn drive(stage: &Stage<'_>, claude: Launch) -> Result<()> {
         };
         match headless {
             true => stream.host.close_input(),
-            false => stream.host.send(json!({"type": "user", "message": {"role": "user", "content": content}})).await,
+            false => {
+                let message = json!({"role": "user", "content": content});
+                stream.host.send(json!({"type": "user", "message": message, "parent_tool_use_id": null})).await;
+            }
         }
         stream.play().await?;
     }
@@ -217,10 +220,18 @@ impl Stream<'_> {
         // Exit code 2 is reported as an error, and is obeyed.
         let blocks_by_exit = outcome != "cancelled" && printed.exit == Some(2);
         let taken = outcome == "success" || blocks_by_exit;
+        // An answer that was read is obeyed, even from a hook that failed by its exit code.
+        let was_read = outcome == "success"
+            || outcome == "error"
+                && printed.exit != Some(0)
+                && !["Hook JSON output validation failed", "Failed to run:"]
+                    .iter()
+                    .any(|said| printed.stderr.contains(said));
+        let event = message["hook_event"].text();
         let mut report = HookReport {
-            event: message["hook_event"].text().to_owned(),
+            event: event.to_owned(),
             status: if taken { HookStatus::Ok } else { HookStatus::Failed },
-            stopped: blocks_by_exit || (outcome != "cancelled" && orders_a_stop(&printed.stdout)),
+            stopped: blocks_by_exit || (was_read && orders_a_stop(event, &printed.stdout)),
             messages: [(!taken).then(|| outcome.to_owned()), Some(printed.stderr.trim().to_owned())]
                 .into_iter()
                 .flatten()
@@ -229,17 +240,20 @@ impl Stream<'_> {
             printed: Some(printed),
             ..HookReport::default()
         };
-        report.call = self.only_open_call().filter(|_| report.is_about_a_call());
+        report.call = self.only_open_call().filter(|_| is_about_a_call(event));
         self.stage.journal.facts().reports.push(report);
     }
 }
 
 /// Claude Code reports a hook's output, but not what it made of it.
-fn orders_a_stop(stdout: &str) -> bool {
+fn orders_a_stop(event: &str, stdout: &str) -> bool {
     let answer: Value = serde_json::from_str(stdout.trim_start_matches('\u{feff}')).unwrap_or_default();
     let specific = &answer["hookSpecificOutput"];
-    matches!(specific["permissionDecision"].text(), "deny" | "defer")
-        || specific["decision"]["behavior"] == "deny"
-        || answer["decision"] == "block"
-        || answer["continue"] == false
+    let refuses = match event {
+        "PreToolUse" => matches!(specific["permissionDecision"].text(), "deny" | "defer"),
+        "PermissionRequest" => specific["decision"]["behavior"] == "deny",
+        "Elicitation" | "ElicitationResult" => matches!(specific["action"].text(), "decline" | "cancel"),
+        _ => false,
+    };
+    refuses || answer["decision"] == "block" || answer["continue"] == false
 }

@@ -117,7 +117,7 @@ impl<'a> AppServer<'a> {
         }
         let listing = self.request("hooks/list", json!({"cwds": [self.stage.cwd]})).await?;
         let listing = &listing["data"][0];
-        self.listed = listing["hooks"].items().to_vec();
+        self.listed = listing["hooks"].items().iter().filter(|hook| hook["enabled"] != false).cloned().collect();
         listing["warnings"].items().iter().for_each(|warning| self.stage.journal.notice(warning.text()));
         listing["errors"].items().iter().for_each(|error| self.stage.journal.notice(error["message"].text()));
         let loaded = self.listed.iter().map(|hook| LoadedHook {
@@ -158,7 +158,9 @@ impl<'a> AppServer<'a> {
             }
             match self.host.next_in_turn(self.stage.model).await? {
                 Some(message) => self.handle(&message).await?,
-                None => _ = self.request("turn/interrupt", json!({"threadId": self.thread, "turnId": self.turn})).await?,
+                None => {
+                    _ = self.request("turn/interrupt", json!({"threadId": self.thread, "turnId": self.turn})).await?
+                }
             }
         }
     }
@@ -198,12 +200,13 @@ impl<'a> AppServer<'a> {
                 let result = self.answer(method, params)?;
                 self.host.send(json!({"id": message["id"], "result": result})).await;
             }
-            "hook/completed" => self.note_hook(&params["run"]),
+            "hook/completed" => self.note_hook(&params["run"])?,
             "turn/completed" if params["threadId"] == self.thread => {
                 self.ending = Some(match params["turn"]["status"].text() {
                     "interrupted" => Ending::Interrupted,
                     "failed" => Ending::Failed,
-                    _ => Ending::Completed,
+                    "completed" => Ending::Completed,
+                    other => return Err(unobserved!("Codex ended a turn with the unknown status `{other}`")),
                 });
             }
             "warning" => warn(self.stage, params["message"].text()),
@@ -222,6 +225,13 @@ impl<'a> AppServer<'a> {
                 UserSays::Yes => json!({"decision": "accept"}),
                 UserSays::Always => json!({"decision": "acceptForSession"}),
             },
+            "item/permissions/requestApproval" => match ask() {
+                UserSays::No => json!({"permissions": {}}),
+                UserSays::Yes => json!({"permissions": params["permissions"], "scope": "turn"}),
+                UserSays::Always => json!({"permissions": params["permissions"], "scope": "session"}),
+            },
+            // A question from the model, which the user leaves open.
+            "item/tool/requestUserInput" => json!({"answers": {}}),
             "mcpServer/elicitation/request" => match ask() {
                 UserSays::No => json!({"action": "decline"}),
                 UserSays::Yes => json!({"action": "accept", "content": {}}),
@@ -231,7 +241,10 @@ impl<'a> AppServer<'a> {
         })
     }
 
-    fn note_hook(&self, run: &Value) {
+    fn note_hook(&self, run: &Value) -> Result<()> {
+        let word = run["status"].text();
+        let (status, stopped) =
+            hook_ending(word).ok_or_else(|| unobserved!("Codex ended a hook with the unknown status `{word}`"))?;
         let texts = |kinds: &[&str]| -> Vec<String> {
             let entries =
                 run["entries"].items().iter().filter(|entry| kinds.is_empty() || kinds.contains(&entry["kind"].text()));
@@ -247,13 +260,24 @@ impl<'a> AppServer<'a> {
             command: self.listed.iter().find(same_hook).and_then(|hook| hook["command"].as_str()).map(str::to_owned),
             call: facts.issued.iter().find(|id| Some(id.as_str()) == call).cloned(),
             from_script: call.is_some_and(|id| id.starts_with("exec-")),
-            status: if run["status"] == "failed" { HookStatus::Failed } else { HookStatus::Ok },
-            stopped: matches!(run["status"].text(), "blocked" | "stopped"),
+            status,
+            stopped,
             messages: texts(&[]),
             for_model: texts(&["context"]),
             printed: None,
         };
         facts.reports.push(report);
+        Ok(())
+    }
+}
+
+/// How a hook's answer was taken and whether it stopped something, from Codex's word for that.
+pub fn hook_ending(word: &str) -> Option<(HookStatus, bool)> {
+    match word.to_ascii_lowercase().as_str() {
+        "completed" => Some((HookStatus::Ok, false)),
+        "blocked" | "stopped" => Some((HookStatus::Ok, true)),
+        "failed" => Some((HookStatus::Failed, false)),
+        _ => None,
     }
 }
 

@@ -1,11 +1,13 @@
 //! Drives `codex exec`, the headless mode, which says of a hook only how it ended.
 
-use super::app_server::{AppServer, UNTRUSTED_FOLDER, warn};
+use std::collections::HashMap;
+
+use super::app_server::{AppServer, UNTRUSTED_FOLDER, hook_ending, warn};
 use super::tools::needs_approval;
 use crate::agent::Stage;
 use crate::error::{Result, unobserved};
 use crate::journal::HookReport;
-use crate::observation::{Ending, HookStatus};
+use crate::observation::Ending;
 use crate::sandbox::Launch;
 
 pub async fn drive(stage: &Stage<'_>, codex: Launch) -> Result<()> {
@@ -23,17 +25,15 @@ pub async fn drive(stage: &Stage<'_>, codex: Launch) -> Result<()> {
     stage.model.begin_turn();
     let output = stage.sandbox.run(&launch).await?;
     stage.journal.transcribe("exit", format!("{} {}", output.code, output.stderr));
-    for line in output.stderr.lines() {
+    for line in own_lines(stage, prompt, &output.stderr) {
         if let Some(warning) = line.strip_prefix("warning: ") {
             warn(stage, warning);
         }
-        if let Some((event, status)) = line.strip_prefix("hook: ").and_then(|report| report.split_once(' ')) {
-            stage.journal.facts().reports.push(HookReport {
-                event: event.to_owned(),
-                status: if status == "Failed" { HookStatus::Failed } else { HookStatus::Ok },
-                stopped: matches!(status, "Blocked" | "Stopped"),
-                ..HookReport::default()
-            });
+        if let Some((event, word)) = line.strip_prefix("hook: ").and_then(|report| report.split_once(' '))
+            && let Some((status, stopped)) = hook_ending(word)
+        {
+            let report = HookReport { event: event.to_owned(), status, stopped, ..HookReport::default() };
+            stage.journal.facts().reports.push(report);
         }
     }
     let reached_model = !stage.journal.facts().requests.is_empty();
@@ -43,4 +43,15 @@ pub async fn drive(stage: &Stage<'_>, codex: Launch) -> Result<()> {
         _ => return Err(unobserved!("the agent ended with {}", output.complaint())),
     });
     Ok(())
+}
+
+/// Codex echoes the prompt and each command's output among its own reports, unmarked.
+fn own_lines<'a>(stage: &Stage, prompt: &str, printed: &'a str) -> Vec<&'a str> {
+    let facts = stage.journal.facts();
+    let mut echoes: HashMap<&str, usize> = HashMap::new();
+    for line in facts.results.iter().flat_map(|result| result.text.lines()).chain(prompt.lines()) {
+        *echoes.entry(line).or_default() += 1;
+    }
+    let mut is_echo = |line: &str| echoes.get_mut(line).filter(|left| **left > 0).map(|left| *left -= 1).is_some();
+    printed.lines().filter(|line| !is_echo(line)).collect()
 }

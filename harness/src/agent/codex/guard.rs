@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Codex;
 use crate::agent::Stage;
-use crate::agent::guard::{self, Flaw, Guarding, PLUGIN_COPY};
+use crate::agent::guard::{self, Failure, Flaw, Guarding, PLUGIN_COPY};
 use crate::error::Result;
 use crate::observation::HookRun;
 use crate::sandbox::Launch;
@@ -28,8 +28,13 @@ impl Guarding for Codex {
         true
     }
 
-    fn timed_out(&self, run: &HookRun) -> bool {
-        run.messages.iter().any(|message| message.starts_with("hook timed out"))
+    fn failure(&self, run: &HookRun) -> Failure {
+        match run.messages.last().map_or("", String::as_str) {
+            _ if run.messages.iter().any(|message| message.starts_with("hook timed out")) => Failure::TimedOut,
+            said if !said.contains("returned") => Failure::Unknown,
+            said if said.contains("allow") => Failure::NeedlessAllow,
+            _ => Failure::Answer,
+        }
     }
 }
 

@@ -120,7 +120,8 @@ impl Adapter for Codex {
         if header.contains(" blocked by PreToolUse hook: ") {
             Some(Claim::BlockedByHook)
         } else {
-            header.contains("\nProcess exited with code 0").then_some(Claim::Ran)
+            let patched = result.text.contains("Output:\nSuccess. Updated the following files:");
+            (header.contains("\nProcess exited with code ") || patched).then_some(Claim::Ran)
         }
     }
 

@@ -17,6 +17,8 @@ use crate::text;
 
 /// Where a plugin is copied, from the sandbox's root.
 pub const PLUGIN_COPY: &str = "home/.hookproof-plugins/guard";
+/// Where a plugin has its hooks, unless its manifest says otherwise.
+pub const PLUGIN_HOOKS: &str = "hooks/hooks.json";
 const READY_SECONDS: u32 = 30;
 
 pub trait Guarding {
@@ -32,8 +34,22 @@ pub trait Guarding {
     }
     /// Whether this flaw keeps the agent from obeying an answer.
     fn minds(&self, flaw: &Flaw) -> bool;
-    /// Whether the agent's report says that the hook ran out of time.
-    fn timed_out(&self, run: &HookRun) -> bool;
+    /// Why the agent's report says that a hook failed.
+    fn failure(&self, run: &HookRun) -> Failure;
+    /// The file in the home, beside the folder of settings, that holds the agent's login or state.
+    fn state_file(&self) -> Option<&'static str> {
+        None
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Failure {
+    TimedOut,
+    /// The answer was an allow, in a form that the agent does not take.
+    NeedlessAllow,
+    /// The agent did not take the answer.
+    Answer,
+    Unknown,
 }
 
 /// Installs the guard's plugin files and runs its installer, then notes what is registered.
@@ -99,7 +115,7 @@ fn read_files(stage: &Stage, agent: &dyn Adapter) -> Vec<GuardFile> {
     paths.push(match named {
         Some(Value::String(file)) => plugin.join(file),
         Some(Value::Object(_)) => manifest,
-        _ => plugin.join("hooks/hooks.json"),
+        _ => plugin.join(PLUGIN_HOOKS),
     });
     paths.into_iter().filter_map(read).collect()
 }

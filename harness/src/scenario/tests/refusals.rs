@@ -64,10 +64,13 @@ fn since_is_one_whole_release() {
 #[test]
 fn a_scenario_has_to_assert_something() {
     refused("about = 'Nothing.' #!\n[[hook]]\n", "this scenario asserts nothing; add an `[[expect]]`");
-    for hollow in ["", ", hook = {}", ", calls = [{}]", ", hooks = [{}]", ", notices = []"] {
+    for hollow in ["", ", hook = {}", ", calls = [{}]", ", hooks = [{}]"] {
         expectation_refused(&format!("agent = 'codex'{hollow}"), "this expectation asserts nothing");
     }
-    for empty in ["model_saw = ''", "notices = ['']", "hook.message = ''", "calls = [{ model_saw = '' }]"] {
+    expectation_refused("agent = 'codex', outcome = 'ran', notices = []", "an empty list asserts nothing");
+    for empty in
+        ["model_saw = ''", "model_saw = '^'", "notices = ['']", "hook.message = ''", "calls = [{ model_saw = '' }]"]
+    {
         expectation_refused(&format!("agent = 'codex', {empty}"), "an empty text matches anything");
     }
 }

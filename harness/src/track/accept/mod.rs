@@ -68,9 +68,12 @@ fn find(scenarios: &[Scenario], name: &str) -> Result<(usize, Source)> {
     };
     match &scenarios[at].source {
         Some(source) => Ok((at, source.clone())),
-        None => Err(usage!(
-            "`{name}` is built in or a guard's case, so it cannot be rewritten; list it under `[[known]]` in hookproof.toml"
+        None if scenarios[at].case.is_some() => Err(usage!(
+            "`{name}` is a guard's case, so it cannot be rewritten; mend the guard, or list a gap's route under `[[known]]` in hookproof.toml"
         )),
+        None => {
+            Err(usage!("`{name}` is built in, so it cannot be rewritten; list it under `[[known]]` in hookproof.toml"))
+        }
     }
 }
 

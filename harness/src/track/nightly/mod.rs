@@ -10,6 +10,7 @@ use super::bisect;
 use super::facts::Aspect;
 use super::gate::{Gate, Gated};
 use super::surface::{self, Coverage};
+use super::vendored;
 use crate::agent::Agent;
 use crate::error::{Error, Exit, Result};
 use crate::judge::Status;
@@ -19,7 +20,7 @@ use crate::report::{Entry, Report};
 use crate::scenario::Scenario;
 use crate::suite::{self, Runner};
 use crate::text;
-use crate::vendor::{self, Vendored};
+use crate::vendor::Vendored;
 
 #[derive(Serialize)]
 pub struct Night {
@@ -85,7 +86,7 @@ impl Nightly<'_> {
                     });
                     self.follow(pin, newer, &mut night).await?;
                 }
-                Err(error) => night.could_not("the list of releases", &pin, &error),
+                Err(error) => night.could_not("listing", &pin, &error),
             }
         }
         night.findings.sort_by_key(|finding| finding.kind);
@@ -103,7 +104,7 @@ impl Nightly<'_> {
             let _release = match runner.store.get(id).await {
                 Ok(release) => release,
                 Err(error) => {
-                    night.could_not("the install", id, &error);
+                    night.could_not("install", id, &error);
                     line.pop();
                     continue;
                 }
@@ -114,7 +115,7 @@ impl Nightly<'_> {
             if let Some(fresh) = fresh {
                 match self.new_surface(&pin, id, &fresh, &report).await {
                     Ok(findings) => night.findings.extend(findings),
-                    Err(error) => night.could_not("the pin's schemas, events and tools", &pin, &error),
+                    Err(error) => night.could_not("pinned-files", &pin, &error),
                 }
             }
             night.report.results.extend(report.results);
@@ -180,7 +181,7 @@ impl Nightly<'_> {
         report: &Report,
     ) -> Result<Vec<Finding>> {
         let Nightly { project, runner, scenarios } = *self;
-        let pinned = vendor::known(project, runner, &runner.store.get(pin).await?).await?;
+        let pinned = vendored::known(project, runner, &runner.store.get(pin).await?).await?;
         let all = [&project.scenarios()?, scenarios].concat();
         let coverage = Coverage::of(&all, report.results.iter().filter_map(|entry| entry.observation.as_ref()));
         let mut changes = surface::changes(&pinned, fresh, &coverage);
@@ -209,10 +210,11 @@ impl Finding {
 }
 
 impl Night {
-    fn could_not(&mut self, subject: &str, id: &ReleaseId, error: &Error) {
-        self.findings.push(Finding::new(Kind::Unobserved, id, subject, &error.to_string()));
+    fn could_not(&mut self, step: &str, id: &ReleaseId, error: &Error) {
+        let name = format!("nightly/{step}");
+        self.findings.push(Finding::new(Kind::Unobserved, id, &name, &error.to_string()));
         let judgement = crate::judge::Judgement::new(Status::Error, error);
-        let subject = Scenario { name: format!("nightly/{}", subject.replace(' ', "-")), ..Scenario::default() };
+        let subject = Scenario { name, ..Scenario::default() };
         self.report.results.push(Entry::new(&subject, id, judgement, None, None));
     }
 
