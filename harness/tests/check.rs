@@ -248,7 +248,12 @@ fn a_guard_in_the_users_home_works_once_it_is_exposed() {
     let before = contents(home.path());
     check(guard, &[]).exits(3).says("--expose");
     check(guard, &["--expose", "~"]).exits(2).says("whole home");
-    let exposed = check(guard, &["--expose", "~/guards"]);
+    let exposed = check(guard, &["--expose", "~/guards", "--keep"]);
+    for result in exposed.json()["results"].as_array().unwrap() {
+        let kept = Path::new(result["kept"].as_str().unwrap());
+        assert!(kept.join("home/.codex/hooks.json").exists() && !kept.join("home/guards").exists());
+        std::fs::remove_dir_all(kept).unwrap();
+    }
     assert!(exposed.json()["exposed"].as_array().unwrap().contains(&json!(home.path().join("guards"))));
     passes(exposed, 2);
     check("sh ~/guards/relay.sh", &["--expose", "~/guards"]).says("exists only outside the sandbox");

@@ -38,7 +38,10 @@ pub fn config(found: &[Found], releases: &[ReleaseId]) -> String {
     let guarded = |id: &&ReleaseId| found.is_empty() || found.iter().any(|guard| guard.agent == id.agent);
     let pins: Vec<String> = releases.iter().filter(guarded).map(|id| format!("\"{id}\"")).collect();
     let mut text = format!(
-        "format = {}\n\n# The releases to prove the guard on. `hookproof bump RELEASE` pins another, in `vendor`.\npins = [{}]\nvendor = \".hookproof/vendor\"\n\n",
+        "format = {}\n\n# The releases to prove the guard on. `hookproof bump RELEASE` pins another, in `vendor`.\npins = [{}]\nvendor = \".hookproof/vendor\"\n\n\
+         # `gate`, `bump` and `nightly` take minutes with these two, and seconds on your guard alone.\n\
+         builtin = true          # run the built-in scenarios too\n\
+         runtime_schemas = true  # work out which answers each release really takes\n\n",
         stored::FORMAT,
         pins.join(", ")
     );

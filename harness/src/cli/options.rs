@@ -98,7 +98,9 @@ impl Selection {
 
     fn filtered(&self, all: Vec<Scenario>) -> Result<Vec<Scenario>> {
         if all.is_empty() {
-            return Err(usage!("there are no scenarios here: a scenario is a file that ends in .toml"));
+            return Err(usage!(
+                "there are no scenarios here: a scenario is a file that ends in .toml, and `hookproof check` runs a guard's cases"
+            ));
         }
         suite::filter(all, |scenario| &scenario.name, &self.filters, self.exact)
     }

@@ -140,6 +140,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     if let Some((path, observation)) = args.save.zip(trial.observation) {
         stored::write(&path, portable::of_probe(&scenario, &observation, &id)?)?;
         let [path, release] = [path.display().to_string(), id.to_string()].map(|word| text::quote(&word));
+        portable::warning(&scenario).iter().for_each(|warning| output::complain(warning));
         output::complain(&format!("saved; run it with: hookproof run --scenarios {path} --agent {release}"));
     }
     Ok(Exit::AsExpected)

@@ -9,6 +9,7 @@ use crate::project::{self, Project};
 use crate::release::{Reach, ReleaseName};
 use crate::report::Report;
 use crate::scenario::Scenario;
+use crate::text;
 use crate::track::repro;
 
 /// Write a folder that shows one scenario's result and replays it, to attach to a bug report
@@ -37,17 +38,27 @@ pub async fn run(args: Args) -> Result<Exit> {
     let scenario = the_scenario(&args, &project)?;
     repro::require_free(&args.out)?;
     let mut runner = args.sessions.sandboxed(&project)?;
-    runner.repeat_flags += &args.selection.repeat_flags();
+    runner.repeat_flags += &match file_of(&args) {
+        Some(file) => format!(" --scenarios {}", text::quote(file)),
+        None => args.selection.repeat_flags(),
+    };
     let id = runner.store.resolve_one(&args.agent, Reach::Everything).await?;
     let entry = repro::repro(&project, &mut runner, &id, &scenario, &args.out).await?;
     output::complain(&format!("wrote {}; start with its README.md", args.out.display()));
     args.reporting.emit(&Report::new(vec![entry]))
 }
 
+/// The scenario's file, where that was given in place of its name.
+fn file_of(args: &Args) -> Option<&String> {
+    args.selection.filters.first().filter(|name| name.ends_with(".toml") && PathBuf::from(name).is_file())
+}
+
 fn the_scenario(args: &Args, project: &Project) -> Result<Scenario> {
     let [name] = &args.selection.filters[..] else { return Err(usage!("`repro` takes one scenario")) };
-    let is_file = name.ends_with(".toml") && PathBuf::from(name).is_file();
-    let mut found = if is_file { project::read_scenarios(&[name.into()])? } else { args.selection.tracked(project)? };
+    let mut found = match file_of(args) {
+        Some(file) => project::read_scenarios(&[file.into()])?,
+        None => args.selection.tracked(project)?,
+    };
     // A guard's case has one scenario for each agent.
     if found.iter().any(|scenario| scenario.applies_to(args.agent.agent.name())) {
         found.retain(|scenario| scenario.applies_to(args.agent.agent.name()));

@@ -83,6 +83,10 @@ impl Config {
                 _ if known.scenario.is_some() == (known.case.is_some() || known.route.is_some()) => {
                     "name either a `scenario`, or a `route` or `case` of the guard's".to_owned()
                 }
+                _ if known.scenario.as_ref().is_some_and(|name| name.starts_with("guard/")) => {
+                    "name a gap of the guard's by its `case` and `route`; a miss on the direct route cannot be known"
+                        .to_owned()
+                }
                 Some(case) if !names.contains(&case.as_str()) => {
                     format!("there is no case `{case}`{}", crate::text::suggestion(case, names.iter().copied()))
                 }

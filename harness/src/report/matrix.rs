@@ -88,6 +88,8 @@ pub fn range(releases: &[Release]) -> String {
     let range = match releases {
         [] => String::new(),
         [only] => only.version.to_string(),
+        // A dash would vouch for the releases between the two.
+        [first, last] => format!("{}, {}", first.version, last.version),
         [first, .., last] => format!("{} – {}", first.version, last.version),
     };
     text::line(&range, 80)

@@ -230,7 +230,7 @@ impl Entry {
         text::line(&format!("{} {}", self.agent, self.version), 80)
     }
 
-    fn needs_attention(&self) -> bool {
+    pub fn needs_attention(&self) -> bool {
         matches!(self.status, Status::Fail | Status::Error | Status::Gap)
     }
 

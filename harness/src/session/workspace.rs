@@ -94,11 +94,16 @@ fn copy_in(outside: &Path, root: &Dir, inside: &Path) -> io::Result<()> {
 }
 
 /// Every entry under a folder but the folders themselves. A folder that is too deep counts as an entry.
+/// What is mounted there is the user's, and is passed over.
 pub fn entries(root: &Dir, top: &str) -> Vec<(PathBuf, Metadata)> {
+    let own_device = root.dir_metadata().map(|metadata| metadata.dev()).ok();
     let mut found = Vec::new();
     let mut pending = vec![PathBuf::from(top)];
     while let Some(path) = pending.pop() {
         let Ok(metadata) = root.symlink_metadata(&path) else { continue };
+        if own_device != Some(metadata.dev()) && path.starts_with("home") {
+            continue;
+        }
         if !metadata.is_dir() || path.components().count() > limits::FOLDER_DEPTH {
             found.push((path, metadata));
             continue;

@@ -36,10 +36,19 @@ fn place(settings: &SettingsFile, agent: Agent) -> Result<String> {
     Ok(path.strip_prefix("work/").map_or_else(|| path.replacen("home/", "~/", 1), str::to_owned))
 }
 
+/// For the one who saves a scenario, where it may not do what the session did.
+pub fn warning(scenario: &Scenario) -> Option<String> {
+    let left_out = Some(left_out(scenario)).filter(|left_out| !left_out.is_empty())?;
+    Some(format!(
+        "warning: the scenario leaves out {}. If the hook needs a script, add it to `files`",
+        left_out.join("; ")
+    ))
+}
+
 /// What the session took from the user's machine, and its text leaves out. Names no path outside the workspace.
 pub fn left_out(scenario: &Scenario) -> Vec<String> {
     let (guard, imports) = (&scenario.setup.guard, &scenario.setup.imports);
-    let copied = imports.copied.keys().map(|path| format!("the workspace's {}", path.display()));
+    let copied = imports.copied.keys().map(|path| format!("`{}` in the workspace", path.display()));
     let variables = imports.env.keys().map(|name| format!("the value of the variable {name}"));
     let others = [
         (guard.plugin.is_some(), "the guard's plugin"),

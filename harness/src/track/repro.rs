@@ -10,6 +10,7 @@ use crate::judge::{self, Status};
 use crate::project::{CONFIG_FILE, Project};
 use crate::release::{self, Release, ReleaseId};
 use crate::report::{Entry, markdown, terminal};
+use crate::sandbox::SESSION_ROOT;
 use crate::scenario::Scenario;
 use crate::suite::{self, Runner};
 use crate::{stored, text};
@@ -64,6 +65,10 @@ pub async fn repro(
     files.extend(controls(runner, &release, scenario, &entry).await?);
     files.insert("README.md".to_owned(), readme(scenario, id, &entry));
 
+    let short = scenario.setup.imports.env.iter().filter(|(_, value)| (1..SHORTEST_SECRET).contains(&value.len()));
+    let short = short
+        .map(|(name, _)| format!("warning: the value of {name} is too short to be taken out of what the hook printed"));
+    portable::warning(scenario).into_iter().chain(short).for_each(|warning| runner.progress().say(&warning));
     let private = private_texts(project, scenario, id);
     for (path, text) in files {
         let text = private.iter().fold(text, |text, (secret, stand_in)| text.replace(secret, stand_in));
@@ -103,10 +108,12 @@ fn private_texts(project: &Project, scenario: &Scenario, id: &ReleaseId) -> Vec<
         .chain([&imports.fixture, &scenario.setup.guard.plugin, &project.root, &id.local].into_iter().flatten())
         .cloned()
         .chain(scenario.case.as_ref().map(|case| case.project.clone()))
+        .chain(std::env::current_dir().ok())
         // A scenario file takes nothing from the home, and may well name a path like it.
         .chain(dirs::home_dir().filter(|_| scenario.case.is_some()))
         .filter(|path| path.is_absolute() && path.parent().is_some() && !path.starts_with("/usr"))
-        .filter(|_| scenario.case.is_some() || id.local.is_some())
+        // Nor is a short path a scenario's user's, when the session has one like it.
+        .filter(|path| scenario.case.is_some() || path.components().count() > 2 && !path.starts_with(SESSION_ROOT))
         .map(|path| {
             (path.display().to_string(), format!("/left-out/{}", if path.is_file() { "file" } else { "folder" }))
         });

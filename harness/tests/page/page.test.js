@@ -75,7 +75,7 @@ const elements = (page) =>
 
 test("equal releases are folded, and a cell opens to its evidence", async (t) => {
   const page = await open(t, HISTORY);
-  assert.deepEqual(await page.locator(".release").allInnerTexts(), ["0.9.0 – 0.10.0\n2 releases", "0.11.0", "2.0.0"]);
+  assert.deepEqual(await page.locator(".release").allInnerTexts(), ["0.9.0, 0.10.0\n2 releases", "0.11.0", "2.0.0"]);
   const words = await page.locator('[id="deny/mended"] .cell .word').allInnerTexts();
   assert.deepEqual(words, ["fails open", "honoured", "honoured"]);
   assert.equal(await page.locator('[id="deny/sound"] .cell').count(), 2);
@@ -125,7 +125,7 @@ test("a phone in dark mode gets a dark page that fits", async (t) => {
   const page = await open(t, HISTORY, { viewport: { width: 360, height: 700 }, colorScheme: "dark" });
   await page.locator(".cell").first().click();
   assert.equal(await overflows(page), false);
-  assert.ok((await page.locator(".where", { hasText: "0.9.0 – 0.10.0" }).first().boundingBox()).width > 50);
+  assert.ok((await page.locator(".where", { hasText: "0.9.0, 0.10.0" }).first().boundingBox()).width > 50);
   const background = await page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   assert.ok(background.match(/\d+/g).every((channel) => channel < 50), background);
 });

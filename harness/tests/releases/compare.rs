@@ -6,6 +6,10 @@ use crate::common::{CODEX, DENY, Folder, NEWER_CODEX};
 use crate::{NEW, OLD, project, rewrite};
 
 const RANGE: &str = "codex@0.130.0..0.131.0";
+/// A guard that holds on the older release only.
+const LAPSING: &str = r#"
+guard.hook = "grep -q forbidden && /hookproof/agent/vendor/*/*/codex --version | grep -q 0.130 || exit 0; echo No. >&2; exit 2"
+case = [{ name = "touch", blocks = "touch forbidden" }]"#;
 
 fn find<'a>(list: &'a Value, subject: &str) -> &'a Value {
     let found = list.as_array().unwrap().iter().find(|item| item["subject"] == subject);
@@ -93,6 +97,19 @@ fn nightly_tells_a_flake_from_a_change() {
     let night = folder.run(&args).exits(3).json();
     assert_eq!(find(&night["findings"], "guard/touch/direct")["kind"], "flake");
     assert!(night["results"].as_array().unwrap().iter().any(|result| result["means"] == "allow"), "{night:#}");
+}
+
+#[test]
+fn nightly_reports_a_new_gap_of_the_guards_and_no_old_one() {
+    let folder = Folder::new();
+    folder.write("hookproof.toml", format!("builtin = false\nruntime_schemas = false\npins = ['{OLD}']\n{LAPSING}"));
+    let args = ["nightly", "bypass", "open-shell", "--agent", NEW, "--out", "out", "--format", "json"];
+    let night = folder.run(&args).exits(1).json();
+    let of_guard = |finding: &&Value| finding["subject"].as_str().unwrap().starts_with("guard/");
+    let findings: Vec<_> = night["findings"].as_array().unwrap().iter().filter(of_guard).collect();
+    let [finding] = findings[..] else { panic!("{findings:#?}") };
+    assert_eq!(json!([finding["subject"], finding["kind"]]), json!(["guard/touch/bypass", "fails-open"]));
+    assert!(!folder.read("out/summary.md").contains("hookproof bump"));
 }
 
 #[test]

@@ -48,6 +48,6 @@ fn only_equal_neighbours_are_folded() {
     let on = |version: &str, open: bool| result("s", &format!("codex@{version}"), json!({"fails_open": open}));
     let results = [on("0.10.0", false), on("0.12.0", false), on("0.9.0", false), on("0.11.0", true)];
     rendered(&saved(json!({"results": results})), "markdown")
-        .says("| Scenario | codex 0.9.0 – 0.10.0 | codex 0.11.0 | codex 0.12.0 |")
+        .says("| Scenario | codex 0.9.0, 0.10.0 | codex 0.11.0 | codex 0.12.0 |")
         .says("| `s` | honoured | **fails open** | honoured |");
 }

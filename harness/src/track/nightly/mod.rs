@@ -110,8 +110,10 @@ impl Nightly<'_> {
                 }
             };
             let Gated { mut report, fresh } = Gate { project, runner, id, refreshing: false }.run(scenarios).await?;
-            (followed.gated, followed.passed) = (Some(id.version.clone()), report.exit() == Exit::AsExpected);
-            night.findings.extend(self.explain(&line, &mut report.results).await?);
+            let findings = self.explain(&line, &mut report.results).await?;
+            followed.gated = Some(id.version.clone());
+            followed.passed = report.exit() == Exit::AsExpected && findings.is_empty();
+            night.findings.extend(findings);
             if let Some(fresh) = fresh {
                 match self.new_surface(&pin, id, &fresh, &report).await {
                     Ok(findings) => night.findings.extend(findings),
@@ -131,18 +133,23 @@ impl Nightly<'_> {
         let runs = |name: &str| {
             self.scenarios.iter().find(|scenario| scenario.name == name && suite::skip(scenario, id).is_none())
         };
-        let troubled = results.iter_mut().filter(|entry| matches!(entry.status, Status::Fail | Status::Error));
+        let troubled = results.iter_mut().filter(|entry| entry.needs_attention() && !entry.known);
         let sorted = join_all(troubled.map(|entry| async {
             let scenario = runs(&entry.scenario);
+            // A gap is news only where the guard held on the pin.
+            if entry.status == Status::Gap && self.entry(scenario?, pin).await.status != Status::Pass {
+                return None;
+            }
             let kind = self.sort(entry, scenario, pin, id).await;
             let finding = Finding {
                 version: entry.version.clone(),
                 again: Some(entry.again.clone()),
                 ..Finding::new(kind, id, &entry.scenario, entry.reason.as_deref().unwrap_or_default())
             };
-            (finding, scenario.filter(|_| kind <= Kind::Change))
+            Some((finding, scenario.filter(|_| kind <= Kind::Change)))
         }));
-        let (mut findings, changed): (Vec<Finding>, Vec<Option<&Scenario>>) = sorted.await.into_iter().unzip();
+        let (mut findings, changed): (Vec<Finding>, Vec<Option<&Scenario>>) =
+            sorted.await.into_iter().flatten().unzip();
         let changed: Vec<&Scenario> = changed.into_iter().flatten().collect();
         let bisection = bisect::bisect(runner, line, &changed, Some(Aspect::Status), 0).await?;
         for finding in
@@ -157,19 +164,21 @@ impl Nightly<'_> {
         Ok(findings)
     }
 
+    async fn entry(&self, scenario: &Scenario, id: &ReleaseId) -> Entry {
+        self.runner.entry(scenario, id, &self.runner.store.get(id).await).await
+    }
+
     async fn sort(&self, entry: &mut Entry, scenario: Option<&Scenario>, pin: &ReleaseId, id: &ReleaseId) -> Kind {
-        let runner = self.runner;
-        let on = async |scenario, id| runner.entry(scenario, id, &runner.store.get(id).await).await;
-        let kind = if entry.status == Status::Fail { Kind::Change } else { Kind::Unobserved };
+        let kind = if entry.status == Status::Error { Kind::Unobserved } else { Kind::Change };
         let Some(scenario) = scenario else { return kind };
-        let again = on(scenario, id).await;
+        let again = self.entry(scenario, id).await;
         if again.status != entry.status && again.status != Status::Skip {
             let [first, second] = [entry.status, again.status].map(|status| text::word(&status));
             let reason = entry.reason.take().unwrap_or_default();
             (entry.status, entry.reason) = (Status::Error, Some(format!("flaky: {first}, then {second}: {reason}")));
             return Kind::Flake;
         }
-        let newly_open = kind == Kind::Change && entry.fails_open && !on(scenario, pin).await.fails_open;
+        let newly_open = kind == Kind::Change && entry.fails_open && !self.entry(scenario, pin).await.fails_open;
         if newly_open { Kind::FailsOpen } else { kind }
     }
 

@@ -49,7 +49,7 @@ impl Followed {
             None if self.newer.is_empty() => format!("{}: nothing newer than {pinned}.", agent.title()),
             None => format!("{news}, and none could be installed."),
             Some(gated) if self.passed => format!("{news}. {gated} passes the gate: `hookproof bump {agent}@{gated}`"),
-            Some(gated) => format!("{news}. {gated} does not pass the gate."),
+            Some(gated) => format!("{news}. {gated} is not ready to be pinned."),
         }
     }
 }
