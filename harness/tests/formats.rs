@@ -34,7 +34,7 @@ fn a_project_with_its_pin_scenario_and_guard() {
 #[test]
 fn a_pins_vendored_files() {
     let project = sample("project");
-    let diff = || project.run(&["diff", CODEX, NEWER_CODEX, "--no-runtime", "--format", "json"]);
+    let diff = || project.run(&["diff", CODEX, NEWER_CODEX, "no-approval", "--format", "json"]);
     diff().exits(0).says("PreModelRequest");
     make_newer(&project, "vendor/codex/0.150.1/events.json");
     diff().exits(2).says("events.json").says("upgrade hookproof");

@@ -14,6 +14,8 @@ use serde_json::Value;
 const RELEASES: [&str; 4] = ["codex@0.150.1", "codex@0.177.3", "claude@2.1.250", "claude@2.1.358"];
 const ROUNDS: usize = 3;
 const SESSIONS_IN_A_ROUND: usize = 4;
+/// One in this many explored answers also runs alone.
+const ANSWERS_A_SAMPLE: usize = 8;
 const GUARD: &str = "if grep -q 'git push'; then echo 'No.' >&2; exit 2; fi";
 
 type Figure = fn(&Path);
@@ -97,8 +99,12 @@ fn check(folder: &Path) {
                 folder,
                 &["check", "--agent", release, "--hook", GUARD, "--blocks", "git push", "--allows", "git status"],
             );
-            // Each result is a session. One that was blocked has a control, and a gap has a session that explains it.
-            let sessions = |result: &Value| if result["scenario"] == "allows git status" { 1 } else { 2 };
+            // A block has a control, and after a `cd` an allowed call too. A gap has a session that explains it.
+            let sessions = |result: &Value| match result["route"] == "after-cd" {
+                _ if result["scenario"] == "allows git status" => 1,
+                true => 3,
+                false => 2,
+            };
             ours.seconds
                 / bare_seconds(
                     folder,
@@ -116,12 +122,30 @@ fn check(folder: &Path) {
 }
 
 fn explore(folder: &Path) {
-    let args = ["explore", "--agent", RELEASES[0], "--event", "PreToolUse", "--limit", "100", "--results-only"];
+    let args = ["explore", "--agent", RELEASES[0], "--event", "PreToolUse", "--results-only"];
     let (batched, found) = hookproof(folder, &args);
-    let (alone, found_alone) = hookproof(folder, &[&args[..], &["--batch", "1"]].concat());
-    assert!(found["results"].as_array().is_some_and(|answers| !answers.is_empty()));
-    assert_eq!(found["results"], found_alone["results"], "batching changed a result");
-    show("answers a second in explore", alone.seconds / batched.seconds, "one session each, with the same results");
+    let found = found["results"].as_array().unwrap();
+    let is_plain = |tried: &&Value| tried["answer"].is_object() && tried["exit"].is_null() && tried["stderr"].is_null();
+    let sample: Vec<&Value> = found.iter().filter(is_plain).step_by(ANSWERS_A_SAMPLE).collect();
+    std::fs::write(
+        folder.join("sample"),
+        sample.iter().map(|tried| format!("{}\n", tried["answer"])).collect::<String>(),
+    )
+    .unwrap();
+    let (alone, found_alone) = hookproof(folder, &[&args[..], &["--batch", "1", "--answers", "sample"]].concat());
+    assert_eq!(found_alone["cases"], sample.len());
+    for (tried, alone) in sample.iter().zip(found_alone["results"].as_array().unwrap()) {
+        // Side by side, an answer shows no effect.
+        let keys = if tried["effect"].is_null() {
+            &["answer", "status", "message"][..]
+        } else {
+            &["answer", "status", "message", "effect", "outcome"]
+        };
+        assert!(keys.iter().all(|key| tried[key] == alone[key]), "batching changed a result: {tried} {alone}");
+    }
+    let ratio = (found.len() as f64 / batched.seconds) / (sample.len() as f64 / alone.seconds);
+    let against = format!("one session each ({} answers; {} alone, with the same results)", found.len(), sample.len());
+    show("answers a second in explore", ratio, &against);
 }
 
 fn scale(folder: &Path) {
@@ -138,7 +162,7 @@ fn scale(folder: &Path) {
 }
 
 fn corpus(folder: &Path) {
-    let (cost, _) = hookproof(folder, &["run", "--agent", RELEASES[0], "--agent", RELEASES[3]]);
+    let (cost, _) = hookproof(folder, &["run", "--agent", RELEASES[1], "--agent", RELEASES[3]]);
     let against =
         format!("the sessions' CPU time over {} cores (hookproof itself: {:.0} MB)", cores(), cost.own_megabytes);
     show("the corpus", cost.seconds / (cost.children_cpu_seconds / cores() as f64), &against);

@@ -5,6 +5,8 @@ mod control;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 pub use compare::matches;
@@ -80,7 +82,9 @@ fn rests_on_a_guess(scenario: &Scenario, expect: &Expect, observation: &Observat
         expect.hook_at(*at).is_none_or(|hook| hook.fired != Some(0))
             && observation.hooks.iter().all(|run| run.hook != Some(*at))
     });
-    let events: Vec<&str> = unseen.map(|at| hooks[at].event()).collect();
+    // An agent may run the same command only once.
+    let commands: BTreeSet<_> = unseen.map(|at| (hooks[at].event(), &hooks[at].command)).collect();
+    let events: Vec<&str> = commands.into_iter().map(|(event, _)| event).collect();
     let reports = |event: &str| observation.hooks.iter().filter(|run| run.hook.is_none() && run.event == event).count();
     let short = events.iter().find(|event| events.iter().filter(|other| other == event).count() > reports(event))?;
     Some(format!("not every {short} hook ran, and the agent did not say which did"))

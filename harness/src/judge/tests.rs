@@ -204,6 +204,6 @@ fn a_report_that_names_no_call_or_hook_proves_nothing_about_one() {
     let ran = expecting("outcome = 'ran'");
     assert_eq!(objection(&scenario, &ran, &observation), None);
     assert_judged(objection(&scenario, &expecting("hooked = false"), &observation), Status::Error, "for call 1");
-    scenario.setup.hooks.push(scenario.setup.hooks[0].clone());
+    scenario.setup.hooks.push(Hook { command: Some("false".to_owned()), ..Hook::default() });
     assert_judged(objection(&scenario, &ran, &observation), Status::Error, "not every PreToolUse hook ran");
 }

@@ -62,7 +62,7 @@ fn sentence(about: &str) -> String {
 
 /// What an agent does, for each range of releases.
 fn history(scenario: &Scenario, agent: &str) -> String {
-    let oldest = Version::new(0, 0, 0);
+    let oldest = Version::new(0, 0, 1);
     let own = scenario.expects.iter().filter(|expect| expect.applies_to(agent));
     let starts: BTreeSet<&Version> = own.map(|expect| expect.since.as_ref().unwrap_or(&oldest)).collect();
     let mut ranges: Vec<(&Version, String)> =

@@ -17,6 +17,7 @@ use crate::scenario::Scenario;
 use crate::stored::Format;
 use crate::suite::Runner;
 use crate::text;
+use crate::vendor::Vendored;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Diff {
@@ -53,6 +54,8 @@ pub async fn diff(
     chosen: &[Scenario],
     all: &[Scenario],
 ) -> Result<Diff> {
+    // A pin that cannot be read is bad input, and is refused before any session.
+    releases.iter().try_for_each(|release| Vendored::of(project, &release.id).map(drop))?;
     let [before, after] = releases.map(|release| release.id.to_string());
     let mut diff = Diff { before, after, ..Diff::default() };
     let comparable = |scenario: &&Scenario| {
