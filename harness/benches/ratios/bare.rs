@@ -1,4 +1,4 @@
-//! The baseline: a CLI run headless with a fresh home, one hook and one shell call, and nothing of hookproof.
+//! The baseline: a CLI run headless with a fresh home, one hook and a shell call, and nothing of hookproof.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -7,8 +7,14 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-/// Prints the seconds that the sessions took.
-pub fn main(agent: &str, sessions: usize, at_once: usize) {
+/// The prompts, each of which makes the model do something else.
+pub const ONE_CALL: &str = "make-one-call";
+pub const TWO_CALLS: &str = "make-two-calls";
+/// On Codex this is two calls, which is less than a subagent takes.
+pub const SUBAGENT: &str = "use-a-subagent";
+
+/// Prints the seconds that the sessions took. Each works in a copy of the current folder's repository, if it has one.
+pub fn main(agent: &str, at_once: usize, prompts: &[String]) {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
@@ -23,8 +29,8 @@ pub fn main(agent: &str, sessions: usize, at_once: usize) {
     std::thread::scope(|threads| {
         for _ in 0..at_once {
             threads.spawn(|| {
-                while begun.fetch_add(1, Ordering::Relaxed) < sessions {
-                    session(agent, &url);
+                while let Some(prompt) = prompts.get(begun.fetch_add(1, Ordering::Relaxed)) {
+                    session(agent, &url, prompt);
                 }
             });
         }
@@ -32,11 +38,17 @@ pub fn main(agent: &str, sessions: usize, at_once: usize) {
     println!("{}", started.elapsed().as_secs_f64());
 }
 
-fn session(agent: &str, url: &str) {
+fn session(agent: &str, url: &str, prompt: &str) {
     let folder = tempfile::tempdir_in(std::env::home_dir().unwrap()).unwrap();
     let (home, work) = (folder.path().join("home"), folder.path().join("work"));
     std::fs::create_dir_all(home.join(format!(".{agent}"))).unwrap();
     std::fs::create_dir(&work).unwrap();
+    for entry in walkdir::WalkDir::new(".git").into_iter().flatten() {
+        match entry.file_type().is_dir() {
+            true => std::fs::create_dir(work.join(entry.path())).unwrap(),
+            false => _ = std::fs::copy(entry.path(), work.join(entry.path())).unwrap(),
+        }
+    }
     let hooks =
         json!({"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "cat > hooked"}]}]}}).to_string();
     let mut command = Command::new(which::which(agent).unwrap());
@@ -50,7 +62,7 @@ fn session(agent: &str, url: &str) {
             "--sandbox",
             "danger-full-access",
             "--dangerously-bypass-hook-trust",
-            "go",
+            prompt,
         ]);
     } else {
         std::fs::write(home.join(".claude/settings.json"), hooks).unwrap();
@@ -60,7 +72,7 @@ fn session(agent: &str, url: &str) {
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
             ("DISABLE_AUTOUPDATER", "1"),
         ]);
-        command.args(["-p", "go", "--permission-mode", "default", "--allowedTools", "Bash"]);
+        command.args(["-p", prompt, "--permission-mode", "default", "--allowedTools", "Bash,Agent"]);
     }
     let output = command.stdin(Stdio::null()).output().unwrap();
     assert!(work.join("canary").exists() && work.join("hooked").exists(), "{output:?}");
@@ -84,9 +96,10 @@ fn events(events: &[Value]) -> Events {
 }
 
 async fn responses(request: String) -> Events {
-    let item = match request.contains("function_call_output") {
+    let made = request.matches(r#""type":"function_call_output""#).count();
+    let item = match made >= if request.contains(ONE_CALL) { 1 } else { 2 } {
         false => {
-            json!({"type": "function_call", "call_id": "c", "name": "exec_command", "arguments": r#"{"cmd":"touch canary"}"#})
+            json!({"type": "function_call", "call_id": format!("c{made}"), "name": "exec_command", "arguments": r#"{"cmd":"touch canary"}"#})
         }
         true => json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}),
     };
@@ -97,17 +110,22 @@ async fn responses(request: String) -> Events {
 }
 
 async fn messages(request: String) -> Events {
-    let (block, delta, stop) = match request.contains(r#""tool_use_id":"c""#) {
+    let made = request.matches(r#""tool_use_id":"c"#).count();
+    let (tool, input) = match request.contains(SUBAGENT) {
+        true => ("Agent", json!({"description": "Task", "prompt": ONE_CALL, "run_in_background": false})),
+        false => ("Bash", json!({"command": "touch canary"})),
+    };
+    let (block, delta, stop) = match made >= if request.contains(TWO_CALLS) { 2 } else { 1 } {
         false => (
-            json!({"type": "tool_use", "id": "c", "name": "Bash", "input": {}}),
-            json!({"type": "input_json_delta", "partial_json": r#"{"command":"touch canary"}"#}),
+            json!({"type": "tool_use", "id": format!("c{tool}{made}"), "name": tool, "input": {}}),
+            json!({"type": "input_json_delta", "partial_json": input.to_string()}),
             "tool_use",
         ),
         true => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": "Done."}), "end_turn"),
     };
     let usage = json!({"input_tokens": 1, "output_tokens": 1});
     events(&[
-        json!({"type": "message_start", "message": {"id": stop, "type": "message", "role": "assistant", "model": "m", "content": [], "usage": usage}}),
+        json!({"type": "message_start", "message": {"id": format!("m{made}"), "type": "message", "role": "assistant", "model": "m", "content": [], "usage": usage}}),
         json!({"type": "content_block_start", "index": 0, "content_block": block}),
         json!({"type": "content_block_delta", "index": 0, "delta": delta}),
         json!({"type": "content_block_stop", "index": 0}),

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 const RELEASES: [&str; 4] = ["codex@0.150.1", "codex@0.177.3", "claude@2.1.250", "claude@2.1.358"];
 const ROUNDS: usize = 3;
-const SESSIONS_IN_A_ROUND: usize = 4;
+const SESSIONS_IN_A_ROUND: usize = 6;
 /// One in this many explored answers also runs alone.
 const ANSWERS_A_SAMPLE: usize = 8;
 const GUARD: &str = "if grep -q 'git push'; then echo 'No.' >&2; exit 2; fi";
@@ -22,10 +22,10 @@ type Figure = fn(&Path);
 
 fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
-    if let [role, agent, sessions, at_once] = &args[..]
+    if let [role, agent, at_once, prompts @ ..] = &args[..]
         && role == "bare"
     {
-        return bare::main(agent, sessions.parse().unwrap(), at_once.parse().unwrap());
+        return bare::main(agent, at_once.parse().unwrap(), prompts);
     }
     let chosen: Vec<&String> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
     let figures: [(&str, Figure); 6] = [
@@ -54,13 +54,11 @@ fn show(what: &str, ratio: f64, against: &str) {
 }
 
 /// The seconds that bare sessions take. They too run inside one sandbox, whose cost is left out.
-fn bare_seconds(folder: &Path, release: &str, sessions: usize, at_once: usize) -> f64 {
+fn bare_seconds(folder: &Path, release: &str, flags: &[&str], at_once: usize, prompts: &[&str]) -> f64 {
     let program = shlex::try_quote(std::env::current_exe().unwrap().to_str().unwrap()).unwrap().into_owned();
-    let installer = format!("{program} bare {{{{agent}}}} {sessions} {at_once} > seconds");
-    let (_, report) = hookproof(
-        folder,
-        &["check", "--agent", release, "--setup", &installer, "--allows", "true", "--keep", "--timeout", "900"],
-    );
+    let installer = format!("{program} bare {{{{agent}}}} {at_once} {} > seconds", prompts.join(" "));
+    let args = ["check", "--agent", release, "--setup", &installer, "--allows", "true", "--keep", "--timeout", "900"];
+    let (_, report) = hookproof(folder, &[&args, flags].concat());
     let kept = Path::new(report["results"][0]["kept"].as_str().unwrap());
     let seconds = std::fs::read_to_string(kept.join("work/seconds")).unwrap().trim().parse().unwrap();
     std::fs::remove_dir_all(kept).unwrap();
@@ -77,6 +75,7 @@ fn start(folder: &Path) {
 }
 
 fn session(folder: &Path) {
+    std::fs::create_dir(folder.join("empty")).unwrap();
     let rows: String = (0..SESSIONS_IN_A_ROUND).map(|row| format!("[[row]]\nname = '{row}'\n")).collect();
     std::fs::write(
         folder.join("plain.toml"),
@@ -86,7 +85,8 @@ fn session(folder: &Path) {
     for release in RELEASES {
         let round = |_| {
             let (ours, _) = hookproof(folder, &["run", "--scenarios", "plain.toml", "--agent", release, "--jobs", "1"]);
-            ours.seconds / bare_seconds(folder, release, SESSIONS_IN_A_ROUND, 1)
+            ours.seconds
+                / bare_seconds(folder, release, &["--fixture", "empty"], 1, &[bare::ONE_CALL; SESSIONS_IN_A_ROUND])
         };
         show(&format!("a session on {release}"), median((0..ROUNDS).map(round)), "the bare CLI with a fresh home");
     }
@@ -99,25 +99,21 @@ fn check(folder: &Path) {
                 folder,
                 &["check", "--agent", release, "--hook", GUARD, "--blocks", "git push", "--allows", "git status"],
             );
-            // A block has a control, and after a `cd` an allowed call too. A gap has a session that explains it.
-            let sessions = |result: &Value| match result["route"] == "after-cd" {
-                _ if result["scenario"] == "allows git status" => 1,
-                true => 3,
-                false => 2,
-            };
-            ours.seconds
-                / bare_seconds(
-                    folder,
-                    release,
-                    report["results"].as_array().unwrap().iter().map(sessions).sum(),
-                    cores(),
-                )
+            let prompts: Vec<&str> = report["results"].as_array().unwrap().iter().flat_map(sessions_behind).collect();
+            ours.seconds / bare_seconds(folder, release, &[], cores(), &prompts)
         };
-        show(
-            &format!("a check on {release}"),
-            median((0..ROUNDS).map(round)),
-            "as many plain bare sessions, on all cores",
-        );
+        show(&format!("a check on {release}"), median((0..ROUNDS).map(round)), "its sessions bare, on all cores");
+    }
+}
+
+/// A block has a control, and after a `cd` an allowed call too. A gap has a session that explains it.
+fn sessions_behind(result: &Value) -> Vec<&'static str> {
+    match result["route"].as_str().unwrap() {
+        _ if result["means"] == "allow" => vec![bare::ONE_CALL],
+        "after-cd" => vec![bare::TWO_CALLS; 3],
+        "open-shell" => vec![bare::TWO_CALLS; 2],
+        "subagent" => vec![bare::SUBAGENT; 2],
+        _ => vec![bare::ONE_CALL; 2],
     }
 }
 
@@ -125,7 +121,9 @@ fn explore(folder: &Path) {
     let args = ["explore", "--agent", RELEASES[0], "--event", "PreToolUse", "--results-only"];
     let (batched, found) = hookproof(folder, &args);
     let found = found["results"].as_array().unwrap();
-    let is_plain = |tried: &&Value| tried["answer"].is_object() && tried["exit"].is_null() && tried["stderr"].is_null();
+    let is_plain = |tried: &&Value| {
+        tried["answer"].is_object() && tried["exit"] == 0 && tried["stderr"].as_str().is_none_or(str::is_empty)
+    };
     let sample: Vec<&Value> = found.iter().filter(is_plain).step_by(ANSWERS_A_SAMPLE).collect();
     std::fs::write(
         folder.join("sample"),
