@@ -17,7 +17,7 @@ use crate::{limits, text};
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Sessions")]
 pub struct Sessions {
-    /// How many sessions to run at once [default: one for each core]
+    /// How many sessions to run at once [default: three for every two cores]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Give up on a session after this long [default: 120]
@@ -38,7 +38,9 @@ impl Sessions {
             scratch: cache.scratch(),
             deadline: self.timeout.map_or(limits::SESSION_TIME, Duration::from_secs),
         };
-        let jobs = self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, |jobs| jobs.get().min(1024));
+        // A session leaves its core idle for a quarter of its time.
+        let usual = std::thread::available_parallelism().map_or(1, |cores| cores.get() * 3 / 2);
+        let jobs = self.jobs.map_or(usual, NonZeroUsize::get).min(1024);
         let mut runner = Runner::new(Store { cache, pinned, digests, isolation, progress }, conditions, jobs);
         runner.keep = self.keep;
         runner.known = project.config.known.clone();
