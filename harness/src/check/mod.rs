@@ -119,8 +119,7 @@ impl Request {
     pub fn scenarios(&self, agent: Agent) -> Result<Vec<Scenario>> {
         let prompts = self.cases.iter().any(|case| case.step.prompt.is_some());
         let guarded = guard::setup(&self.guard.for_agent(agent), &self.folder, agent, prompts)?;
-        let allowed = self.cases.iter().filter(|case| case.wants == Wants::Allows).map(|case| &case.step);
-        let allowed = allowed.into_iter().find(|step| step.prompt.is_none());
+        let allowed = self.cases.iter().find(|case| case.wants == Wants::Allows && case.step.prompt.is_none());
         let mut scenarios = Vec::new();
         for case in &self.cases {
             let chosen = |route: &Route| self.routes.is_empty() || self.routes.contains(route);
@@ -148,7 +147,7 @@ impl Request {
                         name: case.name.clone(),
                         wants: case.wants,
                         route,
-                        allowed: allowed.cloned(),
+                        allowed: allowed.map(|case| case.step.clone()),
                         strict: self.strict,
                         project: self.folder.clone(),
                     }),

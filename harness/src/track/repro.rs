@@ -112,7 +112,7 @@ fn private_texts(project: &Project, scenario: &Scenario, id: &ReleaseId) -> Vec<
         // A scenario file takes nothing from the home, and may well name a path like it.
         .chain(dirs::home_dir().filter(|_| scenario.case.is_some()))
         .filter(|path| path.is_absolute() && path.parent().is_some() && !path.starts_with("/usr"))
-        // Nor is a short path a scenario's user's, when the session has one like it.
+        // A short path such as `/work` is also a part of the session's own.
         .filter(|path| scenario.case.is_some() || path.components().count() > 2 && !path.starts_with(SESSION_ROOT))
         .map(|path| {
             (path.display().to_string(), format!("/left-out/{}", if path.is_file() { "file" } else { "folder" }))
