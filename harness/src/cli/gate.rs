@@ -11,7 +11,7 @@ use crate::track::gate::Gate;
 ///
 /// It refuses (exit 1) when a scenario fails there, when an answer of the translator does not fit the
 /// release's schemas, or when a pin's vendored files differ from a fresh extraction. It exits 3 when a
-/// scenario cannot be observed there, or skips though it runs on the newest pin.
+/// scenario cannot be observed there, or skips though it runs on the pin before it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   hookproof gate codex@latest

@@ -35,9 +35,7 @@ impl Store {
             Which::NewestPin => vec![self.newest_pin(agent)?],
             Which::Latest => {
                 let latest = self.npm().await?.view(agent.npm_name(), "dist-tags.latest").await?;
-                vec![id(
-                    &serde_json::from_value(latest).or_unobserved(format!("npm names no latest release of {agent}"))?
-                )]
+                vec![id(&latest.concat().parse().or_unobserved(format!("npm names no latest release of {agent}"))?)]
             }
             Which::Range(first, last) => {
                 id(first).check_reach(reach)?;
@@ -86,11 +84,18 @@ impl Store {
             .ok_or_else(|| usage!("no release of {agent} is pinned; name one, as in `{agent}@latest`"))
     }
 
+    /// The pin to compare a release with: the newest that is not newer than it, or else the oldest.
+    pub fn pin_before(&self, id: &ReleaseId) -> Result<ReleaseId> {
+        let pins = || self.pinned.iter().filter(|pin| pin.agent == id.agent);
+        // A local build's version says little about its age.
+        let before = pins().filter(|pin| pin.version <= id.version || id.local.is_some()).max();
+        before.or(pins().min()).cloned().map_or_else(|| self.newest_pin(id.agent), Ok)
+    }
+
     /// Every stable release that the registry lists, oldest first.
     pub async fn published(&self, agent: Agent) -> Result<Vec<Version>> {
         let listed = self.npm().await?.view(agent.npm_name(), "versions").await?;
-        let listed = listed.as_array().cloned().unwrap_or_else(|| vec![listed]);
-        let mut stable: Vec<Version> = listed.iter().filter_map(|version| version.as_str()?.parse().ok()).collect();
+        let mut stable: Vec<Version> = listed.iter().filter_map(|version| version.parse().ok()).collect();
         stable.retain(|version| version.pre.is_empty());
         stable.sort();
         if stable.is_empty() {
@@ -105,8 +110,8 @@ impl Store {
         let mut digests = BTreeMap::new();
         for platform in id.agent.platforms() {
             let package = id.agent.package(&id.version, platform);
-            if let Some(digest) = npm.view(&package.to_string(), "dist.integrity").await?.as_str() {
-                digests.insert(platform.to_string(), digest.to_owned());
+            if let Some(digest) = npm.view(&package.to_string(), "dist.integrity").await?.pop() {
+                digests.insert(platform.to_string(), digest);
             }
         }
         Ok(Pin { format: Format::default(), agent: id.agent, version: id.version.clone(), digests })

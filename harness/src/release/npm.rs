@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::agent::Package;
 use crate::error::{Context, Error, Result, unobserved};
+use crate::json::Lenient;
 use crate::sandbox::{Isolation, Launch, Output, Plan, Sandbox};
 use crate::{limits, text};
 
@@ -46,16 +47,17 @@ impl Npm {
         finished.map_err(|_| unobserved!("npm did not finish within {} minutes", limits::NPM_TIME.as_secs() / 60))?
     }
 
-    /// A field of a package, or null where the registry does not have it.
-    pub async fn view(&self, package: &str, field: &str) -> Result<Value> {
+    /// The values of a package's field: none where the registry does not have it.
+    pub async fn view(&self, package: &str, field: &str) -> Result<Vec<String>> {
         let output = self.run(&["view", package, field, "--json"]).await?;
-        let answer = serde_json::from_str::<Value>(&output.stdout);
-        match answer {
-            Ok(answer) if answer["error"]["code"] == "E404" => Ok(Value::Null),
-            _ if output.code != 0 => Err(failure(&format!("npm view {package}"), &output)),
-            _ if output.stdout.trim().is_empty() => Ok(Value::Null),
-            answer => answer.or_unobserved(format!("`npm view {package}` printed no JSON")),
-        }
+        let answer = match serde_json::from_str::<Value>(&output.stdout) {
+            Ok(answer) if answer["error"]["code"] == "E404" => Value::Null,
+            _ if output.code != 0 => return Err(failure(&format!("npm view {package}"), &output)),
+            _ if output.stdout.trim().is_empty() => Value::Null,
+            answer => answer.or_unobserved(format!("`npm view {package}` printed no JSON"))?,
+        };
+        // Whether a single value comes in an array depends on npm's version.
+        Ok(answer.strings().into_iter().map(str::to_owned).collect())
     }
 
     /// Unpacks a package in the scratch folder, without running any of its scripts.

@@ -68,7 +68,7 @@ impl Gate<'_> {
         Ok(Gated { report, fresh: fresh.ok() })
     }
 
-    /// A skip must not hide what the release has, nor what the newest pin still shows.
+    /// A skip must not hide what the release has, nor what the pin before it still shows.
     async fn question_skip(
         &self,
         scenario: &Scenario,
@@ -83,7 +83,7 @@ impl Gate<'_> {
             (entry.status, entry.reason) = (Status::Fail, Some(reason));
             return Ok(());
         }
-        let pin = self.runner.store.newest_pin(self.id.agent)?;
+        let pin = self.runner.store.pin_before(self.id)?;
         let runs_on_pin = match (suite::skip(scenario, &pin), suite::skip(scenario, self.id)) {
             (Some(_), _) => false,
             (None, Some(_)) => true,

@@ -5,10 +5,13 @@ use std::net::TcpListener;
 
 use serde_json::{Value, json};
 
-use crate::common::{PROGRAM, Ran};
+use crate::common::{Folder, PROGRAM, Ran};
 use crate::stand_ins::{AGENT, Rig, finish, installed_in, start};
 
-/// A rig without the stand-in npm. 9.0.1 is small, 9.0.2 unpacks to 8 MB, and 9.0.3 is cut short.
+const NPM_RELEASES: [&str; 3] = ["10.9.11", "11.21.3", "12.2.3"];
+
+/// A rig without the stand-in npm. 9.0.0 has only a digest, 9.0.1 is small, 9.0.2 unpacks to 8 MB,
+/// and 9.0.3 is cut short.
 struct Served {
     rig: Rig,
     /// Only the registry under `/good/` has packages.
@@ -28,8 +31,9 @@ impl Served {
         });
         tarballs[2].1.truncate(200);
         let entry = |version| json!({"version": version, "dist": {"tarball": format!("{url}/good/{version}.tgz")}});
-        let versions: Value = tarballs.iter().map(|(version, _)| (*version, entry(*version))).collect();
-        let listing = json!({"name": "agent", "versions": versions}).to_string();
+        let mut versions: Value = tarballs.iter().map(|(version, _)| (*version, entry(*version))).collect();
+        versions["9.0.0"] = json!({"version": "9.0.0", "dist": {"integrity": "sha512-listed"}});
+        let listing = json!({"name": "agent", "dist-tags": {"latest": "9.0.1"}, "versions": versions}).to_string();
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
                 let lines = BufReader::new(&stream).lines().map_while(Result::ok);
@@ -90,4 +94,31 @@ fn a_full_disk_gives_a_clear_error_and_a_sound_cache() {
     let ran = served.run("", &["unshare", "--map-root-user", "--mount", "sh", "-c", on_a_small_disk, PROGRAM]);
     let ran = ran.exits(0).says("is full. Make room").says("ended with 3, and left []");
     assert_eq!(installed_in(&ran.json()), ["9.0.1"]);
+}
+
+/// npm 12 wraps a single value in an array, where earlier ones print it bare.
+#[test]
+fn each_npm_names_the_latest_release_a_range_and_the_digests() {
+    let clients = Folder::new();
+    let aliases = NPM_RELEASES.map(|version| format!("npm-{version}@npm:npm@{version}"));
+    let install = ["install", "--ignore-scripts", "--no-audit", "--no-fund", "--no-bin-links", "--prefix", "."];
+    Ran::of(assert_cmd::Command::new("npm").args(install).args(aliases).current_dir(clients.path())).exits(0);
+    for version in NPM_RELEASES {
+        let client = clients.path().join(format!("node_modules/npm-{version}/bin/npm-cli.js"));
+        let wrapper = clients.write("bin/npm", format!("#!/bin/sh\nexec node '{}' \"$@\"\n", client.display()));
+        let path = format!("{}:{}", wrapper.parent().unwrap().display(), std::env::var("PATH").unwrap());
+
+        let served = Served::new();
+        served.point("home/.npmrc", "good");
+        let run = |args: &str| served.rig.run_with(args, &[("PATH", &path)]);
+        run("agents install claude@latest").exits(0).says("claude@9.0.1");
+        run("run --list --agent claude@9.0.2..9.0.9").exits(0).says("claude 9.0.3");
+
+        // The gate can only object to a pin's digest once it has read the registry's.
+        let pin = json!({"format": 1, "agent": "claude", "version": "9.0.0", "digests": {"win32-x64": "sha512-other"}});
+        served.rig.folder.write("vendor/claude/9.0.0/pin.json", pin.to_string());
+        served.rig.folder.write("hookproof.toml", "builtin = false\nvendor = 'vendor'\nscenarios = ['scenarios']");
+        served.rig.scenario("crash", "exit 1");
+        run("gate claude@9.0.1").exits(1).says("holds another digest than the registry for win32-x64");
+    }
 }

@@ -26,6 +26,13 @@ fn a_skip_hides_nothing_from_the_gate() {
 }
 
 #[test]
+fn a_release_is_not_held_to_what_only_a_newer_pin_runs() {
+    let folder = project(&format!("{OLD}', '{NEW}"), &(rewrite("rewritten") + "since = '0.131.0'\n"));
+    folder.write("scenarios/plain.toml", "expect = [{ outcome = 'ran' }]");
+    folder.run(&["gate", OLD]).exits(0);
+}
+
+#[test]
 fn bump_records_a_named_change_and_the_gate_then_guards_the_files() {
     let folder = project(OLD, &rewrite("ran"));
     // What a run that was killed leaves behind.
