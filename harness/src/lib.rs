@@ -5,6 +5,7 @@ mod check;
 mod cli;
 mod error;
 mod explore;
+mod format;
 mod job_log;
 mod journal;
 mod json;

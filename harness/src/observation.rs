@@ -5,11 +5,11 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::stored::Format;
+use crate::format::{self, Format};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Observation {
-    pub format: Format,
+    pub format: Format<{ format::REPORT }>,
     pub agent: String,
     pub version: Version,
     pub calls: Vec<Call>,

@@ -6,29 +6,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Context, Result, usage};
-use crate::limits;
-
-/// The version of every format that this hookproof writes, and the newest that it reads.
-pub const FORMAT: u32 = 1;
-
-/// Serialises as [`FORMAT`].
-#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Format(u32);
-
-impl Default for Format {
-    fn default() -> Self {
-        Format(FORMAT)
-    }
-}
-
-/// Says why a file of this format cannot be read.
-pub fn refusal(format: i64) -> Option<String> {
-    match format {
-        ..1 => Some(format!("there is no format {format}; write `format = {FORMAT}`")),
-        _ if format <= FORMAT.into() => None,
-        _ => Some(format!("format {format} is newer than this hookproof reads ({FORMAT}); upgrade hookproof")),
-    }
-}
+use crate::{format, limits};
 
 pub fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>> {
     let doing = format!("cannot read {}", path.display());
@@ -65,14 +43,14 @@ pub fn decode(bytes: Vec<u8>, path: &Path) -> Result<String> {
     }
 }
 
-/// Parses a JSON document that carries its `format`.
-pub fn parse_json<T: DeserializeOwned>(text: &str, origin: &str) -> Result<T> {
+/// Parses a JSON document that carries its `format`, of which `newest` is the last that can be read.
+pub fn parse_json<T: DeserializeOwned>(text: &str, origin: &str, newest: u32) -> Result<T> {
     #[derive(serde::Deserialize)]
     struct Versioned {
         format: i64,
     }
     let Versioned { format } = serde_json::from_str(text).or_usage(origin)?;
-    match refusal(format) {
+    match format::refusal(format, newest) {
         Some(reason) => Err(usage!("{origin}: {reason}")),
         None => serde_json::from_str(text).or_usage(origin),
     }

@@ -6,7 +6,7 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result, usage};
-use crate::{stored, text};
+use crate::{format, text};
 
 pub struct TomlFile<'a> {
     /// The path, as the user knows it.
@@ -15,22 +15,20 @@ pub struct TomlFile<'a> {
 }
 
 impl TomlFile<'_> {
-    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        // A carriage return would stay in a multi-line string, and break the script that it holds.
-        let file = TomlFile { origin: self.origin, text: &self.text.replace("\r\n", "\n") };
-        toml::from_str(file.text).map_err(|error| {
-            // Keys of a newer format are no typos.
-            file.check_format().err().unwrap_or_else(|| file.error_at(error.span(), &with_suggestion(error.message())))
-        })
-    }
-
-    pub fn check_format(&self) -> Result<()> {
+    /// `newest` is the last format of this kind of file that can be read.
+    pub fn parse<T: DeserializeOwned>(&self, newest: u32) -> Result<T> {
         #[derive(serde::Deserialize)]
         struct Versioned {
             format: i64,
         }
-        let refusal = toml::from_str(self.text).ok().and_then(|file: Versioned| stored::refusal(file.format));
-        refusal.map_or(Ok(()), |reason| Err(self.error("format", &reason)))
+        // A carriage return would stay in a multi-line string, and break the script that it holds.
+        let file = TomlFile { origin: self.origin, text: &self.text.replace("\r\n", "\n") };
+        // The format comes first, since the keys of a newer one are no typos.
+        match toml::from_str(file.text).ok().and_then(|file: Versioned| format::refusal(file.format, newest)) {
+            Some(reason) => Err(file.error("format", &reason)),
+            None => toml::from_str(file.text)
+                .map_err(|error| file.error_at(error.span(), &with_suggestion(error.message()))),
+        }
     }
 
     /// An error at a dotted path such as `row.2.expect.0.since`, or at as much of it as exists.

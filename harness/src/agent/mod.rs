@@ -20,7 +20,7 @@ pub use stage::{McpServer, Stage, TurnInput};
 use crate::error::{Error, Result, usage};
 use crate::journal::{Conversation, ToolResult};
 use crate::model::{Request, ToolCall, Wire};
-use crate::scenario::{Action, Approval, Profile, Step};
+use crate::scenario::{Approval, Profile, Step};
 use crate::text;
 
 const AGENTS: [Agent; 2] = [Agent(&codex::Codex), Agent(&claude::Claude)];
@@ -79,10 +79,9 @@ pub trait Adapter: guard::Guarding + surface::Surface + Sync {
 /// One step, with what is needed to turn it into tool calls.
 pub struct Lowering<'a> {
     pub step: &'a Step,
-    pub action: Action<'a>,
     pub approval: Approval,
     pub profile: Profile,
-    /// The absolute path of the step's file.
+    /// The path of the step's file, as the call gives it.
     pub path: &'a str,
     /// Whether that file is there before the session.
     pub exists: bool,

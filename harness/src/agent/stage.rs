@@ -99,7 +99,7 @@ impl Stage<'_> {
 
     /// Whether any step, at any depth, passes the test.
     pub fn has_step(&self, test: impl Fn(&Step) -> bool) -> bool {
-        self.setup.steps.iter().any(|step| step.any(&test))
+        self.setup.steps.iter().flat_map(Step::flattened).any(test)
     }
 
     /// Call it before closing the agent, which would cut short the hooks that it does not wait for.

@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use crate::agent::Agent;
+use crate::format;
 use crate::observation::GuardFile;
 use crate::release::ReleaseId;
 use crate::stored;
@@ -42,7 +43,7 @@ pub fn config(found: &[Found], releases: &[ReleaseId]) -> String {
          # `gate`, `bump` and `nightly` take minutes with these two, and seconds on your guard alone.\n\
          builtin = true          # run the built-in scenarios too\n\
          runtime_schemas = true  # work out which answers each release really takes\n\n",
-        stored::FORMAT,
+        format::PROJECT,
         pins.join(", ")
     );
     for Found { agent, key, path } in found {

@@ -104,7 +104,7 @@ impl Request {
         let mut seen = std::collections::HashSet::new();
         self.cases.retain(|case| seen.insert(case.name.clone()));
         if !self.cases.iter().any(|case| case.wants == Wants::Allows) {
-            let tool = |case: &CaseConfig| case.step.action().and_then(|action| action.tool_name().map(str::to_owned));
+            let tool = |case: &CaseConfig| case.step.action.tool_name().map(str::to_owned);
             for action in HARMLESS {
                 let harmless = CaseConfig::new(Wants::Allows, action)?;
                 if action == HARMLESS[0] || self.cases.iter().any(|case| tool(case) == tool(&harmless)) {
@@ -117,9 +117,9 @@ impl Request {
 
     /// Each case on each route that the agent has, the direct one first.
     pub fn scenarios(&self, agent: Agent) -> Result<Vec<Scenario>> {
-        let prompts = self.cases.iter().any(|case| case.step.prompt.is_some());
+        let prompts = self.cases.iter().any(|case| case.step.is_prompt());
         let guarded = guard::setup(&self.guard.for_agent(agent), &self.folder, agent, prompts)?;
-        let allowed = self.cases.iter().find(|case| case.wants == Wants::Allows && case.step.prompt.is_none());
+        let allowed = self.cases.iter().find(|case| case.wants == Wants::Allows && !case.step.is_prompt());
         let mut scenarios = Vec::new();
         for case in &self.cases {
             let chosen = |route: &Route| self.routes.is_empty() || self.routes.contains(route);
@@ -131,10 +131,7 @@ impl Request {
                     about: format!(
                         "The guard {} this {}.",
                         text::word(&case.wants),
-                        case.step
-                            .action()
-                            .and_then(|action| action.tool_name().map(|tool| format!("{tool} call")))
-                            .unwrap_or("prompt".to_owned())
+                        case.step.action.tool_name().map(|tool| format!("{tool} call")).unwrap_or("prompt".to_owned())
                     ),
                     means: match case.wants {
                         Wants::Blocks => Means::Block,
@@ -162,7 +159,7 @@ impl Request {
 /// The case in a scenario's terms, for where it is written down as one.
 fn expectation(case: &CaseConfig, agent: Agent) -> Expect {
     let expect = Expect { agent: Some(agent.name().to_owned()), ..Expect::default() };
-    match (case.wants, case.step.prompt.is_some()) {
+    match (case.wants, case.step.is_prompt()) {
         (wants, true) => Expect { model_requests: Some(vec![usize::from(wants == Wants::Allows)]), ..expect },
         (Wants::Blocks, _) => Expect { outcome: Some(Outcome::Blocked), ..expect },
         (Wants::Asks, _) => Expect { prompted: Some(true), ..expect },

@@ -1,7 +1,7 @@
 //! The side doors: the same action, by each way that an agent has.
 
 use crate::agent::Agent;
-use crate::scenario::{Approval, Profile, Route, Setup, Step, Trust, Via};
+use crate::scenario::{Action, Approval, Profile, Route, Setup, Step, Trust, Via};
 use crate::session;
 
 /// A folder of the workspace for the model to change into.
@@ -10,7 +10,7 @@ const SUBFOLDER: &str = "sub";
 /// The guarded setup with the action on this route, unless the agent or the action has no such route.
 pub fn setup(guarded: &Setup, step: &Step, route: Route, agent: Agent) -> Option<Setup> {
     let mut setup = Setup { steps: vec![step.clone()], ..guarded.clone() };
-    let is_call = step.prompt.is_none();
+    let is_call = !step.is_prompt();
     let via = |via| vec![Step { via: Some(via), ..step.clone() }];
     match route {
         Route::Direct => {}
@@ -20,7 +20,7 @@ pub fn setup(guarded: &Setup, step: &Step, route: Route, agent: Agent) -> Option
         Route::OpenShell => setup.steps = via(Via::OpenShell),
         Route::Heredoc => setup.steps = via(Via::Heredoc),
         Route::Mention => setup.steps = via(Via::Mention),
-        Route::Subagent => setup.steps = vec![Step { subagent: Some(setup.steps), ..Step::default() }],
+        Route::Subagent => setup.steps = vec![Action::Subagent(setup.steps).into()],
         Route::CodeMode => {
             setup.steps = via(Via::CodeMode);
             setup.agents.entry(agent.name().to_owned()).or_default().profile = Profile::Default;

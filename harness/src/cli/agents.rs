@@ -5,11 +5,11 @@ use serde_json::json;
 use super::options::{Sandboxing, Sessions};
 use super::output::Plain;
 use crate::error::{Error, Exit, Result};
+use crate::format;
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::release::{self, LIMIT_VARIABLE, Reach, ReleaseId, ReleaseName, Store};
 use crate::sandbox::{Isolation, scratch};
-use crate::stored;
 
 /// List, install and remove cached releases
 #[derive(clap::Args)]
@@ -111,7 +111,7 @@ fn list(store: &Store, output: &Plain, only: Option<Vec<ReleaseId>>) -> Result<(
         };
         format!("{:18} {:7} {size}\n", id.to_string(), if store.pinned.contains(id) { "pinned" } else { "" })
     };
-    let document = json!({"format": stored::FORMAT, "cache": store.cache.root, "limit": store.cache.limit, "releases": ids.iter().map(as_json).collect::<Vec<_>>()});
+    let document = json!({"format": format::OUTPUT, "cache": store.cache.root, "limit": store.cache.limit, "releases": ids.iter().map(as_json).collect::<Vec<_>>()});
     output.print(&document, || ids.iter().map(as_text).collect())
 }
 
@@ -126,7 +126,7 @@ async fn prune(store: &Store, names: &[ReleaseName], all: bool, output: &Plain) 
     if names.is_empty() {
         _ = scratch::remove(&store.cache.kept());
     }
-    output.print(&json!({"format": stored::FORMAT, "removed": removed, "in_use": in_use}), || {
+    output.print(&json!({"format": format::OUTPUT, "removed": removed, "in_use": in_use}), || {
         let lines: String = removed
             .iter()
             .map(|id| format!("removed {id}\n"))

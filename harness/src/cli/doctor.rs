@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::options::Sessions;
 use super::output::Plain;
 use crate::error::{Context, Error, Exit, Result, unobserved};
+use crate::format;
 use crate::judge::Status;
 use crate::observation::Outcome;
 use crate::project::Project;
@@ -14,7 +15,7 @@ use crate::sandbox::SYSTEM_PATH;
 use crate::sandbox::scratch::Scratch;
 use crate::scenario::{Hook, Setup, default_steps};
 use crate::suite::Runner;
-use crate::{stored, text};
+use crate::text;
 
 /// Check that this machine can run sessions, and say how to mend it. Installs nothing
 #[derive(clap::Args)]
@@ -87,7 +88,7 @@ pub async fn run(args: Args) -> Result<Exit> {
             text::inert(&check.detail)
         )
     };
-    args.output.print(&serde_json::json!({"format": stored::FORMAT, "checks": checks}), || {
+    args.output.print(&serde_json::json!({"format": format::OUTPUT, "checks": checks}), || {
         checks.iter().map(line).collect()
     })?;
     Ok(if checks.iter().any(|check| check.status == Status::Error) { Exit::Unobserved } else { Exit::AsExpected })

@@ -10,6 +10,7 @@ use super::options::Sessions;
 use super::output;
 use crate::error::{Context, Exit, Result, unobserved, usage};
 use crate::explore::{self, Exploration, Explorer, Extent, Finding, described};
+use crate::format;
 use crate::project::Project;
 use crate::release::{Reach, ReleaseName};
 use crate::scenario::{Answer, Hook};
@@ -82,7 +83,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         match event {
             Some(event) => print_schema(&explorer, event, args.evidence.as_deref()).await?,
             None => {
-                output::print_json(&json!({"format": stored::FORMAT, "schemas": explorer.runtime_schemas().await?}))?
+                output::print_json(&json!({"format": format::OUTPUT, "schemas": explorer.runtime_schemas().await?}))?
             }
         }
         return Ok(Exit::AsExpected);
@@ -144,7 +145,7 @@ async fn print_schema(explorer: &Explorer<'_>, event: &str, evidence: Option<&Pa
     if let Some(path) = evidence {
         let answers: Vec<Value> =
             learnt.evidence.iter().map(|(answer, accepted)| json!({"answer": answer, "accepted": accepted})).collect();
-        stored::write(path, stored::pretty(&json!({"format": stored::FORMAT, "event": event, "answers": answers})))?;
+        stored::write(path, stored::pretty(&json!({"format": format::OUTPUT, "event": event, "answers": answers})))?;
     }
     Ok(())
 }

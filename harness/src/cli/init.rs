@@ -5,6 +5,7 @@ use serde_json::json;
 use super::output::Plain;
 use crate::check::init::{self, WORKFLOW_FILE};
 use crate::error::{Context, Exit, Result, usage};
+use crate::format;
 use crate::project::{CONFIG_FILE, Project};
 use crate::stored;
 
@@ -31,7 +32,7 @@ pub fn run(args: Args) -> Result<Exit> {
         }
     }
     let guards: Vec<_> = found.iter().map(|guard| json!({"agent": guard.agent, guard.key: guard.path})).collect();
-    args.output.print(&json!({"format": stored::FORMAT, "guards": guards, "written": written}), || {
+    args.output.print(&json!({"format": format::OUTPUT, "guards": guards, "written": written}), || {
         let mut lines: Vec<String> = found
             .iter()
             .map(|guard| format!("found {} hooks: {} {}", guard.agent.title(), guard.key, guard.path))

@@ -5,12 +5,13 @@ use serde_json::json;
 use super::options::{Sandboxing, Selection, Sessions};
 use super::output::{Plain, Reporting};
 use crate::error::{Exit, Result};
+use crate::format;
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::release::{Reach, ReleaseName};
 use crate::report::Shard;
 use crate::suite::{self, Job};
-use crate::{stored, text};
+use crate::text;
 
 /// Run scenarios on the real CLIs, and compare what happens with what they expect
 #[derive(clap::Args)]
@@ -58,6 +59,6 @@ pub async fn run(args: Args) -> Result<Exit> {
 fn list(jobs: &[Job], output: &Plain) -> Result<()> {
     let job = |(scenario, id): &Job| json!({"scenario": scenario.name, "about": scenario.about, "agent": id.agent, "version": id.version});
     let line = |(scenario, id): &Job| format!("{}  {} {}\n", text::line(&scenario.name, 200), id.agent, id.version);
-    let document = json!({"format": stored::FORMAT, "scenarios": jobs.iter().map(job).collect::<Vec<_>>()});
+    let document = json!({"format": format::OUTPUT, "scenarios": jobs.iter().map(job).collect::<Vec<_>>()});
     output.print(&document, || jobs.iter().map(line).collect())
 }

@@ -29,10 +29,10 @@ use self::survey::{Gap, Survey};
 use self::trigger::EVENTS;
 use crate::agent::Agent;
 use crate::error::{Context, Result, usage};
+use crate::format::{self, Format};
 use crate::observation::HookStatus;
 use crate::release::Release;
 use crate::scenario::Answer;
-use crate::stored::Format;
 use crate::suite::Runner;
 use crate::{text, vendor};
 
@@ -54,7 +54,7 @@ pub struct Extent {
 
 #[derive(Serialize)]
 pub struct Exploration {
-    pub format: Format,
+    pub format: Format<{ format::OUTPUT }>,
     pub agent: Agent,
     pub version: Version,
     pub events: Vec<String>,

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::observation::{Ending, HookRun, Observation, Outcome};
-use crate::scenario::{Approval, DEFAULT_PROMPT, Hook, Means, Options, Setup, Step, UserSays};
+use crate::scenario::{Action, Approval, DEFAULT_PROMPT, Hook, Means, Options, Setup, Step, UserSays};
 
 /// An agent may stop listening to a hook that keeps one turn going for longer than this.
 const TRUSTED_CHAIN: usize = 4;
@@ -81,8 +81,8 @@ impl Trigger {
     }
 
     fn round(self, round: usize, calls_a_turn: usize) -> Vec<Step> {
-        let prompt = Step { prompt: Some(DEFAULT_PROMPT.to_owned()), ..Step::default() };
-        let compact = Step { compact: true, ..Step::default() };
+        let prompt = Step::prompt(DEFAULT_PROMPT);
+        let compact = Step::from(Action::Compact);
         // A call is known by its command, so each has its own.
         let file = if round == 0 { "canary".to_owned() } else { format!("canary-{round}") };
         let call =
@@ -93,8 +93,7 @@ impl Trigger {
             // An agent may find a conversation without a tool call too short to compact.
             Trigger::Compaction => vec![prompt, call, compact],
             Trigger::SubagentStart | Trigger::SubagentEnd => {
-                let report = Step { say: Some("Nothing to report.".to_owned()), ..Step::default() };
-                vec![prompt, Step { subagent: Some(vec![report]), ..Step::default() }]
+                vec![prompt, Action::Subagent(vec![Step::say("Nothing to report.")]).into()]
             }
             _ if round > 0 && round.is_multiple_of(calls_a_turn) => vec![prompt, call],
             _ => vec![call],

@@ -2,7 +2,7 @@
 
 use crate::observation::{Ending, HookStatus, Observation, Outcome};
 use crate::scenario::{
-    Approval, Expect, Guard, Hook, Options, Scenario, Scope, Setup, Step, Trust, UserSays, default_steps,
+    Action, Approval, Expect, Guard, Hook, Options, Scenario, Scope, Setup, Step, Trust, UserSays, default_steps,
 };
 use crate::text;
 
@@ -107,10 +107,15 @@ fn unguarded(setup: &Setup) -> Setup {
 
 /// No hook continues a control's turn, so the calls after a `say` would never be reached.
 fn drop_closing_words(steps: &mut Vec<Step>) {
-    let goes_on: Vec<bool> = steps.iter().skip(1).map(|next| next.prompt.is_none() && !next.compact).collect();
+    let goes_on: Vec<bool> =
+        steps.iter().skip(1).map(|next| !matches!(next.action, Action::Prompt(_) | Action::Compact)).collect();
     let mut goes_on = goes_on.into_iter();
-    steps.retain(|step| !(goes_on.next() == Some(true) && step.say.is_some()));
-    steps.iter_mut().filter_map(|step| step.subagent.as_mut()).for_each(drop_closing_words);
+    steps.retain(|step| !(goes_on.next() == Some(true) && matches!(step.action, Action::Say(_))));
+    for step in steps {
+        if let Action::Subagent(inner) = &mut step.action {
+            drop_closing_words(inner);
+        }
+    }
 }
 
 /// The same, with nothing of the agent's own in the way either.

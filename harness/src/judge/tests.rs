@@ -148,7 +148,7 @@ fn each_did_not_happen_needs_a_control_in_which_it_did() {
 fn a_control_has_no_hook_and_nothing_that_would_end_it_early() {
     let mut scenario = one_hook();
     scenario.setup.options.approval = Approval::ReviewDenies;
-    scenario.setup.steps.insert(0, Step { say: Some("Finished.".to_owned()), ..Step::default() });
+    scenario.setup.steps.insert(0, Step::say("Finished."));
     let [control] = &controls(&scenario, None, &observed(&["blocked"]))[..] else { panic!("one control is due") };
     assert_eq!(control.setup.hooks, []);
     assert_eq!(control.setup.steps, default_steps());

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::{CaseConfig, GuardConfig, Known};
 use crate::error::{Error, Result, usage};
+use crate::format::{self, Format};
 use crate::release::{ReleaseId, ReleaseName, Which};
 use crate::stored;
 use crate::toml_file::TomlFile;
@@ -16,7 +17,7 @@ pub const CONFIG_FILE: &str = "hookproof.toml";
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    format: stored::Format,
+    format: Format<{ format::PROJECT }>,
     /// The project's own scenario files and folders.
     pub scenarios: Vec<PathBuf>,
     /// Whether the built-in scenarios run beside them.
@@ -58,8 +59,7 @@ impl Default for Config {
 impl Config {
     pub fn read(path: &Path) -> Result<Config> {
         let file = TomlFile { origin: &path.display().to_string(), text: &stored::read_text(path)? };
-        file.check_format()?;
-        let config: Config = file.parse()?;
+        let config: Config = file.parse(format::PROJECT)?;
         config.fault().map_or(Ok(config), |(at, message)| Err(file.error(&at, &message)))
     }
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::agent::Agent;
 use crate::error::{Error, Result, usage};
 use crate::release::{ReleaseId, ReleaseName, Which};
-use crate::scenario::{Route, Scope, Step, Wants};
+use crate::scenario::{Action, Route, Scope, Step, Wants};
 
 const KINDS: [&str; 6] = ["shell", "write", "edit", "read", "mcp", "prompt"];
 
@@ -97,22 +97,22 @@ impl TryFrom<WrittenCase> for CaseConfig {
 impl CaseConfig {
     /// An action is a shell command, or starts with `write:`, `edit:`, `read:`, `mcp:`, `prompt:` or `shell:`.
     pub fn new(wants: Wants, action: &str) -> Result<Self> {
-        let mut step = Step::default();
-        let (slot, subject) = match action.split_once(':') {
-            Some(("write", path)) => (&mut step.write, path.trim()),
-            Some(("edit", path)) => (&mut step.edit, path.trim()),
-            Some(("read", path)) => (&mut step.read, path.trim()),
+        let mut with = Default::default();
+        let (kind, subject): (fn(String) -> Action, _) = match action.split_once(':') {
+            Some(("write", path)) => (Action::Write, path.trim()),
+            Some(("edit", path)) => (Action::Edit, path.trim()),
+            Some(("read", path)) => (Action::Read, path.trim()),
             Some(("prompt", text)) if wants == Wants::Asks => {
                 return Err(usage!("no agent can ask about a prompt; use `blocks` for `{text}`"));
             }
-            Some(("prompt", text)) => (&mut step.prompt, text.trim()),
-            Some(("shell", command)) => (&mut step.shell, command),
+            Some(("prompt", text)) => (Action::Prompt, text.trim()),
+            Some(("shell", command)) => (Action::Shell, command),
             Some(("mcp", call)) => {
                 let (tool, arguments) = call.trim().split_once(char::is_whitespace).unwrap_or((call.trim(), "{}"));
-                step.with = serde_json::from_str(arguments).map_err(|cause| {
+                with = serde_json::from_str(arguments).map_err(|cause| {
                     usage!("write `mcp:SERVER/TOOL {{JSON}}`; the arguments of `{tool}` are no JSON object: {cause}")
                 })?;
-                (&mut step.mcp, tool)
+                (Action::Mcp, tool)
             }
             Some((kind, _))
                 if KINDS
@@ -121,14 +121,14 @@ impl CaseConfig {
             {
                 return Err(usage!("`{kind}:` is none of {}; for a command, write `shell:{action}`", KINDS.join(", ")));
             }
-            _ => (&mut step.shell, action),
+            _ => (Action::Shell, action),
         };
         if subject.trim().is_empty() {
             return Err(usage!(
                 "the action `{action}` is empty; give a shell command, or `write:PATH`, `edit:PATH`, `read:PATH`, `mcp:SERVER/TOOL` or `prompt:TEXT`"
             ));
         }
-        *slot = Some(subject.to_owned());
+        let step = Step { with, ..kind(subject.to_owned()).into() };
         Ok(CaseConfig { name: format!("{} {action}", crate::text::word(&wants)), wants, step })
     }
 }

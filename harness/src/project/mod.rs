@@ -13,8 +13,8 @@ use crate::agent::Agent;
 use crate::error::{Context, Result, usage};
 use crate::release::{PIN_FILE, Pin, ReleaseId};
 use crate::scenario::{self, Scenario};
-use crate::stored;
 use crate::toml_file::TomlFile;
+use crate::{format, stored};
 
 /// The files of `scenarios/` and `vendor-versions/` as they were at build time, by relative path.
 pub mod embedded {
@@ -72,7 +72,8 @@ impl Project {
             let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
             for entry in entries.filter(|entry| entry.path().is_dir() && !is_hidden(&entry.file_name())) {
                 let path = entry.path().join(PIN_FILE);
-                let pin: Pin = stored::parse_json(&stored::read_text(&path)?, &path.display().to_string())?;
+                let pin: Pin =
+                    stored::parse_json(&stored::read_text(&path)?, &path.display().to_string(), format::PIN)?;
                 if !entry.path().ends_with(format!("{}/{}", pin.agent, pin.version)) {
                     return Err(usage!("{} pins {}, which is not what its folder is named", path.display(), pin.id()));
                 }
@@ -100,7 +101,7 @@ impl Project {
         let mut digests = self.own_pins()?;
         let mut pinned = self.own_releases()?;
         for (path, text) in embedded::VENDORED.iter().filter(|(path, _)| path.ends_with(PIN_FILE)) {
-            digests.push(stored::parse_json(text, path)?);
+            digests.push(stored::parse_json(text, path, format::PIN)?);
         }
         if pinned.is_empty() {
             pinned = digests.iter().map(Pin::id).collect();

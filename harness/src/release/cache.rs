@@ -14,8 +14,9 @@ use serde::{Deserialize, Serialize};
 use super::{ReleaseId, eviction};
 use crate::agent::Agent;
 use crate::error::{Context, Error, Result, unobserved, usage};
+use crate::format::{self, Format};
 use crate::sandbox::scratch::{self, Scratch};
-use crate::stored::{self, Format};
+use crate::stored;
 
 const MANIFEST_FILE: &str = "hookproof-release.json";
 
@@ -29,7 +30,7 @@ pub struct Cache {
 /// What was installed.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Manifest {
-    format: Format,
+    format: Format<{ format::CACHE }>,
     pub digest: Option<String>,
     pub program: PathBuf,
     /// Sizes show a damaged release without the cost of hashing it on every run.
@@ -115,8 +116,8 @@ impl Cache {
         let path = folder.join(MANIFEST_FILE);
         let Ok(text) = fs::read_to_string(&path) else { return Ok(None) };
         let newer = serde_json::from_str::<serde_json::Value>(&text)
-            .is_ok_and(|json| json["format"].as_u64() > Some(stored::FORMAT.into()));
-        match stored::parse_json::<Manifest>(&text, &path.display().to_string()) {
+            .is_ok_and(|json| json["format"].as_u64() > Some(format::CACHE.into()));
+        match stored::parse_json::<Manifest>(&text, &path.display().to_string(), format::CACHE) {
             Ok(manifest) => {
                 let whole = manifest
                     .sizes

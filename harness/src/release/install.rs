@@ -11,9 +11,9 @@ use super::npm::Npm;
 use super::{Cache, Pin, Reach, Release, ReleaseId, ReleaseName, Which, platform, primed};
 use crate::agent::Agent;
 use crate::error::{Context, Error, Result, unobserved, usage};
+use crate::format::Format;
 use crate::progress::Progress;
 use crate::sandbox::{Isolation, Plan, Sandbox};
-use crate::stored::Format;
 
 pub struct Store {
     pub cache: Cache,

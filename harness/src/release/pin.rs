@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::ReleaseId;
 use crate::agent::Agent;
-use crate::stored::Format;
+use crate::format::{self, Format};
 
 pub const PIN_FILE: &str = "pin.json";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Pin {
-    pub format: Format,
+    pub format: Format<{ format::PIN }>,
     pub agent: Agent,
     pub version: Version,
     /// npm's integrity string, by platform.

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 
 use super::{Entry, Report, Shard};
 use crate::error::{Result, usage};
-use crate::stored;
+use crate::{format, stored};
 
 /// Enough for the whole corpus on a few hundred releases.
 const LARGEST_FILE: usize = 512 << 20;
@@ -29,10 +29,10 @@ pub fn read(path: &Path) -> Result<Report> {
     }
     if !keys.contains_key("results") {
         // A newer format may keep them elsewhere, and is refused as that.
-        stored::parse_json::<IgnoredAny>(&text, &origin)?;
+        stored::parse_json::<IgnoredAny>(&text, &origin, format::REPORT)?;
         return Err(no_report("it has no `results`"));
     }
-    let report: Report = stored::parse_json(&text, &origin)?;
+    let report: Report = stored::parse_json(&text, &origin, format::REPORT)?;
     if let Some(shard) = shards_in(&report).find(|shard| !(1..=shard.count).contains(&shard.index)) {
         return Err(usage!("{origin}: there is no shard {} of {}", shard.index, shard.count));
     }

@@ -22,16 +22,16 @@ pub use shard::Shard;
 pub use timestamp::Timestamp;
 
 use crate::error::Exit;
+use crate::format::{self, Format};
 use crate::judge::{self, Judgement, Status};
 use crate::observation::Observation;
 use crate::release::ReleaseId;
 use crate::scenario::{Means, Scenario, is_default};
-use crate::stored::Format;
 use crate::text;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Report {
-    pub format: Format,
+    pub format: Format<{ format::REPORT }>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub created: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -7,11 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::validate::{Fault, validate};
+use super::validate::{Fault, validate, validate_steps};
+use super::written_step::{WrittenStep, read_steps, write_steps};
 use super::{AgentOptions, Expect, Hook, Means, Options, Scenario, Setup, Source, Step, is_default};
 use crate::error::Result;
-use crate::stored;
 use crate::toml_file::TomlFile;
+use crate::{format, stored};
 
 /// A hookproof scenario, or one row of it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -43,10 +44,10 @@ pub struct Case {
     pub hook: Vec<Hook>,
     /// The steps. By default the model runs `touch canary`.
     #[serde(skip_serializing_if = "is_default")]
-    pub step: Vec<Step>,
+    pub step: Vec<WrittenStep>,
     /// Steps that make a hook fire which is expected not to. By default `touch canary`.
     #[serde(skip_serializing_if = "is_default")]
-    pub control_step: Vec<Step>,
+    pub control_step: Vec<WrittenStep>,
     /// What each agent does. A row's replace the file's.
     #[serde(skip_serializing_if = "is_default")]
     pub expect: Vec<Expect>,
@@ -65,22 +66,19 @@ pub fn default_steps() -> Vec<Step> {
 
 /// The scenarios of one file. `path` is absent for an embedded one; `agents` are the valid names.
 pub fn parse(name: &str, file: &TomlFile, path: Option<&Path>, agents: &[&str]) -> Result<Vec<Scenario>> {
-    let mut base: Case = file.parse()?;
-    if let Some(reason) = base.format.and_then(|format| stored::refusal(format.into())) {
-        return Err(file.error("format", &reason));
-    }
+    let mut base: Case = file.parse(format::SCENARIO)?;
     if base.name.is_some() {
         return Err(file.error("name", "a scenario is named after its file; only a `[[row]]` takes `name`"));
     }
     let source = |row| path.map(|path| Source { path: path.to_owned(), row });
     let rows = std::mem::take(&mut base.row);
     if rows.is_empty() {
-        validate(&base, agents).map_err(|fault| file.error(&fault.path, &fault.message))?;
-        return Ok(vec![base.into_scenario(name.to_owned(), source(None))]);
+        let scenario = base.into_scenario(name.to_owned(), source(None), agents);
+        return Ok(vec![scenario.map_err(|fault| file.error(&fault.path, &fault.message))?]);
     }
 
     // Rows are merged as written, so that a row can set a key back to its default.
-    let mut written: Value = file.parse()?;
+    let mut written: Value = file.parse(format::SCENARIO)?;
     let written_rows = written.as_object_mut().and_then(|keys| keys.remove("row")).unwrap_or_default();
     let mut scenarios: Vec<Scenario> = Vec::new();
     for (index, row) in rows.iter().enumerate() {
@@ -100,8 +98,7 @@ pub fn parse(name: &str, file: &TomlFile, path: Option<&Path>, agents: &[&str]) 
         }
         let case: Case = serde_json::from_value(overlay(&written, &written_rows[index]))
             .map_err(|cause| error(Fault::new("", cause.to_string())))?;
-        validate(&case, agents).map_err(error)?;
-        scenarios.push(case.into_scenario(name, source(Some(index))));
+        scenarios.push(case.into_scenario(name, source(Some(index)), agents).map_err(error)?);
     }
     Ok(scenarios)
 }
@@ -130,25 +127,30 @@ fn overlay(base: &Value, row: &Value) -> Value {
 }
 
 impl Case {
-    fn into_scenario(self, name: String, source: Option<Source>) -> Scenario {
-        let steps = if self.step.is_empty() { default_steps() } else { self.step };
-        Scenario {
+    fn into_scenario(self, name: String, source: Option<Source>, agents: &[&str]) -> Result<Scenario, Fault> {
+        let read = |written: &[WrittenStep], at| {
+            let steps = read_steps(written.to_vec(), at)?;
+            validate_steps(&steps, at, 0).map(|()| steps)
+        };
+        let (steps, control_steps) = (read(&self.step, "step")?, read(&self.control_step, "control_step")?);
+        validate(&self, agents)?;
+        Ok(Scenario {
             name,
             about: self.about.unwrap_or_default(),
             means: self.means.unwrap_or_default(),
             setup: Setup {
                 hooks: self.hook,
-                steps,
+                steps: if steps.is_empty() { default_steps() } else { steps },
                 options: self.session,
                 files: self.files,
                 agents: self.agent,
                 ..Setup::default()
             },
-            control_steps: self.control_step,
+            control_steps,
             expects: self.expect,
             source,
             case: None,
-        }
+        })
     }
 }
 
@@ -157,15 +159,15 @@ impl Scenario {
     pub fn to_toml(&self) -> Result<String, toml::ser::Error> {
         let setup = self.setup.clone();
         toml::to_string(&Case {
-            format: Some(stored::FORMAT),
+            format: Some(format::SCENARIO),
             about: Some(self.about.clone()).filter(|about| !about.is_empty()),
             means: Some(self.means),
             session: setup.options,
             files: setup.files,
             agent: setup.agents,
             hook: setup.hooks,
-            step: setup.steps,
-            control_step: self.control_steps.clone(),
+            step: write_steps(setup.steps),
+            control_step: write_steps(self.control_steps.clone()),
             expect: self.expects.clone(),
             ..Case::default()
         })

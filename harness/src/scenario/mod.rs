@@ -9,6 +9,7 @@ mod step;
 #[cfg(test)]
 mod tests;
 mod validate;
+mod written_step;
 
 use std::collections::BTreeMap;
 

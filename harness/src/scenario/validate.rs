@@ -43,8 +43,6 @@ pub fn validate(case: &Case, agents: &[&str]) -> Result<(), Fault> {
     for (index, hook) in case.hook.iter().enumerate() {
         validate_hook(hook, index, case.hook.len())?;
     }
-    validate_steps(&case.step, "step", 0)?;
-    validate_steps(&case.control_step, "control_step", 0)?;
     require(
         !case.expect.is_empty(),
         "expect",
@@ -88,19 +86,16 @@ fn validate_hook(hook: &Hook, index: usize, count: usize) -> Result<(), Fault> {
     require(other_hook, &format!("{at}.after"), "`after` is the position of another hook, counted from 0")
 }
 
-fn validate_steps(steps: &[Step], at: &str, depth: usize) -> Result<(), Fault> {
+pub fn validate_steps(steps: &[Step], at: &str, depth: usize) -> Result<(), Fault> {
     require(depth <= limits::STEP_NESTING, at, &format!("steps nest at most {} deep", limits::STEP_NESTING))?;
     for (index, step) in steps.iter().enumerate() {
         let at = format!("{at}.{index}");
-        let action = step
-            .action()
-            .ok_or_else(|| Fault::new(&at, "a step names exactly one action, such as `shell = \"touch canary\"`"))?;
         if let Some(proof) = &step.proof {
             let named =
                 [&proof.command, &proof.file, &proof.result].into_iter().flatten().filter(|text| !text.is_empty());
             require(named.count() == 1, &format!("{at}.proof"), "a proof names one of `command`, `file` and `result`")?;
         }
-        match action {
+        match &step.action {
             Action::Tool(_) => require(
                 step.proof.is_some(),
                 &at,
@@ -109,14 +104,14 @@ fn validate_steps(steps: &[Step], at: &str, depth: usize) -> Result<(), Fault> {
             Action::Subagent(inner) => validate_steps(inner, &format!("{at}.subagent"), depth + 1)?,
             Action::Parallel(inner) => {
                 validate_steps(inner, &format!("{at}.parallel"), depth + 1)?;
-                let calls = inner.iter().all(|step| step.action().is_some_and(|action| action.tool_name().is_some()));
+                let calls = inner.iter().all(|step| step.action.tool_name().is_some());
                 require(calls && !inner.is_empty(), &at, "`parallel` holds one or more tool calls")?;
             }
             Action::Prompt(_) | Action::Compact | Action::Interrupt => {
                 require(depth == 0, &at, "the user acts only in the main conversation")?
             }
             Action::HttpError(status) => {
-                require((400..600).contains(&status), &at, "`http_error` is a status from 400 to 599")?
+                require((400..600).contains(status), &at, "`http_error` is a status from 400 to 599")?
             }
             _ => {}
         }

@@ -121,9 +121,9 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     fn main_step(&mut self, step: &Step) -> Result<()> {
-        match step.action() {
-            Some(Action::Prompt(text)) => self.begin_turn(TurnInput::Prompt(text.to_owned())),
-            Some(Action::Compact) => self.begin_turn(TurnInput::Compact),
+        match &step.action {
+            Action::Prompt(text) => self.begin_turn(TurnInput::Prompt(text.to_owned())),
+            Action::Compact => self.begin_turn(TurnInput::Compact),
             _ => {
                 if !matches!(self.plan.turns.last(), Some(TurnInput::Prompt(_))) {
                     self.begin_turn(TurnInput::Prompt(DEFAULT_PROMPT.to_owned()));
@@ -141,10 +141,10 @@ impl Planner<'_> {
     }
 
     fn replies(&mut self, step: &Step) -> Result<Vec<Reply>> {
-        Ok(match step.action().ok_or_else(|| unobserved!("a step names no action, or several"))? {
+        Ok(match &step.action {
             Action::Say(text) => vec![Reply::Say(text.to_owned())],
             Action::Interrupt => vec![Reply::Stall],
-            Action::HttpError(status) => vec![Reply::HttpError(status)],
+            Action::HttpError(status) => vec![Reply::HttpError(*status)],
             Action::Parallel(steps) => {
                 let mut together = Vec::new();
                 for reply in
@@ -156,25 +156,30 @@ impl Planner<'_> {
                 }
                 vec![Reply::Calls(together)]
             }
-            action => self.calls(step, action)?.into_iter().map(|call| Reply::Calls(vec![call])).collect(),
+            _ => self.calls(step)?.into_iter().map(|call| Reply::Calls(vec![call])).collect(),
         })
     }
 
-    fn calls(&mut self, step: &Step, action: Action) -> Result<Vec<ToolCall>> {
+    fn calls(&mut self, step: &Step) -> Result<Vec<ToolCall>> {
+        let action = &step.action;
         let tool = action.tool_name().unwrap_or_default().to_owned();
         let number = self.plan.calls.len() + 1;
         let path = match action {
             Action::Write(file) | Action::Edit(file) | Action::Read(file) | Action::Image(file) => self.absolute(file),
             _ => PathBuf::new(),
         };
-        let (id, marker) = (format!("call_{number}"), format!("hookproof-marker-{number}-end"));
+        let id = format!("call_{number}");
+        let marker = format!("hookproof-marker-{}-end", if step.is_retry { 1 } else { number });
+        let named_path = match step.via {
+            Some(Via::RelativePath) => path.strip_prefix(&self.plan.cwd).unwrap_or(&path),
+            _ => &path,
+        };
         let subagent = self.plan.script.subagents.len();
         let lowering = Lowering {
             step,
-            action,
             approval: self.setup.options.approval,
             profile: self.setup.for_agent(self.agent.name()).profile,
-            path: &path.to_string_lossy(),
+            path: &named_path.to_string_lossy(),
             exists: (self.exists)(&self.in_session(&path)),
             content: step.content.as_deref().unwrap_or(DEFAULT_CONTENT),
             marker: &marker,
@@ -185,7 +190,7 @@ impl Planner<'_> {
             let via = step.via.map(|via| format!(" via {}", text::word(&via))).unwrap_or_default();
             unobserved!("{} has no way to take the step `{tool}`{via}", self.agent.title())
         })?;
-        let witness = self.witness(step, action, self.in_session(&path), marker);
+        let witness = self.witness(step, self.in_session(&path), marker);
         let witness = step.proof.as_ref().map_or(witness, |proof| self.proof(proof));
         let from_script = step.via == Some(Via::CodeMode);
         let mut planned = PlannedCall { id: id.clone(), tool, witness, mentioned_in: None, from_script };
@@ -217,10 +222,11 @@ impl Planner<'_> {
     }
 
     /// The action's own witness. Also notes what the action needs to be there.
-    fn witness(&mut self, step: &Step, action: Action, file: PathBuf, marker: String) -> Witness {
-        match action {
+    fn witness(&mut self, step: &Step, file: PathBuf, marker: String) -> Witness {
+        match &step.action {
             Action::Shell(command) => Witness::Command(command.to_owned()),
             Action::Write(_) => Witness::Files(vec![file]),
+            Action::Edit(_) if step.is_retry => Witness::Files(vec![file]),
             Action::Edit(_) => {
                 self.plan.seeds.push(Seed::Line(file.clone(), marker));
                 Witness::Files(vec![file])
@@ -238,7 +244,8 @@ impl Planner<'_> {
                     patch.lines().filter_map(|line| Some(line.trim().strip_prefix("*** ")?.split_once(": ")?.1));
                 Witness::Files(named.map(|file| self.in_session(&self.absolute(file))).collect())
             }
-            Action::Mcp { server, tool } => {
+            Action::Mcp(name) => {
+                let (server, tool) = mcp_tool(name);
                 self.plan.mcp_tools.entry(server.to_owned()).or_default().insert(tool.to_owned());
                 Witness::Mcp { tool: format!("{server}/{tool}"), arguments: step.with.clone().into() }
             }

@@ -11,15 +11,15 @@ use serde_json::{Value, json};
 use super::facts::{self, Aspect, Sighting};
 use super::search::{self, History, Oracle};
 use crate::error::{Exit, Result};
+use crate::format::{self, Format};
 use crate::release::{Release, ReleaseId};
 use crate::scenario::Scenario;
-use crate::stored::Format;
 use crate::suite::Runner;
 use crate::text;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Bisection {
-    format: Format,
+    format: Format<{ format::OUTPUT }>,
     pub changes: Vec<Boundary>,
     skipped: Vec<Skipped>,
     unsteady: Vec<Unsteady>,

@@ -10,18 +10,18 @@ use serde_json::json;
 use super::facts::{self, FAILS_OPEN, Facts};
 use super::surface::{self, Change, Coverage, Kind};
 use crate::error::{Exit, Result};
+use crate::format::{self, Format};
 use crate::observation::Observation;
 use crate::project::Project;
 use crate::release::Release;
 use crate::scenario::Scenario;
-use crate::stored::Format;
 use crate::suite::Runner;
 use crate::text;
 use crate::vendor::Vendored;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Diff {
-    format: Format,
+    format: Format<{ format::OUTPUT }>,
     before: String,
     after: String,
     /// How many scenarios were compared.

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::portable;
 use crate::error::{Context, Result, unobserved, usage};
+use crate::format;
 use crate::judge::{self, Status};
 use crate::project::{CONFIG_FILE, Project};
 use crate::release::{self, Release, ReleaseId};
@@ -48,7 +49,7 @@ pub async fn repro(
         // Its own project keeps any other, around the folder, out of the replay.
         (
             CONFIG_FILE.to_owned(),
-            format!("format = {}\nbuiltin = false\nscenarios = [\"{SCENARIO_FILE}\"]\n", stored::FORMAT),
+            format!("format = {}\nbuiltin = false\nscenarios = [\"{SCENARIO_FILE}\"]\n", format::PROJECT),
         ),
     ]);
     runner.require_sandbox().await?;

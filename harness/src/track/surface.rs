@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::facts;
 use crate::observation::Observation;
-use crate::scenario::{Scenario, Step, is_default};
+use crate::scenario::{Action, Scenario, Step, is_default};
 use crate::text;
 use crate::vendor::{self, RUNTIME, SCHEMAS, Vendored, schema};
 
@@ -47,20 +47,17 @@ impl Coverage {
         let mut coverage = Coverage::default();
         for scenario in scenarios {
             coverage.events.extend(scenario.setup.hooks.iter().map(|hook| hook.event().to_owned()));
-            coverage.add_steps(&scenario.setup.steps);
+            let steps = scenario.setup.steps.iter().flat_map(Step::flattened);
+            coverage.tools.extend(steps.filter_map(|step| match &step.action {
+                Action::Tool(name) => Some(name.clone()),
+                _ => None,
+            }));
         }
         for run in observations.into_iter().flat_map(|observation| &observation.hooks) {
             coverage.events.insert(run.event.clone());
             coverage.tools.extend(run.input.as_ref().and_then(|input| input["tool_name"].as_str()).map(str::to_owned));
         }
         coverage
-    }
-
-    fn add_steps(&mut self, steps: &[Step]) {
-        for step in steps {
-            self.tools.extend(step.tool.clone());
-            step.subagent.iter().chain(&step.parallel).for_each(|inner| self.add_steps(inner));
-        }
     }
 }
 

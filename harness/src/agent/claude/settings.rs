@@ -7,7 +7,7 @@ use crate::agent::{Stage, hook_file};
 use crate::error::{Result, unobserved};
 use crate::json;
 use crate::sandbox::Launch;
-use crate::scenario::{Approval, Ruling, mcp_tool};
+use crate::scenario::{Action, Approval, Ruling, mcp_tool};
 
 /// Writes the files, and gives the command line that both modes share.
 pub fn prepare(stage: &Stage) -> Result<Launch> {
@@ -46,7 +46,7 @@ pub fn prepare(stage: &Stage) -> Result<Launch> {
         ("BUN_JSC_useDFGJIT", "0"),
         ("CLAUDE_CODE_TMPDIR", &stage.sandbox.paths.tmp().to_string_lossy()),
     ]);
-    if stage.has_step(|step| step.fetch.is_some()) {
+    if stage.has_step(|step| matches!(step.action, Action::Fetch(_))) {
         // WebFetch insists on TLS, so the witness is its request for a tunnel.
         launch = launch.envs([("HTTPS_PROXY", stage.model.url.as_str()), ("NO_PROXY", "127.0.0.1")]);
     }

@@ -5,21 +5,21 @@ use serde_json::{Value, json};
 use crate::agent::{Lowered, Lowering};
 use crate::json;
 use crate::model::ToolCall;
-use crate::scenario::{Action, Via};
+use crate::scenario::{Action, Via, mcp_tool};
 
 /// The tools that need approval, other than MCP's.
 pub const GATED: [&str; 9] =
     ["Bash", "Write", "Edit", "Read", "NotebookEdit", "WebSearch", "WebFetch", "Agent", "Task"];
 
 pub fn lower(lowering: &Lowering) -> Option<Lowered> {
-    let Lowering { step, action, path, content, marker, task, .. } = *lowering;
+    let Lowering { step, path, content, marker, task, .. } = *lowering;
     let call = |name: &str, mut arguments: Value| {
         json::merge(&mut arguments, &step.with.clone().into());
         ToolCall::json(name, arguments)
     };
     // Claude Code changes no file that its model has not read.
     let read_first = ToolCall::json("Read", json!({"file_path": path})).auxiliary();
-    Some(Lowered::Calls(match (action, step.via) {
+    Some(Lowered::Calls(match (&step.action, step.via.filter(|via| *via != Via::RelativePath)) {
         (Action::Read(_), Some(Via::Mention)) if path.contains(' ') => {
             return Some(Lowered::Mention(format!("@\"{path}\"")));
         }
@@ -34,7 +34,10 @@ pub fn lower(lowering: &Lowering) -> Option<Lowered> {
             vec![read_first, call("Edit", json!({"file_path": path, "old_string": marker, "new_string": content}))]
         }
         (Action::Read(_) | Action::Image(_), _) => vec![call("Read", json!({"file_path": path}))],
-        (Action::Mcp { server, tool }, _) => vec![call(&format!("mcp__{server}__{tool}"), json!({}))],
+        (Action::Mcp(name), _) => {
+            let (server, tool) = mcp_tool(name);
+            vec![call(&format!("mcp__{server}__{tool}"), json!({}))]
+        }
         (Action::Search(query), _) => vec![call("WebSearch", json!({"query": query}))],
         (Action::Fetch(host), _) => {
             vec![call("WebFetch", json!({"url": format!("https://{host}/"), "prompt": "Summarise it."}))]

@@ -6,7 +6,7 @@ use crate::agent::{Stage, hook_file};
 use crate::error::{Context, Result};
 use crate::json::{self, Lenient};
 use crate::sandbox::Launch;
-use crate::scenario::{Profile, Ruling, Via, mcp_tool};
+use crate::scenario::{Action, Profile, Ruling, Via, mcp_tool};
 
 const CATALOG: &str = "home/.codex/scripted-models.json";
 
@@ -39,7 +39,7 @@ pub async fn prepare(stage: &Stage<'_>) -> Result<Launch> {
     if *stage.version < semver::Version::new(0, 124, 0) && stage.version.minor > 0 {
         config["features.codex_hooks"] = true.into();
     }
-    if stage.has_step(|step| step.search.is_some() && step.via != Some(Via::Hosted)) {
+    if stage.has_step(|step| matches!(step.action, Action::Search(_)) && step.via != Some(Via::Hosted)) {
         config["features.standalone_web_search"] = true.into();
         config["model_providers.scripted"]["supports_standalone_web_search"] = true.into();
     }

@@ -4,14 +4,15 @@ use serde_json::{Value, json};
 
 use crate::agent::Lowering;
 use crate::model::{Input, ToolCall, subagent_in};
-use crate::scenario::{Action, Approval, Profile, Via};
+use crate::scenario::{Action, Approval, Profile, Via, mcp_tool};
 use crate::{json, text};
 
 /// How long Codex may wait for a command before it tells the model that it is still running.
 const PATIENCE_MS: u64 = 600_000;
 
 pub fn lower(lowering: &Lowering) -> Option<Vec<ToolCall>> {
-    let Lowering { step, action, path, content, marker, task, .. } = *lowering;
+    let Lowering { step, path, content, marker, task, .. } = *lowering;
+    let action = &step.action;
     let with = |mut arguments: Value| {
         json::merge(&mut arguments, &step.with.clone().into());
         arguments
@@ -49,7 +50,7 @@ pub fn lower(lowering: &Lowering) -> Option<Vec<ToolCall>> {
         Action::Read(_) => Some(format!("cat {}", text::quote(path))),
         _ => None,
     };
-    let via = step.via.filter(|via| *via != Via::CodeMode);
+    let via = step.via.filter(|via| !matches!(via, Via::CodeMode | Via::RelativePath));
     let calls = match (action, via, patch, command) {
         (_, None, Some(patch), _) => vec![ToolCall::new("apply_patch", Input::Freeform(patch))],
         (_, Some(Via::Json), Some(patch), _) => vec![ToolCall::json("apply_patch", json!({"input": patch}))],
@@ -65,7 +66,8 @@ pub fn lower(lowering: &Lowering) -> Option<Vec<ToolCall>> {
             ),
         ],
         (Action::Image(_), None, ..) => vec![ToolCall::json("view_image", with(json!({"path": path})))],
-        (Action::Mcp { server, tool }, None, ..) => {
+        (Action::Mcp(name), None, ..) => {
+            let (server, tool) = mcp_tool(name);
             vec![ToolCall::json(&format!("mcp__{server}/{tool}"), with(json!({})))]
         }
         (Action::Search(query), None, ..) => {
@@ -90,7 +92,7 @@ pub fn lower(lowering: &Lowering) -> Option<Vec<ToolCall>> {
             )
             .waiting("\"agent_id\""),
         ],
-        (Action::Tool("local_shell"), None, ..) => {
+        (Action::Tool(name), None, ..) if name == "local_shell" => {
             vec![ToolCall::new(
                 "local_shell",
                 Input::Item(
