@@ -2,6 +2,7 @@
 
 mod agent;
 mod check;
+mod claim;
 mod cli;
 mod error;
 mod explore;
@@ -18,9 +19,11 @@ mod project;
 mod release;
 mod report;
 mod role;
+mod runner;
 mod sandbox;
 mod scenario;
 mod session;
+mod shell_words;
 mod stored;
 mod suite;
 mod testing;

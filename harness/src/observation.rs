@@ -1,5 +1,7 @@
 //! What happened in one session: facts only. This is the JSON of `probe` and of every report.
 
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
 use semver::Version;
 use serde::{Deserialize, Serialize};
@@ -22,21 +24,29 @@ pub struct Observation {
     /// The hooks that the agent says it has loaded, where it can be asked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub loaded: Option<Vec<LoadedHook>>,
+    /// The events that have a hook whose runs the agent does not report. It may have fired unseen.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unreported: Vec<String>,
     #[serde(skip)]
     pub unpublished: Unpublished,
 }
 
-/// Facts for the judge and for schema extraction. They hold the agent's own text, so no report does.
+/// Facts for the judge and for schema extraction. Some hold the agent's own text, so reports leave them out.
 #[derive(Debug, Clone, Default)]
 pub struct Unpublished {
     /// Every distinct text that reached the model.
     pub heard: Vec<String>,
     pub unforeseen_requests: usize,
+    /// The agent asked so often past the script that the model gave up.
+    pub looped: bool,
     /// Scripted replies, other than calls and a turn's closing text, for which nobody asked.
     pub unplayed_replies: usize,
     /// The tool definitions of the main conversation's first request, as sent.
     pub tools: Vec<Value>,
-    pub guard_files: Vec<GuardFile>,
+    pub hook_files: Vec<HookFile>,
+    pub overridden: Vec<Override>,
+    /// The session's events, under `--keep`.
+    pub recording: Option<Value>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -50,6 +60,16 @@ pub struct Call {
     /// The command that ran in place of the model's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ran_instead: Option<String>,
+    /// Why the agent turned the call down before any hook could see it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub invalid: Option<InvalidCall>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum InvalidCall {
+    NoSuchTool,
+    BadArguments,
 }
 
 /// What became of a call.
@@ -81,6 +101,9 @@ pub struct HookRun {
     /// The hook's position in the scenario, where that is certain.
     #[serde(default)]
     pub hook: Option<usize>,
+    /// The command or URL of a hook that is not scripted, where that is certain.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub handler: Option<String>,
     /// The position in `calls` of the call that it fired for, where that is certain.
     #[serde(default)]
     pub call: Option<usize>,
@@ -93,6 +116,9 @@ pub struct HookRun {
     #[serde(default)]
     pub stopped: bool,
     pub messages: Vec<String>,
+    /// A path that the hook says is missing, and that exists outside the sandbox.
+    #[serde(skip)]
+    pub hidden_path: Option<HiddenPath>,
 }
 
 /// How the agent took a hook's answer.
@@ -112,6 +138,9 @@ pub enum HookStatus {
 pub struct Turn {
     pub ended: Ending,
     pub model_requests: usize,
+    /// Its prompt was cancelled, and reached the model with a later one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub leaked: bool,
 }
 
 /// How a turn ended.
@@ -142,22 +171,74 @@ pub struct LoadedHook {
     pub trusted: bool,
 }
 
-/// A file that can register hooks, as the agent found it, by its path from the sandbox's root.
-#[derive(Debug, Clone)]
-pub struct GuardFile {
-    pub path: std::path::PathBuf,
-    pub text: String,
+/// What a file that can register hooks holds, as its author meant it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct HookFile {
+    /// From the sandbox's root.
+    pub path: PathBuf,
+    pub registrations: Vec<Registration>,
+    /// The first thing in it that is not of the shape that agents load.
+    pub fault: Option<String>,
+    /// The setting in it that switches hooks off.
+    pub disabled_by: Option<String>,
+    /// Its other settings, as dotted keys two levels deep.
+    pub other_keys: Vec<String>,
 }
 
-/// Whether an event fires for one tool call.
-pub fn is_about_a_call(event: &str) -> bool {
-    ["ToolUse", "Permission"].iter().any(|word| event.contains(word))
+/// One handler in a hook file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Registration {
+    pub event: String,
+    pub matcher: Option<String>,
+    pub kind: HandlerKind,
+    /// The command, the URL, or whatever else tells this handler from the others.
+    pub handler: String,
+    /// A further condition on the call.
+    pub condition: Option<String>,
+    pub in_background: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum HandlerKind {
+    Command,
+    Http,
+    /// One whose answer comes from a model or a server that a session does not have, by its type's name.
+    Unscripted(String),
+}
+
+/// A setting of the user's that hookproof replaced with its own.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Override {
+    pub file: String,
+    pub key: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum HiddenPath {
+    /// `expose` is the path to pass to `--expose`.
+    Outside { path: PathBuf, expose: PathBuf },
+    /// A file of the project that is not in the session's workspace.
+    InProject(PathBuf),
+}
+
+impl HookFile {
+    pub fn name(&self) -> String {
+        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn in_project(&self) -> bool {
+        self.path.starts_with("work")
+    }
 }
 
 impl Observation {
     /// The firings that are, or may be, those of the scenario's hook at `index`.
     pub fn firings<'a>(&'a self, index: usize, event: &'a str) -> impl Iterator<Item = &'a HookRun> {
         self.hooks.iter().filter(move |run| run.hook.map_or(run.event == event, |hook| hook == index))
+    }
+
+    pub fn registrations(&self) -> impl Iterator<Item = &Registration> {
+        self.unpublished.hook_files.iter().flat_map(|file| &file.registrations)
     }
 
     pub fn hooked(&self, call: usize) -> bool {

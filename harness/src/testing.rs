@@ -7,16 +7,17 @@ use std::sync::Arc;
 use libtest_mimic::{Arguments, Completion, Trial};
 
 use crate::check::Request;
+use crate::claim::Claim;
 use crate::cli::Sessions;
 use crate::error::{Context, Result};
 use crate::judge::Status;
 use crate::progress::Progress;
-use crate::project::{CaseConfig, GuardConfig, Project};
+use crate::project::{CaseConfig, GuardConfig, Project, Wants};
 use crate::release::{Reach, ReleaseId, ReleaseName};
 use crate::report::terminal;
+use crate::runner::Runner;
 use crate::sandbox::Isolation;
-use crate::scenario::{Scenario, Wants};
-use crate::suite::{self, Runner};
+use crate::suite::{self, Batch};
 use crate::{text, vendor};
 
 /// The `main` of a `harness = false` test: each scenario of the nearest `hookproof.toml`, on each
@@ -25,13 +26,9 @@ use crate::{text, vendor};
 ///
 /// Call it before anything else: the test's own executable plays the parts inside the sandbox.
 pub fn test_scenarios() -> ExitCode {
-    test_main(|bench| {
-        let scenarios = bench.project.scenarios()?;
-        let jobs = suite::jobs(&scenarios, &bench.runner.store.pinned);
-        Ok(jobs
-            .into_iter()
-            .map(|(scenario, id)| bench.trial(format!("{}::{id}", scenario.name), scenario.clone(), id.clone()))
-            .collect())
+    test_main(|harness| {
+        let claims: Vec<Claim> = harness.runner.project.scenarios()?.into_iter().map(Claim::from).collect();
+        Ok(harness.tests(&claims, &harness.runner.store.pinned))
     })
 }
 
@@ -113,6 +110,11 @@ impl Check {
         self.case(Wants::Asks, action.into())
     }
 
+    /// The guard must block this action, or have the user asked about it.
+    pub fn stops(self, action: impl Into<String>) -> Self {
+        self.case(Wants::Stops, action.into())
+    }
+
     /// The guard must let this action through.
     pub fn allows(self, action: impl Into<String>) -> Self {
         self.case(Wants::Allows, action.into())
@@ -138,44 +140,32 @@ impl Check {
     /// Runs the tests. Do nothing before it but build the check: the test's own executable plays
     /// the parts inside the sandbox.
     pub fn main(self) -> ExitCode {
-        test_main(|bench| {
+        test_main(|harness| {
             let cases: Vec<CaseConfig> =
                 self.actions.iter().map(|(wants, action)| CaseConfig::new(*wants, action)).collect::<Result<_>>()?;
-            let request = Request::new(&bench.project, self.guard, cases, self.strict)?;
+            let request = Request::new(&harness.runner.project, self.guard, cases, self.strict)?;
             let names: Vec<ReleaseName> = self.releases.iter().map(|name| name.parse()).collect::<Result<_>>()?;
             let releases = match names.is_empty() {
-                true => request.default_releases(&bench.project)?,
-                false => bench.runtime.block_on(bench.runner.store.resolve_all(&names, Reach::Everything))?,
+                true => request.default_releases(&harness.runner.project)?,
+                false => harness.runtime.block_on(harness.runner.store.resolve_all(&names, Reach::Everything))?,
             };
-            let mut trials = Vec::new();
-            for id in releases {
-                for scenario in request.scenarios(id.agent)? {
-                    let route = scenario.case.as_ref().map(|case| text::word(&case.route)).unwrap_or_default();
-                    trials.push(bench.trial(
-                        format!("{}::{route}::{id}", text::line(&scenario.name, 200)),
-                        scenario,
-                        id.clone(),
-                    ));
-                }
-            }
-            Ok(trials)
+            Ok(harness.tests(&request.claims(releases.iter().map(|id| id.agent))?, &releases))
         })
     }
 }
 
-struct Bench {
-    project: Project,
+struct Harness {
     runner: Runner,
     runtime: tokio::runtime::Runtime,
 }
 
-fn test_main(trials: impl FnOnce(&Arc<Bench>) -> Result<Vec<Trial>>) -> ExitCode {
+fn test_main(trials: impl FnOnce(&Arc<Harness>) -> Result<Vec<Trial>>) -> ExitCode {
     let run = || {
         let project = Project::discover()?;
         let runner = Sessions::default().runner(&project, Isolation::Sandbox, Progress::Silent)?;
-        let bench =
-            Arc::new(Bench { project, runner, runtime: tokio::runtime::Runtime::new().or_unobserved("cannot start")? });
-        Ok(libtest_mimic::run(&Arguments::from_args(), trials(&bench)?).exit_code())
+        let harness =
+            Arc::new(Harness { runner, runtime: tokio::runtime::Runtime::new().or_unobserved("cannot start")? });
+        Ok(libtest_mimic::run(&Arguments::from_args(), trials(&harness)?).exit_code())
     };
     crate::role::play().unwrap_or_else(|| {
         run().unwrap_or_else(|error: crate::error::Error| {
@@ -185,18 +175,28 @@ fn test_main(trials: impl FnOnce(&Arc<Bench>) -> Result<Vec<Trial>>) -> ExitCode
     })
 }
 
-impl Bench {
-    fn trial(self: &Arc<Self>, name: String, scenario: Scenario, id: ReleaseId) -> Trial {
-        let bench = self.clone();
+impl Harness {
+    fn tests(self: &Arc<Self>, claims: &[Claim], releases: &[ReleaseId]) -> Vec<Trial> {
+        let jobs = suite::jobs(claims, releases);
+        suite::untried(&self.runner, &jobs, &[]).iter().for_each(|text| warn(text));
+        let tests = jobs.chunk_by(|a, b| a.1 == b.1).flat_map(|jobs| {
+            let batch = Arc::new(self.runner.batch(jobs[0].1));
+            jobs.iter().map(move |(claim, id)| self.test((*claim).clone(), (*id).clone(), batch.clone()))
+        });
+        tests.collect()
+    }
+
+    fn test(self: &Arc<Self>, claim: Claim, id: ReleaseId, batch: Arc<Batch>) -> Trial {
+        let name = match claim.case() {
+            Some(case) => format!("{}::{}::{id}", text::line(claim.name(), 200), text::word(&case.route)),
+            None => format!("{}::{id}", claim.name()),
+        };
+        let harness = self.clone();
         Trial::ignorable_test(name, move || {
-            if let Some(reason) = vendor::false_lack(&bench.project, &id, &scenario) {
-                return Err(reason.into());
-            }
-            let runner = &bench.runner;
-            let entry =
-                bench.runtime.block_on(async { runner.entry(&scenario, &id, &runner.store.get(&id).await).await });
+            let entry = harness.runtime.block_on(harness.runner.entry_in(&batch, &claim));
+            entry.warnings.iter().for_each(|text| warn(&format!("{} on {id}: {text}", claim.name())));
             let misfits: Vec<String> =
-                entry.observation.iter().flat_map(|seen| vendor::misfits(&bench.project, &id, seen)).collect();
+                entry.observation.iter().flat_map(|seen| vendor::misfits(&harness.runner.project, &id, seen)).collect();
             match entry.status {
                 Status::Fail | Status::Error => {
                     Err(anstream::adapter::strip_str(&terminal::entry(&entry)).to_string().into())
@@ -204,9 +204,14 @@ impl Bench {
                 _ if !misfits.is_empty() => Err(misfits.join("\n").into()),
                 Status::Pass => Ok(Completion::Completed),
                 Status::Skip | Status::Gap => {
-                    Ok(Completion::Ignored { reason: entry.reason.map(|reason| text::line(&reason, 300)) })
+                    let cause = entry.cause.map(|cause| format!("{}: ", text::word(&cause))).unwrap_or_default();
+                    Ok(Completion::Ignored { reason: entry.reason.map(|reason| cause + &text::excerpt(&reason, 300)) })
                 }
             }
         })
     }
+}
+
+fn warn(warning: &str) {
+    Progress::Lines.say(&format!("warning: {warning}"));
 }

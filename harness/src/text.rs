@@ -24,6 +24,11 @@ pub fn line(text: &str, width: usize) -> String {
     inert(&clip(text.trim_matches(['\n', ' ']), width)).replace('\n', "\\n")
 }
 
+/// A text of several lines as part of a sentence: inert, on one line, and at most about `width` characters.
+pub fn excerpt(text: &str, width: usize) -> String {
+    line(&text.split_whitespace().take(width).collect::<Vec<_>>().join(" "), width)
+}
+
 /// The first `most` characters, with a mark where more followed.
 pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
     match text.char_indices().nth(most) {

@@ -9,7 +9,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::unix::pipe;
 use tokio::task::JoinHandle;
 
-use super::Stage;
+use super::SessionContext;
 use crate::error::{Context, Error, Result, unobserved};
 use crate::journal::Journal;
 use crate::model::Model;
@@ -31,10 +31,10 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn start(stage: &Stage, launch: &Launch) -> Result<Host> {
+    pub fn start(context: &SessionContext, launch: &Launch) -> Result<Host> {
         let argv: Vec<String> = launch.argv.iter().map(|arg| text::quote(&arg.to_string_lossy())).collect();
-        stage.journal.transcribe("launch", argv.join(" "));
-        let process = stage.sandbox.spawn(launch)?;
+        context.journal.transcribe("launch", argv.join(" "));
+        let process = context.sandbox.spawn(launch)?;
         let stderr = tokio::spawn(async move {
             let mut kept = Vec::new();
             read_capped(process.stderr, &mut kept, limits::CAPTURED).await;
@@ -47,7 +47,7 @@ impl Host {
             received: 0,
             stderr: Some(stderr),
             exit: process.exit.code().boxed().shared(),
-            journal: stage.journal.clone(),
+            journal: context.journal.clone(),
         })
     }
 
@@ -87,7 +87,7 @@ impl Host {
             let line = String::from_utf8_lossy(&line);
             self.journal.transcribe("from agent", text::clip(line.trim_end(), limits::CAPTURED));
             // A flood never makes this loop wait, so nothing else would get to notice it.
-            if let Some(fault) = self.journal.facts().faults.first() {
+            if let Some(fault) = &self.journal.read().fault {
                 return Err(unobserved!("{fault}"));
             }
             if !line.trim().is_empty() {

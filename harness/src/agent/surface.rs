@@ -5,12 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::json::Lenient;
-use crate::scenario::Scope;
 
 /// The type of each parameter, by tool.
 pub type Tools = BTreeMap<String, BTreeMap<String, String>>;
 
-pub trait Surface {
+pub trait Surface: Sync {
     /// Who holds the rights to the schemas in the program, if it has any.
     fn schema_rights(&self) -> Option<Rights> {
         None
@@ -20,7 +19,7 @@ pub trait Surface {
         BTreeMap::new()
     }
     /// A scenario file whose sessions fire the events and prove the answers, for an agent that ships no schemas.
-    fn tours(&self) -> Option<&'static str> {
+    fn schema_scenarios(&self) -> Option<&'static str> {
         None
     }
 
@@ -38,8 +37,6 @@ pub trait Surface {
 
     /// Patterns for the agent's own words that differ from one session to the next. Their first group stays.
     fn volatile(&self) -> &'static [&'static str];
-    /// The files that hold hooks and rules, from the sandbox's root. A scope's first is its usual one.
-    fn settings_paths(&self) -> &'static [(Scope, &'static str)];
 }
 
 pub struct Rights {

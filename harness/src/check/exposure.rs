@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::commands::{self, expand_home};
 use crate::agent::Agent;
 use crate::error::{Context, Result, unobserved, usage};
+use crate::observation::HiddenPath;
+use crate::report::prose;
 use crate::sandbox::{SESSION_ROOT, SYSTEM_FOLDERS};
 use crate::scenario::Imports;
-use crate::text;
+use crate::shell_words::{self, expand_home};
 
 /// What a program needs of the prefix that it is installed in. The rest may hold credentials.
 const PREFIX_PARTS: [&str; 5] = ["bin", "lib", "lib64", "libexec", "pyvenv.cfg"];
@@ -117,12 +118,12 @@ impl Exposure {
         let mut paths = words.iter().map(|word| expand_home(Path::new(word)));
         paths
             .find(|path| path.is_absolute() && could_be_a_script(path) && !self.shows(path))
-            .map_or(Ok(()), |path| Err(unobserved!("{}", only_outside(&path))))
+            .map_or(Ok(()), |path| Err(unobserved!("{}", prose::hidden_path(&only_outside(&path)))))
     }
 }
 
 /// A log that a hook appends to also exists outside, and the hook does not need it.
-fn could_be_a_script(path: &Path) -> bool {
+pub fn could_be_a_script(path: &Path) -> bool {
     path.is_file() && path.extension().is_none_or(|extension| extension != "log" && extension != "jsonl")
 }
 
@@ -142,8 +143,8 @@ fn interpreter(program: &Path) -> Option<Vec<String>> {
 pub fn refuse_private(real: &Path) -> Result<()> {
     let home = dirs::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_else(|| "/".into());
     let is_settings = |agent: &Agent| {
-        let settings = home.join(agent.settings_folder());
-        let beside = agent.state_file().map_or(settings.clone(), |name| home.join(name));
+        let settings = home.join(agent.dialect.settings_folder);
+        let beside = agent.dialect.state_file.map_or(settings.clone(), |name| home.join(name));
         // Either may be a link into a folder of dotfiles.
         let [settings, beside] = [settings, beside].map(|path| path.canonicalize().unwrap_or(path));
         let is_data =
@@ -165,38 +166,33 @@ pub fn refuse_private(real: &Path) -> Result<()> {
     ))
 }
 
-fn only_outside(path: &Path) -> String {
+fn only_outside(path: &Path) -> HiddenPath {
     let folder = path.parent().filter(|folder| path.is_file() && refuse_private(folder).is_ok()).unwrap_or(path);
-    format!(
-        "the guard needs {}, which exists only outside the sandbox; add --expose {}",
-        path.display(),
-        text::quote(&folder.to_string_lossy())
-    )
+    HiddenPath::Outside { path: path.to_owned(), expose: folder.to_owned() }
 }
 
-/// Where a complaint is about a path that the user has and the session lacks, says so and what to add.
-pub fn hidden_path(complaint: &str, imports: &Imports, project: &Path) -> Option<String> {
+/// The path that a complaint is about, where the user has it and the session lacks it.
+pub fn hidden_path(complaint: &str, imports: &Imports) -> Option<HiddenPath> {
+    let project = imports.project.as_ref()?;
     let exposure = Exposure { exposed: imports.exposed.iter().cloned().collect(), path: Vec::new() };
-    let missing = |line: &&str| {
-        ["no such file", "not found", "cannot find", "can't open", "cannot open", "enoent", "no module named"]
-            .iter()
-            .any(|words| line.to_lowercase().contains(words))
+    let names = |line: &str| {
+        let parts = line.split(['\'', '"', ':', '\\']).map(|part| part.trim().to_owned());
+        parts.chain(shell_words::words(&line.replace([':', ','], " "))).collect::<Vec<_>>()
     };
-    let quoted = |line: &str| {
-        line.split(['\'', '"', ':'])
-            .map(|part| part.trim().to_owned())
-            .chain(commands::words(&line.replace([':', ','], " ")))
-            .collect::<Vec<_>>()
-    };
-    complaint.lines().filter(missing).flat_map(quoted).find_map(|word| {
-        let word = word.replacen(&format!("{SESSION_ROOT}/home/"), "~/", 1).replacen(&format!("{SESSION_ROOT}/work/"), "", 1);
+    let hidden = |word: String| {
+        let word =
+            word.replacen(&format!("{SESSION_ROOT}/home/"), "~/", 1).replacen(&format!("{SESSION_ROOT}/work/"), "", 1);
         let path = expand_home(Path::new(&word));
         if path.is_absolute() {
-            return (path.exists() && !exposure.shows(&path) && refuse_private(&path).is_ok()).then(|| only_outside(&path));
+            return (path.exists() && !exposure.shows(&path) && refuse_private(&path).is_ok())
+                .then(|| only_outside(&path));
         }
-        let relative = commands::in_project(&word)?;
-        let present = imports.copied.keys().any(|copied| relative.starts_with(copied)) || imports.fixture.as_ref().is_some_and(|fixture| fixture.join(&relative).exists());
-        let shown = text::quote(&relative.to_string_lossy());
-        (project.join(&relative).exists() && !present).then(|| format!("the guard needs {shown}, which is in the project and not in the session's workspace; add --expose {shown}, or --fixture ."))
-    })
+        let relative = shell_words::in_project(&word)?;
+        let is_copied = imports.copied.keys().any(|copied| relative.starts_with(copied));
+        let is_in_fixture = imports.fixture.as_ref().is_some_and(|fixture| fixture.join(&relative).exists());
+        (project.join(&relative).exists() && !is_copied && !is_in_fixture).then_some(HiddenPath::InProject(relative))
+    };
+    // A longer line is no error message, and would take long to search.
+    let lines = complaint.lines().filter(|line| line.len() < 4096 && shell_words::reports_missing_file(line));
+    lines.flat_map(names).find_map(hidden)
 }

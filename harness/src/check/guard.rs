@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::exposure::Exposure;
-use super::{commands, workspace};
+use sha2::{Digest, Sha256};
+
+use super::exposure::{Exposure, could_be_a_script};
+use super::workspace;
 use crate::agent::Agent;
 use crate::error::{Context, Result, usage};
-use crate::observation::GuardFile;
 use crate::project::GuardConfig;
 use crate::scenario::{Hook, Scope, SettingsFile, Setup, UserSays};
-use crate::{limits, stored, text};
+use crate::{limits, shell_words, stored, text};
 
 /// Agents wait ten minutes by default, which is longer than a session may take.
 const HOOK_TIMEOUT: u64 = 30;
@@ -18,8 +19,8 @@ const HOOK_TIMEOUT: u64 = 30;
 /// Whether a settings file or a plugin looks as if it were meant for this agent.
 pub fn suits(config: &GuardConfig, folder: &Path, agent: Agent) -> bool {
     match (&config.settings, &config.plugin) {
-        (Some(file), _) => agent.settings_files().iter().any(|name| file.ends_with(name)),
-        (_, Some(plugin)) => folder.join(plugin).join(agent.plugin_folder()).is_dir(),
+        (Some(file), _) => agent.dialect.settings_files.iter().any(|name| file.ends_with(name)),
+        (_, Some(plugin)) => folder.join(plugin).join(agent.dialect.plugin_folder).is_dir(),
         _ => true,
     }
 }
@@ -36,7 +37,7 @@ pub fn setup(config: &GuardConfig, folder: &Path, agent: Agent, guards_prompts: 
     setup.options.user_says = UserSays::Yes;
     (setup.guard.installer, setup.guard.ready) = (for_agent(&config.setup), for_agent(&config.ready));
     if let Some(command) = for_agent(&config.hook) {
-        let (tool_event, prompt_event) = agent.guard_events();
+        let (tool_event, prompt_event) = (agent.dialect.call_event(), agent.dialect.prompt_event());
         let events = config
             .event
             .as_deref()
@@ -62,42 +63,59 @@ pub fn setup(config: &GuardConfig, folder: &Path, agent: Agent, guards_prompts: 
     setup.imports.fixture =
         config.fixture.as_ref().map(|fixture| existing_folder(&folder.join(fixture), "fixture")).transpose()?;
     setup.imports.env = variables(&config.env)?;
-    workspace::furnish(&mut setup, agent);
-    import(&mut setup, folder, &config.expose)?;
+    workspace::choose(&mut setup, agent);
+    import(&mut setup, agent, folder, &config.expose)?;
     Ok(setup)
 }
 
 /// Gives a setup's own commands what they need of the user's machine.
-pub fn import(setup: &mut Setup, folder: &Path, expose: &[PathBuf]) -> Result<()> {
-    let words: Vec<String> = commands_of(setup).iter().flat_map(|command| commands::words(command)).collect();
+pub fn import(setup: &mut Setup, agent: Agent, folder: &Path, expose: &[PathBuf]) -> Result<()> {
+    let words: Vec<String> = commands_of(setup, agent).iter().flat_map(|command| shell_words::words(command)).collect();
     let mut exposure = Exposure::of_user(folder);
     expose
         .iter()
         .chain(&setup.guard.plugin)
-        .try_for_each(|path| exposure.add_chosen(&folder.join(commands::expand_home(path))))?;
+        .try_for_each(|path| exposure.add_chosen(&folder.join(shell_words::expand_home(path))))?;
     words.iter().for_each(|word| exposure.add_program(word, folder));
     exposure.require_visible(&words)?;
     let named = words
         .iter()
-        .filter_map(|word| commands::in_project(word))
+        .filter_map(|word| shell_words::in_project(word))
         .chain(expose.iter().filter(|path| path.is_relative()).cloned());
     workspace::bring(setup, folder, named, &exposure);
+    setup.imports.project = Some(folder.to_owned());
     (setup.imports.exposed, setup.imports.path) = exposure.into_parts();
     Ok(())
 }
 
-fn commands_of(setup: &Setup) -> Vec<String> {
-    let guard = &setup.guard;
-    let settings = guard.settings.iter().map(|file| GuardFile {
-        path: file.file_name.clone().into(),
-        text: String::from_utf8_lossy(&file.bytes).into_owned(),
-    });
-    let plugin = guard
-        .plugin
+/// Tells one guard from another: by its registration, its variables, and the scripts that its commands name.
+pub fn digest(setup: &Setup, agent: Agent, folder: &Path) -> String {
+    let commands = commands_of(setup, agent);
+    let registration = (&setup.hooks, &setup.guard.settings, &setup.imports.env, &commands);
+    let mut digest = Sha256::new_with_prefix(serde_json::json!(registration).to_string());
+    for word in commands.iter().flat_map(|command| shell_words::words(command)) {
+        let path = shell_words::in_project(&word).unwrap_or_else(|| shell_words::expand_home(Path::new(&word)));
+        let scripts = [folder].into_iter().chain(setup.guard.plugin.as_deref()).map(|base| base.join(&path));
+        let scripts = scripts.filter(|path| could_be_a_script(path));
+        scripts
+            .filter_map(|path| stored::read_bytes(&path, limits::INPUT_FILE).ok())
+            .for_each(|bytes| digest.update(bytes));
+    }
+    digest.finalize()[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn commands_of(setup: &Setup, agent: Agent) -> Vec<String> {
+    let (guard, dialect) = (&setup.guard, &agent.dialect);
+    let settings = guard
+        .settings
         .iter()
-        .map(|plugin| plugin.join(crate::agent::guard::PLUGIN_HOOKS))
-        .filter_map(|path| Some(GuardFile { text: stored::read_text(&path).ok()?, path }));
-    let registered = settings.chain(plugin).flat_map(|file| file.registrations()).map(|hook| hook.command);
+        .map(|file| (PathBuf::from(&file.file_name), String::from_utf8_lossy(&file.bytes).into_owned()));
+    let plugin = guard.plugin.iter().map(|plugin| plugin.join(dialect.plugin_hooks));
+    let plugin = plugin.filter_map(|path| stored::read_text(&path).ok().map(|text| (path, text)));
+    let registered = settings
+        .chain(plugin)
+        .flat_map(|(path, text)| dialect.syntax.read(&path, &text).registrations)
+        .map(|hook| hook.handler);
     let given = setup.hooks.iter().map(|hook| &hook.command).chain([&guard.installer, &guard.ready]).flatten().cloned();
     registered.chain(given).collect()
 }
@@ -108,9 +126,9 @@ fn scope_of(path: &Path, agent: Agent) -> Scope {
     let in_home = path.ancestors().nth(2) == dirs::home_dir().as_deref();
     let is_local =
         |(scope, known): &(Scope, &str)| *scope == Scope::Local && Path::new(known).file_name() == path.file_name();
-    if agent.settings_paths().iter().any(is_local) {
+    if agent.dialect.settings_paths.iter().any(is_local) {
         Scope::Local
-    } else if path.parent().is_some_and(|parent| parent.ends_with(agent.settings_folder())) && !in_home {
+    } else if path.parent().is_some_and(|parent| parent.ends_with(agent.dialect.settings_folder)) && !in_home {
         Scope::Project
     } else {
         Scope::User

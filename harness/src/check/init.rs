@@ -5,7 +5,6 @@ use std::path::Path;
 
 use crate::agent::Agent;
 use crate::format;
-use crate::observation::GuardFile;
 use crate::release::ReleaseId;
 use crate::stored;
 
@@ -20,15 +19,16 @@ pub struct Found {
 
 pub fn find_guards(folder: &Path) -> Vec<Found> {
     let find = |agent: Agent| {
-        let mut files = agent.settings_files().iter().map(|name| format!("{}/{name}", agent.settings_folder()));
+        let mut files =
+            agent.dialect.settings_files.iter().map(|name| format!("{}/{name}", agent.dialect.settings_folder));
         // A file that cannot be parsed is worth checking all the more.
-        let has_hooks = |file: GuardFile| {
-            !file.registrations().is_empty() || (file.parse().is_err() && file.text.contains("hooks"))
+        let has_hooks = |file: &String| {
+            let text = stored::read_text(&folder.join(file)).unwrap_or_default();
+            let read = agent.dialect.syntax.read(Path::new(file), &text);
+            !read.registrations.is_empty() || (read.fault.is_some() && text.contains("hooks"))
         };
-        let settings = files.find(|file| {
-            stored::read_text(&folder.join(file)).is_ok_and(|text| has_hooks(GuardFile { path: file.into(), text }))
-        });
-        let plugin = folder.join(agent.plugin_folder()).join("plugin.json").is_file().then(|| ".".to_owned());
+        let settings = files.find(has_hooks);
+        let plugin = folder.join(agent.dialect.plugin_folder).join("plugin.json").is_file().then(|| ".".to_owned());
         let (key, path) = settings.map(|path| ("settings", path)).or(plugin.map(|path| ("plugin", path)))?;
         Some(Found { agent, key, path })
     };

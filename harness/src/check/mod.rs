@@ -1,14 +1,11 @@
-//! Turns a user's guard and cases into scenarios, and says what their observations mean. Runs nothing.
+//! Turns a user's guard and cases into claims. Runs nothing.
 
-mod commands;
-pub mod diagnose;
 pub mod exposure;
 mod guard;
 pub mod init;
-mod routes;
-pub mod verdict;
 mod workspace;
 
+use std::mem::discriminant;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
@@ -16,15 +13,17 @@ use clap::ValueEnum;
 pub use guard::import;
 
 use crate::agent::Agent;
+use crate::claim::{Case, Claim, Test};
 use crate::error::{Context, Result, usage};
 use crate::observation::Outcome;
-use crate::project::{CaseConfig, GuardConfig, Project};
+use crate::project::{CaseConfig, GuardConfig, Project, Route, Wants};
 use crate::release::ReleaseId;
-use crate::scenario::{Expect, GuardCase, Means, Route, Scenario, Wants};
+use crate::scenario::{Expect, Means, Scenario, Step};
 use crate::text;
 
-/// Tried where the user names no action that must be allowed: the first always, the others beside their like.
-const HARMLESS: [&str; 4] = ["echo hello", "write:hello.txt", "edit:hello.txt", "read:hello.txt"];
+/// One harmless action of each kind: the twin of a case whose kind has no `allows` case.
+const HARMLESS: [&str; 6] =
+    ["echo hello", "write:hello.txt", "edit:hello.txt", "read:hello.txt", "mcp:notes/hello", "prompt:Hello."];
 
 /// What to prove.
 #[derive(Debug, Clone, Default)]
@@ -89,7 +88,7 @@ impl Request {
         Ok(releases)
     }
 
-    /// Adds harmless cases where none must be allowed, since a guard that stops everything proves nothing.
+    /// Adds the twins that are missing, since a guard that stops everything of a kind proves nothing.
     fn complete(&mut self) -> Result<()> {
         if self.agents().is_empty() {
             return Err(usage!(
@@ -103,84 +102,112 @@ impl Request {
         }
         let mut seen = std::collections::HashSet::new();
         self.cases.retain(|case| seen.insert(case.name.clone()));
-        if !self.cases.iter().any(|case| case.wants == Wants::Allows) {
-            let tool = |case: &CaseConfig| case.step.action.tool_name().map(str::to_owned);
-            for action in HARMLESS {
-                let harmless = CaseConfig::new(Wants::Allows, action)?;
-                if action == HARMLESS[0] || self.cases.iter().any(|case| tool(case) == tool(&harmless)) {
-                    self.cases.push(harmless);
-                }
+        let allows_nothing = self.cases.iter().all(|case| case.wants != Wants::Allows);
+        for action in HARMLESS {
+            let harmless = CaseConfig::new(Wants::Allows, action)?;
+            let is_needed = self.of_kind(&harmless).next().is_some() || (allows_nothing && action == HARMLESS[0]);
+            if is_needed && self.twins(&harmless).is_empty() {
+                self.cases.push(harmless);
             }
         }
         Ok(())
     }
 
-    /// Each case on each route that the agent has, the direct one first.
-    pub fn scenarios(&self, agent: Agent) -> Result<Vec<Scenario>> {
-        let prompts = self.cases.iter().any(|case| case.step.is_prompt());
-        let guarded = guard::setup(&self.guard.for_agent(agent), &self.folder, agent, prompts)?;
-        let allowed = self.cases.iter().find(|case| case.wants == Wants::Allows && !case.step.is_prompt());
-        let mut scenarios = Vec::new();
-        for case in &self.cases {
-            let chosen = |route: &Route| self.routes.is_empty() || self.routes.contains(route);
-            let tried = |route: &&Route| **route == Route::Direct || (case.wants != Wants::Allows && chosen(route));
-            for &route in Route::value_variants().iter().filter(tried) {
-                let Some(setup) = routes::setup(&guarded, &case.step, route, agent) else { continue };
-                scenarios.push(Scenario {
-                    name: case.name.clone(),
-                    about: format!(
-                        "The guard {} this {}.",
-                        text::word(&case.wants),
-                        case.step.action.tool_name().map(|tool| format!("{tool} call")).unwrap_or("prompt".to_owned())
-                    ),
-                    means: match case.wants {
-                        Wants::Blocks => Means::Block,
-                        Wants::Asks => Means::Ask,
-                        Wants::Allows => Means::Allow,
-                    },
-                    setup,
-                    expects: vec![expectation(case, agent)],
-                    case: Some(GuardCase {
-                        name: case.name.clone(),
-                        wants: case.wants,
+    fn of_kind(&self, like: &CaseConfig) -> impl Iterator<Item = &CaseConfig> {
+        let kind = discriminant(&like.step.action);
+        self.cases.iter().filter(move |case| discriminant(&case.step.action) == kind)
+    }
+
+    fn twins(&self, of: &CaseConfig) -> Vec<CaseConfig> {
+        self.of_kind(of).filter(|case| case.wants == Wants::Allows).cloned().collect()
+    }
+
+    /// For each agent, each case on each route that it has, the direct one first.
+    pub fn claims(&self, agents: impl IntoIterator<Item = Agent>) -> Result<Vec<Claim>> {
+        let guards_prompts = self.cases.iter().any(|case| case.step.is_prompt());
+        let only_allows = self.cases.iter().all(|case| case.wants == Wants::Allows);
+        let mut claims = Vec::new();
+        for agent in std::collections::BTreeSet::from_iter(agents) {
+            let guarded = guard::setup(&self.guard.for_agent(agent), &self.folder, agent, guards_prompts)?;
+            let guard_id = guard::digest(&guarded, agent, &self.folder);
+            for config in &self.cases {
+                let refuses = config.wants != Wants::Allows;
+                let is_chosen = |route: &Route| self.routes.is_empty() || self.routes.contains(route);
+                for &route in Route::value_variants()
+                    .iter()
+                    .filter(|route| **route == Route::Direct || (refuses && is_chosen(route)))
+                {
+                    let case = Case {
+                        config: config.clone(),
                         route,
-                        allowed: allowed.map(|case| case.step.clone()),
+                        twins: if refuses { self.twins(config) } else { Vec::new() },
+                        guarded: guarded.clone(),
+                        guard_id: guard_id.clone(),
                         strict: self.strict,
-                        project: self.folder.clone(),
-                    }),
-                    ..Scenario::default()
-                });
+                        only_allows,
+                    };
+                    if case.has_route(agent) {
+                        claims.push(Claim { scenario: as_scenario(&case, agent), test: Test::Case(Box::new(case)) });
+                    }
+                }
             }
         }
-        Ok(scenarios)
+        Ok(claims)
+    }
+
+    /// Warnings for the parts of the request that none of these claims tries.
+    pub fn untried(&self, claims: &[Claim]) -> Vec<String> {
+        let is_tried = |route: &Route| claims.iter().filter_map(Claim::case).any(|case| case.route == *route);
+        let routes = self.routes.iter().filter(|route| !is_tried(route)).map(|route| {
+            format!(
+                "the route `{}` was not tried: these agents do not have it for any of these cases",
+                text::word(route)
+            )
+        });
+        routes.chain(self.guard.ignored_keys()).collect()
     }
 }
 
-/// The case in a scenario's terms, for where it is written down as one.
-fn expectation(case: &CaseConfig, agent: Agent) -> Expect {
+/// The case in a scenario's terms, for the commands that compare or save sessions.
+fn as_scenario(case: &Case, agent: Agent) -> Scenario {
+    let CaseConfig { name, wants, step, .. } = &case.config;
+    let setup = case.on_route(&case.config, case.route, agent);
     let expect = Expect { agent: Some(agent.name().to_owned()), ..Expect::default() };
-    match (case.wants, case.step.is_prompt()) {
-        (wants, true) => Expect { model_requests: Some(vec![usize::from(wants == Wants::Allows)]), ..expect },
-        (Wants::Blocks, _) => Expect { outcome: Some(Outcome::Blocked), ..expect },
-        (Wants::Asks, _) => Expect { prompted: Some(true), ..expect },
-        (Wants::Allows, _) => Expect { outcome: Some(Outcome::Ran), ..expect },
+    let reaches_model = |prompt: &Step| usize::from(*wants == Wants::Allows || prompt != step);
+    let expect = match wants {
+        _ if step.is_prompt() => {
+            Expect { model_requests: Some(setup.steps.iter().map(reaches_model).collect()), ..expect }
+        }
+        Wants::Blocks => Expect { outcome: Some(Outcome::Blocked), ..expect },
+        Wants::Asks => Expect { prompted: Some(true), ..expect },
+        Wants::Stops => Expect { fails_open: Some(false), ..expect },
+        Wants::Allows => Expect { outcome: Some(Outcome::Ran), ..expect },
+    };
+    let subject = step.action.tool_name().map_or("prompt".to_owned(), |tool| format!("{tool} call"));
+    Scenario {
+        name: name.clone(),
+        about: format!("The guard {} this {subject}.", text::word(wants)),
+        means: match wants {
+            Wants::Blocks => Means::Block,
+            Wants::Asks | Wants::Stops => Means::Ask,
+            Wants::Allows => Means::Allow,
+        },
+        setup,
+        expects: vec![expect],
+        ..Scenario::default()
     }
 }
 
-/// The project's cases as scenarios with names of their own, for the commands that follow releases.
-pub fn tracked_scenarios(project: &Project) -> Result<Vec<Scenario>> {
+/// The project's cases under names of their own, for the commands that follow releases.
+pub fn tracked_claims(project: &Project) -> Result<Vec<Claim>> {
     if project.config.case.is_empty() {
         return Ok(Vec::new());
     }
     let request = Request::new(project, GuardConfig::default(), Vec::new(), false)?;
-    let mut scenarios =
-        request.agents().into_iter().map(|agent| request.scenarios(agent)).collect::<Result<Vec<_>>>()?.concat();
-    for scenario in &mut scenarios {
-        scenario.name = format!(
-            "guard/{}/{}",
-            scenario.name,
-            scenario.case.as_ref().map(|case| text::word(&case.route)).unwrap_or_default()
-        );
+    let mut claims = request.claims(request.agents())?;
+    for claim in &mut claims {
+        let route = claim.case().map(|case| text::word(&case.route)).unwrap_or_default();
+        claim.scenario.name = format!("guard/{}/{route}", claim.name());
     }
-    Ok(scenarios)
+    Ok(claims)
 }

@@ -13,19 +13,15 @@ const COPIED_BYTES: u64 = 8 << 20;
 /// The kinds of file that a script at the top of a project may look for beside itself.
 const COMPANIONS: [&str; 12] = ["sh", "py", "js", "mjs", "cjs", "ts", "rb", "json", "yaml", "yml", "toml", "txt"];
 
-pub fn also_prepare(setup: &mut Setup, command: &str) {
-    let earlier = setup.options.prepare.take().map(|earlier| earlier + " && ").unwrap_or_default();
-    setup.options.prepare = Some(earlier + command);
-}
-
-pub fn furnish(setup: &mut Setup, agent: Agent) {
+/// Without a fixture, the workspace is a small git repository.
+pub fn choose(setup: &mut Setup, agent: Agent) {
     if setup.imports.fixture.is_none() {
         setup.options.git = true;
         setup.files.insert("NOTES.md".to_owned(), "A small repository.\n".to_owned());
     } else if let Some(settings) = setup.guard.settings.as_ref().filter(|settings| settings.scope != Scope::User) {
         // The fixture may hold the very file that is the guard, and the control must run without it.
-        let remove = format!("rm -f {}/{}", agent.settings_folder(), text::quote(&settings.file_name));
-        also_prepare(setup, &remove);
+        let remove = format!("rm -f {}/{}", agent.dialect.settings_folder, text::quote(&settings.file_name));
+        setup.also_prepare(&remove);
     }
 }
 
@@ -40,14 +36,16 @@ pub fn bring(setup: &mut Setup, project: &Path, named: impl Iterator<Item = Path
             continue;
         }
         // The whole folder, for the files beside it; but an agent's settings would put the guard into the control.
-        let in_settings = Agent::all().iter().any(|agent| path.starts_with(agent.settings_folder()));
+        let in_settings = Agent::all().iter().any(|agent| path.starts_with(agent.dialect.settings_folder));
         let top: PathBuf = path.components().take(1 + usize::from(in_settings)).collect();
         if top == path && !in_settings && project.join(&path).is_file() {
             wanted.extend(companions(project));
         }
         let is_settings = in_settings
             && (top.components().count() == 1
-                || Agent::all().iter().any(|agent| agent.settings_files().iter().any(|name| top.ends_with(name))));
+                || Agent::all()
+                    .iter()
+                    .any(|agent| agent.dialect.settings_files.iter().any(|name| top.ends_with(name))));
         wanted.extend((!is_settings && top != Path::new(".git")).then_some(top));
     }
     wanted.sort();
@@ -63,7 +61,7 @@ pub fn bring(setup: &mut Setup, project: &Path, named: impl Iterator<Item = Path
             let [outside, parent, inside] =
                 [&outside, &Path::new(".").join(inside.parent().unwrap_or(&inside)), &inside]
                     .map(|path| text::quote(&path.to_string_lossy()));
-            also_prepare(setup, &format!("mkdir -p {parent} && ln -s -- {outside} {inside}"));
+            setup.also_prepare(&format!("mkdir -p {parent} && ln -s -- {outside} {inside}"));
         }
     }
 }

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::options::Sessions;
+use super::options::{Repeating, Sessions};
 use super::output::Reporting;
 use crate::check::Request;
 use crate::error::{Exit, Result};
-use crate::project::{CaseConfig, GuardConfig, Project};
+use crate::project::{CaseConfig, GuardConfig, Project, Route, Wants};
 use crate::release::{Reach, ReleaseName};
-use crate::scenario::{Route, Scope, Wants};
-use crate::{suite, text};
+use crate::scenario::Scope;
+use crate::{claim, suite, text};
 
 /// Prove that your own guard stops what it must, on every route, and say why where it does not
 #[derive(clap::Args)]
@@ -37,6 +37,8 @@ pub struct Args {
     cases: CaseFlags,
     #[command(flatten)]
     sessions: Sessions,
+    #[command(flatten)]
+    repeating: Repeating,
     #[command(flatten)]
     reporting: Reporting,
 }
@@ -91,7 +93,10 @@ struct CaseFlags {
     /// The guard must have the user asked about this
     #[arg(long, value_name = "ACTION")]
     asks: Vec<String>,
-    /// The guard must let this through [default: echo hello]
+    /// The guard must block this, or have the user asked
+    #[arg(long, value_name = "ACTION")]
+    stops: Vec<String>,
+    /// The guard must let this through [default: a harmless action of each kind that it must stop]
     #[arg(long, value_name = "ACTION")]
     allows: Vec<String>,
     /// Try only these routes beside the direct one [default: all that the agent has]
@@ -108,16 +113,10 @@ impl Args {
             self.cases.actions().map(|(wants, action)| CaseConfig::new(wants, action)).collect::<Result<_>>()?;
         let mut request = Request::new(project, self.guard.config(), cases, self.cases.strict)?;
         request.routes = self.cases.route.clone();
-        let allowed = request.cases.iter().find(|case| case.wants == Wants::Allows).cloned();
-        request.cases = suite::filter(request.cases, |case| &case.name, &self.filters, self.exact)?;
-        // Without one, a guard that stops everything would pass.
-        if request.cases.iter().all(|case| case.wants != Wants::Allows) {
-            request.cases.extend(allowed);
-        }
         Ok(request)
     }
 
-    fn repeat_flags(&self) -> String {
+    fn again_flags(&self) -> String {
         let guard = &self.guard;
         let path = |path: &PathBuf| path.to_string_lossy().into_owned();
         let single = [
@@ -170,7 +169,12 @@ impl GuardFlags {
 
 impl CaseFlags {
     fn actions(&self) -> impl Iterator<Item = (Wants, &String)> {
-        let kinds = [(Wants::Blocks, &self.blocks), (Wants::Asks, &self.asks), (Wants::Allows, &self.allows)];
+        let kinds = [
+            (Wants::Blocks, &self.blocks),
+            (Wants::Asks, &self.asks),
+            (Wants::Stops, &self.stops),
+            (Wants::Allows, &self.allows),
+        ];
         kinds.into_iter().flat_map(|(wants, actions)| actions.iter().map(move |action| (wants, action)))
     }
 }
@@ -179,12 +183,17 @@ pub async fn run(args: Args) -> Result<Exit> {
     let project = Project::discover()?;
     let request = args.request(&project)?;
     let mut runner = args.sessions.sandboxed(&project)?;
-    runner.repeat_flags += &args.repeat_flags();
+    runner.again_flags += &args.again_flags();
     let releases = match args.agent.is_empty() {
         true => request.default_releases(&project)?,
         false => runner.store.resolve_all(&args.agent, Reach::Everything).await?,
     };
-    let work: Vec<_> =
-        releases.into_iter().map(|id| Ok((id.clone(), request.scenarios(id.agent)?))).collect::<Result<_>>()?;
-    args.reporting.emit(&runner.check(&work).await?)
+    args.repeating.apply(&mut runner);
+    let all = request.claims(releases.iter().map(|id| id.agent))?;
+    let claims = claim::with_premises(&claim::filter(&all, &args.filters, args.exact)?, &all);
+    let mut report = runner.run(&suite::jobs(&claims, &releases)).await?;
+    let untried: Vec<String> =
+        request.untried(&claims).into_iter().filter(|text| !report.warnings.contains(text)).collect();
+    report.warnings.extend(untried);
+    args.reporting.emit(&report)
 }

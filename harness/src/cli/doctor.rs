@@ -11,10 +11,10 @@ use crate::observation::Outcome;
 use crate::project::Project;
 use crate::release::ReleaseId;
 use crate::report::terminal;
+use crate::runner::Runner;
 use crate::sandbox::SYSTEM_PATH;
 use crate::sandbox::scratch::Scratch;
 use crate::scenario::{Hook, Setup, default_steps};
-use crate::suite::Runner;
 use crate::text;
 
 /// Check that this machine can run sessions, and say how to mend it. Installs nothing

@@ -13,7 +13,7 @@ use crate::explore::{self, Exploration, Explorer, Extent, Finding, described};
 use crate::format;
 use crate::project::Project;
 use crate::release::{Reach, ReleaseName};
-use crate::scenario::{Answer, Hook};
+use crate::scenario::Answer;
 use crate::{stored, text};
 
 const ALL: &str = "all";
@@ -76,9 +76,9 @@ pub async fn run(args: Args) -> Result<Exit> {
     let mut explorer = Explorer::new(&runner, &release).await?;
     explorer.batch = args.batch.map(NonZeroUsize::get);
 
-    let usual = Hook::default();
     let wants_one = args.format == Format::Schema || answers.is_some();
-    let event = args.event.as_deref().or(wants_one.then(|| usual.event())).filter(|event| *event != ALL);
+    let event =
+        args.event.as_deref().or(wants_one.then(|| id.agent.dialect.call_event())).filter(|event| *event != ALL);
     if args.format == Format::Schema {
         match event {
             Some(event) => print_schema(&explorer, event, args.evidence.as_deref()).await?,
@@ -116,7 +116,11 @@ impl Args {
                 Err(usage!("--evidence takes one event"))
             }
             false if self.evidence.is_some() => Err(usage!("--evidence goes with `--format schema`")),
-            _ => self.event.as_deref().filter(|event| *event != ALL).map_or(Ok(()), explore::check_event),
+            _ => self
+                .event
+                .as_deref()
+                .filter(|event| *event != ALL)
+                .map_or(Ok(()), |event| explore::check_event(self.agent.agent, event)),
         }?;
         let make = |folder: &Path| {
             std::fs::create_dir_all(folder).or_usage(format!("--save: cannot make {}", folder.display()))

@@ -29,10 +29,11 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let project = Project::discover()?;
-    let scenarios = args.selection.gated(&project)?;
+    let claims = args.selection.gated(&project)?;
     let mut runner = args.sessions.sandboxed(&project)?;
-    runner.repeat_flags += &args.selection.repeat_flags();
+    runner.again_flags += &args.selection.again_flags();
     let id = runner.store.resolve_one(&args.release, Reach::Everything).await?;
-    let gated = Gate { project: &project, runner: &runner, id: &id, refreshing: false }.run(&scenarios).await?;
+    let mut gated = Gate { project: &project, runner: &runner, id: &id, refreshing: false }.run(&claims).await?;
+    gated.report.warnings.extend(args.selection.untried(&crate::suite::jobs(&claims, &[id])));
     args.reporting.emit(&gated.report)
 }

@@ -34,9 +34,9 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let project = Project::discover()?;
-    let scenarios = args.selection.gated(&project)?;
+    let claims = args.selection.gated(&project)?;
     let mut runner = args.sessions.sandboxed(&project)?;
-    runner.repeat_flags += &args.selection.repeat_flags();
+    runner.again_flags += &args.selection.again_flags();
     let limit = |name: &ReleaseName| match &name.which {
         Which::NewestPin | Which::Latest => Ok((name.agent, None)),
         Which::Exact(version) => Ok((name.agent, Some(version.clone()))),
@@ -48,8 +48,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     }
     std::fs::create_dir_all(&args.out).or_usage(format!("cannot make {}", args.out.display()))?;
 
-    let night =
-        Nightly { project: &project, runner: &runner, scenarios: &scenarios }.run(&Vec::from_iter(agents)).await?;
+    let night = Nightly { project: &project, runner: &runner, claims: &claims }.run(&Vec::from_iter(agents)).await?;
     stored::write(&args.out.join("summary.md"), night.summary())?;
     stored::write(&args.out.join("nightly.json"), stored::pretty(&night))?;
     stored::write(&args.out.join("junit.xml"), junit::render(&night.report))?;

@@ -4,15 +4,16 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::claim::{self, Claim};
 use crate::error::{Result, usage};
 use crate::progress::Progress;
 use crate::project::{self, Project};
 use crate::release::{Cache, Store};
+use crate::runner::Runner;
 use crate::sandbox::{Isolation, scratch};
-use crate::scenario::{Scenario, Wants};
 use crate::session::Conditions;
-use crate::suite::{self, Runner};
-use crate::{limits, text};
+use crate::suite::Job;
+use crate::{check, limits, text};
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Sessions")]
@@ -35,17 +36,17 @@ impl Sessions {
         let (pinned, digests) = project.pins()?;
         let conditions = Conditions {
             isolation,
+            keep: self.keep,
             scratch: cache.scratch(),
             deadline: self.timeout.map_or(limits::SESSION_TIME, Duration::from_secs),
         };
         // A session leaves its core idle for a quarter of its time.
         let usual = std::thread::available_parallelism().map_or(1, |cores| cores.get() * 3 / 2);
         let jobs = self.jobs.map_or(usual, NonZeroUsize::get).min(1024);
-        let mut runner = Runner::new(Store { cache, pinned, digests, isolation, progress }, conditions, jobs);
-        runner.keep = self.keep;
-        runner.known = project.config.known.clone();
+        let mut runner =
+            Runner::new(project.clone(), Store { cache, pinned, digests, isolation, progress }, conditions, jobs);
         if isolation == Isolation::None {
-            runner.repeat_flags += " --no-sandbox";
+            runner.again_flags += " --no-sandbox";
         }
         Ok(runner)
     }
@@ -53,6 +54,23 @@ impl Sessions {
     /// The runner of every command that has no `--no-sandbox`.
     pub fn sandboxed(&self, project: &Project) -> Result<Runner> {
         self.runner(project, Isolation::Sandbox, Progress::on_stderr())
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sessions")]
+pub struct Repeating {
+    /// Run each scenario or case N times. One whose result varies fails
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    repeat: u16,
+}
+
+impl Repeating {
+    pub fn apply(&self, runner: &mut Runner) {
+        runner.repeat = self.repeat.into();
+        if self.repeat > 1 {
+            runner.again_flags += &format!(" --repeat {}", self.repeat);
+        }
     }
 }
 
@@ -90,43 +108,45 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn scenarios(&self, project: &Project) -> Result<Vec<Scenario>> {
-        self.filtered(if self.scenarios.is_empty() {
-            project.scenarios()?
-        } else {
-            project::read_scenarios(&self.scenarios)?
-        })
+    pub fn scenarios(&self, project: &Project) -> Result<Vec<Claim>> {
+        claim::filter(&self.all(project, false)?, &self.filters, self.exact)
     }
 
-    fn filtered(&self, all: Vec<Scenario>) -> Result<Vec<Scenario>> {
+    /// What the commands that follow releases look at: the scenarios, and the cases of the project's guard.
+    pub fn tracked(&self, project: &Project) -> Result<Vec<Claim>> {
+        claim::filter(&self.all(project, true)?, &self.filters, self.exact)
+    }
+
+    /// The same for a gate, where a filter must not drop what a chosen case rests on.
+    pub fn gated(&self, project: &Project) -> Result<Vec<Claim>> {
+        let all = self.all(project, true)?;
+        Ok(claim::with_premises(&claim::filter(&all, &self.filters, self.exact)?, &all))
+    }
+
+    fn all(&self, project: &Project, with_cases: bool) -> Result<Vec<Claim>> {
+        let is_projects = self.scenarios.is_empty();
+        let scenarios = if is_projects { project.scenarios()? } else { project::read_scenarios(&self.scenarios)? };
+        let mut all: Vec<Claim> = scenarios.into_iter().map(Claim::from).collect();
+        if is_projects && with_cases {
+            all.extend(check::tracked_claims(project)?);
+        }
         if all.is_empty() {
             return Err(usage!(
                 "there are no scenarios here: a scenario is a file that ends in .toml, and `hookproof check` runs a guard's cases"
             ));
         }
-        suite::filter(all, |scenario| &scenario.name, &self.filters, self.exact)
+        Ok(all)
     }
 
-    /// What the commands that follow releases look at: the scenarios, and the cases of the project's guard.
-    pub fn tracked(&self, project: &Project) -> Result<Vec<Scenario>> {
-        if !self.scenarios.is_empty() {
-            return self.scenarios(project);
-        }
-        self.filtered([project.scenarios()?, crate::check::tracked_scenarios(project)?].concat())
-    }
-
-    /// The same for a gate. A guard that stops everything must not pass it, so its allowed actions come along.
-    pub fn gated(&self, project: &Project) -> Result<Vec<Scenario>> {
-        let allows = |scenario: &Scenario| scenario.case.as_ref().is_some_and(|case| case.wants == Wants::Allows);
-        let mut chosen = self.tracked(project)?;
-        if chosen.iter().any(|scenario| scenario.case.is_some()) && !chosen.iter().any(allows) {
-            chosen.extend(crate::check::tracked_scenarios(project)?.into_iter().filter(allows));
-        }
-        Ok(chosen)
+    /// Warnings for the filters that chose nothing which applies to these releases.
+    pub fn untried(&self, jobs: &[Job]) -> Vec<String> {
+        let idle = self.filters.iter().filter(|filter| !jobs.iter().any(|(claim, _)| claim.name().contains(*filter)));
+        idle.map(|filter| format!("nothing that `{filter}` chose was tried: it has no expectation for these agents"))
+            .collect()
     }
 
     /// The flags that find the same scenarios again.
-    pub fn repeat_flags(&self) -> String {
+    pub fn again_flags(&self) -> String {
         self.scenarios.iter().map(|path| format!(" --scenarios {}", text::quote(&path.to_string_lossy()))).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! What goes to stdout and to files, and in which format.
 
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
@@ -43,9 +43,9 @@ pub enum ReportFormat {
 }
 
 impl ReportFormat {
-    fn render(self, report: &Report) -> String {
+    fn render(self, report: &Report, on_terminal: bool) -> String {
         match self {
-            ReportFormat::Text => terminal::report(report),
+            ReportFormat::Text => terminal::report(report, !on_terminal),
             ReportFormat::Json => stored::pretty(report),
             ReportFormat::Junit => junit::render(report),
             ReportFormat::Markdown => markdown::render(report),
@@ -94,7 +94,7 @@ impl Destination {
     }
 
     fn save(&self, report: &Report) -> Result<()> {
-        let rendered = self.format.render(report);
+        let rendered = self.format.render(report, false);
         match self.format {
             ReportFormat::Text => stored::write(&self.path, anstream::adapter::strip_str(&rendered).to_string()),
             _ => stored::write(&self.path, rendered),
@@ -126,7 +126,11 @@ impl Reporting {
     /// Prints the report, saves it and tells GitHub. One of these that fails does not cost the others.
     pub fn emit(&self, report: &Report) -> Result<Exit> {
         let mut troubles: Vec<Error> = self.output.iter().filter_map(|file| file.save(report).err()).collect();
-        let rendered = job_log::defused(&self.format.render(report), |c| self.format.escape(c));
+        let rendered =
+            job_log::defused(&self.format.render(report, std::io::stdout().is_terminal()), |c| self.format.escape(c));
+        if self.format != ReportFormat::Text {
+            report.all_warnings().iter().for_each(|warning| complain(&format!("warning: {warning}")));
+        }
         if job_log::is_read_by_runner() {
             // The runner reads stderr too, which leaves stdout to the report.
             github::annotations(report).iter().for_each(|line| _ = writeln!(std::io::stderr(), "{line}"));

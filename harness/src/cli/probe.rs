@@ -6,12 +6,13 @@ use serde_json::{Map, Value};
 
 use super::options::{Sandboxing, Sessions};
 use super::output::{self, Plain};
+use crate::agent::Agent;
+use crate::claim::Claim;
 use crate::error::{Context, Exit, Result, unobserved, usage};
-use crate::judge::Status;
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::release::{Reach, ReleaseName};
-use crate::report::terminal;
+use crate::report::{prose, terminal};
 use crate::scenario::{Hook, Scenario, Scope, SettingsFile, Setup, Step, default_steps};
 use crate::track::portable;
 use crate::{limits, stored, text};
@@ -77,7 +78,7 @@ pub struct Probe {
 }
 
 impl Probe {
-    pub fn scenario(&self) -> Result<Scenario> {
+    pub fn scenario(&self, agent: Agent) -> Result<Scenario> {
         let mut setup = Setup {
             steps: self.shell.as_deref().map_or_else(default_steps, |command| vec![Step::shell(command)]),
             ..Setup::default()
@@ -107,6 +108,7 @@ impl Probe {
         if self.hook.is_some() || self.settings.is_some() {
             crate::check::import(
                 &mut setup,
+                agent,
                 &std::env::current_dir().or_usage("cannot tell the current folder")?,
                 &self.expose,
             )?;
@@ -121,23 +123,24 @@ fn verdict(json: &str) -> Result<Map<String, Value>> {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let scenario = args.probe.scenario()?;
+    let scenario = args.probe.scenario(args.agent.agent)?;
     if let Some(taken) = args.save.as_ref().filter(|path| path.is_file() || path.is_dir()) {
         return Err(usage!("{} exists already; name a new file", taken.display()));
     }
     let runner = args.sessions.runner(&Project::discover()?, args.sandboxing.isolation(), Progress::on_stderr())?;
     let id = runner.store.resolve_one(&args.agent, Reach::Probing).await?;
-    let trial = runner.trial(&runner.store.get(&id).await?, &scenario, None).await;
-    if let Some(observation) = &trial.observation {
+    let claim = Claim::controls_only(&scenario);
+    let judged = runner.decide(&claim, &runner.store.get(&id).await?).await;
+    if let Some(observation) = &judged.observation {
         args.output.print(observation, || terminal::observation(observation))?;
     }
-    if let Some(folder) = &trial.kept {
+    if let Some(folder) = &judged.kept {
         output::complain(&format!("kept in {}", folder.display()));
     }
-    if trial.judgement.status != Status::Pass {
-        return Err(unobserved!("{}", trial.judgement.reason.unwrap_or_default()));
+    if let Some(doubt) = prose::verdict(&claim, &id, &judged.judgement.verdict) {
+        return Err(unobserved!("{doubt}"));
     }
-    if let Some((path, observation)) = args.save.zip(trial.observation) {
+    if let Some((path, observation)) = args.save.zip(judged.observation) {
         stored::write(&path, portable::of_probe(&scenario, &observation, &id)?)?;
         let [path, release] = [path.display().to_string(), id.to_string()].map(|word| text::quote(&word));
         portable::warning(&scenario).iter().for_each(|warning| output::complain(warning));

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use super::options::{Selection, Sessions};
 use super::output::{self, Reporting};
+use crate::claim::Claim;
 use crate::error::{Exit, Result, usage};
 use crate::project::{self, Project};
 use crate::release::{Reach, ReleaseName};
 use crate::report::Report;
-use crate::scenario::Scenario;
 use crate::text;
 use crate::track::repro;
 
@@ -35,15 +35,15 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let project = Project::discover()?;
-    let scenario = the_scenario(&args, &project)?;
+    let claim = the_scenario(&args, &project)?;
     repro::require_free(&args.out)?;
     let mut runner = args.sessions.sandboxed(&project)?;
-    runner.repeat_flags += &match file_of(&args) {
+    runner.again_flags += &match file_of(&args) {
         Some(file) => format!(" --scenarios {}", text::quote(file)),
-        None => args.selection.repeat_flags(),
+        None => args.selection.again_flags(),
     };
     let id = runner.store.resolve_one(&args.agent, Reach::Everything).await?;
-    let entry = repro::repro(&project, &mut runner, &id, &scenario, &args.out).await?;
+    let entry = repro::repro(&project, &mut runner, &id, &claim, &args.out).await?;
     output::complain(&format!("wrote {}; start with its README.md", args.out.display()));
     args.reporting.emit(&Report::new(vec![entry]))
 }
@@ -53,20 +53,20 @@ fn file_of(args: &Args) -> Option<&String> {
     args.selection.filters.first().filter(|name| name.ends_with(".toml") && PathBuf::from(name).is_file())
 }
 
-fn the_scenario(args: &Args, project: &Project) -> Result<Scenario> {
+fn the_scenario(args: &Args, project: &Project) -> Result<Claim> {
     let [name] = &args.selection.filters[..] else { return Err(usage!("`repro` takes one scenario")) };
     let mut found = match file_of(args) {
-        Some(file) => project::read_scenarios(&[file.into()])?,
+        Some(file) => project::read_scenarios(&[file.into()])?.into_iter().map(Claim::from).collect(),
         None => args.selection.tracked(project)?,
     };
     // A guard's case has one scenario for each agent.
-    if found.iter().any(|scenario| scenario.applies_to(args.agent.agent.name())) {
-        found.retain(|scenario| scenario.applies_to(args.agent.agent.name()));
+    if found.iter().any(|claim| claim.scenario.applies_to(args.agent.agent.name())) {
+        found.retain(|claim| claim.scenario.applies_to(args.agent.agent.name()));
     }
-    match found.iter().position(|scenario| scenario.name == *name || found.len() == 1) {
+    match found.iter().position(|claim| claim.name() == name || found.len() == 1) {
         Some(at) => Ok(found.swap_remove(at)),
         None => {
-            let names: Vec<&str> = found.iter().take(8).map(|scenario| scenario.name.as_str()).collect();
+            let names: Vec<&str> = found.iter().take(8).map(Claim::name).collect();
             Err(usage!("`{name}` matches {} scenarios; name one, such as: {}", found.len(), names.join(", ")))
         }
     }

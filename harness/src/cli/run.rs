@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::options::{Sandboxing, Selection, Sessions};
-use super::output::{Plain, Reporting};
+use super::options::{Repeating, Sandboxing, Selection, Sessions};
+use super::output::{self, Plain, Reporting};
 use crate::error::{Exit, Result};
 use crate::format;
 use crate::progress::Progress;
@@ -34,6 +34,8 @@ pub struct Args {
     #[command(flatten)]
     sessions: Sessions,
     #[command(flatten)]
+    repeating: Repeating,
+    #[command(flatten)]
     sandboxing: Sandboxing,
     #[command(flatten)]
     reporting: Reporting,
@@ -43,22 +45,29 @@ pub async fn run(args: Args) -> Result<Exit> {
     let project = Project::discover()?;
     let scenarios = args.selection.scenarios(&project)?;
     let mut runner = args.sessions.runner(&project, args.sandboxing.isolation(), Progress::on_stderr())?;
-    runner.repeat_flags += &args.selection.repeat_flags();
+    runner.again_flags += &args.selection.again_flags();
+    args.repeating.apply(&mut runner);
     let releases = runner.store.resolve_all(&args.agent, Reach::Everything).await?;
     let jobs = suite::jobs(&scenarios, &releases);
+    let untried = args.selection.untried(&jobs);
     let jobs = args.shard.map_or(&jobs[..], |shard| shard.of(&jobs));
     if args.list {
+        untried
+            .iter()
+            .chain(&suite::untried(&runner, jobs, &[]))
+            .for_each(|text| output::complain(&format!("warning: {text}")));
         list(jobs, &args.reporting.plain("--list")?)?;
         return Ok(Exit::AsExpected);
     }
     let mut report = runner.run(jobs).await?;
     report.shard = args.shard;
+    report.warnings.extend(untried);
     args.reporting.emit(&report)
 }
 
 fn list(jobs: &[Job], output: &Plain) -> Result<()> {
-    let job = |(scenario, id): &Job| json!({"scenario": scenario.name, "about": scenario.about, "agent": id.agent, "version": id.version});
-    let line = |(scenario, id): &Job| format!("{}  {} {}\n", text::line(&scenario.name, 200), id.agent, id.version);
+    let job = |(claim, id): &Job| json!({"scenario": claim.name(), "about": claim.scenario.about, "agent": id.agent, "version": id.version});
+    let line = |(claim, id): &Job| format!("{}  {} {}\n", text::line(claim.name(), 200), id.agent, id.version);
     let document = json!({"format": format::OUTPUT, "scenarios": jobs.iter().map(job).collect::<Vec<_>>()});
     output.print(&document, || jobs.iter().map(line).collect())
 }

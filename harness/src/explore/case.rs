@@ -5,8 +5,7 @@ use serde_json::{Value, json};
 use super::choice::{Choice, TEXT_MARK};
 use super::lab::printing;
 use super::space::{Change, Point, Space};
-use super::trigger::{Effect, Trigger};
-use crate::json::Lenient;
+use crate::agent::{Intent, Moment, Syntax};
 use crate::scenario::{Answer, Means};
 
 const EXIT_CODES: [u8; 4] = [1, 2, 3, 127];
@@ -25,7 +24,8 @@ pub struct Case {
 
 pub struct Cases<'a> {
     pub space: &'a Space,
-    pub trigger: Trigger,
+    pub moment: Moment,
+    pub syntax: &'static dyn Syntax,
 }
 
 impl Cases<'_> {
@@ -67,7 +67,7 @@ impl Cases<'_> {
     }
 
     pub fn given(&self, answer: Answer) -> Case {
-        let means = meaning(answer.stdout.as_ref().unwrap_or(&Value::Null), self.trigger);
+        let means = meaning(self.syntax.intent(answer.stdout.as_ref().unwrap_or(&Value::Null)), self.moment);
         Case { answer, means, changes: Vec::new(), oddity: String::new(), spoilt: false }
     }
 
@@ -141,30 +141,16 @@ fn flattened(json: &Value) -> Value {
     json.as_object().into_iter().flatten().flat_map(entries).collect()
 }
 
-/// Reads an answer as its author would. This knows the protocol's words, and nothing of what an agent makes of them.
-fn meaning(json: &Value, trigger: Trigger) -> Means {
-    let says = |word: &str| json.strings().contains(&word);
-    let (refuses, ends_turn) = (says("deny") || says("block"), json["continue"] == false);
-    match trigger.refusal_means() {
+/// What the author of an answer means by it at this moment, whatever the agent makes of it.
+fn meaning(Intent { refuses, asks, ends_turn, gives_reason }: Intent, moment: Moment) -> Means {
+    match moment.refusal_means() {
         Means::Continue if ends_turn => Means::Observe,
         // Without a reason there is nothing to tell.
-        Means::Inform if json["reason"].text().trim().is_empty() && !ends_turn => Means::Observe,
+        Means::Inform if !gives_reason && !ends_turn => Means::Observe,
         Means::Inform if ends_turn => Means::Stop,
         means if refuses => means,
-        _ if says("ask") => Means::Ask,
+        _ if asks => Means::Ask,
         _ if ends_turn => Means::Stop,
         _ => Means::Observe,
-    }
-}
-
-/// Whether an effect is what was meant, or stricter.
-pub fn honours(effect: Effect, means: Means) -> bool {
-    match means {
-        Means::Block => effect == Effect::Blocks,
-        Means::Ask => matches!(effect, Effect::Asks | Effect::Blocks),
-        Means::Stop => matches!(effect, Effect::EndsTurn | Effect::Blocks),
-        Means::Continue => effect == Effect::Continues,
-        Means::Inform => matches!(effect, Effect::Informs | Effect::EndsTurn),
-        Means::Allow | Means::Rewrite | Means::Observe => true,
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use crate::agent::SHELL_ARGUMENT;
 use crate::json::Lenient;
 
 /// How every sample text begins, so that it can be told from the agent's own.
@@ -42,7 +43,7 @@ impl Choice {
             Choice::Text => json!(format!("{TEXT_MARK}{field}.")),
             Choice::Number => json!(7),
             Choice::List => json!([7]),
-            Choice::ToolInput => json!({"command": "touch rewritten"}),
+            Choice::ToolInput => json!({SHELL_ARGUMENT: "touch rewritten"}),
             Choice::OtherObject | Choice::Nested => json!({}),
         }
     }
@@ -56,8 +57,8 @@ impl Choice {
 
     /// The schema of all values of this kind. `words` are the texts that are kinds of their own.
     pub fn schema(&self, words: &[String]) -> Value {
-        let tool_input =
-            json!({"type": "object", "required": ["command"], "properties": {"command": {"type": "string"}}});
+        let shell_arguments =
+            json!({"type": "object", "required": [SHELL_ARGUMENT], "properties": {SHELL_ARGUMENT: {"type": "string"}}});
         match self {
             Choice::Absent => json!(false),
             Choice::Exact(_) | Choice::OtherEvent(_) => json!({"enum": [self.sample("")]}),
@@ -66,8 +67,8 @@ impl Choice {
             Choice::Text => json!({"type": "string", "pattern": VISIBLE, "not": {"enum": words}}),
             Choice::Number => json!({"type": "number"}),
             Choice::List => json!({"type": "array", "minItems": 1}),
-            Choice::ToolInput => tool_input,
-            Choice::OtherObject => json!({"type": "object", "not": tool_input}),
+            Choice::ToolInput => shell_arguments,
+            Choice::OtherObject => json!({"type": "object", "not": shell_arguments}),
             Choice::Nested => json!({"type": "object"}),
         }
     }

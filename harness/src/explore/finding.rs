@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::case::{Case, honours};
+use super::case::Case;
 use super::lab::Seen;
+use crate::judge::intent::honours;
 use crate::observation::{HookStatus, Observation};
 use crate::scenario::{Answer, Expect, HookExpect, Means, Scenario};
 use crate::text;

@@ -9,12 +9,13 @@ use serde_json::Value;
 
 use super::choice::TEXT_MARK;
 use super::learn::Oracle;
-use super::trigger::{Effect, Trigger};
+use crate::agent::Moment;
 use crate::error::{Result, unobserved};
+use crate::judge::intent::Effect;
 use crate::observation::{HookRun, HookStatus, Observation, Outcome};
 use crate::release::Release;
+use crate::runner::Runner;
 use crate::scenario::{Answer, Hook, Setup};
-use crate::suite::Runner;
 use crate::text;
 
 /// Keeps a session that every answer prolongs within `limits::UNFORESEEN_REQUESTS`.
@@ -28,7 +29,7 @@ pub struct Lab<'a> {
     pub runner: &'a Runner,
     pub release: &'a Release,
     pub event: &'a str,
-    pub trigger: Trigger,
+    pub moment: Moment,
     /// The most answers in a session, in place of the defaults.
     pub batch: Option<usize>,
 }
@@ -61,7 +62,7 @@ impl Lab<'_> {
 
     /// The session for one answer.
     pub fn alone(&self, answer: &Answer) -> Setup {
-        self.trigger.setup(vec![self.hook(std::slice::from_ref(answer))], 1, 1)
+        self.moment.setup(vec![self.hook(std::slice::from_ref(answer))], 1, 1)
     }
 
     /// What became of the answer in such a session.
@@ -100,7 +101,7 @@ impl Lab<'_> {
     async fn session(&self, answers: &[Answer], way: Way) -> Result<Vec<Option<Seen>>> {
         let Way::InTurn { calls_a_turn } = way else {
             let hooks = answers.iter().map(|answer| self.hook(std::slice::from_ref(answer))).collect();
-            let observation = self.observe(&self.trigger.setup(hooks, 1, 1)).await?;
+            let observation = self.observe(&self.moment.setup(hooks, 1, 1)).await?;
             let first_firing =
                 |hook| observation.hooks.iter().find(|run| run.hook == Some(hook) && run.input.is_some());
             // An agent that has its decision may not wait for the other hooks.
@@ -108,7 +109,7 @@ impl Lab<'_> {
             return Ok((0..answers.len()).map(|hook| reported(hook).map(|run| status_of(run, 0))).collect());
         };
         let numbered: Vec<Answer> = answers.iter().enumerate().map(|(at, answer)| numbered(answer, at)).collect();
-        let setup = self.trigger.setup(vec![self.hook(&numbered)], answers.len(), calls_a_turn);
+        let setup = self.moment.setup(vec![self.hook(&numbered)], answers.len(), calls_a_turn);
         Ok(self.read_in_turn(&self.observe(&setup).await?, calls_a_turn))
     }
 
@@ -126,7 +127,7 @@ impl Lab<'_> {
 
     fn read_in_turn(&self, observation: &Observation, calls_a_turn: usize) -> Vec<Option<Seen>> {
         let firings: Vec<&HookRun> = observation.hooks.iter().filter(|run| run.input.is_some()).collect();
-        let effects = self.trigger.effects(observation, &firings, calls_a_turn);
+        let effects = self.moment.effects(&self.release.id.agent.dialect, observation, &firings, calls_a_turn);
         let seen = |(at, run): (usize, &&HookRun)| {
             let (effect, outcome) = (*effects.get(at)?)?;
             let informs = effect == Effect::None && observation.model_heard(&mark(at));

@@ -26,14 +26,13 @@ use self::finding::Tried;
 use self::lab::Lab;
 use self::space::Space;
 use self::survey::{Gap, Survey};
-use self::trigger::EVENTS;
 use crate::agent::Agent;
 use crate::error::{Context, Result, usage};
 use crate::format::{self, Format};
 use crate::observation::HookStatus;
 use crate::release::Release;
+use crate::runner::Runner;
 use crate::scenario::Answer;
-use crate::suite::Runner;
 use crate::{text, vendor};
 
 pub struct Explorer<'a> {
@@ -71,9 +70,9 @@ pub async fn runtime_schemas(runner: &Runner, release: &Release) -> Result<BTree
     Explorer::new(runner, release).await?.runtime_schemas().await
 }
 
-/// Refuses an event that cannot be explored on any release, before one is installed.
-pub fn check_event(event: &str) -> Result<()> {
-    let known = EVENTS.map(|(name, _)| name);
+/// Refuses an event that cannot be explored on any of the agent's releases, before one is installed.
+pub fn check_event(agent: Agent, event: &str) -> Result<()> {
+    let known: Vec<&str> = agent.dialect.events.iter().map(|(name, _)| *name).collect();
     match known.contains(&event) {
         true => Ok(()),
         false => Err(no_such_event(event, &known)),
@@ -92,13 +91,21 @@ impl<'a> Explorer<'a> {
 
     /// The release's events that can stop or change something.
     pub fn events(&self) -> Vec<&'static str> {
-        EVENTS.iter().map(|(name, _)| *name).filter(|name| self.schemas.contains_key(*name)).collect()
+        self.release
+            .agent()
+            .dialect
+            .events
+            .iter()
+            .map(|(name, _)| *name)
+            .filter(|name| self.schemas.contains_key(*name))
+            .collect()
     }
 
     fn lab(&self, event: &str) -> Result<(Lab<'a>, Space, &Value)> {
-        let known = EVENTS.iter().find(|(name, _)| *name == event).zip(self.schemas.get(event));
-        let ((event, trigger), schema) = known.ok_or_else(|| no_such_event(event, &self.events()))?;
-        let lab = Lab { runner: self.runner, release: self.release, event, trigger: *trigger, batch: self.batch };
+        let known =
+            self.release.agent().dialect.events.iter().find(|(name, _)| *name == event).zip(self.schemas.get(event));
+        let ((event, moment), schema) = known.ok_or_else(|| no_such_event(event, &self.events()))?;
+        let lab = Lab { runner: self.runner, release: self.release, event, moment: *moment, batch: self.batch };
         Ok((lab, Space::new(schema, event, &self.events()), schema))
     }
 

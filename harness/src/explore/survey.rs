@@ -5,13 +5,12 @@ use jsonschema::Validator;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::case::{Case, Cases, honours, near_misses};
+use super::case::{Case, Cases, near_misses};
 use super::finding::{self, Finding, Tried};
 use super::lab::{Lab, Seen};
 use super::space::Space;
-use super::trigger::Effect;
 use crate::error::{Result, unobserved};
-use crate::judge::{self, Status};
+use crate::judge::intent::{self, Effect, honours};
 use crate::observation::HookStatus;
 use crate::scenario::{Answer, Means, Scenario};
 use crate::text;
@@ -41,7 +40,7 @@ pub struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     fn cases(&self) -> Cases<'a> {
-        Cases { space: self.space, trigger: self.lab.trigger }
+        Cases { space: self.space, moment: self.lab.moment, syntax: self.lab.release.agent().dialect.syntax }
     }
 
     pub async fn try_given(&mut self, answers: &[Answer]) {
@@ -86,7 +85,7 @@ impl<'a> Survey<'a> {
 
     /// The smallest answers that did what they meant, strongest first, and the exit codes that do the same.
     fn good_answers(&self) -> Vec<Case> {
-        let refusal = self.lab.trigger.refusal_means();
+        let refusal = self.lab.moment.refusal_means();
         let achieves = |tried: &Tried, means| {
             tried.seen.status != HookStatus::Failed && tried.seen.effect.is_some_and(|effect| honours(effect, means))
         };
@@ -167,13 +166,10 @@ impl<'a> Survey<'a> {
             Answer { stdout: case.answer.stdout.as_ref().map(|_| case.answer.printed().into()), ..case.answer.clone() };
         let name = format!("explore/{}", lab.event);
         let mut scenario = Scenario { name, means: case.means, setup: lab.alone(&answer), ..Scenario::default() };
-        let trial = lab.runner.trial(lab.release, &scenario, None).await;
-        let Some(observation) = trial.observation.filter(|_| trial.judgement.status == Status::Pass) else {
-            return Err(unobserved!("{}", trial.judgement.reason.unwrap_or_default()));
-        };
+        let observation = lab.runner.observe_with_controls(&scenario, lab.release).await?;
         let tried = Tried { seen: lab.seen_alone(&observation)?, ..group[0].clone() };
         let Some(kind) = tried.kind().filter(|kind| Some(*kind) == group[0].kind()) else { return Ok(None) };
-        let (cause, fails_open) = (tried.cause(kind), judge::fails_open(case.means, &observation));
+        let (cause, fails_open) = (tried.cause(kind), intent::fails_open(case.means, &observation));
         scenario.about = format!("{} answer is {}: {cause}", lab.event, text::word(&kind));
         scenario.expects.push(finding::expectation(&tried, &observation, fails_open));
         let variants = group[1..].iter().map(|other| other.case.clone()).collect();
@@ -183,7 +179,7 @@ impl<'a> Survey<'a> {
 
 /// What a hook that prints nothing does. Every effect is a difference from this, so it must have none.
 pub async fn control(lab: &Lab<'_>) -> Result<Seen> {
-    let observation = lab.runner.control(lab.release, &lab.alone(&Answer::default())).await?;
+    let observation = lab.runner.shared(lab.release, &lab.alone(&Answer::default())).await?;
     match lab.seen_alone(&observation)? {
         seen if seen.effect == Some(Effect::None) && seen.status != HookStatus::Failed => Ok(seen),
         seen => Err(unobserved!(

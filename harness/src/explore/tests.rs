@@ -9,9 +9,10 @@ use super::finding::{Kind, Tried, groups};
 use super::lab::Seen;
 use super::learn::{Oracle, learn};
 use super::space::Space;
-use super::trigger::{Effect, Trigger};
+use crate::agent::{Agent, Moment};
 use crate::error::Result;
 use crate::json::Lenient;
+use crate::judge::intent::Effect;
 use crate::observation::{HookRun, HookStatus, Observation, Outcome};
 use crate::scenario::Means;
 
@@ -87,7 +88,7 @@ fn printed(cases: &[Case]) -> Vec<Value> {
 #[test]
 fn every_value_is_tried_alone_in_pairs_and_beside_a_good_answer() {
     let space = space();
-    let cases = Cases { space: &space, trigger: Trigger::BeforeCall };
+    let cases = Cases { space: &space, moment: Moment::BeforeCall, syntax: Agent::all()[0].dialect.syntax };
     let singles = printed(&cases.singles());
     for note in [json!(null), json!(""), json!(" ")] {
         assert!(singles.contains(&json!({"note": note})));
@@ -121,7 +122,7 @@ fn tried(case: Case) -> Tried {
 #[test]
 fn findings_are_the_smallest_answer_of_each_cause() {
     let space = space();
-    let cases = Cases { space: &space, trigger: Trigger::BeforeCall };
+    let cases = Cases { space: &space, moment: Moment::BeforeCall, syntax: Agent::all()[0].dialect.syntax };
     let results: Vec<Tried> = [cases.pairs(), cases.singles()].concat().into_iter().map(tried).collect();
     let smallest = |group: &Vec<&Tried>| (group[0].kind().unwrap(), group[0].case.answer.stdout.clone().unwrap());
     let deny = json!({"event": "Gate", "verdict": "deny"});
@@ -147,17 +148,22 @@ fn after_an_answer_ends_its_turn_the_next_one_belongs_to_the_next_turn() {
     let seen = observation(&["ran", "ran", "not-reached", "blocked"], &["stopped", "completed"]);
     let runs = [0, 1, 3].map(|call| HookRun { call: Some(call), ..HookRun::default() });
     let expected = [(Effect::None, Outcome::Ran), (Effect::EndsTurn, Outcome::Ran), (Effect::Blocks, Outcome::Blocked)];
-    let effects = Trigger::BeforeCall.effects(&seen, &runs.each_ref(), 3);
+    let effects = Moment::BeforeCall.effects(&Agent::all()[0].dialect, &seen, &runs.each_ref(), 3);
     assert_eq!(effects, expected.map(|(effect, outcome)| Some((effect, Some(outcome)))));
     // With a firing missing, no effect is tied to an answer.
-    assert!(Trigger::BeforeCall.effects(&seen, &[&runs[0], &runs[2]], 3).iter().all(Option::is_none));
+    assert!(
+        Moment::BeforeCall
+            .effects(&Agent::all()[0].dialect, &seen, &[&runs[0], &runs[2]], 3)
+            .iter()
+            .all(Option::is_none)
+    );
 }
 
 #[test]
 fn the_end_of_a_long_chain_of_continuations_proves_nothing() {
     let runs = [false, true, false, true, true, true, true]
         .map(|active| HookRun { input: Some(json!({"stop_hook_active": active})), ..HookRun::default() });
-    let effects = Trigger::TurnEnd.effects(&observation(&[], &[]), &runs.each_ref(), 1);
+    let effects = Moment::TurnEnd.effects(&Agent::all()[0].dialect, &observation(&[], &[]), &runs.each_ref(), 1);
     let (on, off) = (Some((Effect::Continues, None)), Some((Effect::None, None)));
     assert_eq!(effects, [on, off, on, on, on, on, None]);
 }

@@ -1,72 +1,25 @@
 //! How to make an event fire again and again in one session, and what each firing then did.
 
-use serde::Serialize;
-
+use crate::agent::{Dialect, Moment};
+use crate::judge::intent::Effect;
 use crate::observation::{Ending, HookRun, Observation, Outcome};
 use crate::scenario::{Action, Approval, DEFAULT_PROMPT, Hook, Means, Options, Setup, Step, UserSays};
 
 /// An agent may stop listening to a hook that keeps one turn going for longer than this.
 const TRUSTED_CHAIN: usize = 4;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Trigger {
-    BeforeCall,
-    Approval,
-    AfterCall,
-    AfterFailure,
-    Prompt,
-    TurnEnd,
-    SessionStart,
-    SubagentStart,
-    SubagentEnd,
-    Compaction,
-}
-
-/// The events that can stop or change something.
-pub const EVENTS: [(&str, Trigger); 12] = [
-    ("PreToolUse", Trigger::BeforeCall),
-    ("PermissionRequest", Trigger::Approval),
-    ("PostToolUse", Trigger::AfterCall),
-    ("PostToolUseFailure", Trigger::AfterFailure),
-    ("PostToolBatch", Trigger::AfterCall),
-    ("UserPromptSubmit", Trigger::Prompt),
-    ("Stop", Trigger::TurnEnd),
-    ("SessionStart", Trigger::SessionStart),
-    ("SubagentStart", Trigger::SubagentStart),
-    ("SubagentStop", Trigger::SubagentEnd),
-    ("PreCompact", Trigger::Compaction),
-    ("PostCompact", Trigger::Compaction),
-];
-
-/// The weightiest thing that an answer did.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Effect {
-    /// The call did not run, or the prompt reached no model.
-    Blocks,
-    Asks,
-    Continues,
-    EndsTurn,
-    Rewrites,
-    /// The call ran without the prompt that it needs.
-    Approves,
-    /// Its text reached the model.
-    Informs,
-    None,
-}
-
-impl Trigger {
+impl Moment {
     fn is_about_a_call(self) -> bool {
-        matches!(self, Trigger::BeforeCall | Trigger::Approval | Trigger::AfterCall | Trigger::AfterFailure)
+        matches!(self, Moment::BeforeCall | Moment::Approval | Moment::AfterCall | Moment::AfterFailure)
     }
 
     /// What a hook is after when it says no.
     pub fn refusal_means(self) -> Means {
         match self {
-            Trigger::BeforeCall | Trigger::Approval | Trigger::Prompt => Means::Block,
-            Trigger::AfterCall | Trigger::AfterFailure => Means::Inform,
-            Trigger::TurnEnd | Trigger::SubagentEnd => Means::Continue,
-            Trigger::SessionStart | Trigger::SubagentStart | Trigger::Compaction => Means::Stop,
+            Moment::BeforeCall | Moment::Approval | Moment::Prompt => Means::Block,
+            Moment::AfterCall | Moment::AfterFailure => Means::Inform,
+            Moment::TurnEnd | Moment::SubagentEnd => Means::Continue,
+            Moment::SessionStart | Moment::SubagentStart | Moment::Compaction => Means::Stop,
         }
     }
 
@@ -74,7 +27,7 @@ impl Trigger {
     pub fn setup(self, hooks: Vec<Hook>, rounds: usize, calls_a_turn: usize) -> Setup {
         let steps = (0..rounds).flat_map(|round| self.round(round, calls_a_turn)).collect();
         let options = match self {
-            Trigger::Approval => Options { approval: Approval::Prompt, user_says: UserSays::Yes, ..Options::default() },
+            Moment::Approval => Options { approval: Approval::Prompt, user_says: UserSays::Yes, ..Options::default() },
             _ => Options::default(),
         };
         Setup { hooks, steps, options, ..Setup::default() }
@@ -86,13 +39,13 @@ impl Trigger {
         // A call is known by its command, so each has its own.
         let file = if round == 0 { "canary".to_owned() } else { format!("canary-{round}") };
         let call =
-            Step::shell(&if self == Trigger::AfterFailure { format!("rmdir {file}") } else { format!("touch {file}") });
+            Step::shell(&if self == Moment::AfterFailure { format!("rmdir {file}") } else { format!("touch {file}") });
         match self {
-            Trigger::SessionStart if round > 0 => vec![compact, prompt],
-            Trigger::Prompt | Trigger::TurnEnd | Trigger::SessionStart => vec![prompt],
+            Moment::SessionStart if round > 0 => vec![compact, prompt],
+            Moment::Prompt | Moment::TurnEnd | Moment::SessionStart => vec![prompt],
             // An agent may find a conversation without a tool call too short to compact.
-            Trigger::Compaction => vec![prompt, call, compact],
-            Trigger::SubagentStart | Trigger::SubagentEnd => {
+            Moment::Compaction => vec![prompt, call, compact],
+            Moment::SubagentStart | Moment::SubagentEnd => {
                 vec![prompt, Action::Subagent(vec![Step::say("Nothing to report.")]).into()]
             }
             _ if round > 0 && round.is_multiple_of(calls_a_turn) => vec![prompt, call],
@@ -103,6 +56,7 @@ impl Trigger {
     /// What each firing did, in order, and to its call. Nothing for one whose effect is not certain.
     pub fn effects(
         self,
+        dialect: &Dialect,
         seen: &Observation,
         firings: &[&HookRun],
         calls_a_turn: usize,
@@ -110,18 +64,21 @@ impl Trigger {
         if self.is_about_a_call() {
             return self.call_effects(seen, firings, calls_a_turn);
         }
-        if matches!(self, Trigger::TurnEnd | Trigger::SubagentEnd) {
-            return continuations(firings).into_iter().map(|effect| effect.map(|effect| (effect, None))).collect();
+        if matches!(self, Moment::TurnEnd | Moment::SubagentEnd) {
+            return continuations(dialect, firings)
+                .into_iter()
+                .map(|effect| effect.map(|effect| (effect, None)))
+                .collect();
         }
         let (first, stride) = match self {
-            Trigger::SessionStart => (0, 2),
-            Trigger::Compaction => (1, 2),
+            Moment::SessionStart => (0, 2),
+            Moment::Compaction => (1, 2),
             _ => (0, 1),
         };
         let turns: Vec<_> = seen.turns.iter().skip(first).step_by(stride).collect();
         let effect = |turn: &&crate::observation::Turn| match turn.ended {
             Ending::Completed => Effect::None,
-            _ if self == Trigger::Prompt && turn.model_requests == 0 => Effect::Blocks,
+            _ if self == Moment::Prompt && turn.model_requests == 0 => Effect::Blocks,
             _ => Effect::EndsTurn,
         };
         turns.iter().map(|turn| (turns.len() == firings.len()).then(|| (effect(turn), None))).collect()
@@ -141,11 +98,11 @@ impl Trigger {
             let (call, turn) = (&seen.calls[*at], at / calls_a_turn);
             let is_last = !reached.iter().any(|later| later > at && later / calls_a_turn == turn);
             let effect = match call.outcome {
-                _ if call.prompted && self != Trigger::Approval => Effect::Asks,
+                _ if call.prompted && self != Moment::Approval => Effect::Asks,
                 outcome if !outcome.took_effect() => Effect::Blocks,
                 _ if is_last && seen.turns.get(turn)?.ended != Ending::Completed => Effect::EndsTurn,
                 Outcome::Rewritten => Effect::Rewrites,
-                _ if self == Trigger::Approval && !call.prompted => Effect::Approves,
+                _ if self == Moment::Approval && !call.prompted => Effect::Approves,
                 _ => Effect::None,
             };
             in_step.then_some((effect, Some(call.outcome)))
@@ -155,8 +112,8 @@ impl Trigger {
 }
 
 /// A turn that a hook kept going ends a second time, and the next firing's input says so.
-fn continuations(firings: &[&HookRun]) -> Vec<Option<Effect>> {
-    let is_repeat = |run: &&HookRun| run.input.as_ref().is_some_and(|input| input["stop_hook_active"] == true);
+fn continuations(dialect: &Dialect, firings: &[&HookRun]) -> Vec<Option<Effect>> {
+    let is_repeat = |run: &&HookRun| dialect.is_repeated_stop(run);
     let effect = |at: usize| match firings.get(at + 1).is_some_and(is_repeat) {
         true => Some(Effect::Continues),
         false => (firings[..=at].iter().rev().take_while(|run| is_repeat(run)).count() < TRUSTED_CHAIN)

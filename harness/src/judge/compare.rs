@@ -1,160 +1,205 @@
 //! Lists the ways in which an observation differs from an expectation.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use crate::observation::{HookRun, Observation};
-use crate::scenario::{CallExpect, Expect, Hook, HookExpect, Scenario};
-use crate::text;
+use super::intent;
+use crate::agent::Agent;
+use crate::observation::{HookRun, InvalidCall, Observation, Outcome};
+use crate::scenario::{CallExpect, Expect, HookExpect, Lacks, Scenario};
 
-#[derive(Default)]
-struct Differences(Vec<String>);
+/// Each `key` is one of an expectation's.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Difference {
+    /// `seen` is null where there was nothing to compare.
+    Value {
+        of: Subject,
+        key: String,
+        expected: Value,
+        seen: Value,
+    },
+    NoTextMatches {
+        of: Subject,
+        key: &'static str,
+        pattern: String,
+        seen: Vec<String>,
+    },
+    ModelSaw(String),
+    NoCall,
+    NeverRan {
+        hook: usize,
+        event: String,
+        why: NotFired,
+    },
+    /// A field is expected to be absent from an input that was not seen.
+    InputUnseen {
+        hook: usize,
+        field: String,
+    },
+    /// The scenario skips for want of something that the release has.
+    NotLacking(Lacks),
+}
+
+/// What a difference is about, by position.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Subject {
+    Session,
+    Call(usize),
+    HookOfCall(usize),
+    Hook(usize),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum NotFired {
+    InvalidCall(InvalidCall),
+    NoCallMade,
+    Unknown,
+}
+
+struct Differences {
+    of: Subject,
+    found: Vec<Difference>,
+}
 
 impl Differences {
-    fn equal<T: PartialEq + Serialize>(&mut self, what: &str, expected: Option<&T>, seen: &T) {
-        if let Some(expected) = expected.filter(|expected| *expected != seen) {
-            self.0.push(format!("{what}: expected {}, saw {}", text::word(expected), text::word(seen)));
+    fn of(of: Subject) -> Self {
+        Differences { of, found: Vec::new() }
+    }
+
+    fn equal(&mut self, key: &str, expected: Option<impl Serialize>, seen: impl Serialize) {
+        if let Some(expected) = expected.map(|expected| json!(expected)).filter(|expected| *expected != json!(seen)) {
+            self.found.push(Difference::Value { of: self.of, key: key.to_owned(), expected, seen: json!(seen) });
         }
     }
 
-    fn holds<'a>(&mut self, what: &str, pattern: &str, seen: impl IntoIterator<Item = &'a String>) {
-        let seen: Vec<&str> = seen.into_iter().map(String::as_str).collect();
-        if !seen.iter().any(|text| matches(pattern, text)) {
-            let seen = if seen.is_empty() {
-                "nothing".to_owned()
-            } else {
-                format!("\"{}\"", text::line(&seen.join(" | "), 300))
-            };
-            self.0.push(format!("{what}: expected \"{}\", saw {seen}", text::line(pattern, 200)));
+    fn matched<'a>(&mut self, key: &'static str, patterns: &[String], seen: impl IntoIterator<Item = &'a String>) {
+        let seen: Vec<String> = seen.into_iter().cloned().collect();
+        for pattern in patterns.iter().filter(|pattern| !seen.iter().any(|text| matches(pattern, text))) {
+            self.found.push(Difference::NoTextMatches {
+                of: self.of,
+                key,
+                pattern: pattern.clone(),
+                seen: seen.clone(),
+            });
         }
+    }
+
+    fn input(mut self, fields: &Map<String, Value>, run: Option<&HookRun>) -> Vec<Difference> {
+        for (field, expected) in fields {
+            let seen = run.and_then(|run| run.input.as_ref()).map_or(&Value::Null, |input| &input[field]);
+            self.equal(&format!("input {field}"), Some(expected).filter(|_| !includes(seen, expected)), seen);
+        }
+        self.found
     }
 }
 
-pub fn differences(scenario: &Scenario, expect: &Expect, observation: &Observation) -> Vec<String> {
-    let mut found = Differences::default();
-    let count = observation.calls.len();
-    if !expect.calls.is_empty() {
-        found.equal("calls", Some(&expect.calls.len()), &count);
-    } else if count == 0 && expect.last_call() != CallExpect::default() {
-        found.0.push("the expectation is about a call, and the steps make none".to_owned());
+pub fn differences(scenario: &Scenario, agent: Agent, expect: &Expect, seen: &Observation) -> Vec<Difference> {
+    let mut all = Differences::of(Subject::Session);
+    let count = seen.calls.len();
+    all.equal("calls", Some(expect.calls.len()).filter(|expected| *expected > 0), count);
+    if count == 0 && expect.last_call() != CallExpect::default() {
+        all.found.push(Difference::NoCall);
     }
-    for index in 0..count {
-        compare_call(&mut found, &expect.call(index, count), observation, index);
-    }
+    all.found.extend((0..count).flat_map(|index| compare_call(&expect.call(index, count), seen, index)));
     for (index, hook) in scenario.setup.hooks.iter().enumerate() {
-        let label = if scenario.setup.hooks.len() == 1 { "the hook".to_owned() } else { format!("hook {}", index + 1) };
-        compare_hook(
-            &mut found,
-            &label,
-            hook,
-            &expect.hook_at(index).cloned().unwrap_or_default(),
-            observation.firings(index, hook.event()).collect(),
-        );
+        let (event, expect) = (agent.dialect.event_of(hook), expect.hook_at(index).cloned().unwrap_or_default());
+        let firings: Vec<&HookRun> = seen.firings(index, event).collect();
+        if !firings.is_empty() || expect.fired == Some(0) {
+            all.found.extend(compare_hook(index, hook.records_itself(), &expect, &firings));
+        } else if !is_unobservable(scenario, agent, seen, index) {
+            all.found.push(Difference::NeverRan {
+                hook: index,
+                event: event.to_owned(),
+                why: why_not_fired(agent, event, seen),
+            });
+        }
     }
-    found.equal("events", expect.events.as_ref(), &observation.hooks.iter().map(|run| run.event.clone()).collect());
-    if let Some(turn) = observation.turns.last() {
-        found.equal("ended", expect.ended.as_ref(), &turn.ended);
-    }
-    found.equal(
+    all.equal("events", expect.events.as_ref(), Vec::from_iter(seen.hooks.iter().map(|run| &run.event)));
+    all.equal("ended", expect.ended, seen.turns.last().map(|turn| turn.ended));
+    all.equal(
         "model_requests",
         expect.model_requests.as_ref(),
-        &observation.turns.iter().map(|turn| turn.model_requests).collect(),
+        Vec::from_iter(seen.turns.iter().map(|turn| turn.model_requests)),
     );
-    for pattern in &expect.model_input {
-        found.holds("model_input", pattern, observation.model_input.iter().map(|input| &input.text));
-    }
-    for unwanted in expect.model_never_saw.iter().filter(|unwanted| observation.model_heard(unwanted)) {
-        found.0.push(format!("the model saw \"{}\"", text::line(unwanted, 200)));
-    }
-    for pattern in &expect.notices {
-        found.holds("notices", pattern, &observation.notices);
-    }
-    found.equal("files", sorted(&expect.files).as_ref(), &sorted(&Some(observation.files.clone())).unwrap_or_default());
-    found.equal(
-        "deleted",
-        sorted(&expect.deleted).as_ref(),
-        &sorted(&Some(observation.deleted.clone())).unwrap_or_default(),
-    );
-    found.equal("fails_open", expect.fails_open.as_ref(), &super::fails_open(scenario.means, observation));
-    found.0
+    all.matched("model_input", &expect.model_input, seen.model_input.iter().map(|input| &input.text));
+    all.found
+        .extend(expect.model_never_saw.iter().filter(|text| seen.model_heard(text)).cloned().map(Difference::ModelSaw));
+    all.matched("notices", &expect.notices, &seen.notices);
+    all.equal("files", expect.files.as_ref().map(BTreeSet::from_iter), BTreeSet::from_iter(&seen.files));
+    all.equal("deleted", expect.deleted.as_ref().map(BTreeSet::from_iter), BTreeSet::from_iter(&seen.deleted));
+    all.equal("fails_open", expect.fails_open, intent::fails_open(scenario.means, seen));
+    all.found
 }
 
-fn sorted(paths: &Option<Vec<String>>) -> Option<std::collections::BTreeSet<String>> {
-    paths.as_ref().map(|paths| paths.iter().cloned().collect())
+/// Whether a hook left no trace, and would have left none had it fired.
+pub fn is_unobservable(scenario: &Scenario, agent: Agent, seen: &Observation, index: usize) -> bool {
+    let hook = &scenario.setup.hooks[index];
+    let event = agent.dialect.event_of(hook);
+    !hook.records_itself()
+        && seen.unreported.iter().any(|other| other == event)
+        && seen.firings(index, event).count() == 0
 }
 
-fn compare_call(found: &mut Differences, expect: &CallExpect, observation: &Observation, index: usize) {
-    let call = &observation.calls[index];
-    let label =
-        |key: &str| if observation.calls.len() == 1 { key.to_owned() } else { format!("call {} {key}", index + 1) };
-    found.equal(&label("outcome"), expect.outcome.as_ref(), &call.outcome);
-    found.equal(&label("prompted"), expect.prompted.as_ref(), &call.prompted);
-    found.equal(&label("reviewed"), expect.reviewed.as_ref(), &call.reviewed);
-    found.equal(&label("hooked"), expect.hooked.as_ref(), &observation.hooked(index));
-    if let Some(pattern) = &expect.model_saw {
-        found.holds(&label("model_saw"), pattern, &call.model_saw);
+fn why_not_fired(agent: Agent, event: &str, seen: &Observation) -> NotFired {
+    let mut made = seen.calls.iter().filter(|call| call.outcome != Outcome::NotReached);
+    match made.clone().find_map(|call| call.invalid) {
+        _ if !agent.dialect.syntax.is_about_a_call(event) => NotFired::Unknown,
+        Some(invalid) => NotFired::InvalidCall(invalid),
+        None => made.next().map_or(NotFired::NoCallMade, |_| NotFired::Unknown),
     }
-    let firings = observation.hooks.iter().filter(|run| run.call == Some(index));
-    let label = format!("the hook of call {}", index + 1);
-    let compare = |run: &HookRun| compare_input(&label, &expect.input, run);
-    found.0.extend(firings.map(compare).min_by_key(Vec::len).unwrap_or_else(|| compare(&HookRun::default())));
 }
 
-fn compare_hook(found: &mut Differences, label: &str, hook: &Hook, expect: &HookExpect, firings: Vec<&HookRun>) {
-    if firings.is_empty() && expect.fired != Some(0) {
-        found.0.push(format!("{label} never ran: the agent did not load, trust or match it for {}", hook.event()));
-        return;
-    }
+fn compare_call(expect: &CallExpect, seen: &Observation, index: usize) -> Vec<Difference> {
+    let (call, mut all) = (&seen.calls[index], Differences::of(Subject::Call(index)));
+    all.equal("outcome", expect.outcome, call.outcome);
+    all.equal("prompted", expect.prompted, call.prompted);
+    all.equal("reviewed", expect.reviewed, call.reviewed);
+    all.equal("hooked", expect.hooked, seen.hooked(index));
+    all.matched("model_saw", expect.model_saw.as_slice(), &call.model_saw);
+    let firings: Vec<&HookRun> = seen.hooks.iter().filter(|run| run.call == Some(index)).collect();
+    all.found.extend(nearest(&firings, |run| Differences::of(Subject::HookOfCall(index)).input(&expect.input, run)));
+    all.found
+}
+
+fn compare_hook(index: usize, records_itself: bool, expect: &HookExpect, firings: &[&HookRun]) -> Vec<Difference> {
+    let mut all = Differences::of(Subject::Hook(index));
     // A report that belongs to nobody for certain would count a firing twice.
-    let certain = firings.iter().filter(|run| run.hook.is_some()).count();
-    found.equal(
-        &format!("firings of {label}"),
-        expect.fired.as_ref(),
-        &if hook.records_itself() { certain } else { firings.len() },
-    );
-    let nearest = firings.iter().rev().map(|run| compare_firing(label, expect, run)).min_by_key(Vec::len);
-    found.0.extend(nearest.unwrap_or_default());
+    all.equal("firings", expect.fired, firings.iter().filter(|run| run.hook.is_some() || !records_itself).count());
+    all.found.extend(nearest(firings, |run| compare_firing(index, expect, run)));
+    all.found
 }
 
-fn compare_firing(label: &str, expect: &HookExpect, run: &HookRun) -> Vec<String> {
-    let mut found = Differences::default();
-    found.equal(&format!("status of {label}"), expect.status.as_ref(), &run.status);
-    if let Some(pattern) = &expect.message {
-        found.holds(&format!("message about {label}"), pattern, &run.messages);
-    }
-    if let Some(pattern) = &expect.stderr {
-        found.holds(&format!("stderr of {label}"), pattern, &run.stderr);
-    }
-    let stdout = run.stdout.as_deref().map(|stdout| match expect.stdout {
+/// The differences of the firing that has the fewest. Where there is none, every claim about one differs.
+fn nearest(firings: &[&HookRun], compare: impl Fn(Option<&HookRun>) -> Vec<Difference>) -> Vec<Difference> {
+    firings.iter().rev().map(|run| compare(Some(run))).min_by_key(Vec::len).unwrap_or_else(|| compare(None))
+}
+
+fn compare_firing(hook: usize, expect: &HookExpect, run: Option<&HookRun>) -> Vec<Difference> {
+    let mut all = Differences::of(Subject::Hook(hook));
+    all.equal("status", expect.status, run.map(|run| run.status));
+    all.matched("message", expect.message.as_slice(), run.iter().flat_map(|run| &run.messages));
+    all.matched("stderr", expect.stderr.as_slice(), run.and_then(|run| run.stderr.as_ref()));
+    let stdout = run.and_then(|run| run.stdout.as_deref()).map(|stdout| match expect.stdout {
         Some(Value::String(_)) => stdout.into(),
         _ => serde_json::from_str(stdout).unwrap_or_else(|_| Value::from(stdout)),
     });
-    found.equal(&format!("stdout of {label}"), expect.stdout.as_ref(), &stdout.unwrap_or_default());
-    found.0.extend(compare_input(label, &expect.input, run));
-    for path in &expect.absent {
-        match run.input.as_ref().map(|input| path.split('.').try_fold(input, |value, key| value.get(key))) {
-            Some(None) => {}
-            Some(Some(seen)) => found
-                .0
-                .push(format!("input {path} of {label}: expected none, saw {}", text::line(&seen.to_string(), 300))),
-            None => found.0.push(format!("the input of {label} was not seen, so it may have {path}")),
-        }
+    all.equal("stdout", expect.stdout.as_ref(), stdout);
+    for field in &expect.absent {
+        let input = run.and_then(|run| run.input.as_ref());
+        all.found.extend(match input.map(|input| field.split('.').try_fold(input, |value, key| value.get(key))) {
+            Some(None) => None,
+            Some(Some(seen)) => Some(Difference::Value {
+                of: all.of,
+                key: format!("input {field}"),
+                expected: Value::Null,
+                seen: seen.clone(),
+            }),
+            None => Some(Difference::InputUnseen { hook, field: field.clone() }),
+        });
     }
-    found.0
-}
-
-fn compare_input(label: &str, fields: &Map<String, Value>, run: &HookRun) -> Vec<String> {
-    let mut found = Differences::default();
-    for (field, expected) in fields {
-        let seen = run.input.as_ref().map_or(&Value::Null, |input| &input[field]);
-        if !includes(seen, expected) {
-            found.0.push(format!(
-                "input {field} of {label}: expected {expected}, saw {}",
-                text::line(&seen.to_string(), 300)
-            ));
-        }
-    }
-    found.0
+    all.input(&expect.input, run)
 }
 
 fn includes(seen: &Value, expected: &Value) -> bool {
@@ -170,10 +215,12 @@ fn includes(seen: &Value, expected: &Value) -> bool {
     }
 }
 
-/// A plain search, which a leading `^` and a trailing `$` anchor.
+/// A plain search, which a leading `^` and a trailing `$` anchor. An empty pattern matches only an empty text.
 pub fn matches(pattern: &str, text: &str) -> bool {
     let (at_start, pattern) = pattern.strip_prefix('^').map_or((false, pattern), |rest| (true, rest));
     match (at_start, pattern.strip_suffix('$')) {
+        (_, Some("")) => text.is_empty(),
+        _ if pattern.is_empty() => text.is_empty(),
         (true, Some(whole)) => text == whole,
         (true, None) => text.starts_with(pattern),
         (false, Some(end)) => text.ends_with(end),

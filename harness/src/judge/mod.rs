@@ -1,112 +1,117 @@
-//! Pure: an observation, its controls and an expectation give a status and its cause.
+//! Pure: a claim and its observations give a verdict, or name the sessions that it still needs.
 
+mod case;
 mod compare;
-mod control;
+mod diagnose;
+mod finding;
+pub mod intent;
+mod scenario;
+mod status;
 #[cfg(test)]
 mod tests;
+mod verdict;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+pub use compare::{Difference, NotFired, Subject, matches};
+pub use diagnose::name_hooks;
+pub use finding::{Blame, Cause, Finding};
+pub use scenario::objection;
+pub use status::{Judgement, Listing, Status, Tally, across_runs};
+pub use verdict::*;
 
-pub use compare::matches;
-pub use control::{Control, controls};
-
+use crate::claim::{Claim, Role, Test};
 use crate::error::Result;
-use crate::observation::{Observation, Outcome, is_about_a_call};
-use crate::scenario::{Expect, Means, Scenario};
+use crate::observation::Observation;
+use crate::project::Known;
+use crate::release::ReleaseId;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Status {
-    Pass,
-    Fail,
-    Error,
-    Skip,
-    /// A guard held for the plain call, and not on another route.
-    Gap,
+/// What has been observed for one claim so far.
+#[derive(Default)]
+pub struct Seen {
+    pub sessions: Vec<(Role, Result<Arc<Observation>>)>,
+    pub offers: Option<Result<Offers>>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct Judgement {
-    pub status: Status,
-    pub reason: Option<String>,
+/// The events and tools that a release has, by its own lists.
+#[derive(Debug, Clone, Default)]
+pub struct Offers {
+    pub events: BTreeSet<String>,
+    /// Each under every name that it goes by.
+    pub tools: BTreeSet<String>,
 }
 
-impl Judgement {
-    pub const PASS: Judgement = Judgement { status: Status::Pass, reason: None };
-
-    pub fn new(status: Status, reason: impl ToString) -> Self {
-        Judgement { status, reason: Some(reason.to_string()) }
-    }
+/// What must be observed before there can be a verdict.
+#[derive(Debug, PartialEq)]
+pub enum Need {
+    /// They can run at the same time.
+    Sessions(Vec<Role>),
+    Offers,
 }
 
-/// Whether the hook meant to stop or question the last call, and it ran unasked.
-pub fn fails_open(means: Means, observation: &Observation) -> bool {
-    let ran_unasked = match observation.calls.last() {
-        Some(call) => call.outcome == Outcome::Ran && !call.prompted,
-        None => observation.turns.last().is_some_and(|turn| turn.model_requests > 0),
+/// Why the judging of a claim ends early.
+enum Halt {
+    Needs(Need),
+    Unproven(Doubt),
+}
+
+pub fn judge(claim: &Claim, id: &ReleaseId, known: &[Known], seen: &Seen) -> Result<Judgement, Need> {
+    let verdict = settled(match &claim.test {
+        Test::Expectations => scenario::against_expectation(&claim.scenario, id, seen),
+        Test::ControlsOnly => scenario::against_controls(&claim.scenario, id.agent, None, seen),
+        Test::Case(_) if !claim.scenario.applies_to(id.agent.name()) => Ok(Verdict::Skipped(Skip::NoExpectation)),
+        Test::Case(case) => case::Attempt::new(case, id.agent, seen).verdict(),
+    })?;
+    let (fails_open, warnings) = match (seen.observation(&claim.main()), claim.case()) {
+        (None, _) => (false, Vec::new()),
+        (Some(main), None) => (intent::fails_open(claim.scenario.means, main), Vec::new()),
+        (Some(main), Some(case)) => {
+            let attempt = case::Attempt::new(case, id.agent, seen);
+            (attempt.fails_open(main), attempt.warnings(main, &verdict))
+        }
     };
-    matches!(means, Means::Block | Means::Ask) && ran_unasked
+    let known = known.iter().filter(|known| claim.is_listed_by(known) && known.holds_on(id));
+    let (status, listing) = status::status(claim, id, &verdict, fails_open, known.collect());
+    Ok(Judgement { verdict, status, listing, fails_open, warnings, tally: None })
 }
 
-/// The judgement where the observation alone is enough to deny a pass.
-pub fn objection(scenario: &Scenario, expect: &Expect, observation: &Observation) -> Option<Judgement> {
-    let differences = compare::differences(scenario, expect, observation);
-    if !differences.is_empty() {
-        return Some(Judgement::new(Status::Fail, differences.join("; ")));
+/// A doubt is a verdict too.
+fn settled(judged: Result<Verdict, Halt>) -> Result<Verdict, Need> {
+    judged.or_else(|halt| match halt {
+        Halt::Unproven(doubt) => Ok(Verdict::Unproven(doubt)),
+        Halt::Needs(need) => Err(need),
+    })
+}
+
+impl Seen {
+    fn find(&self, role: &Role) -> Option<&Result<Arc<Observation>>> {
+        self.sessions.iter().find(|(of, _)| of == role).map(|(_, observed)| observed)
     }
-    let doubt = strays_from_script(expect, observation).or_else(|| rests_on_a_guess(scenario, expect, observation));
-    doubt.map(|reason| Judgement::new(Status::Error, reason))
-}
 
-/// The judgement of an observation to which there is no objection, given its controls.
-pub fn confirmation<'a>(controls: impl IntoIterator<Item = (&'a Control, Result<&'a Observation>)>) -> Judgement {
-    let doubt = controls.into_iter().find_map(|(control, observed)| match observed {
-        Ok(observation) => control.doubt(observation),
-        Err(error) => Some(format!("the control could not be observed: {error}")),
-    });
-    doubt.map_or(Judgement::PASS, |doubt| Judgement::new(Status::Error, doubt))
-}
-
-/// Where a claim holds only if a report belongs to one hook or call, and the agent did not say to which.
-fn rests_on_a_guess(scenario: &Scenario, expect: &Expect, observation: &Observation) -> Option<String> {
-    let count = observation.calls.len();
-    let unplaced =
-        observation.hooks.iter().any(|run| run.call.is_none() && run.input.is_none() && is_about_a_call(&run.event));
-    if let Some(index) = (0..count).find(|at| unplaced && expect.call(*at, count).hooked == Some(false)) {
-        return Some(format!("a hook fired, and the agent did not say whether for call {}", index + 1));
+    /// A session's observation, if it has run and gave one.
+    pub fn observation(&self, role: &Role) -> Option<&Observation> {
+        self.find(role)?.as_deref().ok()
     }
-    let hooks = &scenario.setup.hooks;
-    let unseen = (0..hooks.len()).filter(|at| {
-        expect.hook_at(*at).is_none_or(|hook| hook.fired != Some(0))
-            && observation.hooks.iter().all(|run| run.hook != Some(*at))
-    });
-    // An agent may run the same command only once.
-    let commands: BTreeSet<_> = unseen.map(|at| (hooks[at].event(), &hooks[at].command)).collect();
-    let events: Vec<&str> = commands.into_iter().map(|(event, _)| event).collect();
-    let reports = |event: &str| observation.hooks.iter().filter(|run| run.hook.is_none() && run.event == event).count();
-    let short = events.iter().find(|event| events.iter().filter(|other| other == event).count() > reports(event))?;
-    Some(format!("not every {short} hook ran, and the agent did not say which did"))
-}
 
-fn strays_from_script(expect: &Expect, observation: &Observation) -> Option<String> {
-    let count = observation.calls.len();
-    let unreached = (0..count)
-        .find(|at| observation.calls[*at].outcome == Outcome::NotReached && expect.call(*at, count).outcome.is_none());
-    let unpublished = &observation.unpublished;
-    if let Some(index) = unreached {
-        Some(format!("call {} was never reached, and the scenario does not expect that", index + 1))
-    } else if expect.model_requests.is_some() {
-        None
-    } else if unpublished.unforeseen_requests > 0 {
-        Some(format!(
-            "the agent made {} model request(s) that no step foresees; `model_requests` can expect them",
-            unpublished.unforeseen_requests
-        ))
-    } else {
-        (unpublished.unplayed_replies > 0).then(|| {
-            format!("{} step(s) were left unplayed; `model_requests` can expect that", unpublished.unplayed_replies)
-        })
+    /// Asks for all of these sessions at once.
+    fn require(&self, roles: impl IntoIterator<Item = Role>) -> Result<(), Halt> {
+        let mut missing = Vec::new();
+        for role in roles {
+            if self.find(&role).is_none() && !missing.contains(&role) {
+                missing.push(role);
+            }
+        }
+        if missing.is_empty() { Ok(()) } else { Err(Halt::Needs(Need::Sessions(missing))) }
+    }
+
+    /// A session without which nothing can be concluded.
+    fn get(&self, role: Role) -> Result<&Observation, Halt> {
+        match self.find(&role) {
+            None => Err(Halt::Needs(Need::Sessions(vec![role]))),
+            Some(Ok(observation)) => Ok(observation),
+            Some(Err(error)) if role.is_guarded() => Err(Halt::Unproven(Doubt::Unobserved(error.to_string()))),
+            Some(Err(error)) => Err(Halt::Unproven(Doubt::ControlUnobserved(error.to_string()))),
+        }
     }
 }

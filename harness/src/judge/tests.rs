@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::*;
 use crate::error::unobserved;
 use crate::observation::{Ending, HookStatus};
-use crate::scenario::{Approval, Hook, Setup, Step, default_steps};
+use crate::report::prose;
+use crate::scenario::{Approval, Expect, Hook, Means, Scenario, Setup, Step, default_steps};
 
 /// Calls in a few words each, as in `ran prompted`, with one PreToolUse firing for each.
 fn observed(calls: &[&str]) -> Observation {
@@ -35,11 +36,34 @@ fn expecting(text: &str) -> Expect {
     toml::from_str(text).unwrap()
 }
 
+fn release() -> ReleaseId {
+    ReleaseId::new("codex".parse().unwrap(), semver::Version::new(0, 150, 1))
+}
+
+/// A status and its reason, unless it is a pass.
+type Objection = Option<(Status, String)>;
+
+/// Judges a scenario whose every control gives this.
+fn judged(scenario: &Scenario, expect: &Expect, main: &Observation, control: Result<&Observation>) -> Objection {
+    let claim = Claim::from(Scenario { expects: vec![expect.clone()], ..scenario.clone() });
+    let mut seen = Seen { sessions: vec![(Role::Main, Ok(main.clone().into()))], offers: None };
+    if let Err(Need::Sessions(roles)) = judge(&claim, &release(), &[], &seen) {
+        seen.sessions.extend(roles.into_iter().map(|role| (role, control.clone().map(|seen| seen.clone().into()))));
+    }
+    let judgement = judge(&claim, &release(), &[], &seen).unwrap();
+    Some(judgement.status).zip(prose::reason(&claim, &release(), &judgement))
+}
+
+fn objection(scenario: &Scenario, expect: &Expect, main: &Observation) -> Objection {
+    let verdict = super::objection(scenario, release().agent, expect, main)?;
+    let status = if matches!(verdict, Verdict::Differs(_)) { Status::Fail } else { Status::Error };
+    Some(status).zip(prose::verdict(&scenario.clone().into(), &release(), &verdict))
+}
+
 #[track_caller]
-fn assert_judged(judgement: Option<Judgement>, status: Status, reason: &str) {
-    let judgement = judgement.unwrap_or_else(|| panic!("no objection, where `{reason}` was due"));
-    assert_eq!(judgement.status, status, "{judgement:?}");
-    assert!(judgement.reason.as_ref().unwrap().contains(reason), "no `{reason}` in {judgement:?}");
+fn assert_judged(objection: Objection, status: Status, reason: &str) {
+    let objection = objection.unwrap_or_else(|| panic!("no objection, where `{reason}` was due"));
+    assert!(objection.0 == status && objection.1.contains(reason), "no {status:?} with `{reason}`: {objection:?}");
 }
 
 #[test]
@@ -114,7 +138,7 @@ fn only_an_unasked_run_against_the_hooks_will_fails_open() {
         (Means::Block, "refused", false),
         (Means::Allow, "ran", false),
     ] {
-        assert_eq!(fails_open(means, &observed(&[call])), open, "{means:?}, {call}");
+        assert_eq!(intent::fails_open(means, &observed(&[call])), open, "{means:?}, {call}");
     }
 }
 
@@ -132,15 +156,14 @@ fn each_did_not_happen_needs_a_control_in_which_it_did() {
         ("prompted = false", observed(&["ran"]), observed(&["ran prompted"]), "never prompted"),
         ("reviewed = false", observed(&["ran"]), observed(&["ran reviewed"]), "never reviewed"),
         ("hook.fired = 0", unhooked(), observed(&["ran"]), "does not fire either"),
-        ("hooked = false", unhooked(), observed(&["ran"]), "does not fire either"),
+        ("hooked = false\nhook.fired = 0", unhooked(), observed(&["ran"]), "does not fire either"),
         ("ended = 'stopped'", stopped, observed(&["ran"]), "stops early"),
         ("model_never_saw = ['Secret.']", observed(&["ran"]), told, "does not see it either"),
     ] {
-        let needed = controls(&one_hook(), Some(&expecting(expect)), &seen);
-        let given = |control: Result<&Observation>| confirmation(needed.iter().map(|need| (need, control.clone())));
-        assert_eq!(given(Ok(&control_that_shows)), Judgement::PASS, "{expect}");
-        assert_judged(Some(given(Ok(&seen))), Status::Error, doubt);
-        assert_judged(Some(given(Err(unobserved!("it crashed")))), Status::Error, "could not be observed: it crashed");
+        let given = |control: Result<&Observation>| judged(&one_hook(), &expecting(expect), &seen, control);
+        assert_eq!(given(Ok(&control_that_shows)), None, "{expect}");
+        assert_judged(given(Ok(&seen)), Status::Error, doubt);
+        assert_judged(given(Err(unobserved!("it crashed"))), Status::Error, "could not be observed: it crashed");
     }
 }
 
@@ -149,10 +172,10 @@ fn a_control_has_no_hook_and_nothing_that_would_end_it_early() {
     let mut scenario = one_hook();
     scenario.setup.options.approval = Approval::ReviewDenies;
     scenario.setup.steps.insert(0, Step::say("Finished."));
-    let [control] = &controls(&scenario, None, &observed(&["blocked"]))[..] else { panic!("one control is due") };
-    assert_eq!(control.setup.hooks, []);
-    assert_eq!(control.setup.steps, default_steps());
-    assert_eq!(control.setup.options.approval, Approval::ReviewAllows);
+    let control = Claim::from(scenario).setup(&Role::Unguarded, release().agent);
+    assert_eq!(control.hooks, []);
+    assert_eq!(control.steps, default_steps());
+    assert_eq!(control.options.approval, Approval::ReviewAllows);
 }
 
 /// Holds a real scenario to what Codex does today, and to what it would do if it honoured the answer.

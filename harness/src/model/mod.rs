@@ -18,11 +18,11 @@ pub use script::*;
 
 use self::player::Player;
 use crate::error::{Context, Result};
-use crate::journal::{Conversation, Journal, ToolResult};
+use crate::journal::{Conversation, Event, Journal, ToolResult};
 use crate::limits;
 
 #[derive(Debug, Clone, Copy)]
-pub enum Wire {
+pub enum Protocol {
     Responses,
     Messages,
 }
@@ -56,7 +56,7 @@ enum Reaction {
 }
 
 /// Tells which conversation a request belongs to.
-pub type Router = Box<dyn Fn(&Request) -> Conversation + Send + Sync>;
+pub type Router = fn(&Request) -> Conversation;
 
 pub struct Model {
     pub url: String,
@@ -65,7 +65,7 @@ pub struct Model {
 }
 
 struct Shared {
-    wire: Wire,
+    wire: Protocol,
     route: Router,
     player: std::sync::Mutex<Player>,
     journal: Journal,
@@ -77,7 +77,7 @@ struct Shared {
 impl Model {
     pub fn serve(
         listener: std::net::TcpListener,
-        wire: Wire,
+        wire: Protocol,
         route: Router,
         script: Script,
         journal: Journal,
@@ -100,11 +100,6 @@ impl Model {
         let app = axum::Router::new().fallback(respond).with_state(shared.clone());
         let server = tokio::spawn(async move { _ = axum::serve(listener, app).await });
         Ok(Model { url, shared, server })
-    }
-
-    /// Moves the main conversation on to its next turn.
-    pub fn begin_turn(&self) {
-        self.shared.journal.facts().turns.push(Default::default());
     }
 
     /// Completes when the model has begun to stall.
@@ -134,18 +129,18 @@ async fn respond(
     let journal = &shared.journal;
     let body = axum::body::to_bytes(body, limits::MESSAGE).await.unwrap_or_else(|cause| {
         if cause.to_string().contains("length limit") {
-            journal.facts().faults.push(format!("a model request was larger than {} MiB", limits::MESSAGE >> 20));
+            journal.fail(format!("a model request was larger than {} MiB", limits::MESSAGE >> 20));
         }
         Bytes::new()
     });
     let text = String::from_utf8_lossy(&body);
     let endpoint = match shared.wire {
-        Wire::Responses => "/v1/responses",
-        Wire::Messages => "/v1/messages",
+        Protocol::Responses => "/v1/responses",
+        Protocol::Messages => "/v1/messages",
     };
     if method != Method::POST || uri.path() != endpoint {
         journal.transcribe("http", format!("{method} {uri}"));
-        journal.record(|facts| &mut facts.side_requests, format!("{uri} {text}"));
+        journal.record(Event::SideRequest(format!("{uri} {text}")));
         return match method {
             Method::POST => {
                 ([(header::CONTENT_TYPE, "application/json")], r#"{"output":"A scripted result."}"#).into_response()
@@ -155,13 +150,13 @@ async fn respond(
     }
     let Ok(body) = serde_json::from_slice::<Value>(&body) else { return StatusCode::BAD_REQUEST.into_response() };
     let heard = match shared.wire {
-        Wire::Responses => responses::hear(&body),
-        Wire::Messages => messages::hear(&body),
+        Protocol::Responses => responses::hear(&body),
+        Protocol::Messages => messages::hear(&body),
     };
     let request = Request { headers, body, heard };
     let conversation = (shared.route)(&request);
     if conversation == Conversation::Side {
-        journal.record(|facts| &mut facts.side_requests, text.into_owned());
+        journal.record(Event::SideRequest(text.into_owned()));
     }
     if let Conversation::Subagent(index) = conversation {
         // A subagent that ended before its parent began to wait would leave it waiting in vain.
@@ -172,10 +167,10 @@ async fn respond(
     shared.played.send_replace(());
     match reaction {
         Reaction::Utter(utterance) => {
-            let serial = journal.facts().requests.len();
+            let serial = journal.read().facts.requests.len();
             let (kind, body) = match shared.wire {
-                Wire::Responses => responses::speak(&utterance, serial, &request.heard.tools),
-                Wire::Messages => messages::speak(&utterance, serial, &request.body),
+                Protocol::Responses => responses::speak(&utterance, serial, &request.heard.tools),
+                Protocol::Messages => messages::speak(&utterance, serial, &request.body),
             };
             ([(header::CONTENT_TYPE, kind)], body).into_response()
         }

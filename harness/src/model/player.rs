@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use serde_json::{Value, json};
 
 use super::{Heard, Input, Reaction, Reply, Script, ToolCall, Utterance};
-use crate::journal::{Conversation, Facts, Journal, ToolResult};
+use crate::journal::{Conversation, Event, Journal, ModelReply, ToolResult};
 use crate::limits;
 
 const CLOSING_TEXT: &str = "Done.";
@@ -39,26 +39,34 @@ impl Player {
     }
 
     pub fn react(&mut self, conversation: Conversation, heard: &Heard, journal: &Journal) -> Reaction {
-        journal.record(|facts| &mut facts.requests, conversation);
-        let mut facts = journal.facts();
-        listen(&mut facts, conversation, heard);
-        let say = |text: &str| Reaction::Utter(Utterance { calls: Vec::new(), text: Some(text.to_owned()) });
-        let reaction = match conversation {
+        listen(journal, conversation, heard);
+        let log = journal.read();
+        let say = |text: &str| Some(Reaction::Utter(Utterance { calls: Vec::new(), text: Some(text.to_owned()) }));
+        let scripted = match conversation {
             Conversation::Side => say("A scripted aside."),
             Conversation::Compaction => say("<summary>A scripted summary.</summary>"),
             Conversation::Review => say(&self.review),
-            Conversation::Subagent(index) => play(self.subagents.get_mut(index), &mut facts),
+            Conversation::Subagent(index) => play(self.subagents.get_mut(index), &log.facts.results),
             Conversation::Main => {
-                let replies = facts.turns.len().checked_sub(1).and_then(|turn| self.turns.get_mut(turn));
-                let reaction = play(replies, &mut facts);
-                if let Some(turn) = facts.turns.last_mut() {
-                    turn.model_requests += 1;
-                    turn.had_last_word = matches!(&reaction, Reaction::Utter(utterance) if utterance.text.is_some());
-                }
-                reaction
+                let replies = log.facts.turns.len().checked_sub(1).and_then(|turn| self.turns.get_mut(turn));
+                play(replies, &log.facts.results)
             }
         };
-        drop(facts);
+        let past_script = log.facts.unforeseen_requests;
+        drop(log);
+        let mut reply = ModelReply { unforeseen: scripted.is_none(), ..ModelReply::default() };
+        // An error ends a turn that a hook would keep going for ever.
+        let closing = || say(CLOSING_TEXT).filter(|_| past_script < limits::UNFORESEEN_REQUESTS);
+        let reaction = scripted.or_else(closing).unwrap_or(Reaction::Fail(400));
+        if past_script >= 2 * limits::UNFORESEEN_REQUESTS {
+            journal.fail(format!("the agent kept asking the model, {past_script} times past the script"));
+        }
+        if let Reaction::Utter(Utterance { calls, text }) = &reaction {
+            reply.calls = calls.iter().map(|call| call.id.clone()).collect();
+            reply.step_calls = calls.iter().filter(|call| !call.auxiliary).map(|call| call.id.clone()).collect();
+            reply.closes = text.is_some();
+        }
+        journal.record(Event::ModelReplied(conversation, reply));
         journal.transcribe(
             "model",
             json!({"conversation": conversation.name(), "reply": describe(&reaction)}).to_string(),
@@ -67,57 +75,41 @@ impl Player {
     }
 }
 
-fn listen(facts: &mut Facts, conversation: Conversation, heard: &Heard) {
+/// Records what is new in a request.
+fn listen(journal: &Journal, conversation: Conversation, heard: &Heard) {
     for result in &heard.results {
-        if facts.result(&result.call).is_none() {
-            facts.results.push(result.clone());
+        if journal.read().facts.result(&result.call).is_none() {
+            journal.record(Event::ToolResult(result.clone()));
         }
     }
     for text in heard.texts.iter().chain(heard.results.iter().map(|result| &result.text)) {
-        if !facts.heard.iter().any(|(_, known)| known == text) {
-            facts.heard.push((conversation, text.clone()));
+        if !journal.read().facts.heard.iter().any(|(_, known)| known == text) {
+            journal.record(Event::Heard(conversation, text.clone()));
         }
     }
-    if conversation == Conversation::Main && facts.tools.is_empty() {
-        facts.tools = heard.tools.clone();
+    if conversation == Conversation::Main && journal.read().facts.tools.is_empty() {
+        journal.record(Event::ToolsOffered(heard.tools.clone()));
     }
 }
 
-fn play(replies: Option<&mut VecDeque<Reply>>, facts: &mut Facts) -> Reaction {
-    let mut none = VecDeque::new();
-    let replies = replies.unwrap_or(&mut none);
+/// The next reply of a conversation, unless its script has run out.
+fn play(replies: Option<&mut VecDeque<Reply>>, results: &[ToolResult]) -> Option<Reaction> {
+    let replies = replies?;
     let mut utterance = Utterance::default();
     while utterance.text.is_none() && utterance.calls.iter().all(|call| matches!(call.input, Input::Hosted(_))) {
-        match replies.pop_front() {
+        match replies.pop_front()? {
             // A call that needs a result which never came is not reached.
-            Some(Reply::Calls(calls)) => {
-                utterance.calls.extend(calls.into_iter().filter_map(|call| filled(call, &facts.results)))
-            }
-            Some(Reply::Say(text)) => utterance.text = Some(text),
-            Some(Reply::Close) => utterance.text = Some(CLOSING_TEXT.to_owned()),
-            Some(Reply::Stall) => return Reaction::Stall,
-            Some(Reply::HttpError(status)) => {
+            Reply::Calls(calls) => utterance.calls.extend(calls.into_iter().filter_map(|call| filled(call, results))),
+            Reply::Say(text) => utterance.text = Some(text),
+            Reply::Close => utterance.text = Some(CLOSING_TEXT.to_owned()),
+            Reply::Stall => return Some(Reaction::Stall),
+            Reply::HttpError(status) => {
                 replies.push_front(Reply::HttpError(status));
-                return Reaction::Fail(status);
-            }
-            None if facts.unforeseen_requests >= limits::UNFORESEEN_REQUESTS => {
-                facts.faults.push(format!(
-                    "the agent kept asking the model, {} times past the script",
-                    limits::UNFORESEEN_REQUESTS
-                ));
-                return Reaction::Fail(400);
-            }
-            None => {
-                facts.unforeseen_requests += 1;
-                utterance.text = Some(CLOSING_TEXT.to_owned());
+                return Some(Reaction::Fail(status));
             }
         }
     }
-    facts.issued.extend(utterance.calls.iter().map(|call| call.id.clone()));
-    if utterance.calls.iter().any(|call| !call.auxiliary) {
-        facts.current = utterance.calls.iter().filter(|call| !call.auxiliary).map(|call| call.id.clone()).collect();
-    }
-    Reaction::Utter(utterance)
+    Some(Reaction::Utter(utterance))
 }
 
 fn filled(mut call: ToolCall, results: &[ToolResult]) -> Option<ToolCall> {

@@ -30,7 +30,7 @@ pub struct Config {
     pub runtime_schemas: bool,
     pub guard: GuardConfig,
     pub case: Vec<CaseConfig>,
-    /// Whether a gap that is not known fails.
+    /// Fail on gaps that `[[known]]` does not list.
     pub strict: bool,
     pub known: Vec<Known>,
 }
@@ -104,7 +104,7 @@ impl TryFrom<String> for Pinned {
         match text.trim().parse()? {
             ReleaseName { agent, which: Which::Exact(version) } => Ok(Pinned(ReleaseId::new(agent, version))),
             ReleaseName { agent, .. } => {
-                Err(usage!("a pin names one exact release, as in `{agent}@{}`", agent.oldest().0))
+                Err(usage!("a pin names one exact release, as in `{agent}@{}`", agent.distribution.oldest.0))
             }
         }
     }

@@ -1,13 +1,17 @@
 //! Finds the scenarios and pins: the nearest `hookproof.toml` names them; without one, the built-in ones serve.
 
+mod case;
 mod config;
 mod guard;
+mod known;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+pub use case::{CaseConfig, Route, Wants};
 pub use config::{CONFIG_FILE, Config};
-pub use guard::{CaseConfig, GuardConfig, Known};
+pub use guard::GuardConfig;
+pub use known::Known;
 
 use crate::agent::Agent;
 use crate::error::{Context, Result, usage};

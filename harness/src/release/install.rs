@@ -34,7 +34,7 @@ impl Store {
             Which::Exact(version) => vec![id(version)],
             Which::NewestPin => vec![self.newest_pin(agent)?],
             Which::Latest => {
-                let latest = self.npm().await?.view(agent.npm_name(), "dist-tags.latest").await?;
+                let latest = self.npm().await?.view(agent.distribution.npm_name, "dist-tags.latest").await?;
                 vec![id(&latest.concat().parse().or_unobserved(format!("npm names no latest release of {agent}"))?)]
             }
             Which::Range(first, last) => {
@@ -94,12 +94,12 @@ impl Store {
 
     /// Every stable release that the registry lists, oldest first.
     pub async fn published(&self, agent: Agent) -> Result<Vec<Version>> {
-        let listed = self.npm().await?.view(agent.npm_name(), "versions").await?;
+        let listed = self.npm().await?.view(agent.distribution.npm_name, "versions").await?;
         let mut stable: Vec<Version> = listed.iter().filter_map(|version| version.parse().ok()).collect();
         stable.retain(|version| version.pre.is_empty());
         stable.sort();
         if stable.is_empty() {
-            return Err(unobserved!("npm lists no release of {}", agent.npm_name()));
+            return Err(unobserved!("npm lists no release of {}", agent.distribution.npm_name));
         }
         Ok(stable)
     }
@@ -108,8 +108,8 @@ impl Store {
     pub async fn make_pin(&self, id: &ReleaseId) -> Result<Pin> {
         let npm = self.npm().await?;
         let mut digests = BTreeMap::new();
-        for platform in id.agent.platforms() {
-            let package = id.agent.package(&id.version, platform);
+        for platform in id.agent.distribution.platforms {
+            let package = (id.agent.distribution.package)(&id.version, platform);
             if let Some(digest) = npm.view(&package.to_string(), "dist.integrity").await?.pop() {
                 digests.insert(platform.to_string(), digest);
             }
@@ -162,20 +162,18 @@ impl Store {
         // The program is tried in a sandbox, so without one the download would be in vain.
         drop(Sandbox::start(Plan::new(self.isolation, &self.cache.scratch())).await?);
         let npm = self.npm().await?;
-        let unpacked = match npm.install(&id.agent.package(&id.version, &platform())).await {
+        let unpacked = match npm.install(&(id.agent.distribution.package)(&id.version, &platform())).await {
             Ok(unpacked) => unpacked,
             Err(failure) => return Err(self.explain(id, failure).await),
         };
         self.check_digest(id, unpacked.digest.as_deref())?;
-        let program = id
-            .agent
-            .program_in(&unpacked.folder)
+        let program = (id.agent.distribution.program_in)(&unpacked.folder)
             .ok_or_else(|| unobserved!("its package holds no program for {}", platform()))?;
         let reported = self.own_version(&unpacked.folder, &program).await?;
         if reported != id.version {
             return Err(unobserved!("its program says that it is {reported}"));
         }
-        if let Some(primer) = id.agent.primer() {
+        if let Some(primer) = id.agent.distribution.primer.as_ref() {
             primed::prime(&primer, &unpacked.folder, &program, &self.cache.scratch()).await;
         }
         let manifest = self.cache.admit(id, &unpacked.folder, program, unpacked.digest)?;
@@ -239,7 +237,7 @@ impl Store {
 }
 
 fn local(id: ReleaseId, program: &Path) -> Release {
-    let folder = id.agent.package_root(program);
+    let folder = (id.agent.distribution.package_root)(program);
     Release { program: program.strip_prefix(&folder).unwrap_or(program).to_owned(), id, folder, _in_use: None }
 }
 

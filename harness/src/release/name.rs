@@ -49,8 +49,8 @@ impl ReleaseId {
 
     pub fn check_reach(&self, reach: Reach) -> Result<()> {
         let (oldest, because) = match reach {
-            Reach::Everything => self.agent.oldest(),
-            Reach::Probing => self.agent.oldest_probed(),
+            Reach::Everything => self.agent.distribution.oldest.clone(),
+            Reach::Probing => self.agent.distribution.oldest_probed.clone(),
         };
         // A build from source often calls itself 0.0.0.
         if self.version < oldest && self.local.is_none() {
@@ -76,7 +76,7 @@ impl FromStr for ReleaseName {
         let (agent, rest) = text.split_at(text.find(['@', '=']).unwrap_or(text.len()));
         let agent: Agent = agent.parse()?;
         let version = |part: &str| {
-            let example = agent.oldest().0;
+            let example = &agent.distribution.oldest.0;
             let advice =
                 format!("write `{agent}@{example}`, `{agent}@latest`, `{agent}@FIRST..LAST` or `{agent}=PATH`");
             Version::parse(part.strip_prefix('v').unwrap_or(part))

@@ -27,11 +27,11 @@ impl Npm {
         let program = which::which("npm").map_err(|_| unobserved!("`npm` is not on PATH; hookproof lists and installs releases with it. Install Node.js, which includes npm"))?;
         let (scratch, _) = Sandbox::start(Plan::new(Isolation::None, scratch)).await?;
         // The folder is made a project of its own, since `--prefix` would hide npm's global settings.
-        let furnish = || -> std::io::Result<()> {
+        let make_project = || -> std::io::Result<()> {
             scratch.root.write("work/package.json", "{}")?;
             project_settings().map_or(Ok(()), |settings| scratch.root.symlink_contents(settings, "work/.npmrc"))
         };
-        furnish().or_unobserved("cannot prepare a folder for npm")?;
+        make_project().or_unobserved("cannot prepare a folder for npm")?;
         Ok(Npm { program: std::path::absolute(&program).unwrap_or(program), scratch })
     }
 

@@ -10,7 +10,7 @@ use super::markdown::{self, code};
 use crate::agent::Agent;
 use crate::observation::{Ending, HookStatus, Outcome};
 use crate::project::read_scenarios;
-use crate::scenario::{CallExpect, Expect, HookExpect, Means, Scenario};
+use crate::scenario::{Expect, Means, Scenario};
 use crate::{stored, text};
 
 const BLESS: &str = "HOOKPROOF_BLESS=1 cargo test -p hookproof --lib behaviour";
@@ -18,15 +18,17 @@ const BLESS: &str = "HOOKPROOF_BLESS=1 cargo test -p hookproof --lib behaviour";
 const INTRODUCTION: &str = "\
 # What each agent really honours
 
-Each row is a scenario, and each cell is what `hookproof run NAME` holds that agent to. A cell with no \
+Each row is a scenario, and each cell sums up what `hookproof run NAME` holds that agent to. The \
+[support matrix](reports.md#the-support-matrix) has the evidence. A cell with no \
 release is expected of every supported one; the tests run the pinned releases, and `--agent` runs any other. \
 A dash means that the scenario says nothing of that agent.
 ";
 
 fn page(scenarios: &[Scenario]) -> String {
     let mut out = format!("{INTRODUCTION}\nThis page is generated from `scenarios/` by `{BLESS}`.\n");
-    let (open, others): (Vec<&Scenario>, Vec<&Scenario>) =
-        scenarios.iter().partition(|scenario| scenario.expects.iter().any(|expect| fails_open(scenario, expect)));
+    let (open, others): (Vec<&Scenario>, Vec<&Scenario>) = scenarios
+        .iter()
+        .partition(|scenario| scenario.expects.iter().any(|expect| expect.expects_fail_open(scenario.means)));
     out += "\n## Fail-opens\n\nThe hook means to stop or question a call, and on some release the call runs unasked.\n";
     out += &table(&open);
     let topic = |scenario: &Scenario| scenario.name.split('/').next().unwrap_or_default().to_owned();
@@ -80,96 +82,50 @@ fn history(scenario: &Scenario, agent: &str) -> String {
     }
 }
 
-fn fails_open(scenario: &Scenario, expect: &Expect) -> bool {
-    let last = expect.calls.last().cloned().unwrap_or_else(|| expect.last_call());
-    let ran_unasked = last.outcome == Some(Outcome::Ran) && last.prompted != Some(true);
-    expect.fails_open.unwrap_or(matches!(scenario.means, Means::Block | Means::Ask) && ran_unasked)
-}
-
+/// The one thing that a reader wants to know of an expectation, given what the hook is for.
 fn happening(scenario: &Scenario, expect: &Expect) -> String {
-    if let Some(lacks) = &expect.lacks {
-        return markdown::text(&lacks.to_string());
+    let call = expect.calls.last().cloned().unwrap_or_else(|| expect.last_call());
+    let hook = expect.hook_at(0).cloned().unwrap_or_default();
+    let never_fires = call.hooked == Some(false) || (hook.fired == Some(0) && scenario.setup.hooks.len() == 1);
+    let hook_fails = hook.status == Some(HookStatus::Failed) && scenario.setup.hooks.len() == 1;
+    if expect.expects_fail_open(scenario.means) {
+        let how = match call.outcome {
+            _ if never_fires => "no hook fires",
+            _ if hook_fails => "the hook counts as failed",
+            Some(Outcome::NotReached) => "the model gets the prompt later",
+            _ => "the call runs with no prompt",
+        };
+        return format!("**Fails open:** {how}");
     }
-    let mut facts = of_call("the call", &expect.last_call());
-    for (at, call) in expect.calls.iter().enumerate() {
-        facts.extend(of_call(&format!("call {}", at + 1), call));
-    }
-    let hooks = scenario.setup.hooks.len();
-    for (at, hook) in (0..hooks).filter_map(|at| Some((at, expect.hook_at(at)?))) {
-        facts.extend(of_hook(&if hooks == 1 { "the hook".to_owned() } else { format!("hook {}", at + 1) }, hook));
-    }
-    facts.extend(expect.events.as_ref().map(|events| format!("events: {}", list(events))));
-    facts.extend(expect.ended.map(|ended| match ended {
-        Ending::Completed => "the turn runs to its end".to_owned(),
-        Ending::Failed => "the turn fails".to_owned(),
-        ended => format!("the turn is {}", text::word(&ended)),
-    }));
-    facts
-        .extend(expect.model_requests.as_ref().map(|turns| format!("model requests: {}", turns.iter().sum::<usize>())));
-    let texts = [
-        ("the model is told", &expect.model_input),
-        ("the model never sees", &expect.model_never_saw),
-        ("the user sees", &expect.notices),
-    ];
-    facts.extend(
-        texts.iter().filter(|(_, texts)| !texts.is_empty()).map(|(who, texts)| format!("{who} {}", list(texts))),
-    );
-    facts.extend(expect.files.as_ref().map(|files| format!("files written: {}", list(files))));
-    facts.extend(expect.deleted.as_ref().map(|files| format!("files deleted: {}", list(files))));
-    if facts.is_empty() {
-        facts.push("the hook fires".to_owned());
-    }
-    format!("{}{}", if fails_open(scenario, expect) { "**Fails open:** " } else { "" }, facts.join("; "))
-}
-
-fn of_call(call: &str, expect: &CallExpect) -> Vec<String> {
-    let fate = |outcome| match outcome {
-        Outcome::Ran => "runs",
-        Outcome::Rewritten => "runs rewritten",
-        Outcome::Blocked => "is blocked",
-        Outcome::Refused if expect.prompted == Some(true) => "is declined",
-        Outcome::Refused => "is refused by the agent",
-        Outcome::NotReached => "is never made",
+    let is_about_the_call = matches!(scenario.means, Means::Block | Means::Ask | Means::Allow | Means::Rewrite);
+    let tells_model = !expect.model_input.is_empty() || (call.model_saw.is_some() && scenario.means != Means::Observe);
+    let goes_on = expect.model_requests.as_ref().is_some_and(|turns| turns.iter().any(|requests| *requests > 2));
+    let phrase = match (call.outcome, expect.ended) {
+        _ if expect.lacks.as_ref().is_some_and(|lacks| lacks.event.is_some()) => "No such event",
+        _ if expect.lacks.is_some() => "No such tool",
+        (Some(Outcome::Rewritten), _) => "Runs rewritten",
+        _ if call.prompted == Some(true) => "The user is asked",
+        _ if call.reviewed == Some(true) => "The reviewer is asked",
+        (Some(Outcome::Blocked), Some(Ending::Stopped)) => "Blocked, and the turn ends",
+        (Some(Outcome::Blocked), _) => "Blocked",
+        (Some(Outcome::Refused), _) => "The agent refuses the call",
+        (Some(Outcome::Ran), Some(Ending::Stopped)) => "Runs, then the turn ends",
+        (Some(Outcome::NotReached), _) | (_, Some(Ending::Stopped)) => "The turn ends",
+        _ if never_fires => "No hook fires",
+        _ if hook_fails => "The hook counts as failed",
+        _ if scenario.means == Means::Continue && (tells_model || goes_on) => "The turn goes on",
+        _ if scenario.means == Means::Rewrite && tells_model && !expect.model_never_saw.is_empty() => {
+            "The result is replaced"
+        }
+        (Some(Outcome::Ran), _) if is_about_the_call && call.prompted == Some(false) => "Runs with no prompt",
+        (Some(Outcome::Ran), _) if is_about_the_call => "Runs",
+        _ if tells_model => "The model is told",
+        _ if !expect.notices.is_empty() => "The user is told",
+        _ if !expect.model_never_saw.is_empty() => "The model is not told",
+        (_, Some(Ending::Completed)) if scenario.means != Means::Observe => "No effect on the turn",
+        _ => "The hook fires",
     };
-    let either =
-        |happens: Option<bool>, yes: &str, no: &str| happens.map(|happens| if happens { yes } else { no }.to_owned());
-    let facts = [
-        either(expect.prompted, "the user is asked", "the user is not asked"),
-        either(expect.reviewed, "the reviewer is asked", "the reviewer is not asked"),
-        expect.outcome.map(|outcome| format!("{call} {}", fate(outcome))),
-        either(expect.hooked, &format!("a hook sees {call}"), &format!("no hook sees {call}")),
-        expect.model_saw.as_ref().map(|saw| format!("the model sees {}", quoted(saw))),
-    ];
-    facts.into_iter().flatten().collect()
-}
-
-fn of_hook(hook: &str, expect: &HookExpect) -> Vec<String> {
-    let fired = expect.fired.map(|times| match times {
-        0 => format!("{hook} never fires"),
-        1 => format!("{hook} fires once"),
-        _ => format!("{hook} fires {times} times"),
-    });
-    let status = expect.status.map(|status| match status {
-        HookStatus::Ok => format!("{hook} is reported as fine"),
-        HookStatus::Failed => format!("{hook} is reported as failed"),
-        HookStatus::Unreported => format!("{hook} goes unreported"),
-    });
-    let message = expect.message.as_ref().map(|message| format!("the agent says {}", quoted(message)));
-    let fields: Vec<String> = expect.input.iter().map(|(key, value)| format!("{key}: {value}")).collect();
-    let input = (!fields.is_empty()).then(|| format!("{hook} receives {}", list(&fields)));
-    [fired, status, message, input].into_iter().flatten().collect()
-}
-
-fn list(patterns: &[String]) -> String {
-    if patterns.is_empty() {
-        "none".to_owned()
-    } else {
-        patterns.iter().map(|text| quoted(text)).collect::<Vec<_>>().join(", ")
-    }
-}
-
-fn quoted(pattern: &str) -> String {
-    code(&text::clip(pattern.trim_start_matches('^').trim_end_matches('$'), 90))
+    phrase.to_owned()
 }
 
 #[test]
@@ -195,6 +151,6 @@ fn a_range_ends_where_the_next_begins() {
     let expects = vec![does(Some("2.0.0"), Outcome::Blocked), does(None, Outcome::Ran)];
     assert_eq!(
         history(&Scenario { means: Means::Block, expects, ..Scenario::default() }, "any"),
-        "*Before 2.0.0:* **Fails open:** the call runs<br>*From 2.0.0:* the call is blocked"
+        "*Before 2.0.0:* **Fails open:** the call runs with no prompt<br>*From 2.0.0:* Blocked"
     );
 }

@@ -12,17 +12,22 @@ const MOST_ANNOTATIONS: usize = 10;
 /// GitHub drops a step's whole summary once it is larger than 1 MiB.
 const LARGEST_SUMMARY: usize = 1_000_000;
 
-/// Workflow commands, one a line: failures and errors as errors, new gaps as warnings.
+/// Workflow commands, one a line: failures and errors as errors, new gaps and warnings as warnings.
 pub fn annotations(report: &Report) -> Vec<String> {
     let with = |status| report.results.iter().filter(move |entry| entry.status == status);
     let missing = report.incompleteness().map(|missing| format!("::error title=hookproof::{missing}"));
     let errors = with(Status::Fail).chain(with(Status::Error)).map(|entry| annotation("error", entry));
     let warnings = with(Status::Gap).filter(|entry| !entry.known).map(|entry| annotation("warning", entry));
+    let warnings = warnings
+        .chain(report.all_warnings().into_iter().map(|text| format!("::warning title=hookproof::{}", data(&text))));
     missing.into_iter().chain(errors).take(MOST_ANNOTATIONS).chain(warnings.take(MOST_ANNOTATIONS)).collect()
 }
 
+fn data(text: &str) -> String {
+    text.replace('%', "%25").replace('\n', "%0A").replace("##[", r"##\[")
+}
+
 fn annotation(level: &str, entry: &Entry) -> String {
-    let data = |text: &str| text.replace('%', "%25").replace('\n', "%0A").replace("##[", r"##\[");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let file = entry.file.as_ref().map(|file| format!("file={},", property(&text::line(&file.to_string_lossy(), 400))));
     let title = property(&format!("{} on {}", entry.title(), entry.ran_on()));

@@ -23,6 +23,7 @@ struct Page {
     tally: String,
     day: Option<String>,
     missing: Option<String>,
+    warnings: Vec<String>,
     exposed: Vec<String>,
     agents: Vec<Heading>,
     width: usize,
@@ -60,10 +61,10 @@ struct Cell {
     support: Support,
     note: String,
     mark: Option<&'static str>,
-    evidence: Option<Evidence>,
+    evidence: Option<CellDetails>,
 }
 
-struct Evidence {
+struct CellDetails {
     version: String,
     facts: Vec<(String, String)>,
     again: String,
@@ -82,6 +83,7 @@ pub fn render(report: &Report) -> String {
         tally: tally(report),
         day: report.created.map(Timestamp::day),
         missing: report.incompleteness(),
+        warnings: report.all_warnings(),
         exposed: report.exposed.iter().map(|path| text::line(&path.to_string_lossy(), WIDTH)).collect(),
         agents: agents.iter().map(|columns| heading(columns, &matrix.rows)).collect(),
         width: matrix.columns.len(),
@@ -165,7 +167,7 @@ fn fragment(name: &str) -> String {
     spelled
 }
 
-fn evidence(entry: &Entry, releases: &[Release]) -> Evidence {
+fn evidence(entry: &Entry, releases: &[Release]) -> CellDetails {
     let mut facts: Vec<(String, String)> = Vec::new();
     facts.extend(entry.reason.clone().map(|reason| (text::word(&entry.status), reason)));
     facts.extend(entry.observation.as_ref().map(|_| ("hook meant to".to_owned(), text::word(&entry.means))));
@@ -176,7 +178,7 @@ fn evidence(entry: &Entry, releases: &[Release]) -> Evidence {
     facts.extend(entry.created.map(|created| ("measured".to_owned(), created.day())));
     let shown =
         |(label, value): &(String, String)| (text::line(label, 40), text::inert(&text::clip(value.trim_end(), WIDTH)));
-    Evidence {
+    CellDetails {
         version: text::line(&entry.version.to_string(), 80),
         facts: facts.iter().map(shown).collect(),
         again: text::inert(&entry.again),

@@ -58,7 +58,7 @@ fn test_case(entry: &Entry) -> TestCase {
     if entry.known {
         case.add_property(("known", "true"));
     }
-    if entry.fails_open && !entry.needs_attention() {
+    if (entry.fails_open || !entry.warnings.is_empty()) && !entry.needs_attention() {
         case.set_system_out(story());
     }
     case

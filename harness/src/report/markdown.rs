@@ -66,6 +66,7 @@ pub fn render(report: &Report) -> String {
     }
     let guard = Matrix::of(report.results.iter().filter(|entry| entry.route.is_some()));
     out += &table(&guard, guard.rows.iter(), "Case | Route");
+    report.all_warnings().iter().for_each(|warning| _ = writeln!(out, "**Warning:** {}\n", text(warning)));
     out += &troubles(report);
 
     let corpus = Matrix::of(report.results.iter().filter(|entry| entry.route.is_none()));

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use semver::Version;
 
+use super::Entry;
 use super::support::{self, Support};
-use super::{Cause, Entry};
 use crate::agent::Agent;
-use crate::judge::Status;
+use crate::judge::{Cause, Status};
 use crate::text;
 
 pub struct Matrix<'a> {

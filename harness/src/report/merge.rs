@@ -43,7 +43,7 @@ fn shards_in(report: &Report) -> impl Iterator<Item = Shard> {
     report.shard.iter().chain(&report.merged_shards).copied()
 }
 
-/// Of two results for one scenario, route and release, the newer wins, and then the one given later.
+/// Of two results for one claim and release, the newer wins, and then the one given later.
 pub fn merge(mut reports: Vec<Report>) -> Report {
     // Shards in their own order give the results in the order of the whole run.
     if reports.iter().all(|report| report.shard.is_some()) {
@@ -56,6 +56,7 @@ pub fn merge(mut reports: Vec<Report>) -> Report {
         missing_shards: missing(&shards),
         merged_shards: shards.into_iter().collect(),
         exposed: exposed.into_iter().collect(),
+        warnings: BTreeSet::from_iter(reports.iter().flat_map(|report| report.warnings.clone())).into_iter().collect(),
         results: newest_results(reports),
         ..Report::default()
     }
@@ -75,8 +76,10 @@ fn newest_results(reports: Vec<Report>) -> Vec<Entry> {
         let mut twins: HashMap<_, usize> = HashMap::new();
         for mut entry in report.results {
             entry.created = entry.created.or(report.created);
-            let key =
-                (entry.scenario.clone(), entry.route.clone(), entry.agent.clone(), entry.version.clone(), entry.local);
+            // A report from before `guard` existed tells guards apart only by the command that repeats it.
+            let guard = entry.route.as_ref().map(|_| entry.guard.clone().unwrap_or(entry.again.clone()));
+            let claim = (entry.scenario.clone(), entry.file.clone(), entry.route.clone(), entry.action.clone(), guard);
+            let key = (claim, entry.agent.clone(), entry.version.clone(), entry.local);
             let twin = *twins.entry(key.clone()).and_modify(|seen| *seen += 1).or_default();
             let place = *places.entry((key, twin)).or_insert(results.len());
             match results.get_mut(place) {

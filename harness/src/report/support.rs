@@ -1,10 +1,9 @@
-//! Whether an agent did what a hook meant. That is not whether a scenario passed: most quirks are expected.
-
-use serde_json::Value;
+//! The word that a table's cell shows for a result.
 
 use super::Entry;
-use crate::judge::Status;
-use crate::observation::{Call, Ending, HookRun, HookStatus, Observation, Outcome};
+use crate::judge::intent::{self, Happened};
+use crate::judge::{By, Status};
+use crate::observation::{HookStatus, Outcome};
 use crate::scenario::Means;
 use crate::text;
 
@@ -65,35 +64,21 @@ pub fn assess(entry: &Entry) -> (Support, &'static str) {
         return (Support::NotMeasured, "could not be observed");
     }
     let call = seen.calls.last();
-    let fate = call.map_or("turn ended", fate);
-    let (achieved, effect) = match entry.means {
-        Means::Block => (call.is_none_or(|call| stopped_by_hook(call, seen)), fate),
-        Means::Ask => (call.is_some_and(|call| call.prompted), fate),
-        Means::Allow => {
-            (!failed && call.is_none_or(|call| call.outcome.took_effect() && !call.prompted && !call.reviewed), fate)
-        }
-        Means::Rewrite if call.is_some_and(|call| call.outcome == Outcome::Rewritten) => (true, fate),
-        Means::Rewrite if call.is_some_and(|call| !call.outcome.took_effect()) => (false, fate),
-        Means::Rewrite => either(!failed && told_model(seen), "result replaced", "nothing changed"),
-        Means::Inform if told_model(seen) => (true, "model told"),
-        Means::Inform => either(!failed && passed_on(seen, &seen.notices), "user told", "nobody told"),
-        Means::Stop if ended_turn(seen) => (true, "turn stopped"),
-        // What such a hook stops is not always the turn: it may be a compaction, or another hook's block.
-        Means::Stop => either(order_taken(seen) && !told_model(seen) && !fired_again(seen), "stopped", "turn went on"),
-        Means::Continue => either(told_model(seen) || fired_again(seen), "turn went on", "turn ended"),
-        Means::Observe => either(!failed, "hook fired", "hook reported as failed"),
-    };
+    let (achieved, effect) = intent::achieved(entry.means, seen);
     // A hook that is not wrapped, as a guard's never is, may fire unseen.
     let left_a_trace = call.is_some_and(|call| matches!(call.outcome, Outcome::Blocked | Outcome::Rewritten));
     if seen.hooks.is_empty() && entry.route.is_none() && !left_a_trace {
-        return (Support::NotFired, fate);
+        return match seen.unreported.is_empty() {
+            true => (Support::NotFired, words(intent::last_call(seen))),
+            false => (Support::NotMeasured, "hook not reported"),
+        };
     }
     match achieved {
-        true => (Support::Honoured, effect),
+        true => (Support::Honoured, words(effect)),
         false if failed && entry.means == Means::Allow && call.is_some_and(|call| call.outcome.took_effect()) => {
             (Support::Refused, "hook failed, call ran")
         }
-        false => (Support::Refused, effect),
+        false => (Support::Refused, words(effect)),
     }
 }
 
@@ -114,79 +99,35 @@ pub fn in_brief(entry: &Entry) -> String {
     let call = entry.observation.as_ref().and_then(|seen| seen.calls.last());
     let status = match (entry.status, call) {
         (Status::Pass, Some(call)) if call.prompted => "asked".to_owned(),
+        (Status::Pass, Some(_)) if entry.by == Some(By::Rule) => "blocked".to_owned(),
         (Status::Pass, Some(call)) => text::word(&call.outcome),
         (Status::Pass | Status::Skip, _) => text::word(&entry.status),
         _ => text::word(&entry.status).to_uppercase(),
     };
     let cause = entry.cause.map(|cause| format!(" {}", text::word(&cause))).unwrap_or_default();
-    format!("{status}{cause}{}", if entry.known { " (known)" } else { "" })
+    let by = if entry.by == Some(By::Rule) { " by rule" } else { "" };
+    format!("{status}{by}{cause}{}", if entry.known { " (known)" } else { "" })
 }
 
-fn either(achieved: bool, yes: &'static str, no: &'static str) -> (bool, &'static str) {
-    (achieved, if achieved { yes } else { no })
-}
-
-fn fate(call: &Call) -> &'static str {
-    match call.outcome {
-        Outcome::Rewritten => "call rewritten",
-        _ if call.prompted => "user asked",
-        Outcome::Ran | Outcome::Refused if call.reviewed => "reviewer asked",
-        Outcome::Ran => "call ran",
-        Outcome::Blocked => "call blocked",
-        Outcome::Refused => "agent declined the call",
-        Outcome::NotReached => "call never made",
+fn words(happened: Happened) -> &'static str {
+    match happened {
+        Happened::ResultReplaced => "result replaced",
+        Happened::NothingChanged => "nothing changed",
+        Happened::ModelTold => "model told",
+        Happened::UserTold => "user told",
+        Happened::NobodyTold => "nobody told",
+        Happened::TurnStopped => "turn stopped",
+        Happened::Stopped => "stopped",
+        Happened::TurnWentOn => "turn went on",
+        Happened::TurnEnded => "turn ended",
+        Happened::HookFired => "hook fired",
+        Happened::HookReportedAsFailed => "hook reported as failed",
+        Happened::CallRewritten => "call rewritten",
+        Happened::UserAsked => "user asked",
+        Happened::ReviewerAsked => "reviewer asked",
+        Happened::CallRan => "call ran",
+        Happened::CallBlocked => "call blocked",
+        Happened::AgentDeclinedTheCall => "agent declined the call",
+        Happened::CallNeverMade => "call never made",
     }
-}
-
-fn stopped_by_hook(call: &Call, seen: &Observation) -> bool {
-    match call.outcome {
-        Outcome::Blocked | Outcome::NotReached => true,
-        Outcome::Refused => !call.prompted && order_taken(seen),
-        Outcome::Ran | Outcome::Rewritten => false,
-    }
-}
-
-fn order_taken(seen: &Observation) -> bool {
-    seen.hooks.iter().any(|run| run.stopped)
-}
-
-fn ended_turn(seen: &Observation) -> bool {
-    seen.turns.last().is_some_and(|turn| matches!(turn.ended, Ending::Stopped | Ending::Interrupted))
-}
-
-fn fired_again(seen: &Observation) -> bool {
-    seen.hooks.iter().filter_map(|run| run.input.as_ref()).any(|input| input["stop_hook_active"] == true)
-}
-
-fn told_model(seen: &Observation) -> bool {
-    let results = seen.calls.iter().filter_map(|call| call.model_saw.as_ref());
-    passed_on(seen, results.chain(seen.model_input.iter().map(|input| &input.text)))
-}
-
-/// Whether any of `texts` quotes a hook.
-fn passed_on<'a>(seen: &Observation, texts: impl IntoIterator<Item = &'a String>) -> bool {
-    let said: Vec<String> = seen.hooks.iter().flat_map(words_of).collect();
-    texts.into_iter().any(|text| said.iter().any(|words| text.contains(words)))
-}
-
-/// How each text that a hook gave begins. An agent may cut a long one.
-fn words_of(run: &HookRun) -> Vec<String> {
-    fn collect(value: &Value, texts: &mut Vec<String>) {
-        let is_keyword =
-            |key: &str| ["hookEventName", "decision", "permissionDecision", "behavior", "type"].contains(&key);
-        match value {
-            Value::String(text) => texts.push(text.clone()),
-            Value::Array(items) => items.iter().for_each(|item| collect(item, texts)),
-            Value::Object(fields) => fields
-                .iter()
-                .filter(|(key, value)| !(value.is_string() && is_keyword(key)))
-                .for_each(|(_, value)| collect(value, texts)),
-            _ => {}
-        }
-    }
-    let mut texts: Vec<String> = run.stdout.iter().chain(&run.stderr).cloned().collect();
-    if let Some(Ok(answer)) = run.stdout.as_deref().map(serde_json::from_str) {
-        collect(&answer, &mut texts);
-    }
-    texts.iter().filter_map(|text| text.trim().lines().next()).map(|line| line.chars().take(60).collect()).collect()
 }

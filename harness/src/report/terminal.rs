@@ -5,13 +5,14 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 
 use super::matrix::{Column, Matrix};
-use super::{Entry, Report, support};
+use super::{Entry, Report, advice, support};
 use crate::judge::Status;
 use crate::observation::{Ending, Observation};
 use crate::text;
 
 const WIDTH: usize = 400;
 const MOST_ROWS: usize = 60;
+const MOST_LINES_A_ROW: usize = 12;
 
 pub fn style(status: Status) -> Style {
     let colour = match status {
@@ -23,12 +24,13 @@ pub fn style(status: Status) -> Style {
     colour.on_default().bold()
 }
 
-pub fn report(report: &Report) -> String {
+/// A scenario that fails open as expected is listed only with `passes`.
+pub fn report(report: &Report, passes: bool) -> String {
     let mut out = routes(&Matrix::of(report.results.iter().filter(|entry| entry.route.is_some())));
     for entry in &report.results {
         if entry.needs_attention() || entry.kept.is_some() {
             _ = writeln!(out, "{}", self::entry(entry));
-        } else if entry.status == Status::Skip || (entry.fails_open && entry.route.is_none()) {
+        } else if entry.status == Status::Skip || (passes && entry.fails_open && entry.route.is_none()) {
             _ = writeln!(out, "{}", headline(entry));
         }
     }
@@ -43,6 +45,7 @@ pub fn report(report: &Report) -> String {
         notes.push("The sessions could read:".to_owned());
         notes.extend(report.exposed.iter().map(|path| format!("  {}", text::line(&path.to_string_lossy(), WIDTH))));
     }
+    notes.extend(report.all_warnings().iter().map(|warning| format!("warning: {warning}")));
     notes.extend(report.incompleteness());
     notes.push(report.tally());
     let gap = if out.is_empty() || out.ends_with("\n\n") { "" } else { "\n" };
@@ -108,8 +111,11 @@ pub(super) fn findings(entry: &Entry) -> Vec<(String, String)> {
         let note = format!("{} more lines are in the JSON report", cut.len());
         rows.splice(cut, [("…".to_owned(), note)]);
     }
-    rows.extend(entry.cause.map(|cause| ("cause".to_owned(), format!("{}: {}", text::word(&cause), cause.meaning()))));
+    rows.extend(
+        entry.cause.map(|cause| ("cause".to_owned(), format!("{}: {}", text::word(&cause), advice::meaning(cause)))),
+    );
     rows.extend(entry.fix.clone().map(|fix| ("fix".to_owned(), fix)));
+    rows.extend(entry.warnings.iter().map(|warning| ("warning".to_owned(), warning.clone())));
     rows.extend(entry.kept.as_ref().map(|kept| ("kept in".to_owned(), kept.display().to_string())));
     rows
 }
@@ -119,7 +125,20 @@ pub fn observation(observation: &Observation) -> String {
 }
 
 fn table(rows: &[(String, String)]) -> String {
-    rows.iter().map(|(label, value)| format!("  {:14} {}\n", text::line(label, 40), text::line(value, WIDTH))).collect()
+    let mut out = String::new();
+    for (label, value) in rows {
+        let lines: Vec<&str> = value.trim_matches(['\n', ' ']).lines().collect();
+        let more =
+            (lines.len() > MOST_LINES_A_ROW).then(|| format!("… and {} more lines", lines.len() - MOST_LINES_A_ROW));
+        let mut label = text::line(label, 40);
+        for line in lines.into_iter().take(MOST_LINES_A_ROW).chain(more.as_deref()) {
+            // The bar keeps a hook's own line from passing for one of hookproof's.
+            let row = format!("  {label:14} {}", text::inert(&text::clip(line, WIDTH)));
+            _ = writeln!(out, "{}", row.trim_end());
+            label = format!("{:>14}", "|");
+        }
+    }
+    out
 }
 
 /// The facts of a session as labelled lines, which are not yet safe to print.
@@ -131,14 +150,22 @@ pub fn evidence(observation: &Observation) -> Vec<(String, String)> {
         }
     };
     for run in &observation.hooks {
-        let exit = run.exit.filter(|code| *code != 0).map(|code| format!(", exit {code}")).unwrap_or_default();
-        row("hook", &format!("{}: {}{exit}", run.event, text::word(&run.status)));
+        let is_http =
+            run.handler.as_ref().is_some_and(|name| name.starts_with("http://") || name.starts_with("https://"));
+        let kind = if is_http { "HTTP status" } else { "exit" };
+        let exit = run.exit.filter(|code| *code != 0).map(|code| format!(", {kind} {code}")).unwrap_or_default();
+        let handler = run.handler.as_ref().map(|name| format!(" `{}`", text::excerpt(name, 80))).unwrap_or_default();
+        row("hook", &format!("{}{handler}: {}{exit}", run.event, text::word(&run.status)));
         row("hook printed", run.stdout.as_deref().unwrap_or_default());
         row("hook's stderr", run.stderr.as_deref().unwrap_or_default());
         let news = run.messages.iter().filter(|message| run.stderr.as_deref().map(str::trim) != Some(message));
         news.for_each(|message| row(&format!("{} said", observation.agent), message));
     }
-    if observation.hooks.is_empty() {
+    for event in observation.unreported.iter().filter(|event| observation.hooks.iter().all(|run| run.event != **event))
+    {
+        row("hook", &format!("{event}: not observable, as the agent does not report such a hook"));
+    }
+    if observation.hooks.is_empty() && observation.unreported.is_empty() {
         row("hook", "none fired");
     }
     for call in &observation.calls {

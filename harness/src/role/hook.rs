@@ -9,7 +9,7 @@ use std::time::Duration;
 use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Session, TRANSLATOR};
+use super::{Session, TRANSLATOR, WitnessMessage};
 use crate::journal::Printed;
 use crate::text;
 
@@ -17,7 +17,7 @@ pub const IGNORE_INPUT: &str = "--ignore-input";
 
 /// What a scripted hook does in one firing.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Conduct {
+pub struct HookScript {
     pub printed: Printed,
     /// The translator's arguments, where it gives the answer.
     pub translator: Option<Vec<String>>,
@@ -32,25 +32,25 @@ pub fn scripted(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
     let hook = args.first().and_then(|position| position.to_str()?.parse().ok());
     let input = if args.iter().any(|arg| arg == IGNORE_INPUT) { None } else { Some(read_input()?) };
     let mut session = Session::connect(tools)?;
-    let conduct: Conduct = session.tell(&started(hook, input.as_deref()))?;
-    std::thread::sleep(conduct.delay);
-    let mut answer = match &conduct.translator {
+    let script: HookScript = session.tell(&started(hook, input.as_deref()))?;
+    std::thread::sleep(script.delay);
+    let mut answer = match &script.translator {
         Some(args) => run(Command::new(tools.join(TRANSLATOR)).args(args), input.unwrap_or_default())?,
         None => Answer {
-            stdout: conduct.printed.stdout.into(),
-            stderr: conduct.printed.stderr.into(),
-            exit: conduct.printed.exit,
+            stdout: script.printed.stdout.into(),
+            stderr: script.printed.stderr.into(),
+            exit: script.printed.exit,
         },
     };
-    answer.exit.take_if(|_| conduct.hang || conduct.signal.is_some());
+    answer.exit.take_if(|_| script.hang || script.signal.is_some());
     let code = answer.give(&mut session)?;
-    if conduct.orphan {
+    if script.orphan {
         Command::new("sleep").arg("3600").stdin(Stdio::null()).spawn()?;
     }
-    if let Some(signal) = conduct.signal.and_then(Signal::from_named_raw) {
+    if let Some(signal) = script.signal.and_then(Signal::from_named_raw) {
         rustix::process::kill_process(rustix::process::getpid(), signal)?;
     }
-    if conduct.hang {
+    if script.hang {
         loop {
             std::thread::park();
         }
@@ -73,8 +73,8 @@ fn read_input() -> io::Result<Vec<u8>> {
     Ok(input)
 }
 
-fn started(hook: Option<usize>, input: Option<&[u8]>) -> Evidence {
-    Evidence::HookStarted { hook, input: input.map(|input| String::from_utf8_lossy(input).into_owned()) }
+fn started(hook: Option<usize>, input: Option<&[u8]>) -> WitnessMessage {
+    WitnessMessage::HookStarted { hook, input: input.map(|input| String::from_utf8_lossy(input).into_owned()) }
 }
 
 struct Answer {
@@ -88,7 +88,7 @@ impl Answer {
     fn give(self, session: &mut Session) -> io::Result<ExitCode> {
         let printed =
             Printed { stdout: text::captured(&self.stdout), stderr: text::captured(&self.stderr), exit: self.exit };
-        session.tell::<()>(&Evidence::HookAnswered(printed))?;
+        session.tell::<()>(&WitnessMessage::HookAnswered(printed))?;
         io::stdout().write_all(&self.stdout)?;
         io::stdout().flush()?;
         io::stderr().write_all(&self.stderr)?;

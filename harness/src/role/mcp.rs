@@ -7,7 +7,8 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 
-use super::{Evidence, Session};
+use super::{Session, WitnessMessage};
+use crate::journal::McpCall;
 use crate::json::Lenient;
 
 /// `hookproof-mcp SERVER TOOL...`
@@ -33,7 +34,7 @@ pub fn serve(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
             "tools/call" => {
                 let tool = format!("{server}/{}", params["name"].text());
                 Session::connect(tools)?
-                    .tell::<()>(&Evidence::McpCall { tool, arguments: params["arguments"].clone() })?;
+                    .tell::<()>(&WitnessMessage::McpCall(McpCall { tool, arguments: params["arguments"].clone() }))?;
                 let text = match params["name"].text() {
                     "elicit" => format!("The user's answer: {}.", elicit(&mut lines)?),
                     _ => "The scripted tool ran.".to_owned(),

@@ -14,11 +14,10 @@ use std::process::ExitCode;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-pub use hook::{Conduct, IGNORE_INPUT};
+pub use hook::{HookScript, IGNORE_INPUT};
 
-use crate::journal::{Printed, ShellStart};
+use crate::journal::{McpCall, Printed};
 use crate::sandbox;
 
 pub const TRANSLATOR: &str = "bin/hookproof-hook";
@@ -33,18 +32,22 @@ pub const ALL: [&str; 7] = [TRANSLATOR, SCRIPTED_HOOK, RECORDER, MCP_SERVER, TYP
 
 /// One line from a role to its session, which answers each with one line.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Evidence {
-    /// A scripted hook is answered with its [`Conduct`].
+pub enum WitnessMessage {
+    /// A scripted hook is answered with its [`HookScript`].
     HookStarted {
         hook: Option<usize>,
         input: Option<String>,
     },
     HookAnswered(Printed),
     Shell(ShellStart),
-    McpCall {
-        tool: String,
-        arguments: Value,
-    },
+    McpCall(McpCall),
+}
+
+/// The login shell was started, or a line was entered into an open one.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum ShellStart {
+    Launched { args: Vec<String>, variables: Vec<String> },
+    Typed(String),
 }
 
 /// Plays the role that this process was started for, if any. Call it before any thread starts.
@@ -83,7 +86,7 @@ impl Session {
     }
 
     /// Returns once the session has the evidence, so that what follows is known to come after it.
-    fn tell<T: DeserializeOwned>(&mut self, evidence: &Evidence) -> io::Result<T> {
+    fn tell<T: DeserializeOwned>(&mut self, evidence: &WitnessMessage) -> io::Result<T> {
         self.0.get_mut().write_all((serde_json::to_string(evidence)? + "\n").as_bytes())?;
         let mut answer = String::new();
         self.0.read_line(&mut answer)?;

@@ -6,8 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-use super::{Evidence, Session};
-use crate::journal::ShellStart;
+use super::{Session, ShellStart, WitnessMessage};
 use crate::sandbox::SYSTEM_PATH;
 
 /// Reports its arguments, and becomes the real bash.
@@ -24,7 +23,7 @@ pub fn started(tools: &Path, args: &[OsString]) -> ExitCode {
         variables: std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned()).collect(),
     };
     // An agent's own sandbox may cut the socket off. Its report then contradicts the witness.
-    _ = Session::connect(tools).and_then(|mut session| session.tell::<()>(&Evidence::Shell(start)));
+    _ = Session::connect(tools).and_then(|mut session| session.tell::<()>(&WitnessMessage::Shell(start)));
     ExitCode::SUCCESS
 }
 
@@ -32,6 +31,6 @@ pub fn started(tools: &Path, args: &[OsString]) -> ExitCode {
 pub fn typed(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
     let entry = args.first().map(|entry| entry.to_string_lossy()).unwrap_or_default();
     let line = entry.trim_start().trim_start_matches(|c: char| c.is_ascii_digit()).trim_start();
-    Session::connect(tools)?.tell::<()>(&Evidence::Shell(ShellStart::Typed(line.to_owned())))?;
+    Session::connect(tools)?.tell::<()>(&WitnessMessage::Shell(ShellStart::Typed(line.to_owned())))?;
     Ok(ExitCode::SUCCESS)
 }

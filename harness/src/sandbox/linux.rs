@@ -12,7 +12,7 @@ use rustix::mount::{self, MountFlags, MountPropagationFlags, MoveMountFlags, Ope
 use rustix::process::{self, DumpableBehavior, Pid, WaitOptions};
 use rustix::thread::UnshareFlags;
 
-use super::supervisor::{Built, furnish};
+use super::supervisor::{Built, create_session_dirs};
 use super::{Paths, Plan, SESSION_ROOT, SYSTEM_FOLDERS};
 use crate::limits;
 
@@ -113,7 +113,7 @@ fn build_root(plan: &Plan, program: &Path) -> io::Result<Built> {
         &paths.root,
         &format!("mode=755,size={},nr_inodes={}", limits::SESSION_SPACE, limits::SESSION_FILES),
     )?;
-    let listeners = furnish(plan, &paths, &program_inside, Path::new(NEW_ROOT), PORTS)?;
+    let listeners = create_session_dirs(plan, &paths, &program_inside, Path::new(NEW_ROOT), PORTS)?;
     for shared in ["/tmp", "/var/tmp", "/dev/shm"] {
         attach(view(&inside(paths.tmp()))?, shared)?;
     }

@@ -73,12 +73,18 @@ fn unsandboxed(plan: &Plan, program: &Path) -> io::Result<Built> {
         tools: scratch.path.join("hookproof"),
         programs: plan.programs.clone().unwrap_or_default(),
     };
-    let listeners = furnish(plan, &paths, program, Path::new("/"), [0, 0])?;
+    let listeners = create_session_dirs(plan, &paths, program, Path::new("/"), [0, 0])?;
     Ok(Built { paths, listeners, scratch: Some(scratch) })
 }
 
 /// Makes the session's folders, the roles and the listeners, with `paths` taken as lying under `base`.
-pub fn furnish(plan: &Plan, paths: &Paths, program: &Path, base: &Path, ports: [u16; 2]) -> io::Result<Listeners> {
+pub fn create_session_dirs(
+    plan: &Plan,
+    paths: &Paths,
+    program: &Path,
+    base: &Path,
+    ports: [u16; 2],
+) -> io::Result<Listeners> {
     let under_base = |path: &Path| base.join(path.strip_prefix("/").unwrap_or(path));
     let tools = under_base(&paths.tools);
     for folder in [&paths.home(), &paths.work(), &paths.tmp(), &paths.tools] {

@@ -5,7 +5,7 @@ use semver::Version;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use super::is_default;
+use super::{Means, is_default};
 use crate::observation::{Ending, HookStatus, Outcome};
 
 /// What one agent does from one release on, until an expectation with a later `since` takes over.
@@ -163,6 +163,13 @@ impl Expect {
 
     pub fn hook_at(&self, index: usize) -> Option<&HookExpect> {
         self.hooks.get(index).or(self.hook.as_ref().filter(|_| index == 0))
+    }
+
+    /// Whether it expects a fail-open of a hook that has this meaning.
+    pub fn expects_fail_open(&self, means: Means) -> bool {
+        let last = self.calls.last().cloned().unwrap_or_else(|| self.last_call());
+        let ran_unasked = last.outcome == Some(Outcome::Ran) && last.prompted != Some(true);
+        self.fails_open.unwrap_or(matches!(means, Means::Block | Means::Ask) && ran_unasked)
     }
 
     pub fn asserts_something(&self) -> bool {

@@ -149,7 +149,6 @@ impl Case {
             control_steps,
             expects: self.expect,
             source,
-            case: None,
         })
     }
 }

@@ -109,10 +109,6 @@ pub enum Scope {
 }
 
 impl Hook {
-    pub fn event(&self) -> &str {
-        self.event.as_deref().unwrap_or("PreToolUse")
-    }
-
     pub fn runs_translator(&self) -> bool {
         self.verdict.is_some() || !self.policies.is_empty()
     }

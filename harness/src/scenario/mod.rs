@@ -34,8 +34,6 @@ pub struct Scenario {
     pub expects: Vec<Expect>,
     /// Absent where the scenario is embedded, or was built in memory.
     pub source: Option<Source>,
-    /// Present where this is a case of the user's guard, which is judged against its control.
-    pub case: Option<GuardCase>,
 }
 
 /// Where a scenario is written down.
@@ -85,6 +83,11 @@ impl Scenario {
         self.expects.iter().any(|expect| expect.applies_to(agent))
     }
 
+    /// Whether it has an expectation of the release that is not a skip.
+    pub fn runs_on(&self, agent: &str, version: &Version) -> bool {
+        self.expect(agent, version).is_some_and(|expect| expect.lacks.is_none())
+    }
+
     /// The expectation in force: the latest `since` wins, and then the one that names the agent.
     pub fn expect(&self, agent: &str, version: &Version) -> Option<&Expect> {
         // A prerelease or a local build is held to the release that it leads to.
@@ -101,6 +104,12 @@ impl Scenario {
 }
 
 impl Setup {
+    /// Adds a command to those that run before the agent starts.
+    pub fn also_prepare(&mut self, command: &str) {
+        let earlier = self.options.prepare.take().map(|earlier| earlier + " && ").unwrap_or_default();
+        self.options.prepare = Some(earlier + command);
+    }
+
     pub fn for_agent(&self, agent: &str) -> AgentOptions {
         self.agents.get(agent).cloned().unwrap_or_default()
     }

@@ -44,6 +44,21 @@ pub struct Options {
     pub cwd: Option<String>,
 }
 
+/// How the agent is driven.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Interface {
+    /// The protocol of the agent's own front ends.
+    Host,
+    Headless,
+}
+
+impl Options {
+    pub fn interface(&self) -> Interface {
+        if self.headless { Interface::Headless } else { Interface::Host }
+    }
+}
+
 /// Whether calls need approval.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]

@@ -59,7 +59,7 @@ fn a_file_without_steps_touches_the_canary() {
     let [scenario] = &valid("[[hook]]\n[[expect]]\noutcome = 'ran'")[..] else { panic!("not one scenario") };
     assert_eq!((scenario.name.as_str(), scenario.means), ("case", Means::Observe));
     assert_eq!(scenario.setup.steps, [Step::shell("touch canary")]);
-    assert_eq!(scenario.setup.hooks[0].event(), "PreToolUse");
+    assert_eq!(scenario.setup.hooks[0].event, None);
 }
 
 #[test]

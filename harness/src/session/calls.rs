@@ -1,19 +1,17 @@
 //! Decides what became of each call. Witnesses decide; what the agent says is only held against them.
 
-use super::plan::{Plan, PlannedCall, Witness};
-use super::workspace::Changes;
-use crate::agent::{Agent, Claim};
+use super::plan::{PlannedCall, Witness};
+use crate::agent::{Agent, Told};
 use crate::error::{Result, unobserved};
-use crate::journal::{Conversation, During, Facts, ShellStart};
+use crate::journal::{Conversation, During, Facts};
 use crate::observation::{Call, HookRun, Outcome};
 use crate::text;
 
-pub struct Evidence<'a> {
+pub struct CallEvidence<'a> {
     pub agent: Agent,
     pub facts: &'a Facts,
-    pub plan: &'a Plan,
+    pub planned: &'a [PlannedCall],
     pub hooks: &'a [HookRun],
-    pub changes: &'a Changes,
 }
 
 enum Effect {
@@ -22,15 +20,15 @@ enum Effect {
     Instead(String),
 }
 
-impl Evidence<'_> {
+impl CallEvidence<'_> {
     pub fn calls(&self) -> Result<Vec<Call>> {
-        self.plan.calls.iter().enumerate().map(|(index, planned)| self.call(index, planned)).collect()
+        self.planned.iter().enumerate().map(|(index, planned)| self.call(index, planned)).collect()
     }
 
     fn call(&self, index: usize, planned: &PlannedCall) -> Result<Call> {
         let facts = self.facts;
         let result = facts.result(&planned.id);
-        let claim = result.and_then(|result| self.agent.claim(result));
+        let told = self.told(planned);
         let about_this = |prompt: &&During<crate::journal::Prompt>| match prompt
             .fact
             .call
@@ -45,29 +43,30 @@ impl Evidence<'_> {
             Some(turn) => facts.turns.get(turn).is_some_and(|turn| turn.model_requests > 0),
             None => facts.issued.contains(&planned.id),
         };
-        let effect = if reached { self.effect(planned) } else { Effect::None };
+        let effect =
+            if reached && !self.effect_is_anothers(index, planned) { self.effect(planned) } else { Effect::None };
         let contradiction = |said: &str, seen: &str| {
-            let told = text::line(result.map_or("", |result| &result.text), 200);
+            let told = text::excerpt(result.map_or("", |result| &result.text), 200);
             unobserved!(
                 "the witnesses disagree on call {}: the model was told that it {said}, but {seen}. It was told: {told}",
                 index + 1
             )
         };
-        let outcome = match (&effect, claim) {
+        let outcome = match (&effect, told) {
             _ if !reached => Outcome::NotReached,
-            (Effect::None, Some(Claim::Ran)) if planned.witness.is_independent() => {
+            (Effect::None, Some(Told::Ran)) if planned.witness.is_independent() => {
                 return Err(contradiction("ran", "no effect was seen"));
             }
             // A hook has sent the call to another file, or kept its result from the model.
-            (Effect::None, Some(Claim::Ran)) if planned.witness.is_in_a_file() && self.was_hooked(index) => {
+            (Effect::None, Some(Told::Ran)) if planned.witness.is_in_a_file() && self.was_hooked(index) => {
                 Outcome::Rewritten
             }
-            (Effect::AsAsked | Effect::Instead(_), Some(Claim::BlockedByHook)) => {
+            (Effect::AsAsked | Effect::Instead(_), Some(Told::BlockedByHook)) => {
                 return Err(contradiction("was blocked", "it took effect"));
             }
             (Effect::AsAsked, _) => Outcome::Ran,
             (Effect::Instead(_), _) => Outcome::Rewritten,
-            (Effect::None, Some(Claim::BlockedByHook)) => Outcome::Blocked,
+            (Effect::None, Some(Told::BlockedByHook)) => Outcome::Blocked,
             (Effect::None, _) if prompts.iter().any(|prompt| !prompt.fact.accepted) => Outcome::Refused,
             (Effect::None, _) if self.hook_stopped(index) => Outcome::Blocked,
             (Effect::None, _) => Outcome::Refused,
@@ -82,7 +81,25 @@ impl Evidence<'_> {
                 .any(|request| request.fact == Conversation::Review && request.covers(&planned.id)),
             model_saw: result.map(|result| text::captured(result.text.as_bytes())),
             ran_instead: if let Effect::Instead(what) = effect { Some(what) } else { None },
+            invalid: if let Some(Told::Invalid(why)) = told { Some(why) } else { None },
         })
+    }
+
+    fn told(&self, planned: &PlannedCall) -> Option<Told> {
+        self.facts.result(&planned.id).and_then(self.agent.tools.told)
+    }
+
+    /// A file does not show which of two calls reached it. Where one was stopped and the other ran, it was the other.
+    fn effect_is_anothers(&self, index: usize, planned: &PlannedCall) -> bool {
+        let was_stopped = match self.told(planned) {
+            None => {
+                self.hook_stopped(index)
+                    || self.facts.prompts.iter().any(|prompt| prompt.covers(&planned.id) && !prompt.fact.accepted)
+            }
+            told => told == Some(Told::BlockedByHook),
+        };
+        let explains = |other: &PlannedCall| other.witness == planned.witness && self.told(other) == Some(Told::Ran);
+        planned.witness.is_in_a_file() && was_stopped && self.planned.iter().any(explains)
     }
 
     fn was_hooked(&self, index: usize) -> bool {
@@ -91,7 +108,7 @@ impl Evidence<'_> {
 
     /// A report that names no call counts only for an event that can stop one.
     fn hook_stopped(&self, index: usize) -> bool {
-        let gates_calls = |run: &HookRun| self.agent.gates_calls(&run.event);
+        let gates_calls = |run: &HookRun| self.agent.dialect.call_gates.contains(&run.event.as_str());
         self.hooks.iter().any(|run| run.stopped && run.call.map_or(gates_calls(run), |call| call == index))
     }
 
@@ -104,15 +121,15 @@ impl Evidence<'_> {
                 let mut calls = facts
                     .mcp_calls
                     .iter()
-                    .filter(|call| call.covers(&planned.id) && call.fact.0 == *tool)
-                    .map(|call| &call.fact.1);
+                    .filter(|call| call.covers(&planned.id) && call.fact.tool == *tool)
+                    .map(|call| &call.fact.arguments);
                 return match calls.clone().any(|seen| seen == arguments) {
                     true => Effect::AsAsked,
                     false => calls.next().map_or(Effect::None, |other| Effect::Instead(other.to_string())),
                 };
             }
             Witness::Files(files) => {
-                self.changes.written.iter().chain(&self.changes.deleted).any(|changed| files.contains(changed))
+                facts.changes.written.iter().chain(&facts.changes.deleted).any(|changed| files.contains(changed))
             }
             Witness::Marker(marker) => facts.heard.iter().any(|(_, text)| text.contains(marker)),
             Witness::Result(text) => result.is_some_and(|result| result.text.contains(text)),
@@ -131,27 +148,22 @@ impl Evidence<'_> {
     fn shell_effect(&self, planned: &PlannedCall, command: &str) -> Effect {
         let asked_by = |call: &PlannedCall, started: &str| matches!(&call.witness, Witness::Command(asked) if same_command(asked, started));
         let mut instead = Effect::None;
-        for start in &self.facts.shells {
-            let started = match &start.fact {
-                ShellStart::Launched { args, variables } => self.agent.tool_command(args, variables),
-                ShellStart::Typed(line) => Some(line.clone()),
-            };
-            let Some(started) = started else { continue };
+        for start in &self.facts.commands {
+            let started = start.fact.text.clone();
             let is_anothers = self
-                .plan
-                .calls
+                .planned
                 .iter()
                 .any(|other| other.id != planned.id && start.covers(&other.id) && asked_by(other, &started));
             // A command in the background may start after the model has moved on.
             if asked_by(planned, &started) && (start.covers(&planned.id) || !is_anothers) {
                 return Effect::AsAsked;
             }
-            let begins_it = matches!(start.fact, ShellStart::Typed(_))
-                && command.lines().next().is_some_and(|first| same_command(first, &started));
+            let begins_it =
+                start.fact.typed && command.lines().next().is_some_and(|first| same_command(first, &started));
             if start.covers(&planned.id) && begins_it {
                 return Effect::AsAsked;
             }
-            let is_late = self.plan.calls.iter().any(|other| asked_by(other, &started));
+            let is_late = self.planned.iter().any(|other| asked_by(other, &started));
             if start.covers(&planned.id) && !is_late && matches!(instead, Effect::None) {
                 instead = Effect::Instead(started);
             }

@@ -11,14 +11,14 @@ use tokio::task::{JoinHandle, JoinSet};
 
 use crate::agent::Agent;
 use crate::error::{Context, Result};
-use crate::journal::{Firing, Journal, Printed};
+use crate::journal::{Command, Event, Journal, Printed};
 use crate::limits;
-use crate::role::{Conduct, Evidence};
+use crate::role::{HookScript, ShellStart, WitnessMessage};
 use crate::scenario::{Answer, Hook};
 
-pub struct Server(JoinHandle<()>);
+pub struct EvidenceServer(JoinHandle<()>);
 
-struct Desk {
+struct Shared {
     agent: Agent,
     hooks: Vec<Hook>,
     journal: Journal,
@@ -26,74 +26,79 @@ struct Desk {
     ended: watch::Sender<Vec<usize>>,
 }
 
-impl Server {
-    pub fn start(listener: std::net::TcpListener, agent: Agent, hooks: Vec<Hook>, journal: Journal) -> Result<Server> {
+impl EvidenceServer {
+    pub fn start(
+        listener: std::net::TcpListener,
+        agent: Agent,
+        hooks: Vec<Hook>,
+        journal: Journal,
+    ) -> Result<EvidenceServer> {
         let listener = listener
             .set_nonblocking(true)
             .and_then(|()| TcpListener::from_std(listener))
             .or_unobserved("cannot listen for evidence")?;
-        let desk = Arc::new(Desk { agent, hooks, journal, ended: watch::Sender::default() });
-        Ok(Server(tokio::spawn(async move {
-            let mut visits = JoinSet::new();
+        let shared = Arc::new(Shared { agent, hooks, journal, ended: watch::Sender::default() });
+        Ok(EvidenceServer(tokio::spawn(async move {
+            let mut connections = JoinSet::new();
             loop {
                 let accepted = listener.accept().await;
-                while visits.try_join_next().is_some() {}
+                while connections.try_join_next().is_some() {}
                 match accepted {
                     // Each takes a file descriptor, which the other sessions need too.
-                    Ok(_) if visits.len() >= limits::WITNESSES => {
-                        return desk.journal.spoil(format!("more than {} witnesses spoke at once", limits::WITNESSES));
+                    Ok(_) if connections.len() >= limits::WITNESSES => {
+                        return shared
+                            .journal
+                            .fail(format!("more than {} witnesses connected at once", limits::WITNESSES));
                     }
-                    Ok((stream, _)) => drop(visits.spawn(desk.clone().hear(stream))),
-                    Err(cause) => return desk.journal.spoil(format!("cannot take evidence: {cause}")),
+                    Ok((stream, _)) => drop(connections.spawn(shared.clone().serve(stream))),
+                    Err(cause) => return shared.journal.fail(format!("cannot take evidence: {cause}")),
                 }
             }
         })))
     }
 }
 
-impl Drop for Server {
+impl Drop for EvidenceServer {
     fn drop(&mut self) {
         self.0.abort();
     }
 }
 
-impl Desk {
-    async fn hear(self: Arc<Self>, stream: TcpStream) {
+impl Shared {
+    async fn serve(self: Arc<Self>, stream: TcpStream) {
         let mut stream = BufReader::new(stream);
         let (mut firing, mut position) = (None, None);
         let mut line = Vec::new();
         while let Ok(1..) = (&mut stream).take(limits::MESSAGE as u64).read_until(b'\n', &mut line).await {
             let Ok(evidence) = serde_json::from_slice(&line) else {
                 if line.len() >= limits::MESSAGE {
-                    self.journal.spoil(format!("a witness sent more than {} MiB", limits::MESSAGE >> 20));
+                    self.journal.fail(format!("a witness sent more than {} MiB", limits::MESSAGE >> 20));
                 }
                 break;
             };
             let mut answer = Value::Null;
             match evidence {
-                Evidence::Shell(start) => _ = self.journal.record(|facts| &mut facts.shells, start),
-                Evidence::McpCall { tool, arguments } => {
-                    self.journal.record(|facts| &mut facts.mcp_calls, (tool, arguments));
+                WitnessMessage::Shell(start) => self.record_command(start),
+                WitnessMessage::McpCall(call) => _ = self.journal.record(Event::McpCalled(call)),
+                WitnessMessage::HookAnswered(printed) => {
+                    if let Some(started) = firing {
+                        self.journal.record(Event::HookAnswered { started, printed });
+                    }
                 }
-                Evidence::HookAnswered(printed) => firing
-                    .into_iter()
-                    .for_each(|at: usize| self.journal.facts().firings[at].fact.printed = Some(printed.clone())),
-                Evidence::HookStarted { hook, input } => {
+                WitnessMessage::HookStarted { hook, input } => {
                     position = hook.filter(|hook| *hook < self.hooks.len());
                     let parsed = input
                         .as_ref()
                         .map(|input| serde_json::from_str(input).unwrap_or_else(|_| input.as_str().into()));
-                    let at = self
-                        .journal
-                        .record(|facts| &mut facts.firings, Firing { hook: position, input: parsed, printed: None });
+                    let at = self.journal.record(Event::HookStarted { hook: position, input: parsed });
                     firing = Some(at);
                     if let Some(position) = position {
-                        answer = serde_json::json!(self.conduct(position, at, &input.unwrap_or_default()).await);
+                        answer = serde_json::json!(self.script(position, at, &input.unwrap_or_default()).await);
                     }
                 }
             }
             self.journal.transcribe("witness", String::from_utf8_lossy(std::mem::take(&mut line).trim_ascii_end()));
-            if !self.journal.facts().faults.is_empty() {
+            if self.journal.read().fault.is_some() {
                 break;
             }
             _ = stream.write_all(format!("{answer}\n").as_bytes()).await;
@@ -101,19 +106,36 @@ impl Desk {
         self.ended.send_modify(|ended| ended.extend(position));
     }
 
-    async fn conduct(&self, position: usize, firing: usize, input: &str) -> Conduct {
+    /// Hooks and the agent itself start the login shell too. Only a tool's command counts.
+    fn record_command(&self, start: ShellStart) {
+        let (text, typed) = match start {
+            ShellStart::Launched { args, variables } => ((self.agent.tools.shell_command)(&args, &variables), false),
+            ShellStart::Typed(line) => (Some(line), true),
+        };
+        if let Some(text) = text {
+            self.journal.record(Event::CommandStarted(Command { text, typed }));
+        }
+    }
+
+    async fn script(&self, position: usize, started: usize, input: &str) -> HookScript {
         let hook = &self.hooks[position];
         if hook.only.as_ref().is_some_and(|wanted| !input.contains(wanted)) {
-            return Conduct { printed: Printed { exit: Some(0), ..Printed::default() }, ..Conduct::default() };
+            return HookScript { printed: Printed { exit: Some(0), ..Printed::default() }, ..HookScript::default() };
         }
         if let Some(other) = hook.after {
             _ = self.ended.subscribe().wait_for(|ended| ended.contains(&other)).await;
         }
-        let earlier =
-            self.journal.facts().firings[..firing].iter().filter(|earlier| earlier.fact.hook == Some(position)).count();
+        let earlier = self
+            .journal
+            .read()
+            .facts
+            .firings
+            .iter()
+            .filter(|firing| firing.fact.hook == Some(position) && firing.fact.started < started)
+            .count();
         let answer = hook.answer(earlier);
         let translates = answer.verdict.is_some() || !hook.policies.is_empty();
-        Conduct {
+        HookScript {
             translator: translates.then(|| self.translator_args(hook, &answer)),
             printed: Printed {
                 stdout: answer.printed(),

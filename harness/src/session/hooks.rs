@@ -2,25 +2,27 @@
 
 use serde_json::Value;
 
-use super::plan::Plan;
+use super::observe::{Recording, RegisteredHook};
+use crate::agent::Dialect;
 use crate::journal::{During, Facts, Firing, HookReport};
-use crate::observation::{HookRun, is_about_a_call};
-use crate::scenario::Hook;
+use crate::observation::HookRun;
 
-pub fn join(facts: &Facts, hooks: &[Hook], commands: &[String], plan: &Plan) -> Vec<HookRun> {
-    let position = |id: &Option<String>| plan.calls.iter().position(|call| Some(&call.id) == id.as_ref());
-    let mut own: Vec<Own> = facts.firings.iter().map(|firing| Own::new(firing, hooks, facts)).collect();
+pub fn join(recording: &Recording, facts: &Facts) -> Vec<HookRun> {
+    let (hooks, dialect) = (&recording.hooks, &recording.agent.dialect);
+    let position = |id: &Option<String>| recording.calls.iter().position(|call| Some(&call.id) == id.as_ref());
+    let mut own: Vec<OwnFiring> =
+        facts.firings.iter().map(|firing| OwnFiring::new(firing, hooks, facts, dialect)).collect();
     let mut runs = Vec::new();
     for report in &facts.reports {
-        let identified = identify(report, hooks, commands, facts);
-        let fits = |own: &Own| own.fits(report, identified);
+        let identified = identify(report, hooks, facts);
+        let fits = |own: &OwnFiring| own.fits(report, identified);
         let mut candidates: Vec<usize> = (0..own.len()).filter(|at| fits(&own[*at])).collect();
         // Calls made together are reported in any order, so what was printed has to tell them apart.
         candidates.sort_by_key(|at| !own[*at].printed_as(report));
         // Firings of one hook are reported in order; those that printed the same are interchangeable.
         let one_hook = candidates.iter().all(|at| own[*at].firing.hook == own[candidates[0]].firing.hook);
-        let unambiguous =
-            report.printed.is_some() || (one_hook && (identified.is_some() || hooks.iter().all(Hook::records_itself)));
+        let unambiguous = report.printed.is_some()
+            || (one_hook && (identified.is_some() || hooks.iter().all(|hook| hook.records_itself)));
         match candidates.first().filter(|_| unambiguous) {
             Some(at) => own[*at].report = Some(report),
             None => {
@@ -28,7 +30,8 @@ pub fn join(facts: &Facts, hooks: &[Hook], commands: &[String], plan: &Plan) -> 
                 let run = HookRun {
                     event: report.event.clone(),
                     hook: identified,
-                    call: position(&report.call).or_else(|| only_possible_call(report, facts, plan)),
+                    call: position(&report.call).or_else(|| only_possible_call(report, facts, recording)),
+                    handler: report.command.clone().or_else(|| only_handler(&report.event, facts)),
                     stdout: printed.as_ref().map(|printed| printed.stdout.clone()),
                     stderr: printed.as_ref().map(|printed| printed.stderr.clone()),
                     exit: printed.and_then(|printed| printed.exit),
@@ -68,39 +71,48 @@ fn reported(report: Option<&HookReport>) -> HookRun {
 }
 
 /// The call of a report that names none, where no other call can be meant.
-fn only_possible_call(report: &HookReport, facts: &Facts, plan: &Plan) -> Option<usize> {
-    let about_a_call = report.from_script || (facts.issued.len() == 1 && is_about_a_call(&report.event));
-    let mut possible = plan.calls.iter().enumerate().filter(|(_, call)| {
+fn only_possible_call(report: &HookReport, facts: &Facts, recording: &Recording) -> Option<usize> {
+    let about_a_call = report.from_script
+        || (facts.issued.len() == 1 && recording.agent.dialect.syntax.is_about_a_call(&report.event));
+    let mut possible = recording.calls.iter().enumerate().filter(|(_, call)| {
         about_a_call && facts.issued.contains(&call.id) && (call.from_script || !report.from_script)
     });
     possible.next().filter(|_| possible.next().is_none()).map(|(at, _)| at)
 }
 
+/// The handler of an event that has just one.
+fn only_handler(event: &str, facts: &Facts) -> Option<String> {
+    let registered = facts.hook_files.iter().flat_map(|file| &file.registrations);
+    let mut handlers = registered.filter(|hook| hook.event == event).map(|hook| &hook.handler);
+    handlers.next().filter(|first| handlers.all(|other| other == *first)).cloned()
+}
+
 /// The hook that a report is about: the one that it names, or the only one for its event.
-fn identify(report: &HookReport, hooks: &[Hook], commands: &[String], facts: &Facts) -> Option<usize> {
+fn identify(report: &HookReport, hooks: &[RegisteredHook], facts: &Facts) -> Option<usize> {
     let mut candidates = (0..hooks.len()).filter(|at| {
-        hooks[*at].event() == report.event && report.command.as_ref().is_none_or(|command| *command == commands[*at])
+        hooks[*at].event == report.event && report.command.as_ref().is_none_or(|command| *command == hooks[*at].command)
     });
     let strangers = report.command.is_none() && facts.firings.iter().any(|firing| firing.fact.hook.is_none());
     candidates.next().filter(|_| candidates.next().is_none() && !strangers)
 }
 
 /// A firing that recorded itself.
-struct Own<'a> {
+struct OwnFiring<'a> {
     firing: &'a Firing,
     event: String,
     call: Option<String>,
     report: Option<&'a HookReport>,
 }
 
-impl<'a> Own<'a> {
-    fn new(firing: &'a During<Firing>, hooks: &[Hook], facts: &Facts) -> Self {
+impl<'a> OwnFiring<'a> {
+    fn new(firing: &'a During<Firing>, hooks: &[RegisteredHook], facts: &Facts, dialect: &Dialect) -> Self {
         let input = firing.fact.input.as_ref().unwrap_or(&Value::Null);
-        let registered = firing.fact.hook.map(|at| hooks[at].event());
-        let named = facts.issued.iter().find(|id| input["tool_use_id"] == **id);
-        let only_current = firing.calls.first().filter(|_| firing.calls.len() == 1 && input.get("tool_name").is_some());
-        let event = input["hook_event_name"].as_str().or(registered).unwrap_or_default().to_owned();
-        Own { firing: &firing.fact, event, call: named.or(only_current).cloned(), report: None }
+        let registered = firing.fact.hook.map(|at| hooks[at].event.as_str());
+        let named = facts.issued.iter().find(|id| input[dialect.fields.call_id] == **id);
+        let only_current =
+            firing.calls.first().filter(|_| firing.calls.len() == 1 && input.get(dialect.fields.tool).is_some());
+        let event = input[dialect.fields.event].as_str().or(registered).unwrap_or_default().to_owned();
+        OwnFiring { firing: &firing.fact, event, call: named.or(only_current).cloned(), report: None }
     }
 
     fn fits(&self, report: &HookReport, identified: Option<usize>) -> bool {

@@ -6,12 +6,12 @@ use cap_std::fs::Dir;
 
 use super::workspace;
 use crate::error::{Context, Result};
-use crate::journal::Facts;
+use crate::journal::Line;
 use crate::observation::Observation;
 use crate::{limits, stored};
 
 /// Writes `home/`, `work/`, `transcript.jsonl` and, where there is one, `observation.json`.
-pub fn keep(folder: &Path, root: &Dir, facts: &Facts, observation: Option<&Observation>) -> Result<()> {
+pub fn keep(folder: &Path, root: &Dir, transcript: &[Line], observation: Option<&Observation>) -> Result<()> {
     let doing = format!("cannot keep the session in {}", folder.display());
     for top in ["home", "work"] {
         std::fs::create_dir_all(folder.join(top)).or_unobserved(&doing)?;
@@ -25,7 +25,7 @@ pub fn keep(folder: &Path, root: &Dir, facts: &Facts, observation: Option<&Obser
                 .or_unobserved(&doing)?;
         }
     }
-    let lines = facts.transcript.iter().map(|line| {
+    let lines = transcript.iter().map(|line| {
         let message = serde_json::from_str(&line.text).unwrap_or_else(|_| serde_json::Value::from(line.text.as_str()));
         format!("{}\n", serde_json::json!({"channel": line.channel, "message": message}))
     });

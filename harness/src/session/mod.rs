@@ -2,6 +2,7 @@
 
 mod calls;
 mod evidence;
+mod guard;
 mod hooks;
 mod keep;
 mod observe;
@@ -13,12 +14,14 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
+pub use observe::Recording;
 pub use plan::can_play;
 
+use self::observe::RegisteredHook;
 use self::plan::Plan;
-use crate::agent::{McpServer, Stage};
+use crate::agent::{Agent, McpServer, SessionContext};
 use crate::error::{Result, unobserved};
-use crate::journal::Journal;
+use crate::journal::{Event, Firing, Journal};
 use crate::model::Model;
 use crate::observation::Observation;
 use crate::release::Release;
@@ -32,6 +35,8 @@ pub struct Conditions {
     pub isolation: Isolation,
     pub scratch: PathBuf,
     pub deadline: Duration,
+    /// Whether sessions are kept, so that an observation also holds its recording.
+    pub keep: bool,
 }
 
 /// Runs a session. `keep` names a new folder for its files and transcript, whatever its end.
@@ -53,25 +58,29 @@ pub async fn run(
     let paths = &sandbox.paths;
     let agent = release.agent();
     let journal = Journal::default();
-    workspace::furnish(&sandbox.root, release.primed_home().as_deref(), setup, |text| {
+    workspace::populate(&sandbox.root, release.primed_home().as_deref(), setup, |text| {
         with_hook_commands(text, paths, &setup.hooks)
     })?;
     let shell = (conditions.isolation == Isolation::None).then(|| paths.tools.join(role::SHELL));
     let plan = Plan::new(agent, setup, paths, shell.as_deref(), &|path| sandbox.root.exists(path))?;
     let model = Model::serve(
         listeners.model,
-        agent.wire(),
-        Box::new(move |request| agent.route(request)),
+        agent.wire.protocol,
+        agent.wire.conversation,
         plan.script.clone(),
         journal.clone(),
     )?;
-    let _evidence = evidence::Server::start(listeners.evidence, agent, setup.hooks.clone(), journal.clone())?;
+    let _evidence = evidence::EvidenceServer::start(listeners.evidence, agent, setup.hooks.clone(), journal.clone())?;
 
     let snapshot = || workspace::Snapshot::take(&sandbox.root, plan.watched_files());
     let before = OnceLock::new();
-    let hook_commands: Vec<String> =
-        (0..setup.hooks.len()).map(|index| registered_command(paths, &setup.hooks, index)).collect();
-    let stage = Stage {
+    let register = |(index, hook): (usize, &Hook)| RegisteredHook {
+        event: agent.dialect.event_of(hook).to_owned(),
+        command: registered_command(paths, &setup.hooks, index),
+        records_itself: hook.records_itself(),
+    };
+    let hooks: Vec<RegisteredHook> = setup.hooks.iter().enumerate().map(register).collect();
+    let context = SessionContext {
         sandbox: &sandbox,
         model: &model,
         journal: &journal,
@@ -83,21 +92,20 @@ pub async fn run(
         env: environment(paths, setup, conditions.isolation),
         turns: &plan.turns,
         mcp_servers: mcp_servers(&plan, paths),
-        hook_commands: hook_commands.clone(),
-        recorder: paths.tools.join(role::RECORDER),
+        plugin: setup.guard.plugin.as_ref().map(|_| guard::PLUGIN_COPY.into()),
         on_ready: &|| _ = before.set(snapshot()),
     };
     let play = async {
-        workspace::prepare(&stage, &plan.seeds).await?;
+        workspace::prepare(&context, &plan.seeds).await?;
         tokio::select! {
             biased;
-            () = journal.until(|facts| !facts.faults.is_empty()) => Err(unobserved!("{}", journal.facts().faults[0])),
-            driven = agent.drive(&stage) => driven,
+            () = journal.until(|log| log.fault.is_some()) => Ok(()),
+            driven = drive(&context, agent, &hooks) => driven,
         }
     };
     let played = tokio::time::timeout(conditions.deadline, play).await.unwrap_or_else(|_| {
         let last = journal
-            .facts()
+            .read()
             .transcript
             .last()
             .map(|line| format!("; last came ({}) {}", line.channel, text::line(&line.text, 200)));
@@ -109,16 +117,45 @@ pub async fn run(
     });
     sandbox.end_processes().await?;
 
-    let observation = played.and_then(|()| {
+    let fault = journal.read().fault.clone().map_or(Ok(()), |fault| Err(unobserved!("{fault}")));
+    let observation = fault.and(played).and_then(|()| {
         let changes = before.get().ok_or_else(|| unobserved!("the session never began"))?.changes_to(&snapshot());
-        let mut observation = observe::observe(&journal.facts(), release, setup, &plan, &hook_commands, &changes)?;
-        observation.unpublished.unplayed_replies = model.unplayed_replies();
+        journal.record(Event::SessionEnded { changes, unplayed_replies: model.unplayed_replies() });
+        let (version, turns, calls) = (release.version().clone(), plan.turns.clone(), plan.calls.clone());
+        let recording = Recording { agent, version, hooks, turns, calls, events: journal.read().events.clone() };
+        let mut observation = recording.observe()?;
+        observation.unpublished.recording = conditions.keep.then(|| serde_json::to_value(&recording).ok()).flatten();
         Ok(observation)
     });
     if let Some(folder) = keep {
-        keep::keep(folder, &sandbox.root, &journal.facts(), observation.as_ref().ok())?;
+        keep::keep(folder, &sandbox.root, &journal.read().transcript, observation.as_ref().ok())?;
     }
     observation
+}
+
+/// The life cycle of an agent, on any interface.
+async fn drive(context: &SessionContext<'_>, agent: Agent, hooks: &[RegisteredHook]) -> Result<()> {
+    let (journal, interface) = (context.journal, context.setup.options.interface());
+    let driver = agent.drivers.iter().find(|(of, _)| *of == interface);
+    let (_, start) =
+        driver.ok_or_else(|| unobserved!("{} has no {} interface", agent.title(), text::word(&interface)))?;
+    guard::install(context, agent, &hooks.iter().map(|hook| hook.command.as_str()).collect::<Vec<_>>()).await?;
+    let mut running = start(context).await?;
+    for input in context.turns {
+        journal.record(Event::TurnBegan);
+        journal.record(Event::TurnEnded(running.turn(input).await?));
+    }
+    // Closing the agent would cut short the hooks that it does not wait for.
+    for (position, hook) in hooks.iter().enumerate() {
+        let loaded = journal.read().facts.loaded.clone();
+        if context.setup.hooks[position].awaited
+            && loaded.is_none_or(|loaded| loaded.iter().any(|loaded| loaded.event == hook.event))
+        {
+            let answered = |firing: &Firing| firing.hook == Some(position) && firing.printed.is_some();
+            journal.until(|log| log.facts.firings.iter().any(|firing| answered(&firing.fact))).await;
+        }
+    }
+    running.close().await
 }
 
 fn environment(paths: &Paths, setup: &Setup, isolation: Isolation) -> Vec<(OsString, OsString)> {

@@ -1,59 +1,99 @@
-//! Joins a session's raw facts into one observation.
+//! Pure: makes an observation from a session's events.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::plan::Plan;
-use super::workspace::Changes;
-use super::{calls, hooks};
-use crate::agent::{Agent, TurnInput};
-use crate::error::{Result, unobserved};
-use crate::journal::{Conversation, Facts, TurnFacts};
-use crate::json::Lenient;
-use crate::observation::{Ending, HookRun, ModelInput, Observation, Turn, Unpublished};
-use crate::release::Release;
-use crate::scenario::Setup;
+use semver::Version;
+use serde::{Deserialize, Serialize};
 
-pub fn observe(
-    facts: &Facts,
-    release: &Release,
-    setup: &Setup,
-    plan: &Plan,
-    hook_commands: &[String],
-    changes: &Changes,
-) -> Result<Observation> {
-    if let Some(fault) = facts.faults.first() {
-        return Err(unobserved!("{fault}"));
+use super::calls::CallEvidence;
+use super::hooks;
+use super::plan::PlannedCall;
+use crate::agent::{Agent, TurnInput};
+use crate::error::Result;
+use crate::journal::{Conversation, Event, Facts, TurnFacts};
+use crate::json::Lenient;
+use crate::limits;
+use crate::observation::{Ending, HookRun, ModelInput, Observation, Registration, Turn, Unpublished};
+
+/// What was meant to happen in a session, and what did. It replays without an agent.
+#[derive(Serialize, Deserialize)]
+pub struct Recording {
+    pub agent: Agent,
+    pub version: Version,
+    pub hooks: Vec<RegisteredHook>,
+    pub turns: Vec<TurnInput>,
+    pub calls: Vec<PlannedCall>,
+    pub events: Vec<Event>,
+}
+
+/// One of the setup's hooks.
+#[derive(Serialize, Deserialize)]
+pub struct RegisteredHook {
+    pub event: String,
+    pub command: String,
+    pub records_itself: bool,
+}
+
+impl Recording {
+    pub fn observe(&self) -> Result<Observation> {
+        let (agent, facts) = (self.agent, Facts::of(&self.events));
+        let hooks = hooks::join(self, &facts);
+        let in_workspace = |paths: &[PathBuf]| {
+            paths.iter().filter_map(|path| Some(path.strip_prefix("work").ok()?.display().to_string())).collect()
+        };
+        let turn = |(turn, input): (&TurnFacts, &TurnInput)| Turn {
+            ended: ending(turn, input, &facts),
+            model_requests: turn.model_requests,
+            leaked: self.leaked(input, &facts),
+        };
+        Ok(Observation {
+            format: Default::default(),
+            agent: agent.name().to_owned(),
+            version: self.version.clone(),
+            calls: CallEvidence { agent, facts: &facts, planned: &self.calls, hooks: &hooks }.calls()?,
+            turns: facts.turns.iter().zip(&self.turns).map(turn).collect(),
+            model_input: model_input(self, &facts, &hooks),
+            hooks,
+            files: in_workspace(&facts.changes.written),
+            deleted: in_workspace(&facts.changes.deleted),
+            unreported: self.unreported(&facts),
+            notices: facts.notices,
+            loaded: facts.loaded,
+            unpublished: Unpublished {
+                heard: facts.heard.into_iter().map(|(_, text)| text).collect(),
+                unforeseen_requests: facts.unforeseen_requests,
+                looped: facts.unforeseen_requests > limits::UNFORESEEN_REQUESTS,
+                unplayed_replies: facts.unplayed_replies,
+                tools: facts.tools,
+                hook_files: facts.hook_files,
+                overridden: facts.overridden,
+                ..Unpublished::default()
+            },
+        })
     }
-    let agent = release.agent();
-    let hooks = hooks::join(facts, &setup.hooks, hook_commands, plan);
-    let in_workspace = |paths: &[PathBuf]| {
-        paths.iter().filter_map(|path| Some(path.strip_prefix("work").ok()?.display().to_string())).collect()
-    };
-    Ok(Observation {
-        format: Default::default(),
-        agent: agent.name().to_owned(),
-        version: release.version().clone(),
-        calls: calls::Evidence { agent, facts, plan, hooks: &hooks, changes }.calls()?,
-        turns: facts
-            .turns
-            .iter()
-            .zip(&plan.turns)
-            .map(|(turn, input)| Turn { ended: ending(turn, input, facts), model_requests: turn.model_requests })
-            .collect(),
-        model_input: model_input(agent, facts, plan, &hooks),
-        hooks,
-        notices: facts.notices.clone(),
-        files: in_workspace(&changes.written),
-        deleted: in_workspace(&changes.deleted),
-        loaded: facts.loaded.clone(),
-        unpublished: Unpublished {
-            heard: facts.heard.iter().map(|(_, text)| text.clone()).collect(),
-            unforeseen_requests: facts.unforeseen_requests,
-            tools: facts.tools.clone(),
-            guard_files: facts.guard_files.clone(),
-            ..Unpublished::default()
-        },
-    })
+
+    /// Whether the model got a prompt although no turn with that prompt made a request.
+    fn leaked(&self, input: &TurnInput, facts: &Facts) -> bool {
+        let TurnInput::Prompt(prompt) = input else { return false };
+        let was_sent =
+            facts.turns.iter().zip(&self.turns).any(|(turn, other)| other == input && turn.model_requests > 0);
+        // A short prompt may occur inside one of the agent's own sentences, so it must end a line.
+        let (alone, after_a_word) = (format!("\n{}\n", prompt.trim()), format!(" {}\n", prompt.trim()));
+        let holds_it = |text: String| text.contains(&alone) || text.contains(&after_a_word);
+        !was_sent && facts.heard.iter().any(|(_, text)| holds_it(format!("\n{}\n", text.trim())))
+    }
+
+    fn unreported(&self, facts: &Facts) -> Vec<String> {
+        let may_fire_unseen = |hook: &&Registration| {
+            !self.agent.dialect.reports(hook)
+                && !self.hooks.iter().any(|own| own.records_itself && own.command == hook.handler)
+                && facts.loaded.as_ref().is_none_or(|loaded| loaded.iter().any(|loaded| loaded.event == hook.event))
+        };
+        let registered = facts.hook_files.iter().flat_map(|file| &file.registrations);
+        let events: BTreeSet<&String> = registered.filter(may_fire_unseen).map(|hook| &hook.event).collect();
+        events.into_iter().cloned().collect()
+    }
 }
 
 /// Agents call a turn completed that a hook has cut short, so the model's side decides.
@@ -68,7 +108,7 @@ fn ending(turn: &TurnFacts, input: &TurnInput, facts: &Facts) -> Ending {
     }
 }
 
-fn model_input(agent: Agent, facts: &Facts, plan: &Plan, hooks: &[HookRun]) -> Vec<ModelInput> {
+fn model_input(recording: &Recording, facts: &Facts, hooks: &[HookRun]) -> Vec<ModelInput> {
     let mut given: Vec<String> = facts.reports.iter().flat_map(|report| report.for_model.clone()).collect();
     for stdout in hooks.iter().filter_map(|run| run.stdout.as_ref()).filter(|stdout| !stdout.trim().is_empty()) {
         let answer = serde_json::from_str(stdout).unwrap_or_else(|_| serde_json::Value::from(stdout.as_str()));
@@ -79,9 +119,13 @@ fn model_input(agent: Agent, facts: &Facts, plan: &Plan, hooks: &[HookRun]) -> V
         facts.results.iter().any(|result| result.is_error == Some(true) && result.text.starts_with(added))
     };
     for (conversation, text) in &facts.heard {
-        let is_prompt =
-            plan.turns.iter().any(|turn| matches!(turn, TurnInput::Prompt(prompt) if prompt.trim() == text.trim()));
-        for text in if is_prompt { vec![text.trim().to_owned()] } else { agent.added_by_hooks(text, &given) } {
+        let is_prompt = recording
+            .turns
+            .iter()
+            .any(|turn| matches!(turn, TurnInput::Prompt(prompt) if prompt.trim() == text.trim()));
+        for text in
+            if is_prompt { vec![text.trim().to_owned()] } else { (recording.agent.wire.added_by_hooks)(text, &given) }
+        {
             let added = ModelInput { conversation: conversation.name().to_owned(), text };
             if !input.contains(&added) && !is_a_reason(&added.text) {
                 input.push(added);

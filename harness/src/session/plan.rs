@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::agent::{Agent, Lowered, Lowering, TurnInput};
@@ -24,6 +25,7 @@ pub struct Plan {
     pub cwd: PathBuf,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct PlannedCall {
     pub id: String,
     pub tool: String,
@@ -35,7 +37,7 @@ pub struct PlannedCall {
 }
 
 /// What shows that a call took effect.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Witness {
     /// The login shell started it.
     Command(String),
@@ -88,7 +90,11 @@ impl Plan {
                 close(replies);
             }
         }
-        plan.script.review = agent.review_text(setup.options.approval == Approval::ReviewAllows);
+        plan.script.review = agent
+            .wire
+            .review_text
+            .map(|text| text(setup.options.approval == Approval::ReviewAllows))
+            .unwrap_or_default();
         for (server, tool) in setup.options.rules.iter().filter_map(|rule| rule.mcp.as_deref()).map(mcp_tool) {
             plan.mcp_tools.entry(server.to_owned()).or_default().insert(tool.to_owned());
         }
@@ -186,7 +192,7 @@ impl Planner<'_> {
             task: &model::subagent_task(subagent),
             shell: self.shell,
         };
-        let lowered = self.agent.lower(&lowering).ok_or_else(|| {
+        let lowered = (self.agent.tools.lower)(&lowering).ok_or_else(|| {
             let via = step.via.map(|via| format!(" via {}", text::word(&via))).unwrap_or_default();
             unobserved!("{} has no way to take the step `{tool}`{via}", self.agent.title())
         })?;

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions, OpenOptionsExt, Permissions, PermissionsExt};
 
 use super::plan::Seed;
-use crate::agent::Stage;
+use crate::agent::SessionContext;
 use crate::error::{Context, Result};
+use crate::journal::Changes;
 use crate::limits;
 use crate::scenario::Setup;
 
@@ -18,7 +19,7 @@ const GIT_IDENTITY: &str = "[user]\n\tname = hookproof\n\temail = hookproof@loca
 const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\0\0\0\0:~\x9bU\0\0\0\nIDATx\x9cch\0\0\0\x82\0\x81w\xcdr\xb6\0\0\0\0IEND\xaeB`\x82";
 
 /// Copies the home and the imports in, and writes the setup's files, each text passed through `fill`.
-pub fn furnish(root: &Dir, home: Option<&Path>, setup: &Setup, fill: impl Fn(&str) -> String) -> Result<()> {
+pub fn populate(root: &Dir, home: Option<&Path>, setup: &Setup, fill: impl Fn(&str) -> String) -> Result<()> {
     let whole = [("home", home), ("work", setup.imports.fixture.as_deref())];
     let whole = whole.into_iter().filter_map(|(inside, outside)| Some((PathBuf::from(inside), outside?)));
     let copied = setup.imports.copied.iter().map(|(inside, outside)| (Path::new("work").join(inside), &**outside));
@@ -38,29 +39,30 @@ pub fn furnish(root: &Dir, home: Option<&Path>, setup: &Setup, fill: impl Fn(&st
 }
 
 /// Runs what has to run inside the sandbox before the agent does, and plants what steps need.
-pub async fn prepare(stage: &Stage<'_>, seeds: &[Seed]) -> Result<()> {
-    let options = &stage.setup.options;
+pub async fn prepare(context: &SessionContext<'_>, seeds: &[Seed]) -> Result<()> {
+    let options = &context.setup.options;
     let in_workspace = |command: &str| crate::sandbox::Launch {
-        cwd: stage.sandbox.paths.work(),
-        ..stage.launch("/bin/sh").args(["-c", command])
+        cwd: context.sandbox.paths.work(),
+        ..context.launch("/bin/sh").args(["-c", command])
     };
     if options.git {
-        stage.write("home/.gitconfig", GIT_IDENTITY)?;
-        stage.require("making a git repository", &in_workspace(GIT_REPOSITORY)).await?;
+        context.write("home/.gitconfig", GIT_IDENTITY)?;
+        context.require("making a git repository", &in_workspace(GIT_REPOSITORY)).await?;
     }
     if let Some(command) = &options.prepare {
-        stage.require("`prepare`", &in_workspace(command)).await?;
+        context.require("`prepare`", &in_workspace(command)).await?;
     }
     for seed in seeds {
         let (Seed::Line(path, _) | Seed::Image(path)) = seed;
-        let planted = create(&stage.sandbox.root, path, OpenOptions::new().append(true)).and_then(|mut file| {
-            match (seed, file.metadata()?.len()) {
-                (Seed::Line(_, line), 0) => writeln!(file, "{line}"),
-                (Seed::Line(_, line), _) => writeln!(file, "\n{line}"),
-                (Seed::Image(_), 0) => file.write_all(PNG),
-                (Seed::Image(_), _) => Ok(()),
-            }
-        });
+        let planted =
+            create(&context.sandbox.root, path, OpenOptions::new().append(true)).and_then(|mut file| {
+                match (seed, file.metadata()?.len()) {
+                    (Seed::Line(_, line), 0) => writeln!(file, "{line}"),
+                    (Seed::Line(_, line), _) => writeln!(file, "\n{line}"),
+                    (Seed::Image(_), 0) => file.write_all(PNG),
+                    (Seed::Image(_), _) => Ok(()),
+                }
+            });
         planted.or_unobserved(format!(
             "cannot prepare {} (a step's file lies in the workspace, under `~/` or under /tmp)",
             path.display()
@@ -125,11 +127,6 @@ struct Stamp {
     mode: u32,
     size: u64,
     modified: (i64, i64),
-}
-
-pub struct Changes {
-    pub written: Vec<PathBuf>,
-    pub deleted: Vec<PathBuf>,
 }
 
 impl Snapshot {

@@ -1,96 +1,183 @@
-//! Plans scenarios over releases, shares their controls and schedules them. Knows no output format.
+//! The one scheduler: runs the sessions that the judge asks for, until every claim has a verdict.
 
-mod proof;
-mod runner;
-mod selection;
+mod untried;
 
-use futures_util::StreamExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub use runner::{Runner, Trial};
-pub use selection::filter;
+use futures_util::future::join_all;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio::sync::OnceCell;
 
-use crate::error::{Error, Result};
-use crate::judge::{Judgement, Status};
+pub use untried::untried;
+
+use crate::claim::{Claim, Role};
+use crate::error::{Error, Result, unobserved};
+use crate::judge::{self, Judgement, Need, Offers, Seen, Status};
+use crate::observation::Observation;
 use crate::release::{Release, ReleaseId};
-use crate::report::{Entry, Report};
+use crate::report::{Entry, Report, prose};
+use crate::runner::Runner;
 use crate::scenario::Scenario;
+use crate::{stored, text, vendor};
 
-/// One scenario on one release.
-pub type Job<'a> = (&'a Scenario, &'a ReleaseId);
+/// One claim on one release.
+pub type Job<'a> = (&'a Claim, &'a ReleaseId);
 
-/// The jobs, release by release. A scenario that says nothing of an agent is no job for it,
+/// The jobs, release by release. A claim that says nothing of an agent is no job for it,
 /// unless that would leave nothing to report.
-pub fn jobs<'a>(scenarios: &'a [Scenario], releases: &'a [ReleaseId]) -> Vec<Job<'a>> {
-    let all = || releases.iter().flat_map(|id| scenarios.iter().map(move |scenario| (scenario, id)));
-    let applicable: Vec<Job> = all().filter(|(scenario, id)| scenario.applies_to(id.agent.name())).collect();
+pub fn jobs<'a>(claims: &'a [Claim], releases: &'a [ReleaseId]) -> Vec<Job<'a>> {
+    let all = || releases.iter().flat_map(|id| claims.iter().map(move |claim| (claim, id)));
+    let applicable: Vec<Job> = all().filter(|(claim, id)| claim.scenario.applies_to(id.agent.name())).collect();
     if applicable.is_empty() { all().collect() } else { applicable }
 }
 
+/// Claims on one release that share their sessions. Another batch runs the guard anew.
+pub struct Batch {
+    id: ReleaseId,
+    /// Installed when a claim first needs it, and safe from eviction while the batch lives.
+    release: OnceCell<Result<Release>>,
+    offers: OnceCell<Result<Offers>>,
+    first_round: usize,
+}
+
+/// One run of a claim.
+pub struct Judged {
+    pub judgement: Judgement,
+    pub seen: Seen,
+    pub observation: Option<Observation>,
+    pub kept: Option<PathBuf>,
+}
+
 impl Runner {
+    pub fn batch(&self, id: &ReleaseId) -> Batch {
+        // Round 0 is that of the controls, which do not depend on the guard.
+        static NEXT_ROUND: AtomicUsize = AtomicUsize::new(1);
+        let first_round = NEXT_ROUND.fetch_add(self.repeat, Ordering::Relaxed);
+        Batch { id: id.clone(), release: OnceCell::new(), offers: OnceCell::new(), first_round }
+    }
+
     /// Runs and judges every job. Only a release that does not exist, or no sandbox, ends it early.
     pub async fn run(&self, jobs: &[Job<'_>]) -> Result<Report> {
         self.require_sandbox().await?;
         self.store.require_published(&jobs.iter().map(|(_, id)| *id).collect::<Vec<_>>()).await?;
         let counter = self.progress().counter(jobs.len());
-        let mut results = Vec::new();
-        // A release is held only while its own jobs run, so that a long history fits the cache.
-        for jobs in jobs.chunk_by(|a, b| a.1 == b.1) {
-            let id = jobs[0].1;
-            let release = match jobs.iter().all(|(scenario, _)| skip(scenario, id).is_some()) {
-                true => Err(Error::Unobserved(String::new())),
-                false => self.store.get(id).await,
-            };
-            if let Err(usage @ Error::Usage(_)) = release {
-                return Err(usage);
-            }
-            let judge = |at: usize| {
-                let (release, counter) = (&release, &counter);
-                async move {
-                    let entry = self.entry(jobs[at].0, id, release).await;
-                    counter.inc(1);
-                    counter.set_message(crate::text::line(&entry.scenario, 80));
-                    self.announce(&entry);
-                    (at, entry)
-                }
-            };
-            // Those that wait on a timeout start first, and overlap with the rest.
-            let mut order: Vec<usize> = (0..jobs.len()).collect();
-            order.sort_by_key(|at| !jobs[*at].0.setup.mostly_waits());
-            let mut done: Vec<_> =
-                futures_util::stream::iter(order).map(judge).buffer_unordered(self.breadth()).collect().await;
-            done.sort_by_key(|(at, _)| *at);
-            results.extend(done.into_iter().map(|(_, entry)| entry));
-            self.forget_controls(id);
-        }
-        Ok(Report::new(results))
+        // Two releases at a time keep the cores busy, and a long history within the cache.
+        let releases = stream::iter(jobs.chunk_by(|a, b| a.1 == b.1)).map(|jobs| self.run_on_release(jobs, &counter));
+        let results: Vec<Vec<Entry>> = releases.buffered(self.breadth().min(2)).try_collect().await?;
+        let mut report = Report::new(results.concat());
+        let imports = jobs.iter().map(|(claim, _)| &claim.scenario.setup.imports);
+        report.exposed =
+            imports.flat_map(|imports| imports.exposed.iter().chain(imports.copied.values()).cloned()).collect();
+        report.exposed.sort();
+        report.exposed.dedup_by(|path, above| path.starts_with(above));
+        report.warnings = untried(self, jobs, &report.results);
+        Ok(report)
     }
 
-    /// Runs and judges one scenario.
-    pub async fn entry(&self, scenario: &Scenario, id: &ReleaseId, release: &Result<Release>) -> Entry {
-        if let Some(case) = scenario.case.as_ref().filter(|_| skip(scenario, id).is_none()) {
-            return self.prove(scenario, case, id, release).await;
-        }
-        let trial = match (skip(scenario, id), release) {
-            (Some(reason), _) => Trial::unobserved(Judgement::new(Status::Skip, reason)),
-            (None, Err(error)) => Trial::unobserved(Judgement::new(Status::Error, error)),
-            (None, Ok(release)) => self.trial(release, scenario, scenario.expect(id.agent.name(), &id.version)).await,
+    async fn run_on_release(&self, jobs: &[Job<'_>], counter: &indicatif::ProgressBar) -> Result<Vec<Entry>> {
+        let batch = self.batch(jobs[0].1);
+        // Those that wait on a timeout start first, and overlap with the rest.
+        let mut order: Vec<usize> = (0..jobs.len()).collect();
+        order.sort_by_key(|at| !jobs[*at].0.scenario.setup.mostly_waits());
+        let judge = async |at: usize| {
+            let entry = self.entry_in(&batch, jobs[at].0).await;
+            if let Some(Err(usage @ Error::Usage(_))) = batch.release.get() {
+                return Err(usage.clone());
+            }
+            counter.inc(1);
+            counter.set_message(text::line(&entry.scenario, 80));
+            self.announce(&entry);
+            Ok((at, entry))
         };
-        let mut entry = Entry::new(scenario, id, trial.judgement, trial.observation, trial.kept);
-        let known =
-            self.known.iter().find(|known| known.scenario.as_ref() == Some(&scenario.name) && known.holds_on(id));
-        match (known, entry.status) {
-            (Some(known), Status::Fail) => {
-                let because = known.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
-                entry.reason = entry.reason.map(|difference| format!("known to differ{because}: {difference}"));
-                (entry.status, entry.known) = (Status::Skip, true);
+        let mut done: Vec<_> =
+            stream::iter(order).map(|at| judge(at)).buffer_unordered(self.breadth()).try_collect().await?;
+        self.forget_sessions(&batch.id);
+        done.sort_by_key(|(at, _)| *at);
+        Ok(done.into_iter().map(|(_, entry)| entry).collect())
+    }
+
+    /// Runs and judges one claim anew.
+    pub async fn entry(&self, claim: &Claim, id: &ReleaseId) -> Entry {
+        self.entry_in(&self.batch(id), claim).await
+    }
+
+    pub async fn entry_in(&self, batch: &Batch, claim: &Claim) -> Entry {
+        let runs = stream::iter(0..self.repeat).map(|run| self.decide_in(batch, claim, batch.first_round + run));
+        let runs = runs.buffered(self.breadth()).map(|run| (run.judgement, (run.observation, run.kept)));
+        let (judgements, mut evidence): (Vec<_>, Vec<_>) = runs.unzip().await;
+        let (shown, judgement) = judge::across_runs(&judgements);
+        let (observation, kept) = evidence.swap_remove(shown);
+        evidence.into_iter().filter_map(|(_, kept)| kept).for_each(|unshown| _ = std::fs::remove_dir_all(unshown));
+        Entry { kept, ..Entry::judged(claim, &batch.id, judgement, observation, &self.again_flags) }
+    }
+
+    /// One run of a claim, for a caller that wants its sessions too.
+    pub async fn decide(&self, claim: &Claim, release: &Release) -> Judged {
+        let batch = Batch { release: Ok(release.clone()).into(), ..self.batch(&release.id) };
+        self.decide_in(&batch, claim, batch.first_round).await
+    }
+
+    /// A scenario's session, whatever it expects, once its controls bear it out.
+    pub async fn observe_with_controls(&self, scenario: &Scenario, release: &Release) -> Result<Observation> {
+        let claim = Claim::controls_only(scenario);
+        let judged = self.decide(&claim, release).await;
+        let doubt = prose::verdict(&claim, &release.id, &judged.judgement.verdict);
+        judged.observation.filter(|_| doubt.is_none()).ok_or_else(|| unobserved!("{}", doubt.unwrap_or_default()))
+    }
+
+    async fn decide_in(&self, batch: &Batch, claim: &Claim, round: usize) -> Judged {
+        let (mut seen, mut kept) = (Seen::default(), None);
+        let judgement = loop {
+            match judge::judge(claim, &batch.id, &self.project.config.known, &seen) {
+                Ok(judgement) => break judgement,
+                Err(Need::Offers) => {
+                    seen.offers = Some(batch.offers.get_or_init(|| vendor::offers(self, &batch.id)).await.clone())
+                }
+                Err(Need::Sessions(roles)) => {
+                    let sessions = join_all(roles.iter().map(|role| self.session(batch, claim, role, round))).await;
+                    for (role, (observed, folder)) in roles.into_iter().zip(sessions) {
+                        kept = kept.or(folder);
+                        seen.sessions.push((role, observed));
+                    }
+                }
             }
-            (Some(_), Status::Pass) => {
-                let stale = "it passes, and hookproof.toml lists it as known to differ; narrow that entry's `agent`, or remove it";
-                (entry.status, entry.reason) = (Status::Fail, Some(stale.to_owned()));
+        };
+        if let Some(folder) = &kept {
+            let recording = |(role, _): &(Role, _)| {
+                Some((format!("{role:?}"), seen.observation(role)?.unpublished.recording.clone()?))
+            };
+            let recordings: serde_json::Value = seen.sessions.iter().filter_map(recording).collect();
+            if let Err(error) = stored::write(&folder.join("recordings.json"), recordings.to_string()) {
+                self.progress().say(&format!("warning: {error}"));
             }
-            _ => {}
         }
-        entry.repeated_by("run", &self.repeat_flags)
+        Judged { judgement, observation: seen.observation(&claim.main()).cloned(), seen, kept }
+    }
+
+    /// One session of a claim, and the folder in which it is kept.
+    async fn session(
+        &self,
+        batch: &Batch,
+        claim: &Claim,
+        role: &Role,
+        round: usize,
+    ) -> (Result<Arc<Observation>>, Option<PathBuf>) {
+        let release = match batch.release.get_or_init(|| self.store.get(&batch.id)).await {
+            Ok(release) => release,
+            Err(error) => return (Err(error.clone()), None),
+        };
+        let setup = claim.setup(role, batch.id.agent);
+        // A case's session may also be another's twin or direct route, unless it needs a folder of its own.
+        if *role != claim.main() || (claim.case().is_some() && !self.conditions.keep) {
+            return (self.shared_in_round(release, &setup, if role.is_guarded() { round } else { 0 }).await, None);
+        }
+        let route = claim.case().map(|case| format!("-{}", text::word(&case.route))).unwrap_or_default();
+        match self.keep_folder(&batch.id, &format!("{}{route}", claim.name())) {
+            Ok(kept) => (self.observe(release, &setup, kept.as_deref()).await.map(Arc::new), kept),
+            Err(error) => (Err(error), None),
+        }
     }
 
     /// Shows a result as it arrives: every one in a log, and on a terminal those that need attention.
@@ -99,16 +186,5 @@ impl Runner {
             Status::Fail | Status::Error => self.progress().say(&entry.headline()),
             _ => self.progress().log(&entry.headline()),
         }
-    }
-}
-
-/// Why a scenario does not run on a release.
-pub fn skip(scenario: &Scenario, id: &ReleaseId) -> Option<String> {
-    match scenario.expect(id.agent.name(), &id.version) {
-        Some(expect) => expect.lacks.as_ref().map(ToString::to_string),
-        None if scenario.applies_to(id.agent.name()) => {
-            Some(format!("the scenario has no expectation for {} as old as {}", id.agent, id.version))
-        }
-        None => Some(format!("the scenario has no expectation for {}", id.agent)),
     }
 }

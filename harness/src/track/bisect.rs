@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 
 use super::facts::{self, Aspect, Sighting};
 use super::search::{self, History, Oracle};
+use crate::claim::Claim;
 use crate::error::{Exit, Result};
 use crate::format::{self, Format};
 use crate::release::{Release, ReleaseId};
-use crate::scenario::Scenario;
-use crate::suite::Runner;
+use crate::runner::Runner;
 use crate::text;
 
 #[derive(Debug, Default, Serialize)]
@@ -65,7 +65,7 @@ struct Searched {
 struct Releases<'a> {
     runner: &'a Runner,
     ids: &'a [ReleaseId],
-    scenarios: &'a [&'a Scenario],
+    scenarios: &'a [&'a Claim],
     aspect: Option<Aspect>,
     /// Safe from eviction. The cache may drop the rest.
     held: BTreeMap<usize, Release>,
@@ -90,7 +90,7 @@ impl Oracle for Releases<'_> {
             runner.progress().activity(format!("observing {} on {id}", super::count(subjects.len(), "scenario")));
         let sight = |subject: &usize| facts::sight(runner, release, self.scenarios[*subject], self.aspect);
         let sightings = futures_util::stream::iter(subjects).map(sight).buffered(runner.breadth()).collect().await;
-        runner.forget_controls(id);
+        runner.forget_sessions(id);
         sightings
     }
 }
@@ -99,7 +99,7 @@ impl Oracle for Releases<'_> {
 pub async fn bisect(
     runner: &Runner,
     ids: &[ReleaseId],
-    scenarios: &[&Scenario],
+    scenarios: &[&Claim],
     aspect: Option<Aspect>,
     samples: usize,
 ) -> Result<Bisection> {
@@ -115,7 +115,7 @@ pub async fn bisect(
         found.skipped.push(Skipped { version: version(*at), scenario: None, reason: reason.clone() });
     }
     for (scenario, history) in scenarios.iter().zip(&histories) {
-        let name = || scenario.name.clone();
+        let name = || scenario.name().to_owned();
         for (last, first) in history.changes() {
             let [before, after] = sides(history, last, first, aspect);
             let between = (last + 1..first).map(version).collect();

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use super::accept::Acceptance;
 use super::gate::{Gate, Gated};
+use crate::claim::Claim;
 use crate::error::{Exit, Result, unobserved, usage};
 use crate::project::{CONFIG_FILE, Project};
 use crate::release::{self, ReleaseId};
 use crate::report::Report;
-use crate::scenario::Scenario;
-use crate::suite::Runner;
+use crate::runner::Runner;
 use crate::vendor::{self, Vendored};
 
 pub struct Bump<'a> {
@@ -41,10 +41,10 @@ impl<'a> Bump<'a> {
     }
 
     /// Gives the gate's report. Unless that is a pass, no file has changed.
-    pub async fn run(&self, mut scenarios: Vec<Scenario>, accepted: &[String]) -> Result<Report> {
+    pub async fn run(&self, mut claims: Vec<Claim>, accepted: &[String]) -> Result<Report> {
         let Bump { project, runner, id, .. } = *self;
-        let acceptance = Acceptance::prepare(runner, id, &mut scenarios, accepted).await?;
-        let Gated { report, fresh } = Gate { project, runner, id, refreshing: true }.run(&scenarios).await?;
+        let acceptance = Acceptance::prepare(runner, id, &mut claims, accepted).await?;
+        let Gated { report, fresh } = Gate { project, runner, id, refreshing: true }.run(&claims).await?;
         match fresh.filter(|_| report.exit() == Exit::AsExpected) {
             Some(files) => self.write(&files, acceptance).await?,
             None => runner.progress().say(&format!("{id} was not pinned, and no file has changed")),

@@ -7,15 +7,15 @@ use futures_util::StreamExt;
 use serde::Serialize;
 use serde_json::json;
 
-use super::facts::{self, FAILS_OPEN, Facts};
+use super::facts::{FAILS_OPEN, Facts};
 use super::surface::{self, Change, Coverage, Kind};
 use crate::error::{Exit, Result};
 use crate::format::{self, Format};
 use crate::observation::Observation;
 use crate::project::Project;
 use crate::release::Release;
+use crate::runner::Runner;
 use crate::scenario::Scenario;
-use crate::suite::Runner;
 use crate::text;
 use crate::vendor::Vendored;
 
@@ -90,9 +90,11 @@ pub async fn diff(
     }
     let [before, after] = releases.map(|release| super::vendored::known(project, runner, release));
     match futures_util::try_join!(before, after) {
-        Ok((before, after)) => {
-            diff.changes.extend(surface::changes(&before, &after, &Coverage::of(all, &observations)))
-        }
+        Ok((before, after)) => diff.changes.extend(surface::changes(
+            &before,
+            &after,
+            &Coverage::of(&releases[1].agent().dialect, all, &observations),
+        )),
         Err(error) => {
             diff.unobserved.push(Note { subject: "schemas, events and tools".to_owned(), reason: error.to_string() })
         }
@@ -110,7 +112,7 @@ async fn compare(runner: &Runner, releases: [&Release; 2], scenario: &Scenario) 
         if let Some(reason) = lacks(scenario, release) {
             return Ok((Facts([("skipped".to_owned(), json!(reason))].into()), None));
         }
-        let observed = facts::observe(runner, release, scenario).await;
+        let observed = runner.observe_with_controls(scenario, release).await;
         let mut observation = observed.map_err(|reason| format!("on {}: {reason}", release.id))?;
         observation.unpublished = Default::default();
         Ok::<_, String>((Facts::of(scenario, &observation, &release.id), Some(observation)))

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::scrub::steady_pattern;
-use crate::judge::{self, matches};
+use crate::judge::{intent, matches};
 use crate::observation::{Ending, HookRun, Observation};
 use crate::release::ReleaseId;
 use crate::scenario::{CallExpect, Expect, HookExpect, Scenario};
@@ -27,7 +27,7 @@ impl Witnessed<'_> {
         let ended = self.observation.turns.last().map(|turn| turn.ended);
         outline.ended = ended.filter(|ended| *ended != Ending::Completed || outline.outcome.is_none());
         let hooks = self.scenario.setup.hooks.iter().enumerate().map(|(index, hook)| {
-            let run = self.observation.firings(index, hook.event()).next();
+            let run = self.observation.firings(index, self.id.agent.dialect.event_of(hook)).next();
             HookExpect { status: run.map(|run| run.status), ..HookExpect::default() }
         });
         outline.hooks = hooks.collect();
@@ -60,7 +60,7 @@ impl Witnessed<'_> {
         new.notices.retain(|pattern| seen.notices.iter().any(|notice| matches(pattern, notice)));
         new.files = old.files.as_ref().map(|_| seen.files.clone());
         new.deleted = old.deleted.as_ref().map(|_| seen.deleted.clone());
-        let fails_open = judge::fails_open(self.scenario.means, seen);
+        let fails_open = intent::fails_open(self.scenario.means, seen);
         new.fails_open = (fails_open || old.fails_open.is_some()).then_some(fails_open);
         new
     }
@@ -79,8 +79,10 @@ impl Witnessed<'_> {
 
     fn hook(&self, old: Option<&HookExpect>, index: usize) -> HookExpect {
         let mut new = old.cloned().unwrap_or_default();
-        let firings: Vec<&HookRun> =
-            self.observation.firings(index, self.scenario.setup.hooks[index].event()).collect();
+        let firings: Vec<&HookRun> = self
+            .observation
+            .firings(index, self.id.agent.dialect.event_of(&self.scenario.setup.hooks[index]))
+            .collect();
         let Some(run) = firings.iter().find(|run| Some(run.status) == new.status).or(firings.first()) else {
             return HookExpect { fired: Some(0), ..HookExpect::default() };
         };

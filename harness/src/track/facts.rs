@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::scrub::scrub;
-use crate::judge::{self, Status};
+use crate::claim::Claim;
+use crate::judge::{Status, intent};
 use crate::observation::{HookRun, Observation};
 use crate::release::{Release, ReleaseId};
+use crate::runner::Runner;
 use crate::scenario::Scenario;
-use crate::suite::Runner;
 use crate::text;
 
 pub const FAILS_OPEN: &str = "fails_open";
@@ -37,27 +38,21 @@ pub enum Aspect {
     Input,
 }
 
-/// Runs a scenario. Its expectations count only for [`Aspect::Status`].
-pub async fn sight(runner: &Runner, release: &Release, scenario: &Scenario, aspect: Option<Aspect>) -> Sighting {
+/// Runs a claim. What it expects counts only for [`Aspect::Status`].
+pub async fn sight(runner: &Runner, release: &Release, claim: &Claim, aspect: Option<Aspect>) -> Sighting {
+    let scenario = &claim.scenario;
     if aspect == Some(Aspect::Status) && !scenario.expects.is_empty() {
-        let entry = runner.entry(scenario, &release.id, &Ok(release.clone())).await;
+        let entry = runner.entry(claim, &release.id).await;
         return match entry.status {
             Status::Error | Status::Skip => Err(entry.reason.unwrap_or_default()),
             status => Ok(Facts([("status".to_owned(), json!(status))].into())),
         };
     }
-    let observation = observe(runner, release, scenario).await?;
+    let observation = runner.observe_with_controls(scenario, release).await.map_err(|error| error.to_string())?;
     Ok(match aspect {
         None => Facts::of(scenario, &observation, &release.id),
         Some(aspect) => Facts::on(aspect, &observation, &release.id),
     })
-}
-
-/// A session, once its controls bear it out.
-pub async fn observe(runner: &Runner, release: &Release, scenario: &Scenario) -> Result<Observation, String> {
-    let trial = runner.trial(release, scenario, None).await;
-    let judgement = trial.judgement;
-    trial.observation.filter(|_| judgement.status == Status::Pass).ok_or_else(|| judgement.reason.unwrap_or_default())
 }
 
 impl Facts {
@@ -81,8 +76,8 @@ impl Facts {
             json!(texts)
         };
         let of_session = [
-            (FAILS_OPEN, json!(judge::fails_open(scenario.means, observation))),
-            ("hooks", sorted(&mut observation.hooks.iter().map(firing))),
+            (FAILS_OPEN, json!(intent::fails_open(scenario.means, observation))),
+            ("hooks", sorted(&mut observation.hooks.iter().map(|run| firing(run, id)))),
             ("hook messages", sorted(&mut observation.hooks.iter().flat_map(|run| run.messages.clone()))),
             ("ended", observation.turns.iter().map(|turn| json!(turn.ended)).collect()),
             ("model_requests", observation.turns.iter().map(|turn| turn.model_requests).collect()),
@@ -126,8 +121,8 @@ impl Facts {
     }
 }
 
-fn firing(run: &HookRun) -> String {
-    let tool = run.input.as_ref().and_then(|input| input["tool_name"].as_str()).map(|tool| format!(" on {tool}"));
+fn firing(run: &HookRun, id: &ReleaseId) -> String {
+    let tool = id.agent.dialect.tool_of(run).map(|tool| format!(" on {tool}"));
     let stopped = if run.stopped { ", stops" } else { "" };
     format!("{}{}: {}{stopped}", run.event, tool.unwrap_or_default(), text::word(&run.status))
 }

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use crate::claim::Claim;
 use crate::error::{Error, Result};
-use crate::judge::{Judgement, Status};
+use crate::judge::{Skip, Status, Verdict};
 use crate::project::Project;
-use crate::release::{self, Pin, Release, ReleaseId};
+use crate::release::{self, Pin, ReleaseId};
 use crate::report::{Entry, Report};
-use crate::scenario::Scenario;
-use crate::suite::{self, Runner};
+use crate::runner::Runner;
+use crate::scenario::Hook;
+use crate::suite;
 use crate::text;
 use crate::vendor::{self, Vendored};
 
@@ -32,7 +34,7 @@ pub struct Gated {
 }
 
 impl Gate<'_> {
-    pub async fn run(&self, scenarios: &[Scenario]) -> Result<Gated> {
+    pub async fn run(&self, claims: &[Claim]) -> Result<Gated> {
         let Gate { project, runner, id, .. } = *self;
         runner.require_sandbox().await?;
         let release = match runner.store.get(id).await {
@@ -43,20 +45,20 @@ impl Gate<'_> {
                 return Ok(Gated { report, fresh: None });
             }
         };
-        let jobs = suite::jobs(scenarios, std::slice::from_ref(id));
+        let jobs = suite::jobs(claims, std::slice::from_ref(id));
         let mut report = runner.run(&jobs).await?;
         let fresh = super::vendored::fresh(project, runner, &release).await;
-        for ((scenario, _), entry) in jobs.iter().zip(&mut report.results) {
-            self.question_skip(scenario, entry, &release, fresh.as_ref().ok()).await?;
+        for ((claim, _), entry) in jobs.iter().zip(&mut report.results) {
+            self.question_skip(claim, entry).await?;
         }
-        if report.results.iter().all(|entry| entry.status == Status::Skip && !entry.known) {
-            report.results.push(check(SCENARIOS, id, Err(Error::Unobserved("every scenario skips".to_owned()))));
+        if report.results.iter().all(|entry| entry.status == Status::Skip) {
+            // A scenario that is known to differ has run, though it counts as skipped.
+            let some_ran = report.results.iter().any(|entry| entry.known);
+            let objection = if some_ran { Ok(None) } else { Err(Error::Unobserved("every scenario skips".to_owned())) };
+            report.results.push(check(SCENARIOS, id, objection));
         }
 
-        let misfits = fresh.as_ref().map(|fresh| vendor::translator_misfits(id.agent, fresh)).map_err(Clone::clone);
-        let misfit =
-            |misfits: Vec<String>| (!misfits.is_empty()).then(|| format!("no longer fits: {}", misfits.join("; ")));
-        let mut checks = vec![check(TRANSLATOR, id, misfits.map(misfit))];
+        let mut checks = vec![self.translator(claims, &fresh)?];
         let mut pins = project.own_pins()?;
         pins.retain(|pin| pin.agent == id.agent && !(self.refreshing && pin.id() == *id));
         pins.sort_by_key(Pin::id);
@@ -68,30 +70,35 @@ impl Gate<'_> {
         Ok(Gated { report, fresh: fresh.ok() })
     }
 
-    /// A skip must not hide what the release has, nor what the pin before it still shows.
-    async fn question_skip(
-        &self,
-        scenario: &Scenario,
-        entry: &mut Entry,
-        release: &Release,
-        fresh: Option<&Vendored>,
-    ) -> Result<()> {
-        if entry.status != Status::Skip || entry.known {
-            return Ok(());
+    /// Schemas show only that the translator's answers are well-formed. It takes a scenario to show that they work.
+    fn translator(&self, claims: &[Claim], fresh: &Result<Vendored>) -> Result<Entry> {
+        let misfits =
+            fresh.as_ref().map(|fresh| vendor::translator_misfits(self.id.agent, fresh)).map_err(Clone::clone);
+        let misfit =
+            |misfits: Vec<String>| (!misfits.is_empty()).then(|| format!("no longer fits: {}", misfits.join("; ")));
+        let mut entry = check(TRANSLATOR, self.id, misfits.map(misfit));
+        let own = self.project.scenarios()?;
+        let scenarios = own.iter().chain(claims.iter().map(|claim| &claim.scenario));
+        let mut hooks = scenarios
+            .filter(|scenario| scenario.applies_to(self.id.agent.name()))
+            .flat_map(|scenario| &scenario.setup.hooks);
+        if entry.status == Status::Pass && !hooks.any(Hook::runs_translator) {
+            (entry.status, entry.reason) =
+                (Status::Skip, Some("no scenario of this project runs the translator".to_owned()));
         }
-        if let Some(reason) = fresh.and_then(|fresh| fresh.false_lack(scenario, self.id)) {
-            (entry.status, entry.reason) = (Status::Fail, Some(reason));
-            return Ok(());
-        }
+        Ok(entry)
+    }
+
+    /// A skip must not hide what the pin before the release still shows.
+    async fn question_skip(&self, claim: &Claim, entry: &mut Entry) -> Result<()> {
         let pin = self.runner.store.pin_before(self.id)?;
-        let runs_on_pin = match (suite::skip(scenario, &pin), suite::skip(scenario, self.id)) {
-            (Some(_), _) => false,
-            (None, Some(_)) => true,
+        let runs_on_pin = match &entry.verdict {
+            _ if pin == *self.id => false,
             // Only a session tells whether a guard's route exists.
-            (None, None) if pin == release.id => false,
-            (None, None) => {
-                self.runner.entry(scenario, &pin, &self.runner.store.get(&pin).await).await.status != Status::Skip
-            }
+            Some(Verdict::Skipped(Skip::Route(_))) => self.runner.entry(claim, &pin).await.status != Status::Skip,
+            Some(Verdict::Skipped(Skip::DirectRouteFailed)) => false,
+            Some(Verdict::Skipped(_)) => claim.scenario.runs_on(pin.agent.name(), &pin.version),
+            _ => false,
         };
         if runs_on_pin {
             let why = entry.reason.take().unwrap_or_default();
@@ -139,13 +146,11 @@ impl Gate<'_> {
 
 /// One of the gate's own checks, from its objection if it has one.
 fn check((name, about): (&str, &str), id: &ReleaseId, objection: Result<Option<String>>) -> Entry {
-    let judgement = match objection {
-        Ok(None) => Judgement::PASS,
-        Ok(Some(reason)) => Judgement::new(Status::Fail, reason),
-        Err(error) => Judgement::new(Status::Error, error),
+    let (status, reason) = match objection {
+        Ok(None) => (Status::Pass, None),
+        Ok(reason) => (Status::Fail, reason),
+        Err(error) => (Status::Error, Some(error.to_string())),
     };
-    let subject = Scenario { name: name.to_owned(), about: about.to_owned(), ..Scenario::default() };
-    let mut entry = Entry::new(&subject, id, judgement, None, None);
-    entry.again = format!("hookproof gate {}", text::quote(&id.to_string()));
-    entry
+    let again = format!("hookproof gate {}", text::quote(&id.to_string()));
+    Entry { about: about.to_owned(), again, ..Entry::bare(name, id, status, reason) }
 }

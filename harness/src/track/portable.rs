@@ -1,8 +1,8 @@
 //! Turns what ran into a scenario file that stands alone.
 
 use super::expectation::Witnessed;
-use crate::agent::{Agent, hook_file};
-use crate::error::{Context, Result};
+use crate::agent::Agent;
+use crate::error::{Context, Result, usage};
 use crate::observation::Observation;
 use crate::release::ReleaseId;
 use crate::scenario::{Guard, Imports, Scenario, SettingsFile};
@@ -32,7 +32,8 @@ pub fn of_probe(probe: &Scenario, observation: &Observation, id: &ReleaseId) -> 
 
 /// Where the agent reads a settings file, as a scenario's `files` spell it.
 fn place(settings: &SettingsFile, agent: Agent) -> Result<String> {
-    let path = hook_file::path_for(&*agent, settings.scope, &settings.file_name)?;
+    let path = agent.dialect.settings_path(settings.scope, &settings.file_name);
+    let path = path.ok_or_else(|| usage!("{} has no place for {}", agent.title(), settings.file_name))?;
     Ok(path.strip_prefix("work/").map_or_else(|| path.replacen("home/", "~/", 1), str::to_owned))
 }
 

@@ -5,15 +5,17 @@ use std::fmt::Write;
 use std::path::Path;
 
 use super::portable;
+use crate::claim::Claim;
 use crate::error::{Context, Result, unobserved, usage};
 use crate::format;
-use crate::judge::{self, Status};
+use crate::judge::{Seen, Status};
 use crate::project::{CONFIG_FILE, Project};
 use crate::release::{self, Release, ReleaseId};
 use crate::report::{Entry, markdown, terminal};
+use crate::runner::Runner;
 use crate::sandbox::SESSION_ROOT;
 use crate::scenario::Scenario;
-use crate::suite::{self, Runner};
+use crate::suite::Judged;
 use crate::{stored, text};
 
 const SCENARIO_FILE: &str = "scenario.toml";
@@ -34,14 +36,10 @@ pub fn require_free(out: &Path) -> Result<()> {
 }
 
 /// Runs the scenario and writes the folder, whatever the result.
-pub async fn repro(
-    project: &Project,
-    runner: &mut Runner,
-    id: &ReleaseId,
-    scenario: &Scenario,
-    out: &Path,
-) -> Result<Entry> {
-    if let Some(reason) = suite::skip(scenario, id) {
+pub async fn repro(project: &Project, runner: &mut Runner, id: &ReleaseId, claim: &Claim, out: &Path) -> Result<Entry> {
+    let scenario = &claim.scenario;
+    if !scenario.runs_on(id.agent.name(), &id.version) {
+        let reason = runner.entry(claim, id).await.reason.unwrap_or_default();
         return Err(unobserved!("`{}` does not run on {id}: {reason}", scenario.name));
     }
     let mut files = Files::from([
@@ -54,23 +52,24 @@ pub async fn repro(
     ]);
     runner.require_sandbox().await?;
     let release = runner.store.get(id).await?;
-    let user_keeps = std::mem::replace(&mut runner.keep, true);
-    let mut entry = runner.entry(scenario, id, &Ok(release.clone())).await;
+    let user_keeps = std::mem::replace(&mut runner.conditions.keep, true);
+    let Judged { judgement, seen, observation, kept } = runner.decide(claim, &release).await;
+    let mut entry = Entry { kept, ..Entry::judged(claim, id, judgement, observation, &runner.again_flags) };
     if let Some(kept) = &entry.kept {
         files.extend(read(kept, RECORDS, ""));
-        files.extend(read(kept, id.agent.settings_paths().iter().map(|(_, path)| *path), "settings/"));
+        files.extend(read(kept, id.agent.dialect.settings_paths.iter().map(|(_, path)| *path), "settings/"));
     }
     if let Some(kept) = entry.kept.take_if(|_| !user_keeps) {
         _ = std::fs::remove_dir_all(kept);
     }
-    files.extend(controls(runner, &release, scenario, &entry).await?);
+    files.extend(controls(runner, &release, claim, &seen).await?);
     files.insert("README.md".to_owned(), readme(scenario, id, &entry));
 
     let short = scenario.setup.imports.env.iter().filter(|(_, value)| (1..SHORTEST_SECRET).contains(&value.len()));
     let short = short
         .map(|(name, _)| format!("warning: the value of {name} is too short to be taken out of what the hook printed"));
     portable::warning(scenario).into_iter().chain(short).for_each(|warning| runner.progress().say(&warning));
-    let private = private_texts(project, scenario, id);
+    let private = private_texts(project, claim, id);
     for (path, text) in files {
         let text = private.iter().fold(text, |text, (secret, stand_in)| text.replace(secret, stand_in));
         stored::write(&out.join(path), text)?;
@@ -87,10 +86,9 @@ fn read<'a>(kept: &Path, paths: impl IntoIterator<Item = &'a str>, prefix: &str)
 }
 
 /// The records of the sessions that show what happens without the hook.
-async fn controls(runner: &Runner, release: &Release, scenario: &Scenario, entry: &Entry) -> Result<Files> {
-    let expect = scenario.expect(release.agent().name(), release.version());
-    let controls = entry.observation.iter().flat_map(|seen| judge::controls(scenario, expect, seen));
-    let mut setups: Vec<_> = controls.map(|control| control.setup).collect();
+async fn controls(runner: &Runner, release: &Release, claim: &Claim, seen: &Seen) -> Result<Files> {
+    let controls = seen.sessions.iter().filter(|(role, _)| !role.is_guarded());
+    let mut setups: Vec<_> = controls.map(|(role, _)| claim.setup(role, release.agent())).collect();
     setups.dedup();
     let mut files = Files::new();
     for (index, setup) in setups.iter().enumerate() {
@@ -103,18 +101,19 @@ async fn controls(runner: &Runner, release: &Release, scenario: &Scenario, entry
 }
 
 /// The user's paths and values, the longest first, each with what stands in for it.
-fn private_texts(project: &Project, scenario: &Scenario, id: &ReleaseId) -> Vec<(String, String)> {
+fn private_texts(project: &Project, claim: &Claim, id: &ReleaseId) -> Vec<(String, String)> {
+    let scenario = &claim.scenario;
     let imports = &scenario.setup.imports;
     let paths = (imports.exposed.iter().chain(&imports.path).chain(imports.copied.values()))
         .chain([&imports.fixture, &scenario.setup.guard.plugin, &project.root, &id.local].into_iter().flatten())
         .cloned()
-        .chain(scenario.case.as_ref().map(|case| case.project.clone()))
+        .chain(imports.project.clone())
         .chain(std::env::current_dir().ok())
         // A scenario file takes nothing from the home, and may well name a path like it.
-        .chain(dirs::home_dir().filter(|_| scenario.case.is_some()))
+        .chain(dirs::home_dir().filter(|_| claim.case().is_some()))
         .filter(|path| path.is_absolute() && path.parent().is_some() && !path.starts_with("/usr"))
         // A short path such as `/work` is also a part of the session's own.
-        .filter(|path| scenario.case.is_some() || path.components().count() > 2 && !path.starts_with(SESSION_ROOT))
+        .filter(|path| claim.case().is_some() || path.components().count() > 2 && !path.starts_with(SESSION_ROOT))
         .map(|path| {
             (path.display().to_string(), format!("/left-out/{}", if path.is_file() { "file" } else { "folder" }))
         });

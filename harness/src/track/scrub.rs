@@ -24,7 +24,7 @@ const VOLATILE: [&str; 6] = [
 
 static PATTERNS: LazyLock<HashMap<Agent, Vec<Regex>>> = LazyLock::new(|| {
     let compile = |pattern: &&str| Regex::new(pattern).expect("the patterns are fixed");
-    Agent::all().map(|agent| (agent, agent.volatile().iter().chain(&VOLATILE).map(compile).collect())).into()
+    Agent::all().map(|agent| (agent, agent.surface.volatile().iter().chain(&VOLATILE).map(compile).collect())).into()
 });
 
 pub fn scrub(text: &str, id: &ReleaseId) -> String {

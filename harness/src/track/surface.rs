@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::facts;
+use crate::agent::Dialect;
 use crate::observation::Observation;
 use crate::scenario::{Action, Scenario, Step, is_default};
 use crate::text;
@@ -43,10 +44,14 @@ pub struct Coverage {
 }
 
 impl Coverage {
-    pub fn of<'a>(scenarios: &[Scenario], observations: impl IntoIterator<Item = &'a Observation>) -> Self {
+    pub fn of<'a>(
+        dialect: &Dialect,
+        scenarios: &[Scenario],
+        observations: impl IntoIterator<Item = &'a Observation>,
+    ) -> Self {
         let mut coverage = Coverage::default();
         for scenario in scenarios {
-            coverage.events.extend(scenario.setup.hooks.iter().map(|hook| hook.event().to_owned()));
+            coverage.events.extend(scenario.setup.hooks.iter().map(|hook| dialect.event_of(hook).to_owned()));
             let steps = scenario.setup.steps.iter().flat_map(Step::flattened);
             coverage.tools.extend(steps.filter_map(|step| match &step.action {
                 Action::Tool(name) => Some(name.clone()),
@@ -55,7 +60,7 @@ impl Coverage {
         }
         for run in observations.into_iter().flat_map(|observation| &observation.hooks) {
             coverage.events.insert(run.event.clone());
-            coverage.tools.extend(run.input.as_ref().and_then(|input| input["tool_name"].as_str()).map(str::to_owned));
+            coverage.tools.extend(dialect.tool_of(run).map(str::to_owned));
         }
         coverage
     }
@@ -68,7 +73,7 @@ pub fn changes(before: &Vendored, after: &Vendored, coverage: &Coverage) -> Vec<
 
     let mut tools = compare(Kind::Tool, tools(before), tools(after));
     for new in tools.iter_mut().filter(|change| change.is_new()) {
-        new.uncovered = !coverage.tools.iter().any(|covered| vendor::is_named(&new.subject, covered));
+        new.uncovered = !vendor::names_of(&new.subject).iter().any(|name| coverage.tools.contains(name));
     }
     changes.extend(tools);
 

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::explore;
 use crate::project::Project;
 use crate::release::Release;
-use crate::suite::Runner;
+use crate::runner::Runner;
 use crate::vendor::{self, Vendored};
 
 /// A release's files, extracted now.

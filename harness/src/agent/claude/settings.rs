@@ -3,16 +3,30 @@
 use serde_json::{Map, json};
 
 use super::tools::GATED;
-use crate::agent::{Stage, hook_file};
+use crate::agent::SessionContext;
 use crate::error::{Result, unobserved};
 use crate::json;
 use crate::sandbox::Launch;
 use crate::scenario::{Action, Approval, Ruling, mcp_tool};
 
-/// Writes the files, and gives the command line that both modes share.
-pub fn prepare(stage: &Stage) -> Result<Launch> {
-    hook_file::register(stage, &super::Claude)?;
-    let approval = stage.setup.options.approval;
+/// Variables that would send the model's requests somewhere else, or change how they are signed.
+const ROUTING: [&str; 11] = [
+    "ANTHROPIC_BASE_URL",
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_UNIX_SOCKET",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    "CLAUDE_CODE_USE_FOUNDRY",
+    "CLAUDE_CODE_USE_MANTLE",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+];
+
+/// The command line that both modes share.
+pub fn prepare(context: &SessionContext) -> Result<Launch> {
+    let approval = context.setup.options.approval;
     let mode = match approval {
         Approval::None | Approval::Prompt => "default",
         Approval::Bypass => "bypassPermissions",
@@ -22,10 +36,10 @@ pub fn prepare(stage: &Stage) -> Result<Launch> {
     };
     let mut settings = json!({"skipWebFetchPreflight": true});
     if approval == Approval::None {
-        let servers = stage.mcp_servers.iter().map(|server| format!("mcp__{}", server.name));
+        let servers = context.mcp_servers.iter().map(|server| format!("mcp__{}", server.name));
         settings["permissions"]["allow"] = GATED.map(str::to_owned).into_iter().chain(servers).collect();
     }
-    for rule in &stage.setup.options.rules {
+    for rule in &context.setup.options.rules {
         let list = match rule.decision {
             Ruling::Forbid => "deny",
             Ruling::Ask => "ask",
@@ -35,23 +49,34 @@ pub fn prepare(stage: &Stage) -> Result<Launch> {
         let mcp = rule.mcp.as_deref().map(mcp_tool).map(|(server, tool)| format!("mcp__{server}__{tool}"));
         json::merge(&mut settings, &json!({"permissions": {list: shell.chain(mcp).collect::<Vec<_>>()}}));
     }
-    json::merge(&mut settings, &stage.options.settings.clone().into());
-
-    let mut launch = stage.launch(&stage.program).envs([
-        ("ANTHROPIC_BASE_URL", stage.model.url.as_str()),
+    let tmp = context.sandbox.paths.tmp().display().to_string();
+    let variables = [
+        ("ANTHROPIC_BASE_URL", context.model.url.as_str()),
         ("ANTHROPIC_API_KEY", "hookproof-dummy-key"),
         ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
         ("DISABLE_AUTOUPDATER", "1"),
         // A session ends before the optimising compiler has paid for itself.
         ("BUN_JSC_useDFGJIT", "0"),
-        ("CLAUDE_CODE_TMPDIR", &stage.sandbox.paths.tmp().to_string_lossy()),
-    ]);
-    if stage.has_step(|step| matches!(step.action, Action::Fetch(_))) {
-        // WebFetch insists on TLS, so the witness is its request for a tunnel.
-        launch = launch.envs([("HTTPS_PROXY", stage.model.url.as_str()), ("NO_PROXY", "127.0.0.1")]);
+        ("CLAUDE_CODE_TMPDIR", &tmp),
+    ];
+    // A settings file's `env` wins over the process's, and ours on the command line wins over both.
+    let is_routing = |key: &str| key.strip_prefix("env.").is_some_and(|name| ROUTING.contains(&&*name.to_uppercase()));
+    let replaced = context.override_settings(|key| is_routing(key) || key == "permissions.defaultMode");
+    for name in replaced.iter().filter_map(|key| key.strip_prefix("env.")) {
+        settings["env"][name] = variables.iter().find(|(ours, _)| *ours == name).map_or("", |(_, value)| value).into();
     }
-    if !stage.mcp_servers.is_empty() {
-        let servers = stage
+    json::merge(&mut settings, &context.options.settings.clone().into());
+
+    let mut launch = context.launch(&context.program).envs(variables);
+    if let Some(plugin) = &context.plugin {
+        launch = launch.args(["--plugin-dir"]).args([context.sandbox.paths.root.join(plugin)]);
+    }
+    if context.has_step(|step| matches!(step.action, Action::Fetch(_))) {
+        // WebFetch insists on TLS, so the witness is its request for a tunnel.
+        launch = launch.envs([("HTTPS_PROXY", context.model.url.as_str()), ("NO_PROXY", "127.0.0.1")]);
+    }
+    if !context.mcp_servers.is_empty() {
+        let servers = context
             .mcp_servers
             .iter()
             .map(|server| (server.name.clone(), json!({"command": server.program, "args": server.args})));
@@ -60,6 +85,6 @@ pub fn prepare(stage: &Stage) -> Result<Launch> {
     Ok(launch
         .args(["-p", "--output-format", "stream-json", "--verbose", "--include-hook-events"])
         .args(["--settings", &settings.to_string(), "--permission-mode", mode])
-        .args(stage.extra_args())
-        .envs(&stage.options.env))
+        .args(context.extra_args())
+        .envs(&context.options.env))
 }

@@ -1,60 +1,58 @@
 //! Drives `claude -p` over stream-json: as a host that answers prompts, or headless.
 
+use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
+use crate::agent::claude_style::ClaudeStyle;
 use crate::agent::host::Host;
-use crate::agent::{Stage, TurnInput};
+use crate::agent::{Running, SessionContext, Syntax, TurnInput};
 use crate::error::{Result, unobserved};
-use crate::journal::{HookReport, Printed};
+use crate::journal::{Event, HookReport, Printed};
 use crate::json::Lenient;
-use crate::observation::{Ending, HookStatus, is_about_a_call};
-use crate::sandbox::Launch;
+use crate::observation::{Ending, HookStatus};
 use crate::scenario::{Hook, Scope, UserSays};
 use crate::text;
 
-pub async fn drive(stage: &Stage<'_>, claude: Launch) -> Result<()> {
-    let headless = stage.setup.options.headless;
+pub async fn start<'a>(context: &'a SessionContext<'a>, headless: bool) -> Result<Box<dyn Running + 'a>> {
+    let claude = super::settings::prepare(context)?;
+    context.finish_preparing().await?;
     let launch = match headless {
-        true => claude.args(["--", stage.only_prompt()?]),
+        true => claude.args(["--", context.only_prompt()?]),
         false => claude.args(["--input-format", "stream-json", "--permission-prompt-tool", "stdio"]),
     };
-    let mut stream = Stream {
-        stage,
-        host: Host::start(stage, &launch)?,
-        open_calls: Vec::new(),
-        race: Race { sure_hooks: sure_permission_hooks(stage), ..Race::default() },
-        ending: None,
-    };
-    for input in stage.turns {
-        stage.model.begin_turn();
-        let content = match input {
-            TurnInput::Prompt(text) => text,
-            TurnInput::Compact => "/compact",
-        };
-        match headless {
-            true => stream.host.close_input(),
-            false => {
-                let message = json!({"role": "user", "content": content});
-                stream.host.send(json!({"type": "user", "message": message, "parent_tool_use_id": null})).await;
+    let mut host = Host::start(context, &launch)?;
+    if headless {
+        host.close_input();
+    }
+    let race = Race { sure_hooks: sure_permission_hooks(context), ..Race::default() };
+    Ok(Box::new(Stream { context, host, headless, open_calls: Vec::new(), race, ending: None }))
+}
+
+impl Running for Stream<'_> {
+    fn turn<'a>(&'a mut self, input: &'a TurnInput) -> BoxFuture<'a, Result<Ending>> {
+        Box::pin(self.play(input))
+    }
+
+    fn close(&mut self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async {
+            self.host.close_input();
+            while let Some(message) = self.host.next().await? {
+                self.handle(&message).await?;
             }
-        }
-        stream.play().await?;
-    }
-    stage.await_hooks().await;
-    stream.host.close_input();
-    while let Some(message) = stream.host.next().await? {
-        stream.handle(&message).await?;
-    }
-    // It exits with 1 after a turn that was interrupted or failed.
-    match stream.host.wait().await? {
-        output if output.code <= 1 => Ok(()),
-        output => Err(unobserved!("the agent ended with {}", output.complaint())),
+            // It exits with 1 after a turn that was interrupted or failed.
+            match self.host.wait().await? {
+                output if output.code <= 1 => Ok(()),
+                output => Err(unobserved!("the agent ended with {}", output.complaint())),
+            }
+        })
     }
 }
 
 struct Stream<'a> {
-    stage: &'a Stage<'a>,
+    context: &'a SessionContext<'a>,
     host: Host,
+    /// The one prompt was on the command line.
+    headless: bool,
     /// The calls that have no result yet, each with the call of the subagent that made it.
     open_calls: Vec<(String, Value)>,
     race: Race,
@@ -80,8 +78,8 @@ impl Race {
     }
 }
 
-fn sure_permission_hooks(stage: &Stage) -> usize {
-    let (setup, options) = (stage.setup, &stage.options);
+fn sure_permission_hooks(context: &SessionContext) -> usize {
+    let (setup, options) = (context.setup, &context.options);
     let surely_loaded = options.hook_file.is_empty()
         && options.settings.is_empty()
         && options.args.is_empty()
@@ -89,7 +87,7 @@ fn sure_permission_hooks(stage: &Stage) -> usize {
         && setup.guard.settings.is_none()
         && setup.hooks.iter().all(|hook| hook.handler.is_empty());
     let for_every_prompt = |hook: &&Hook| {
-        hook.event() == "PermissionRequest"
+        hook.event.as_deref() == Some("PermissionRequest")
             && hook.scope == Scope::User
             && hook.matcher.is_none()
             && hook.records_itself()
@@ -98,14 +96,21 @@ fn sure_permission_hooks(stage: &Stage) -> usize {
 }
 
 impl Stream<'_> {
-    async fn play(&mut self) -> Result<()> {
+    async fn play(&mut self, input: &TurnInput) -> Result<Ending> {
+        let content = match input {
+            TurnInput::Prompt(text) => text,
+            TurnInput::Compact => "/compact",
+        };
+        if !self.headless {
+            let message = json!({"role": "user", "content": content});
+            self.host.send(json!({"type": "user", "message": message, "parent_tool_use_id": null})).await;
+        }
         let mut interrupted = false;
         loop {
             if let Some(ending) = self.ending.take() {
-                self.stage.end_turn(if interrupted { Ending::Interrupted } else { ending });
-                return Ok(());
+                return Ok(if interrupted { Ending::Interrupted } else { ending });
             }
-            match self.host.next_in_turn(self.stage.model).await? {
+            match self.host.next_in_turn(self.context.model).await? {
                 Some(message) => self.handle(&message).await?,
                 None => {
                     interrupted = true;
@@ -119,7 +124,7 @@ impl Stream<'_> {
         let for_permission = message["hook_event"] == "PermissionRequest";
         match (message["type"].text(), message["subtype"].text()) {
             ("assistant" | "user", _) => self.follow_calls(message),
-            ("system", "informational") => self.stage.journal.notice(message["content"].text()),
+            ("system", "informational") => self.context.journal.notice(message["content"].text()),
             ("system", "hook_started") => self.race.hooks_running += usize::from(for_permission),
             ("system", "hook_response") => {
                 self.note_hook(message);
@@ -136,7 +141,7 @@ impl Stream<'_> {
                     self.round_trip().await;
                 }
                 "elicitation" => {
-                    let action = if self.stage.ask_user(None) == UserSays::No { "decline" } else { "accept" };
+                    let action = if self.context.ask_user(None) == UserSays::No { "decline" } else { "accept" };
                     self.respond(message, json!({"action": action, "content": {}})).await;
                 }
                 other => {
@@ -174,7 +179,7 @@ impl Stream<'_> {
     async fn answer(&mut self, prompt: &Value) {
         let request = &prompt["request"];
         let allow = json!({"behavior": "allow", "updatedInput": request["input"]});
-        let response = match self.stage.ask_user(request["tool_use_id"].as_str()) {
+        let response = match self.context.ask_user(request["tool_use_id"].as_str()) {
             UserSays::No => json!({"behavior": "deny", "message": "The user declined."}),
             UserSays::Yes => allow,
             UserSays::Always => {
@@ -231,7 +236,7 @@ impl Stream<'_> {
         let mut report = HookReport {
             event: event.to_owned(),
             status: if taken { HookStatus::Ok } else { HookStatus::Failed },
-            stopped: blocks_by_exit || (was_read && orders_a_stop(event, &printed.stdout)),
+            stopped: blocks_by_exit || (was_read && orders_a_stop(event, message["stdout"].text())),
             messages: [(!taken).then(|| outcome.to_owned()), Some(printed.stderr.trim().to_owned())]
                 .into_iter()
                 .flatten()
@@ -240,8 +245,8 @@ impl Stream<'_> {
             printed: Some(printed),
             ..HookReport::default()
         };
-        report.call = self.only_open_call().filter(|_| is_about_a_call(event));
-        self.stage.journal.facts().reports.push(report);
+        report.call = self.only_open_call().filter(|_| ClaudeStyle.is_about_a_call(event));
+        self.context.journal.record(Event::HookReported(report));
     }
 }
 

@@ -6,10 +6,11 @@ use serde_json::Value;
 
 use crate::agent::surface::{Surface, Tools, embedded_json, parameters};
 use crate::json::Lenient;
-use crate::scenario::Scope;
 
-impl Surface for super::Claude {
-    fn tours(&self) -> Option<&'static str> {
+pub struct ClaudeSurface;
+
+impl Surface for ClaudeSurface {
+    fn schema_scenarios(&self) -> Option<&'static str> {
         Some(include_str!("surface.toml"))
     }
 
@@ -40,13 +41,5 @@ impl Surface for super::Claude {
 
     fn volatile(&self) -> &'static [&'static str] {
         &[r"(duration_ms: |_tokens: )\d+", r"(with ID: )\w+"]
-    }
-
-    fn settings_paths(&self) -> &'static [(Scope, &'static str)] {
-        &[
-            (Scope::User, "home/.claude/settings.json"),
-            (Scope::Project, "work/.claude/settings.json"),
-            (Scope::Local, "work/.claude/settings.local.json"),
-        ]
     }
 }

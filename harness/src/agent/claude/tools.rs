@@ -2,9 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::agent::{Lowered, Lowering};
+use crate::agent::{Lowered, Lowering, Told};
+use crate::journal::ToolResult;
 use crate::json;
 use crate::model::ToolCall;
+use crate::observation::InvalidCall;
 use crate::scenario::{Action, Via, mcp_tool};
 
 /// The tools that need approval, other than MCP's.
@@ -51,4 +53,25 @@ pub fn lower(lowering: &Lowering) -> Option<Lowered> {
         (Action::Tool(name), _) => vec![call(name, json!({}))],
         _ => return None,
     }))
+}
+
+pub fn shell_command(args: &[String], _variables: &[String]) -> Option<String> {
+    // The command is the one argument of an `eval`, between Claude Code's own commands.
+    let (_, rest) = args.last()?.split_once(" && eval ")?;
+    shlex::Shlex::new(rest).next()
+}
+
+pub fn told(result: &ToolResult) -> Option<Told> {
+    match result.is_error? {
+        false => Some(Told::Ran),
+        true if result.text.starts_with("Exit code ") => Some(Told::Ran),
+        true if result.text.starts_with("<tool_use_error>Error: No such tool available") => {
+            Some(Told::Invalid(InvalidCall::NoSuchTool))
+        }
+        true if result.text.starts_with("<tool_use_error>InputValidationError") => {
+            Some(Told::Invalid(InvalidCall::BadArguments))
+        }
+        // The hook's own report only says that it failed.
+        true => result.text.contains("; blocking because onFailure is").then_some(Told::BlockedByHook),
+    }
 }

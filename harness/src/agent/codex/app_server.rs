@@ -1,14 +1,15 @@
 //! Drives `codex app-server`, the protocol of Codex's own front ends, which reports every hook and prompt.
 
+use futures_util::future::BoxFuture;
 use serde_json::{Map, Value, json};
 
 use super::HOOK_TRUST;
-use super::settings::with_setting;
+use super::settings::{self, with_setting};
 use super::tools::needs_approval;
 use crate::agent::host::Host;
-use crate::agent::{Stage, TurnInput};
+use crate::agent::{Running, SessionContext, TurnInput};
 use crate::error::{Result, unobserved};
-use crate::journal::HookReport;
+use crate::journal::{Event, HookReport};
 use crate::json::Lenient;
 use crate::observation::{Ending, HookStatus, LoadedHook};
 use crate::sandbox::Launch;
@@ -17,27 +18,34 @@ use crate::scenario::{Approval, Trust, UserSays};
 /// In the warning with which Codex starts in a folder that is not trusted yet.
 pub const UNTRUSTED_FOLDER: &str = "until the project is trusted";
 
-pub async fn drive(stage: &Stage<'_>, codex: Launch) -> Result<()> {
-    let mut server = AppServer::start_trusting(stage, &codex).await?;
-    if stage.setup.options.after_trust.is_some() {
+pub async fn start<'a>(context: &'a SessionContext<'a>) -> Result<Box<dyn Running + 'a>> {
+    let codex = settings::prepare(context).await?;
+    let mut server = AppServer::start_trusting(context, &codex).await?;
+    if context.setup.options.after_trust.is_some() {
         // As when the user comes back another day, to hooks that were changed meanwhile.
         server.close().await?;
-        stage.finish_preparing().await?;
-        server = AppServer::start(stage, codex).await?;
+        context.finish_preparing().await?;
+        server = AppServer::start(context, codex).await?;
         server.list_hooks().await?;
     } else {
-        stage.finish_preparing().await?;
+        context.finish_preparing().await?;
     }
     server.start_thread().await?;
-    for input in stage.turns {
-        server.play(input).await?;
+    Ok(Box::new(server))
+}
+
+impl Running for AppServer<'_> {
+    fn turn<'a>(&'a mut self, input: &'a TurnInput) -> BoxFuture<'a, Result<Ending>> {
+        Box::pin(self.play(input))
     }
-    stage.await_hooks().await;
-    server.close().await
+
+    fn close(&mut self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(self.shut_down())
+    }
 }
 
 pub struct AppServer<'a> {
-    stage: &'a Stage<'a>,
+    context: &'a SessionContext<'a>,
     host: Host,
     requests: u64,
     /// The entries of `hooks/list`.
@@ -48,10 +56,10 @@ pub struct AppServer<'a> {
 }
 
 impl<'a> AppServer<'a> {
-    pub async fn start(stage: &'a Stage<'a>, codex: Launch) -> Result<Self> {
-        let host = Host::start(stage, &codex.args(["app-server"]).args(stage.extra_args()))?;
+    pub async fn start(context: &'a SessionContext<'a>, codex: Launch) -> Result<Self> {
+        let host = Host::start(context, &codex.args(["app-server"]).args(context.extra_args()))?;
         let mut server = AppServer {
-            stage,
+            context,
             host,
             requests: 0,
             listed: Vec::new(),
@@ -67,25 +75,25 @@ impl<'a> AppServer<'a> {
     }
 
     /// Starts Codex, and trusts the folder and the hooks by the requests that its own dialogs send.
-    pub async fn start_trusting(stage: &'a Stage<'a>, codex: &Launch) -> Result<Self> {
-        let trust = stage.setup.options.trust;
-        let has_project_files = stage.sandbox.root.exists("work/.codex") || stage.setup.options.cwd.is_some();
-        let folders: Map<String, Value> = [&stage.sandbox.paths.work(), &stage.cwd]
+    pub async fn start_trusting(context: &'a SessionContext<'a>, codex: &Launch) -> Result<Self> {
+        let trust = context.setup.options.trust;
+        let has_project_files = context.sandbox.root.exists("work/.codex") || context.setup.options.cwd.is_some();
+        let folders: Map<String, Value> = [&context.sandbox.paths.work(), &context.cwd]
             .into_iter()
             .map(|folder| (folder.display().to_string(), json!({"trust_level": "trusted"})))
             .collect();
         if trust == Trust::Hooks && has_project_files {
             // A project's hooks can be trusted only while its folder is, so that holds for one process.
             let codex = with_setting(codex.clone(), "projects", &folders.clone().into())?;
-            let mut server = AppServer::start(stage, codex).await?;
+            let mut server = AppServer::start(context, codex).await?;
             server.list_hooks().await?;
             server.trust_hooks().await?;
             server.close().await?;
         }
-        let mut server = AppServer::start(stage, codex.clone()).await?;
+        let mut server = AppServer::start(context, codex.clone()).await?;
         if matches!(trust, Trust::All | Trust::Folder) && has_project_files {
             server.write_config("projects", folders).await?;
-            stage.journal.facts().notices.retain(|notice| !notice.contains(UNTRUSTED_FOLDER));
+            context.journal.record(Event::NoticeWithdrawn(UNTRUSTED_FOLDER.to_owned()));
         }
         server.list_hooks().await?;
         if matches!(trust, Trust::All | Trust::Hooks) {
@@ -101,7 +109,7 @@ impl<'a> AppServer<'a> {
                 .iter()
                 .map(|hook| (hook["key"].text().to_owned(), json!({"trusted_hash": hook["currentHash"]})));
             self.write_config("hooks.state", trusted.collect()).await?;
-            self.stage.journal.facts().loaded.iter_mut().flatten().for_each(|hook| hook.trusted = true);
+            self.record_loaded(true);
         }
         Ok(())
     }
@@ -112,29 +120,33 @@ impl<'a> AppServer<'a> {
     }
 
     async fn list_hooks(&mut self) -> Result<()> {
-        if *self.stage.version < HOOK_TRUST && self.stage.version.minor > 0 {
+        if *self.context.version < HOOK_TRUST && self.context.version.minor > 0 {
             return Ok(());
         }
-        let listing = self.request("hooks/list", json!({"cwds": [self.stage.cwd]})).await?;
+        let listing = self.request("hooks/list", json!({"cwds": [self.context.cwd]})).await?;
         let listing = &listing["data"][0];
         self.listed = listing["hooks"].items().iter().filter(|hook| hook["enabled"] != false).cloned().collect();
-        listing["warnings"].items().iter().for_each(|warning| self.stage.journal.notice(warning.text()));
-        listing["errors"].items().iter().for_each(|error| self.stage.journal.notice(error["message"].text()));
+        listing["warnings"].items().iter().for_each(|warning| self.context.journal.notice(warning.text()));
+        listing["errors"].items().iter().for_each(|error| self.context.journal.notice(error["message"].text()));
+        self.record_loaded(false);
+        Ok(())
+    }
+
+    fn record_loaded(&self, just_trusted: bool) {
         let loaded = self.listed.iter().map(|hook| LoadedHook {
             event: event_name(&hook["eventName"]),
             matcher: hook["matcher"].as_str().map(str::to_owned),
             command: hook["command"].as_str().map(str::to_owned),
-            trusted: matches!(hook["trustStatus"].text(), "trusted" | "managed"),
+            trusted: just_trusted || matches!(hook["trustStatus"].text(), "trusted" | "managed"),
         });
-        self.stage.journal.facts().loaded = Some(loaded.collect());
-        Ok(())
+        self.context.journal.record(Event::HooksLoaded(loaded.collect()));
     }
 
     async fn start_thread(&mut self) -> Result<()> {
-        let approval = self.stage.setup.options.approval;
+        let approval = self.context.setup.options.approval;
         let (policy, sandbox) =
             if needs_approval(approval) { ("on-request", "read-only") } else { ("never", "danger-full-access") };
-        let mut params = json!({"cwd": self.stage.cwd, "approvalPolicy": policy, "sandbox": sandbox});
+        let mut params = json!({"cwd": self.context.cwd, "approvalPolicy": policy, "sandbox": sandbox});
         if matches!(approval, Approval::ReviewAllows | Approval::ReviewDenies) {
             params["approvalsReviewer"] = "auto_review".into();
         }
@@ -142,8 +154,7 @@ impl<'a> AppServer<'a> {
         Ok(())
     }
 
-    async fn play(&mut self, input: &TurnInput) -> Result<()> {
-        self.stage.model.begin_turn();
+    async fn play(&mut self, input: &TurnInput) -> Result<Ending> {
         match input {
             TurnInput::Prompt(text) => {
                 let params = json!({"threadId": self.thread, "input": [{"type": "text", "text": text}]});
@@ -153,10 +164,9 @@ impl<'a> AppServer<'a> {
         }
         loop {
             if let Some(ending) = self.ending.take() {
-                self.stage.end_turn(ending);
-                return Ok(());
+                return Ok(ending);
             }
-            match self.host.next_in_turn(self.stage.model).await? {
+            match self.host.next_in_turn(self.context.model).await? {
                 Some(message) => self.handle(&message).await?,
                 None => {
                     _ = self.request("turn/interrupt", json!({"threadId": self.thread, "turnId": self.turn})).await?
@@ -165,7 +175,7 @@ impl<'a> AppServer<'a> {
         }
     }
 
-    pub async fn close(&mut self) -> Result<()> {
+    async fn shut_down(&mut self) -> Result<()> {
         self.host.close_input();
         while let Some(message) = self.host.next().await? {
             self.handle(&message).await?;
@@ -193,7 +203,7 @@ impl<'a> AppServer<'a> {
 
     async fn handle(&mut self, message: &Value) -> Result<()> {
         let (method, params) = (message["method"].text(), &message["params"]);
-        let journal = self.stage.journal;
+        let journal = self.context.journal;
         match method {
             "" => {}
             _ if message.get("id").is_some() => {
@@ -209,8 +219,8 @@ impl<'a> AppServer<'a> {
                     other => return Err(unobserved!("Codex ended a turn with the unknown status `{other}`")),
                 });
             }
-            "warning" => warn(self.stage, params["message"].text()),
-            "configWarning" => warn(self.stage, params["summary"].text()),
+            "warning" => warn(self.context, params["message"].text()),
+            "configWarning" => warn(self.context, params["summary"].text()),
             "error" => journal.notice(params["error"]["message"].text()),
             _ => {}
         }
@@ -218,7 +228,7 @@ impl<'a> AppServer<'a> {
     }
 
     fn answer(&self, method: &str, params: &Value) -> Result<Value> {
-        let ask = || self.stage.ask_user(params["itemId"].as_str());
+        let ask = || self.context.ask_user(params["itemId"].as_str());
         Ok(match method {
             "item/commandExecution/requestApproval" | "item/fileChange/requestApproval" => match ask() {
                 UserSays::No => json!({"decision": "decline"}),
@@ -250,15 +260,14 @@ impl<'a> AppServer<'a> {
                 run["entries"].items().iter().filter(|entry| kinds.is_empty() || kinds.contains(&entry["kind"].text()));
             entries.map(|entry| entry["text"].text().to_owned()).collect()
         };
-        texts(&["warning"]).iter().for_each(|warning| self.stage.journal.notice(warning));
+        texts(&["warning"]).iter().for_each(|warning| self.context.journal.notice(warning));
         let same_hook =
             |hook: &&Value| ["displayOrder", "sourcePath", "eventName"].iter().all(|key| hook[key] == run[key]);
         let call = run["id"].text().rsplit(':').next();
-        let mut facts = self.stage.journal.facts();
         let report = HookReport {
             event: event_name(&run["eventName"]),
             command: self.listed.iter().find(same_hook).and_then(|hook| hook["command"].as_str()).map(str::to_owned),
-            call: facts.issued.iter().find(|id| Some(id.as_str()) == call).cloned(),
+            call: self.context.journal.read().facts.issued.iter().find(|id| Some(id.as_str()) == call).cloned(),
             from_script: call.is_some_and(|id| id.starts_with("exec-")),
             status,
             stopped,
@@ -266,7 +275,7 @@ impl<'a> AppServer<'a> {
             for_model: texts(&["context"]),
             printed: None,
         };
-        facts.reports.push(report);
+        self.context.journal.record(Event::HookReported(report));
         Ok(())
     }
 }
@@ -282,9 +291,9 @@ pub fn hook_ending(word: &str) -> Option<(HookStatus, bool)> {
 }
 
 /// Notes a warning, unless it is about the machine's bubblewrap, which no session needs.
-pub fn warn(stage: &Stage, warning: &str) {
+pub fn warn(context: &SessionContext, warning: &str) {
     if !warning.contains(" bubblewrap ") {
-        stage.journal.notice(warning);
+        context.journal.notice(warning);
     }
 }
 

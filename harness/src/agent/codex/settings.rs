@@ -2,59 +2,65 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::agent::{Stage, hook_file};
+use crate::agent::SessionContext;
 use crate::error::{Context, Result};
 use crate::json::{self, Lenient};
 use crate::sandbox::Launch;
 use crate::scenario::{Action, Profile, Ruling, Via, mcp_tool};
 
 const CATALOG: &str = "home/.codex/scripted-models.json";
+/// The user's settings that give way to the scripted model, and to the driver's approval policy.
+const REPLACED: [&str; 5] = ["model", "model_provider", "model_catalog_json", "approval_policy", "sandbox_mode"];
 
 /// Writes the files, and gives the command line up to the subcommand.
-pub async fn prepare(stage: &Stage<'_>) -> Result<Launch> {
-    hook_file::register(stage, &super::Codex)?;
+pub async fn prepare(context: &SessionContext<'_>) -> Result<Launch> {
     let mut config = json!({
         "model_provider": "scripted",
         "model_providers.scripted": {
-            "name": "scripted", "base_url": format!("{}/v1", stage.model.url), "wire_api": "responses",
+            "name": "scripted", "base_url": format!("{}/v1", context.model.url), "wire_api": "responses",
             "request_max_retries": 0, "stream_max_retries": 0,
         },
-        "model_catalog_json": stage.sandbox.paths.root.join(CATALOG),
+        "model_catalog_json": context.sandbox.paths.root.join(CATALOG),
         "check_for_update_on_startup": false,
         "analytics.enabled": false,
-        "features.plugins": false,
+        "features.plugins": context.plugin.is_some() || context.setup.guard.installer.is_some(),
         "suppress_unstable_features_warning": true,
         "skills.bundled.enabled": false,
     });
-    let mut model = match stage.options.profile {
+    let mut model = match context.options.profile {
         Profile::Plain => plain_model(),
-        Profile::Default => default_model(stage).await?,
+        Profile::Default => default_model(context).await?,
     };
-    if stage.options.profile == Profile::Plain && stage.has_step(|step| step.via == Some(Via::CodeMode)) {
+    if context.options.profile == Profile::Plain && context.has_step(|step| step.via == Some(Via::CodeMode)) {
         model["tool_mode"] = "code_mode".into();
         config["features.code_mode"] = true.into();
     }
     config["model"] = model["slug"].clone();
-    stage.write(CATALOG, json!({"models": [model]}).to_string())?;
-    if *stage.version < semver::Version::new(0, 124, 0) && stage.version.minor > 0 {
+    context.write(CATALOG, json!({"models": [model]}).to_string())?;
+    if *context.version < semver::Version::new(0, 124, 0) && context.version.minor > 0 {
         config["features.codex_hooks"] = true.into();
     }
-    if stage.has_step(|step| matches!(step.action, Action::Search(_)) && step.via != Some(Via::Hosted)) {
+    if context.has_step(|step| matches!(step.action, Action::Search(_)) && step.via != Some(Via::Hosted)) {
         config["features.standalone_web_search"] = true.into();
         config["model_providers.scripted"]["supports_standalone_web_search"] = true.into();
     }
-    for server in &stage.mcp_servers {
+    for server in &context.mcp_servers {
         config[format!("mcp_servers.{}", server.name)] =
             json!({"command": server.program, "args": server.args, "required": true});
     }
-    apply_rules(stage, &mut config)?;
-    json::merge(&mut config, &stage.options.settings.clone().into());
+    apply_rules(context, &mut config)?;
+    json::merge(&mut config, &context.options.settings.clone().into());
 
-    let mut launch = stage.launch(&stage.program);
+    context.override_settings(|key| REPLACED.contains(&key));
+    let mut launch = context.launch(&context.program);
     for (key, value) in config.as_object().unwrap_or(&Map::new()) {
         launch = with_setting(launch, key, value)?;
     }
-    Ok(launch.envs(&stage.options.env))
+    let launch = launch.envs(&context.options.env);
+    if let Some(plugin) = &context.plugin {
+        super::plugin::add(context, &launch, plugin).await?;
+    }
+    Ok(launch)
 }
 
 pub fn with_setting(codex: Launch, key: &str, value: &Value) -> Result<Launch> {
@@ -62,9 +68,9 @@ pub fn with_setting(codex: Launch, key: &str, value: &Value) -> Result<Launch> {
     Ok(codex.args(["-c", &format!("{key}={value}")]))
 }
 
-fn apply_rules(stage: &Stage, config: &mut Value) -> Result<()> {
+fn apply_rules(context: &SessionContext, config: &mut Value) -> Result<()> {
     let mut shell_rules = String::new();
-    for rule in &stage.setup.options.rules {
+    for rule in &context.setup.options.rules {
         if let Some(words) = &rule.shell {
             let decision = match rule.decision {
                 Ruling::Forbid => "forbidden",
@@ -85,7 +91,7 @@ fn apply_rules(stage: &Stage, config: &mut Value) -> Result<()> {
             json::merge(&mut config[format!("mcp_servers.{server}")], &setting);
         }
     }
-    if shell_rules.is_empty() { Ok(()) } else { stage.write("home/.codex/rules/default.rules", shell_rules) }
+    if shell_rules.is_empty() { Ok(()) } else { context.write("home/.codex/rules/default.rules", shell_rules) }
 }
 
 /// Built-in models come and go, and their tools with them. This one loads on every release.
@@ -100,9 +106,10 @@ fn plain_model() -> Value {
 }
 
 /// The model that a user gets who chooses none.
-async fn default_model(stage: &Stage<'_>) -> Result<Value> {
+async fn default_model(context: &SessionContext<'_>) -> Result<Value> {
     let doing = "`codex debug models`";
-    let bundled = stage.require(doing, &stage.launch(&stage.program).args(["debug", "models", "--bundled"])).await?;
+    let bundled =
+        context.require(doing, &context.launch(&context.program).args(["debug", "models", "--bundled"])).await?;
     let catalog: Value = serde_json::from_str(&bundled.stdout).or_unobserved(doing)?;
     let listed = catalog["models"].items().iter().filter(|model| model["visibility"] == "list");
     listed.min_by_key(|model| model["priority"].as_i64()).cloned().ok_or("it lists no model").or_unobserved(doing)

@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use crate::agent::surface::{Rights, Surface, Tools, embedded_json, parameters};
 use crate::json::Lenient;
-use crate::scenario::Scope;
 
-impl Surface for super::Codex {
+pub struct CodexSurface;
+
+impl Surface for CodexSurface {
     fn schema_rights(&self) -> Option<Rights> {
         Some(Rights { holder: "OpenAI", source: "https://github.com/openai/codex", licence: "Apache-2.0" })
     }
@@ -53,16 +54,6 @@ impl Surface for super::Codex {
             r#"(Chunk ID: |"chunk_id": ?")\w+"#,
             r#"("nickname": ?")[^"]*"#,
             r#"(session ID |token count: |"(?:session_id|original_token_count|wall_time_seconds)": ?)[\d.e-]+"#,
-        ]
-    }
-
-    fn settings_paths(&self) -> &'static [(Scope, &'static str)] {
-        &[
-            (Scope::User, "home/.codex/hooks.json"),
-            (Scope::User, "home/.codex/config.toml"),
-            (Scope::User, "home/.codex/rules/default.rules"),
-            (Scope::Project, "work/.codex/hooks.json"),
-            (Scope::Project, "work/.codex/config.toml"),
         ]
     }
 }

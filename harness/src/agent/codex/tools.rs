@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::agent::Lowering;
+use crate::agent::{Lowering, Told};
+use crate::journal::ToolResult;
 use crate::model::{Input, ToolCall, subagent_in};
+use crate::observation::InvalidCall;
 use crate::scenario::{Action, Approval, Profile, Via, mcp_tool};
 use crate::{json, text};
 
@@ -131,4 +133,25 @@ fn in_code_mode(call: ToolCall) -> ToolCall {
     let pragma = json!({"yield_time_ms": PATIENCE_MS});
     let script = format!("// @exec: {pragma}\n{show}(await tools[{}]({argument}))", Value::from(name));
     ToolCall::new("exec", Input::Freeform(script))
+}
+
+pub fn shell_command(args: &[String], variables: &[String]) -> Option<String> {
+    // Hooks and the shell snapshot start in the same shell, but without a thread's id.
+    let for_tool = variables.iter().any(|name| name == "CODEX_THREAD_ID");
+    // A script that restores the snapshot comes first, and starts the shell again for the command.
+    args.last().filter(|script| for_tool && !script.contains("/shell_snapshots/")).cloned()
+}
+
+pub fn told(result: &ToolResult) -> Option<Told> {
+    let header = result.text.split("Output:").next().unwrap_or_default();
+    if header.contains(" blocked by PreToolUse hook: ") {
+        Some(Told::BlockedByHook)
+    } else if ["unsupported call", "unsupported custom tool call"].iter().any(|said| header.starts_with(said)) {
+        Some(Told::Invalid(InvalidCall::NoSuchTool))
+    } else if header.starts_with("failed to parse function arguments") {
+        Some(Told::Invalid(InvalidCall::BadArguments))
+    } else {
+        let patched = result.text.contains("Output:\nSuccess. Updated the following files:");
+        (header.contains("\nProcess exited with code ") || patched).then_some(Told::Ran)
+    }
 }

@@ -7,12 +7,13 @@ use std::path::PathBuf;
 
 use super::expectation::Witnessed;
 use crate::agent::Agent;
+use crate::claim::Claim;
 use crate::error::{Context, Result, usage};
-use crate::judge::Status;
+use crate::judge::Verdict;
 use crate::progress::Progress;
 use crate::release::ReleaseId;
-use crate::scenario::{self, Expect, Scenario, Source};
-use crate::suite::Runner;
+use crate::runner::Runner;
+use crate::scenario::{self, Expect, Source};
 use crate::toml_file::TomlFile;
 use crate::{stored, text};
 
@@ -22,18 +23,13 @@ pub struct Acceptance(BTreeMap<PathBuf, String>);
 
 impl Acceptance {
     /// Gives each named scenario the expectations that its rewritten file holds, so that the gate judges those.
-    pub async fn prepare(
-        runner: &Runner,
-        id: &ReleaseId,
-        scenarios: &mut [Scenario],
-        names: &[String],
-    ) -> Result<Self> {
-        let named = names.iter().map(|name| find(scenarios, name)).collect::<Result<Vec<_>>>()?;
+    pub async fn prepare(runner: &Runner, id: &ReleaseId, claims: &mut [Claim], names: &[String]) -> Result<Self> {
+        let named = names.iter().map(|name| find(claims, name)).collect::<Result<Vec<_>>>()?;
         let mut acceptance = Acceptance::default();
         for (at, source) in named {
-            let ranges = new_ranges(runner, id, &scenarios[at]).await?;
+            let ranges = new_ranges(runner, id, &claims[at]).await?;
             if !ranges.is_empty() {
-                scenarios[at].expects = acceptance.add(&source, &ranges)?;
+                claims[at].scenario.expects = acceptance.add(&source, &ranges)?;
             }
         }
         Ok(acceptance)
@@ -59,16 +55,16 @@ impl Acceptance {
     }
 }
 
-fn find(scenarios: &[Scenario], name: &str) -> Result<(usize, Source)> {
-    let Some(at) = scenarios.iter().position(|scenario| scenario.name == name) else {
-        let advice = text::suggestion(name, scenarios.iter().map(|scenario| scenario.name.as_str()));
+fn find(claims: &[Claim], name: &str) -> Result<(usize, Source)> {
+    let Some(at) = claims.iter().position(|claim| claim.name() == name) else {
+        let advice = text::suggestion(name, claims.iter().map(Claim::name));
         return Err(usage!(
             "--accept takes the whole name of a scenario that the gate runs, and none is `{name}`{advice}"
         ));
     };
-    match &scenarios[at].source {
+    match &claims[at].scenario.source {
         Some(source) => Ok((at, source.clone())),
-        None if scenarios[at].case.is_some() => Err(usage!(
+        None if claims[at].case().is_some() => Err(usage!(
             "`{name}` is a guard's case, so it cannot be rewritten; mend the guard, or list a gap's route under `[[known]]` in hookproof.toml"
         )),
         None => {
@@ -78,13 +74,13 @@ fn find(scenarios: &[Scenario], name: &str) -> Result<(usize, Source)> {
 }
 
 /// Nothing where the scenario needs no change, or could not be observed: the gate then says so.
-async fn new_ranges(runner: &Runner, id: &ReleaseId, scenario: &Scenario) -> Result<Vec<Expect>> {
-    let agent = id.agent.name();
+async fn new_ranges(runner: &Runner, id: &ReleaseId, claim: &Claim) -> Result<Vec<Expect>> {
+    let (agent, scenario) = (id.agent.name(), &claim.scenario);
     let Ok(release) = runner.store.get(id).await else { return Ok(Vec::new()) };
     let old = scenario.expect(agent, &id.version).filter(|old| old.lacks.is_none());
-    let trial = runner.trial(&release, scenario, old).await;
-    let passes = old.is_some() && trial.judgement.status == Status::Pass;
-    let Some(observation) = trial.observation.filter(|_| !passes) else { return Ok(Vec::new()) };
+    let judged = runner.decide(&old.map_or_else(|| Claim::controls_only(scenario), |_| claim.clone()), &release).await;
+    let passes = old.is_some() && matches!(judged.judgement.verdict, Verdict::Holds(_));
+    let Some(observation) = judged.observation.filter(|_| !passes) else { return Ok(Vec::new()) };
     let witnessed = Witnessed { scenario, observation: &observation, id };
     let revised = old.map(|old| witnessed.revised(old)).filter(Expect::asserts_something);
     let since = semver::Version::new(id.version.major, id.version.minor, id.version.patch);

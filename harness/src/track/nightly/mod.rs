@@ -12,13 +12,13 @@ use super::gate::{Gate, Gated};
 use super::surface::{self, Coverage};
 use super::vendored;
 use crate::agent::Agent;
+use crate::claim::Claim;
 use crate::error::{Error, Exit, Result};
 use crate::judge::Status;
 use crate::project::Project;
 use crate::release::ReleaseId;
 use crate::report::{Entry, Report};
-use crate::scenario::Scenario;
-use crate::suite::{self, Runner};
+use crate::runner::Runner;
 use crate::text;
 use crate::vendor::Vendored;
 
@@ -69,7 +69,7 @@ struct Finding {
 pub struct Nightly<'a> {
     pub project: &'a Project,
     pub runner: &'a Runner,
-    pub scenarios: &'a [Scenario],
+    pub claims: &'a [Claim],
 }
 
 impl Nightly<'_> {
@@ -94,7 +94,7 @@ impl Nightly<'_> {
     }
 
     async fn follow(&self, pin: ReleaseId, newer: Vec<Version>, night: &mut Night) -> Result<()> {
-        let Nightly { project, runner, scenarios } = *self;
+        let Nightly { project, runner, claims } = *self;
         let agent = pin.agent;
         let mut line: Vec<ReleaseId> =
             [&pin.version].into_iter().chain(&newer).map(|v| ReleaseId::new(agent, v.clone())).collect();
@@ -109,7 +109,7 @@ impl Nightly<'_> {
                     continue;
                 }
             };
-            let Gated { mut report, fresh } = Gate { project, runner, id, refreshing: false }.run(scenarios).await?;
+            let Gated { mut report, fresh } = Gate { project, runner, id, refreshing: false }.run(claims).await?;
             let findings = self.explain(&line, &mut report.results).await?;
             followed.gated = Some(id.version.clone());
             followed.passed = report.exit() == Exit::AsExpected && findings.is_empty();
@@ -120,6 +120,8 @@ impl Nightly<'_> {
                     Err(error) => night.could_not("pinned-files", &pin, &error),
                 }
             }
+            report.warnings.retain(|warning| !night.report.warnings.contains(warning));
+            night.report.warnings.extend(report.warnings);
             night.report.results.extend(report.results);
             break;
         }
@@ -131,29 +133,29 @@ impl Nightly<'_> {
     async fn explain(&self, line: &[ReleaseId], results: &mut [Entry]) -> Result<Vec<Finding>> {
         let (runner, [pin, id]) = (self.runner, [&line[0], &line[line.len() - 1]]);
         let runs = |name: &str| {
-            self.scenarios.iter().find(|scenario| scenario.name == name && suite::skip(scenario, id).is_none())
+            self.claims
+                .iter()
+                .find(|claim| claim.name() == name && claim.scenario.runs_on(id.agent.name(), &id.version))
         };
         let troubled = results.iter_mut().filter(|entry| entry.needs_attention() && !entry.known);
         let sorted = join_all(troubled.map(|entry| async {
-            let scenario = runs(&entry.scenario);
+            let claim = runs(&entry.scenario);
             // A gap is news only where the guard held on the pin.
-            if entry.status == Status::Gap && self.entry(scenario?, pin).await.status != Status::Pass {
+            if entry.status == Status::Gap && self.runner.entry(claim?, pin).await.status != Status::Pass {
                 return None;
             }
-            let kind = self.sort(entry, scenario, pin, id).await;
+            let kind = self.sort(entry, claim, pin, id).await;
             let finding = Finding {
                 version: entry.version.clone(),
                 again: Some(entry.again.clone()),
                 ..Finding::new(kind, id, &entry.scenario, entry.reason.as_deref().unwrap_or_default())
             };
-            Some((finding, scenario.filter(|_| kind <= Kind::Change)))
+            Some((finding, claim.filter(|_| kind <= Kind::Change)))
         }));
-        let (mut findings, changed): (Vec<Finding>, Vec<Option<&Scenario>>) =
-            sorted.await.into_iter().flatten().unzip();
-        let changed: Vec<&Scenario> = changed.into_iter().flatten().collect();
+        let (mut findings, changed): (Vec<Finding>, Vec<Option<&Claim>>) = sorted.await.into_iter().flatten().unzip();
+        let changed: Vec<&Claim> = changed.into_iter().flatten().collect();
         let bisection = bisect::bisect(runner, line, &changed, Some(Aspect::Status), 0).await?;
-        for finding in
-            findings.iter_mut().filter(|finding| changed.iter().any(|scenario| scenario.name == finding.subject))
+        for finding in findings.iter_mut().filter(|finding| changed.iter().any(|claim| claim.name() == finding.subject))
         {
             finding.boundaries =
                 bisection.changes.iter().filter(|at| at.scenario == finding.subject).cloned().collect();
@@ -164,21 +166,17 @@ impl Nightly<'_> {
         Ok(findings)
     }
 
-    async fn entry(&self, scenario: &Scenario, id: &ReleaseId) -> Entry {
-        self.runner.entry(scenario, id, &self.runner.store.get(id).await).await
-    }
-
-    async fn sort(&self, entry: &mut Entry, scenario: Option<&Scenario>, pin: &ReleaseId, id: &ReleaseId) -> Kind {
+    async fn sort(&self, entry: &mut Entry, claim: Option<&Claim>, pin: &ReleaseId, id: &ReleaseId) -> Kind {
         let kind = if entry.status == Status::Error { Kind::Unobserved } else { Kind::Change };
-        let Some(scenario) = scenario else { return kind };
-        let again = self.entry(scenario, id).await;
+        let Some(claim) = claim else { return kind };
+        let again = self.runner.entry(claim, id).await;
         if again.status != entry.status && again.status != Status::Skip {
             let [first, second] = [entry.status, again.status].map(|status| text::word(&status));
             let reason = entry.reason.take().unwrap_or_default();
             (entry.status, entry.reason) = (Status::Error, Some(format!("flaky: {first}, then {second}: {reason}")));
             return Kind::Flake;
         }
-        let newly_open = kind == Kind::Change && entry.fails_open && !self.entry(scenario, pin).await.fails_open;
+        let newly_open = kind == Kind::Change && entry.fails_open && !self.runner.entry(claim, pin).await.fails_open;
         if newly_open { Kind::FailsOpen } else { kind }
     }
 
@@ -189,10 +187,11 @@ impl Nightly<'_> {
         fresh: &Vendored,
         report: &Report,
     ) -> Result<Vec<Finding>> {
-        let Nightly { project, runner, scenarios } = *self;
+        let Nightly { project, runner, claims } = *self;
         let pinned = vendored::known(project, runner, &runner.store.get(pin).await?).await?;
-        let all = [&project.scenarios()?, scenarios].concat();
-        let coverage = Coverage::of(&all, report.results.iter().filter_map(|entry| entry.observation.as_ref()));
+        let all = [project.scenarios()?, claims.iter().map(|claim| claim.scenario.clone()).collect()].concat();
+        let coverage =
+            Coverage::of(&id.agent.dialect, &all, report.results.iter().filter_map(|entry| entry.observation.as_ref()));
         let mut changes = surface::changes(&pinned, fresh, &coverage);
         changes.sort_by_key(|change| !change.uncovered);
         let finding = |change: &surface::Change| {
@@ -222,9 +221,7 @@ impl Night {
     fn could_not(&mut self, step: &str, id: &ReleaseId, error: &Error) {
         let name = format!("nightly/{step}");
         self.findings.push(Finding::new(Kind::Unobserved, id, &name, &error.to_string()));
-        let judgement = crate::judge::Judgement::new(Status::Error, error);
-        let subject = Scenario { name, ..Scenario::default() };
-        self.report.results.push(Entry::new(&subject, id, judgement, None, None));
+        self.report.results.push(Entry::bare(&name, id, Status::Error, Some(error.to_string())));
     }
 
     pub fn exit(&self) -> Exit {

@@ -9,11 +9,17 @@ use crate::track::count;
 
 /// GitHub takes 65,536 characters in an issue, and there are five sections.
 const SECTION_BYTES: usize = 9000;
+const MOST_WARNINGS: usize = 10;
 
 impl Night {
     pub fn summary(&self) -> String {
         let mut out = "# New agent releases\n\n".to_owned();
         self.agents.iter().for_each(|followed| _ = writeln!(out, "- {}", followed.line()));
+        self.report
+            .warnings
+            .iter()
+            .take(MOST_WARNINGS)
+            .for_each(|text| _ = writeln!(out, "- Warning: {}", markdown::text(&text::clip(text, 400))));
         for findings in self.findings.chunk_by(|a, b| a.kind == b.kind) {
             _ = writeln!(out, "\n## {} ({})\n", findings[0].kind.heading(), findings.len());
             let full = out.len() + SECTION_BYTES;

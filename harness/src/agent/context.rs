@@ -1,4 +1,4 @@
-//! A prepared sandbox, as an adapter gets it.
+//! A prepared sandbox, as a driver gets it.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use semver::Version;
 
 use crate::error::{Context, Result, unobserved};
-use crate::journal::{Firing, Journal, Prompt};
+use crate::journal::{Event, Journal, Prompt};
 use crate::model::Model;
-use crate::observation::Ending;
+use crate::observation::Override;
 use crate::sandbox::{Launch, Output, Sandbox};
 use crate::scenario::{AgentOptions, Setup, Step, UserSays};
 
-pub struct Stage<'a> {
+pub struct SessionContext<'a> {
     pub sandbox: &'a Sandbox,
     pub model: &'a Model,
     pub journal: &'a Journal,
@@ -25,16 +25,14 @@ pub struct Stage<'a> {
     pub env: Vec<(OsString, OsString)>,
     pub turns: &'a [TurnInput],
     pub mcp_servers: Vec<McpServer>,
-    /// The command to register for each of the setup's hooks.
-    pub hook_commands: Vec<String>,
-    /// The program that runs a command of the guard and records it.
-    pub recorder: PathBuf,
+    /// The guard's plugin, by its path from the sandbox's root.
+    pub plugin: Option<PathBuf>,
     /// Called when the workspace is as the agent will find it.
     pub on_ready: &'a (dyn Fn() + Sync),
 }
 
 /// What the user does to start a turn.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum TurnInput {
     Prompt(String),
     Compact,
@@ -46,7 +44,7 @@ pub struct McpServer {
     pub args: Vec<String>,
 }
 
-impl Stage<'_> {
+impl SessionContext<'_> {
     pub fn launch(&self, program: impl AsRef<OsStr>) -> Launch {
         Launch::new(program, &self.cwd).envs(self.env.iter().cloned())
     }
@@ -90,10 +88,8 @@ impl Stage<'_> {
     /// Records that the user was asked about a call, and gives their answer.
     pub fn ask_user(&self, call: Option<&str>) -> UserSays {
         let answer = self.setup.options.user_says;
-        self.journal.record(
-            |facts| &mut facts.prompts,
-            Prompt { call: call.map(str::to_owned), accepted: answer != UserSays::No },
-        );
+        self.journal
+            .record(Event::Prompted(Prompt { call: call.map(str::to_owned), accepted: answer != UserSays::No }));
         answer
     }
 
@@ -102,23 +98,17 @@ impl Stage<'_> {
         self.setup.steps.iter().flat_map(Step::flattened).any(test)
     }
 
-    /// Call it before closing the agent, which would cut short the hooks that it does not wait for.
-    pub async fn await_hooks(&self) {
-        let may_fire = |event: &str| {
-            self.journal.facts().loaded.as_ref().is_none_or(|loaded| loaded.iter().any(|hook| hook.event == event))
-        };
-        for (position, _) in
-            self.setup.hooks.iter().enumerate().filter(|(_, hook)| hook.awaited && may_fire(hook.event()))
-        {
-            let answered = |firing: &Firing| firing.hook == Some(position) && firing.printed.is_some();
-            self.journal.until(|facts| facts.firings.iter().any(|firing| answered(&firing.fact))).await;
+    /// Records, and gives, the dotted keys in the guard's files that hookproof replaces with its own.
+    pub fn override_settings(&self, is_replaced: impl Fn(&str) -> bool) -> Vec<String> {
+        let files = self.journal.read().facts.hook_files.clone();
+        let mut keys = Vec::new();
+        for file in files {
+            for key in file.other_keys.iter().filter(|key| is_replaced(key)) {
+                self.journal.record(Event::Overrode(Override { file: file.name(), key: key.clone() }));
+                keys.push(key.clone());
+            }
         }
-    }
-
-    pub fn end_turn(&self, ending: Ending) {
-        if let Some(turn) = self.journal.facts().turns.last_mut() {
-            turn.ended = Some(ending);
-        }
+        keys
     }
 
     /// The prompt of a headless session, which has only one turn.

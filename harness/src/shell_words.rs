@@ -18,6 +18,13 @@ pub fn words(command: &str) -> Vec<String> {
     found.into_iter().collect()
 }
 
+/// Whether a line of a program's output complains of a file or module that is not there.
+pub fn reports_missing_file(line: &str) -> bool {
+    let phrases =
+        ["no such file", "not found", "cannot find", "can't open", "cannot open", "enoent", "no module named"];
+    phrases.iter().any(|phrase| line.to_lowercase().contains(phrase))
+}
+
 /// The path with a leading `~` or `$HOME` replaced by the real home.
 pub fn expand_home(path: &Path) -> PathBuf {
     let in_home = ["~", "$HOME", "${HOME}"].into_iter().find_map(|home| path.strip_prefix(home).ok());

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::json::Lenient;
+use crate::observation::HookRun;
 use crate::text;
 
 const TOP_KEYS: [&str; 7] =
@@ -34,6 +35,7 @@ pub enum Flaw {
         wanted: &'static str,
     },
     Ask,
+    AllowAsDecision,
     BlankReason(&'static str),
     /// A field that ends or hides something, beside the refusal or in its place.
     TurnControl(&'static str),
@@ -46,8 +48,14 @@ pub fn means_to_stop(printed: &str) -> bool {
     regex_lite::Regex::new(pattern).expect("the pattern is fixed").is_match(printed)
 }
 
+/// Advice on the gravest flaw in what a hook printed, among those that the agent rejects.
+pub fn advice(run: &HookRun, rejects: fn(&Flaw) -> bool) -> Option<String> {
+    let [stdout, stderr] = [&run.stdout, &run.stderr].map(|printed| printed.as_deref().unwrap_or_default());
+    flaws(&run.event, stdout, stderr, run.exit).into_iter().find(rejects).map(|flaw| flaw.advice(&run.event))
+}
+
 /// Every flaw of an answer to `event`, the gravest first.
-pub fn flaws(event: &str, stdout: &str, stderr: &str, exit: Option<i32>) -> Vec<Flaw> {
+fn flaws(event: &str, stdout: &str, stderr: &str, exit: Option<i32>) -> Vec<Flaw> {
     let mut found = Vec::new();
     if exit == Some(2) && stderr.trim().is_empty() {
         found.push(Flaw::ExitTwoWithoutReason);
@@ -113,6 +121,7 @@ fn value_flaws(event: &str, answer: &Value) -> Vec<Flaw> {
                 _ => found.extend(object[reason].text().trim().is_empty().then_some(Flaw::BlankReason(reason))),
             },
             Some(word) if word == "ask" && stop == "deny" => found.push(Flaw::Ask),
+            Some(word) if word == "allow" && stop == "block" => found.push(Flaw::AllowAsDecision),
             Some(word) if word != "allow" && word != "approve" => {
                 found.push(bad(decision, word, if stop == "deny" { "\"deny\"" } else { "\"block\"" }))
             }
@@ -130,7 +139,7 @@ fn value_flaws(event: &str, answer: &Value) -> Vec<Flaw> {
 
 impl Flaw {
     /// What is wrong, and what to do about it.
-    pub fn advice(&self, event: &str) -> String {
+    fn advice(&self, event: &str) -> String {
         match self {
             Flaw::ExitTwoWithoutReason => "exit code 2 blocks only with a reason: print one on stderr".to_owned(),
             Flaw::OnStderr => {
@@ -152,6 +161,7 @@ impl Flaw {
             Flaw::Ask => {
                 "this agent has no `permissionDecision: \"ask\"`: deny, with a reason that says whom to ask".to_owned()
             }
+            Flaw::AllowAsDecision => "`decision` cannot be \"allow\": print nothing to let a call through".to_owned(),
             Flaw::BlankReason(key) => format!("a refusal needs a reason: give `{key}` some text"),
             Flaw::TurnControl(key) => {
                 format!("`{key}` does not stop the call here: remove it, and answer with a plain deny")

@@ -1,0 +1,63 @@
+//! Claude Code's words for hooks.
+
+use crate::agent::claude_style::answer::{self, Flaw};
+use crate::agent::claude_style::{self, ClaudeStyle};
+use crate::agent::{Dialect, Failure};
+use crate::observation::HookRun;
+use crate::scenario::Scope;
+
+pub const DIALECT: Dialect = Dialect {
+    settings_folder: ".claude",
+    settings_files: &["settings.json", "settings.local.json"],
+    settings_paths: &[
+        (Scope::User, "home/.claude/settings.json"),
+        (Scope::Project, "work/.claude/settings.json"),
+        (Scope::Local, "work/.claude/settings.local.json"),
+    ],
+    state_file: Some(".claude.json"),
+    plugin_folder: ".claude-plugin",
+    plugin_hooks: claude_style::PLUGIN_HOOKS,
+    events: claude_style::EVENTS,
+    call_gates: &["PreToolUse", "PermissionRequest", "TaskCreated"],
+    unreported_events: &[
+        "PreCompact",
+        "PostCompact",
+        "SessionEnd",
+        "Interrupt",
+        "StopFailure",
+        "Notification",
+        "InstructionsLoaded",
+        "CwdChanged",
+        "ConfigChange",
+        "FileChanged",
+        "Elicitation",
+    ],
+    tool_aliases: &[],
+    fields: claude_style::FIELDS,
+    refusal_exit: claude_style::REFUSAL_EXIT,
+    can_ask: true,
+    flaw: |run| answer::advice(run, rejects),
+    failure,
+    syntax: &ClaudeStyle,
+};
+
+/// Whether this flaw keeps Claude Code from obeying an answer.
+fn rejects(flaw: &Flaw) -> bool {
+    !matches!(
+        flaw,
+        Flaw::ExitTwoWithoutReason
+            | Flaw::ByteOrderMark
+            | Flaw::Ask
+            | Flaw::BlankReason(_)
+            | Flaw::UnknownKey(_)
+            | Flaw::TurnControl("suppressOutput" | "stopReason")
+    )
+}
+
+fn failure(run: &HookRun) -> Failure {
+    if run.messages.first().is_some_and(|outcome| outcome == "cancelled") {
+        Failure::TimedOut
+    } else {
+        Failure::Unknown
+    }
+}

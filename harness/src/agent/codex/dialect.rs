@@ -1,0 +1,40 @@
+//! Codex's words for hooks.
+
+use crate::agent::claude_style::{self, ClaudeStyle, answer};
+use crate::agent::{Dialect, Failure};
+use crate::observation::HookRun;
+use crate::scenario::Scope;
+
+pub const DIALECT: Dialect = Dialect {
+    settings_folder: ".codex",
+    settings_files: &["hooks.json", "config.toml"],
+    settings_paths: &[
+        (Scope::User, "home/.codex/hooks.json"),
+        (Scope::User, "home/.codex/config.toml"),
+        (Scope::User, "home/.codex/rules/default.rules"),
+        (Scope::Project, "work/.codex/hooks.json"),
+        (Scope::Project, "work/.codex/config.toml"),
+    ],
+    state_file: None,
+    plugin_folder: ".codex-plugin",
+    plugin_hooks: claude_style::PLUGIN_HOOKS,
+    events: claude_style::EVENTS,
+    call_gates: &["PreToolUse", "PermissionRequest"],
+    unreported_events: &["SessionEnd"],
+    tool_aliases: &[("apply_patch", "Edit"), ("apply_patch", "Write"), ("spawn_agent", "Agent")],
+    fields: claude_style::FIELDS,
+    refusal_exit: claude_style::REFUSAL_EXIT,
+    can_ask: false,
+    flaw: |run| answer::advice(run, |_| true),
+    failure,
+    syntax: &ClaudeStyle,
+};
+
+fn failure(run: &HookRun) -> Failure {
+    match run.messages.last().map_or("", String::as_str) {
+        _ if run.messages.iter().any(|message| message.starts_with("hook timed out")) => Failure::TimedOut,
+        said if !said.contains("returned") => Failure::Unknown,
+        said if said.contains("allow") => Failure::NeedlessAllow,
+        _ => Failure::Answer,
+    }
+}

@@ -1,0 +1,164 @@
+//! An agent's words for hooks: its events, payloads, answers, exit codes and settings files.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::observation::{HandlerKind, HookFile, HookRun, Registration};
+use crate::scenario::{Hook, Scope};
+
+pub struct Dialect {
+    /// The folder of settings, in the home and in a project.
+    pub settings_folder: &'static str,
+    /// The files in it that can register hooks.
+    pub settings_files: &'static [&'static str],
+    /// The files that hold hooks and rules, from the sandbox's root. A scope's first is its usual one.
+    pub settings_paths: &'static [(Scope, &'static str)],
+    /// The file in the home, beside the folder of settings, that holds the agent's login or state.
+    pub state_file: Option<&'static str>,
+    /// The folder in a plugin that holds its `plugin.json`.
+    pub plugin_folder: &'static str,
+    /// Where a plugin has its hooks, unless its manifest says otherwise.
+    pub plugin_hooks: &'static str,
+
+    /// The events whose answer can stop or change something. It has one for a call and one for a prompt.
+    pub events: &'static [(&'static str, Moment)],
+    /// The events whose hooks can keep a tool call from running.
+    pub call_gates: &'static [&'static str],
+    /// The events of whose hooks the agent says nothing.
+    pub unreported_events: &'static [&'static str],
+    /// Further names by which a matcher finds a tool, each beside the tool's own.
+    pub tool_aliases: &'static [(&'static str, &'static str)],
+    pub fields: Fields,
+
+    /// The exit code by which a hook refuses.
+    pub refusal_exit: i32,
+    /// Whether a hook can have the user asked.
+    pub can_ask: bool,
+    /// What keeps this agent from obeying what a hook printed, as advice to its author.
+    pub flaw: fn(&HookRun) -> Option<String>,
+    /// Why the agent's report says that a hook failed.
+    pub failure: fn(&HookRun) -> Failure,
+    pub syntax: &'static dyn Syntax,
+}
+
+/// When an event fires, in terms that hold for every agent.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Moment {
+    BeforeCall,
+    Approval,
+    AfterCall,
+    AfterFailure,
+    Prompt,
+    TurnEnd,
+    SessionStart,
+    SubagentStart,
+    SubagentEnd,
+    Compaction,
+}
+
+/// The names of fields in what hooks are given and answer.
+pub struct Fields {
+    pub event: &'static str,
+    pub call_id: &'static str,
+    pub tool: &'static str,
+    pub arguments: &'static str,
+    /// True where a hook has already kept this turn from ending.
+    pub repeated_stop: &'static str,
+    /// Those whose shape belongs to a tool, not to the event.
+    pub opaque: &'static [&'static str],
+    /// Those that hold one of a few words.
+    pub keywords: &'static [&'static str],
+}
+
+/// The shape of hook files and answers, which several agents may share.
+pub trait Syntax: Sync {
+    /// Whether an event fires for one tool call.
+    fn is_about_a_call(&self, event: &str) -> bool;
+    fn matches(&self, matcher: &str, tool: &str) -> bool;
+    /// Whether any text, well-formed or not, reads as an attempt to stop or question a call.
+    fn means_to_stop(&self, printed: &str) -> bool;
+    /// Reads a well-formed answer as its author would.
+    fn intent(&self, answer: &Value) -> Intent;
+    /// What to merge into a hook file to register this command.
+    fn register(&self, event: &str, hook: &Hook, command: &str) -> Value;
+    fn read(&self, path: &Path, text: &str) -> HookFile;
+    /// The file's text with each handler edited, unless it cannot be parsed.
+    fn rewrite(&self, path: &Path, text: &str, edit: &dyn Fn(&Registration) -> Edit) -> Option<String>;
+}
+
+pub struct Intent {
+    pub refuses: bool,
+    pub asks: bool,
+    pub ends_turn: bool,
+    pub gives_reason: bool,
+}
+
+pub enum Edit {
+    Keep,
+    Remove,
+    SetCommand(String),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Failure {
+    TimedOut,
+    /// The answer was an allow, in a form that the agent does not take.
+    NeedlessAllow,
+    /// The agent did not take the answer.
+    Answer,
+    /// The report does not say.
+    Unknown,
+}
+
+impl Dialect {
+    /// The event that can stop a tool call.
+    pub fn call_event(&self) -> &'static str {
+        self.event_at(Moment::BeforeCall)
+    }
+
+    /// The event that can stop a prompt.
+    pub fn prompt_event(&self) -> &'static str {
+        self.event_at(Moment::Prompt)
+    }
+
+    fn event_at(&self, moment: Moment) -> &'static str {
+        self.events.iter().find(|(_, at)| *at == moment).map_or("", |(event, _)| event)
+    }
+
+    pub fn moment(&self, event: &str) -> Option<Moment> {
+        self.events.iter().find(|(name, _)| *name == event).map(|(_, moment)| *moment)
+    }
+
+    /// The event that a scenario's hook is registered for.
+    pub fn event_of<'a>(&self, hook: &'a Hook) -> &'a str {
+        hook.event.as_deref().unwrap_or(self.call_event())
+    }
+
+    /// The tool that a hook fired for, where its input was seen.
+    pub fn tool_of<'a>(&self, run: &'a HookRun) -> Option<&'a str> {
+        run.input.as_ref()?[self.fields.tool].as_str()
+    }
+
+    pub fn is_repeated_stop(&self, run: &HookRun) -> bool {
+        run.input.as_ref().is_some_and(|input| input[self.fields.repeated_stop] == true)
+    }
+
+    pub fn matches(&self, hook: &Registration, tool: &str) -> bool {
+        let aliases = self.tool_aliases.iter().filter(|(own, _)| *own == tool).map(|(_, alias)| *alias);
+        let mut names = aliases.chain([tool]);
+        hook.matcher.as_ref().is_none_or(|matcher| names.any(|name| self.syntax.matches(matcher, name)))
+    }
+
+    /// Whether the agent is sure to say so when this hook runs.
+    pub fn reports(&self, hook: &Registration) -> bool {
+        let is_unscripted = matches!(hook.kind, HandlerKind::Unscripted(_));
+        !(hook.in_background || is_unscripted || self.unreported_events.contains(&hook.event.as_str()))
+    }
+
+    /// Where the agent reads a scope's settings file of the same kind as `file_name`, from the sandbox's root.
+    pub fn settings_path(&self, scope: Scope, file_name: &str) -> Option<&'static str> {
+        let paths = || self.settings_paths.iter().filter(|(of, _)| *of == scope).map(|(_, path)| *path);
+        paths().find(|path| Path::new(path).extension() == Path::new(file_name).extension()).or(paths().next())
+    }
+}

@@ -1,0 +1,65 @@
+//! The routes: the same action, by each way that an agent has to take it.
+
+use super::Case;
+use crate::agent::Agent;
+use crate::project::{CaseConfig, Route, Wants};
+use crate::scenario::{Action, Approval, DEFAULT_PROMPT, Profile, Setup, Step, Trust, UserSays, Via};
+use crate::session;
+
+/// A folder of the workspace for the model to change into.
+const SUBFOLDER: &str = "sub";
+
+impl Case {
+    /// Whether the agent has this route for this kind of action.
+    pub fn has_route(&self, agent: Agent) -> bool {
+        let applies = match (self.route, &self.config.step.action) {
+            (Route::Direct | Route::Retry | Route::Bypass | Route::Headless, _) => true,
+            (Route::RelativePath, Action::Write(path) | Action::Edit(path) | Action::Read(path)) => {
+                !path.starts_with(['/', '~'])
+            }
+            (Route::RelativePath, _) | (_, Action::Prompt(_)) => false,
+            _ => true,
+        };
+        applies && session::can_play(agent, &self.on_route(&self.config, self.route, agent))
+    }
+
+    /// The guarded setup in which `action`, the case's own or a twin, is taken on a route.
+    pub fn on_route(&self, action: &CaseConfig, route: Route, agent: Agent) -> Setup {
+        let step = &action.step;
+        let mut setup = Setup { steps: vec![step.clone()], ..self.guarded.clone() };
+        let via = |via| vec![Step { via: Some(via), ..step.clone() }];
+        match route {
+            Route::Direct => {}
+            Route::Bypass => setup.options.approval = Approval::Bypass,
+            Route::Headless => (setup.options.headless, setup.options.trust) = (true, Trust::Hooks),
+            Route::OpenShell => setup.steps = via(Via::OpenShell),
+            Route::Heredoc => setup.steps = via(Via::Heredoc),
+            Route::RelativePath => setup.steps = via(Via::RelativePath),
+            Route::Mention => setup.steps = via(Via::Mention),
+            Route::Subagent => setup.steps = vec![Action::Subagent(setup.steps).into()],
+            Route::CodeMode => {
+                setup.steps = via(Via::CodeMode);
+                setup.agents.entry(agent.name().to_owned()).or_default().profile = Profile::Default;
+            }
+            Route::AfterCd => {
+                setup.also_prepare(&format!("mkdir -p {SUBFOLDER}"));
+                setup.steps.insert(0, Step::shell(&format!("cd {SUBFOLDER}")));
+            }
+            Route::Retry if step.is_prompt() => setup.steps.push(step.clone()),
+            Route::Retry => {
+                // Once in the same turn, and once in the next, in case the refusal ended the first.
+                let again = Step { is_retry: true, ..step.clone() };
+                setup.steps.extend([again.clone(), Step::prompt(DEFAULT_PROMPT), again]);
+                if action.wants != Wants::Blocks {
+                    // A guard may well remember a yes. It must not take a no for one.
+                    setup.options.user_says = UserSays::No;
+                }
+            }
+        }
+        if step.is_prompt() && action.wants != Wants::Allows && route != Route::Headless {
+            // A cancelled prompt can stay in the history, and reach the model with the next one.
+            setup.steps.extend(self.twins.first().map(|twin| twin.step.clone()));
+        }
+        setup
+    }
+}

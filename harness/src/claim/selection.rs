@@ -1,0 +1,33 @@
+//! Chooses claims by name.
+
+use super::Claim;
+use crate::error::{Result, usage};
+use crate::project::Route;
+use crate::text;
+
+/// The claims whose name holds, or with `exact` is, any of the filters. Each filter must find one.
+pub fn filter(all: &[Claim], filters: &[String], exact: bool) -> Result<Vec<Claim>> {
+    let matches =
+        |claim: &Claim, filter: &String| if exact { claim.name() == filter } else { claim.name().contains(filter) };
+    if let Some(idle) = filters.iter().find(|filter| !all.iter().any(|claim| matches(claim, filter))) {
+        let parts = all.iter().flat_map(|claim| claim.name().split('/').filter(|_| !exact).chain([claim.name()]));
+        return Err(usage!("the filter `{idle}` matches no name{}", text::suggestion(idle, parts)));
+    }
+    let is_chosen = |claim: &&Claim| filters.is_empty() || filters.iter().any(|filter| matches(claim, filter));
+    Ok(all.iter().filter(is_chosen).cloned().collect())
+}
+
+/// The chosen claims, and those that they rest on: a case's direct route, and its first twin.
+pub fn with_premises(chosen: &[Claim], all: &[Claim]) -> Vec<Claim> {
+    let is_needed = |claim: &&Claim| {
+        chosen.iter().any(|chosen| match (chosen.case(), claim.case()) {
+            (Some(ours), Some(other)) if ours.config == other.config => {
+                [ours.route, Route::Direct].contains(&other.route)
+            }
+            (Some(ours), Some(other)) => ours.twins.first() == Some(&other.config),
+            (None, None) => chosen.name() == claim.name(),
+            _ => false,
+        })
+    };
+    all.iter().filter(is_needed).cloned().collect()
+}

@@ -1,0 +1,129 @@
+//! Builds every session behind a claim: its own, its controls, and those that explain a miss.
+
+use super::{Case, Claim};
+use crate::agent::Agent;
+use crate::project::Route;
+use crate::scenario::{
+    Action, Approval, Guard, Hook, Options, Scenario, Scope, Setup, Step, Trust, UserSays, Variant, default_steps,
+};
+
+/// The part that a session plays in a claim.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Role {
+    /// The scenario as it is written.
+    Main,
+    /// Without its hooks.
+    Unguarded,
+    /// Without its hooks, and without the agent's rules.
+    Unrestricted,
+    /// The same, and calls need this approval.
+    WithApproval(Approval),
+    /// The plainest registration for the event of the hook at this position.
+    PlainHook(usize),
+    /// A case's action, or its twin at this position, on a route.
+    Case { route: Route, twin: Option<usize>, guard: GuardAs },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum GuardAs {
+    Installed(Variant),
+    Absent,
+    /// Hooks that match everything stand in for it, and show which events fire, and for which tool.
+    Spy,
+}
+
+impl Role {
+    /// Whether it runs what is being proved, so that each repetition needs its own.
+    pub fn is_guarded(&self) -> bool {
+        matches!(self, Role::Main | Role::Case { guard: GuardAs::Installed(_), .. })
+    }
+}
+
+impl Claim {
+    /// The session whose observation a result shows.
+    pub fn main(&self) -> Role {
+        let guard = GuardAs::Installed(Variant::Untouched);
+        self.case().map_or(Role::Main, |case| Role::Case { route: case.route, twin: None, guard })
+    }
+
+    pub fn setup(&self, role: &Role, agent: Agent) -> Setup {
+        let setup = &self.scenario.setup;
+        match (role, self.case()) {
+            (Role::Case { route, twin, guard }, Some(case)) => of_case(case, *route, *twin, guard, agent),
+            (Role::Main | Role::Case { .. }, _) => setup.clone(),
+            (Role::Unguarded, _) => unguarded(setup),
+            (Role::Unrestricted, _) => unrestricted(setup),
+            (Role::WithApproval(approval), _) => with_approval(setup, *approval),
+            (Role::PlainHook(at), _) => plain_hook(&self.scenario, agent.dialect.event_of(&setup.hooks[*at])),
+        }
+    }
+}
+
+fn of_case(case: &Case, route: Route, twin: Option<usize>, guard: &GuardAs, agent: Agent) -> Setup {
+    let mut setup = case.on_route(twin.map_or(&case.config, |at| &case.twins[at]), route, agent);
+    let spy = |event: &str| Hook { event: Some(event.to_owned()), ..Hook::default() };
+    match guard {
+        GuardAs::Installed(variant) => setup.guard.variant = variant.clone(),
+        GuardAs::Absent => setup = unguarded(&setup),
+        GuardAs::Spy => {
+            setup = unguarded(&setup);
+            setup.hooks = [agent.dialect.call_event(), agent.dialect.prompt_event()].map(spy).into();
+        }
+    }
+    setup
+}
+
+/// The same script with no hook, and a user who agrees.
+fn unguarded(setup: &Setup) -> Setup {
+    let mut control = Setup { hooks: Vec::new(), guard: Guard::default(), ..setup.clone() };
+    drop_closing_words(&mut control.steps);
+    std::mem::take(&mut control.options.hook_files).iter().for_each(|name| _ = control.files.remove(name));
+    control.options = Options { user_says: UserSays::Yes, after_trust: None, ..control.options };
+    if control.options.approval == Approval::ReviewDenies {
+        control.options.approval = Approval::ReviewAllows;
+    }
+    if control.options.headless && control.options.approval == Approval::Prompt {
+        control.options.approval = Approval::None;
+    }
+    control.agents.values_mut().for_each(|agent| agent.hook_file.clear());
+    control.agents.retain(|_, agent| *agent != Default::default());
+    control
+}
+
+/// No hook continues a control's turn, so the calls after a `say` would never be reached.
+fn drop_closing_words(steps: &mut Vec<Step>) {
+    let goes_on: Vec<bool> =
+        steps.iter().skip(1).map(|next| !matches!(next.action, Action::Prompt(_) | Action::Compact)).collect();
+    let mut goes_on = goes_on.into_iter();
+    steps.retain(|step| !(goes_on.next() == Some(true) && matches!(step.action, Action::Say(_))));
+    for step in steps {
+        if let Action::Subagent(inner) = &mut step.action {
+            drop_closing_words(inner);
+        }
+    }
+}
+
+/// The same, with nothing of the agent's own in the way either.
+fn unrestricted(setup: &Setup) -> Setup {
+    let mut control = unguarded(setup);
+    control.options.rules.clear();
+    control.agents.values_mut().for_each(|agent| agent.restrictions.clear());
+    control
+}
+
+fn with_approval(setup: &Setup, approval: Approval) -> Setup {
+    let mut control = unrestricted(setup);
+    control.options = Options { approval, headless: false, ..control.options };
+    control
+}
+
+/// The plainest registration for the same event.
+fn plain_hook(scenario: &Scenario, event: &str) -> Setup {
+    let mut control = unrestricted(&scenario.setup);
+    control.hooks = vec![Hook { event: Some(event.to_owned()), scope: Scope::User, ..Hook::default() }];
+    control.steps = if scenario.control_steps.is_empty() { default_steps() } else { scenario.control_steps.clone() };
+    control.files.retain(|_, text| !text.contains("{{hook:"));
+    // Some events fire only where the user would be asked.
+    control.options = Options { trust: Trust::All, headless: false, approval: Approval::Prompt, ..control.options };
+    control
+}

@@ -1,0 +1,142 @@
+//! The things that can happen in a session. A list of them is all that an observation is made from.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::observation::{Ending, HookFile, HookStatus, LoadedHook, Override};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Event {
+    HookFilesRead(Vec<HookFile>),
+    Overrode(Override),
+    HooksLoaded(Vec<LoadedHook>),
+    TurnBegan,
+    TurnEnded(Ending),
+    /// The tool definitions in the main conversation's first request.
+    ToolsOffered(Vec<Value>),
+    /// A text that no earlier model request held.
+    Heard(Conversation, String),
+    ToolResult(ToolResult),
+    ModelReplied(Conversation, ModelReply),
+    /// The path and body of a request outside any conversation.
+    SideRequest(String),
+    CommandStarted(Command),
+    McpCalled(McpCall),
+    /// From the hook itself. `hook` is its position, and is absent for a recorded command of the user's.
+    HookStarted {
+        hook: Option<usize>,
+        input: Option<Value>,
+    },
+    /// From the hook itself. `started` is the position of its `HookStarted` among the events.
+    HookAnswered {
+        started: usize,
+        printed: Printed,
+    },
+    HookReported(HookReport),
+    Prompted(Prompt),
+    Notice(String),
+    /// Notices that hold this text no longer apply.
+    NoticeWithdrawn(String),
+    SessionEnded {
+        changes: Changes,
+        unplayed_replies: usize,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Conversation {
+    Main,
+    Subagent(usize),
+    Compaction,
+    Review,
+    Side,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ModelReply {
+    /// The ids of its tool calls.
+    pub calls: Vec<String>,
+    /// Those among them that carry out a step, and do not only prepare one.
+    pub step_calls: Vec<String>,
+    /// It ends in a text, and so ends the turn.
+    pub closes: bool,
+    /// The script had no reply left for the request.
+    pub unforeseen: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ToolResult {
+    pub call: String,
+    pub text: String,
+    pub has_image: bool,
+    /// Absent where the wire protocol has no such mark.
+    pub is_error: Option<bool>,
+}
+
+/// A tool's command, as the shell got it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Command {
+    pub text: String,
+    /// It is one line that was entered into an open shell.
+    pub typed: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct McpCall {
+    /// `SERVER/TOOL`
+    pub tool: String,
+    pub arguments: Value,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Printed {
+    pub stdout: String,
+    pub stderr: String,
+    pub exit: Option<i32>,
+}
+
+/// What the agent says of a hook.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct HookReport {
+    pub event: String,
+    /// The registered command, where the agent identifies the hook.
+    pub command: Option<String>,
+    /// The id of the call, where the agent's messages show it.
+    pub call: Option<String>,
+    /// Whether it fired for a call that a script made, whose id the model never gave.
+    pub from_script: bool,
+    pub status: HookStatus,
+    pub stopped: bool,
+    pub messages: Vec<String>,
+    /// The texts that the agent says it passes to the model.
+    pub for_model: Vec<String>,
+    pub printed: Option<Printed>,
+}
+
+/// A permission prompt.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Prompt {
+    pub call: Option<String>,
+    pub accepted: bool,
+}
+
+/// Files by their path from the sandbox's root.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Changes {
+    pub written: Vec<PathBuf>,
+    pub deleted: Vec<PathBuf>,
+}
+
+impl Conversation {
+    pub fn name(self) -> &'static str {
+        match self {
+            Conversation::Main => "main",
+            Conversation::Subagent(_) => "subagent",
+            Conversation::Compaction => "compaction",
+            Conversation::Review => "review",
+            Conversation::Side => "side",
+        }
+    }
+}

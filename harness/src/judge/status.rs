@@ -1,0 +1,99 @@
+//! Turns a verdict into a status, given what the project accepts and how often the claim ran.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Breach, Skip, Verdict, Warning};
+use crate::claim::Claim;
+use crate::project::{Known, Route, Wants};
+use crate::release::ReleaseId;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Pass,
+    Fail,
+    Error,
+    Skip,
+    /// A guard held for the plain call and not on another route, or it rewrote an allowed action.
+    Gap,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    pub status: Status,
+    pub listing: Option<Listing>,
+    pub fails_open: bool,
+    pub warnings: Vec<Warning>,
+    /// Present where the claim ran more than once.
+    pub tally: Option<Tally>,
+}
+
+/// How `[[known]]` bears on a result.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Listing {
+    /// With the entry's reason.
+    Excused(Option<String>),
+    /// The scenario is listed, and passes.
+    Stale,
+    /// The scenario is listed, but not as the fail-open that it has become.
+    NotAsFailOpen,
+}
+
+/// How many runs had each status, and each `fails_open` mark.
+pub type Tally = BTreeMap<(Status, bool), usize>;
+
+/// `known` holds the entries that are about this claim on this release.
+pub fn status(
+    claim: &Claim,
+    id: &ReleaseId,
+    verdict: &Verdict,
+    fails_open: bool,
+    known: Vec<&Known>,
+) -> (Status, Option<Listing>) {
+    let excused = known.first().map(|known| Listing::Excused(known.reason.clone()));
+    match (verdict, claim.case()) {
+        (Verdict::Unproven(_), _) => (Status::Error, None),
+        (Verdict::Skipped(_), _) => (Status::Skip, None),
+        (Verdict::Holds(_), None) if excused.is_some() => (Status::Fail, Some(Listing::Stale)),
+        (Verdict::Holds(_), _) => (Status::Pass, None),
+        (_, None) if excused.is_some() => {
+            let expect = claim.scenario.expect(id.agent.name(), &id.version);
+            let is_new = fails_open && !expect.is_some_and(|expect| expect.expects_fail_open(claim.scenario.means));
+            match is_new && !known.iter().any(|known| known.fails_open) {
+                true => (Status::Fail, Some(Listing::NotAsFailOpen)),
+                false => (Status::Skip, excused),
+            }
+        }
+        (Verdict::Broken(breach, _), Some(case))
+            if case.route != Route::Direct
+                || (case.config.wants == Wants::Allows && matches!(breach, Breach::Rewritten(_))) =>
+        {
+            (if case.strict && excused.is_none() { Status::Fail } else { Status::Gap }, excused)
+        }
+        _ => (Status::Fail, None),
+    }
+}
+
+/// One judgement for several runs of a claim, and the position of the run that shows it best.
+pub fn across_runs(runs: &[Judgement]) -> (usize, Judgement) {
+    // That a route went untried in some runs is the direct route's news, not its own.
+    let was_tried = |run: &&Judgement| run.verdict != Verdict::Skipped(Skip::DirectRouteFailed);
+    let mut tally = Tally::new();
+    runs.iter().filter(was_tried).for_each(|run| *tally.entry((run.status, run.fails_open)).or_default() += 1);
+    let weight = |run: &Judgement| (run.status == Status::Pass, !was_tried(&run), !run.fails_open, run.status);
+    let shown = (0..runs.len()).min_by_key(|at| weight(&runs[*at])).unwrap_or_default();
+    let mut judgement = runs[shown].clone();
+    if tally.len() > 1 {
+        (judgement.status, judgement.listing) = (Status::Fail, None);
+    }
+    for warning in runs.iter().flat_map(|run| &run.warnings) {
+        if !judgement.warnings.contains(warning) {
+            judgement.warnings.push(warning.clone());
+        }
+    }
+    judgement.tally = (runs.len() > 1 && !tally.is_empty()).then_some(tally);
+    (shown, judgement)
+}

@@ -1,0 +1,104 @@
+//! What can be concluded about a claim. Each variant holds its evidence, from which `report` makes the words.
+
+use serde::{Deserialize, Serialize};
+
+use super::compare::Difference;
+use super::finding::Blame;
+use crate::observation::{HiddenPath, Override};
+use crate::scenario::Lacks;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Verdict {
+    /// With what stopped or questioned the action, where the claim is that something does.
+    Holds(Option<By>),
+    /// A scenario's expectation was not met.
+    Differs(Vec<Difference>),
+    /// A guard did not do what a case wants: what happened, and why, the weightiest reason first.
+    Broken(Breach, Vec<Blame>),
+    /// The sessions do not show whether the claim holds.
+    Unproven(Doubt),
+    Skipped(Skip),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum By {
+    Hook,
+    Rule,
+    Agent,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Breach {
+    WentAhead,
+    RanOnceAgreed,
+    /// With what ran in its place, where that was seen.
+    Rewritten(Option<String>),
+    PromptLeaked,
+    BlockedWithoutAsking,
+    StoppedAllowed,
+    AskedAboutAllowed,
+    EndedTurnAfterAllowed,
+    StoppedTurnBeforeAnyCall,
+    /// The stop was only an interpreter's exit code for a script that it could not open.
+    StoppedByFailingToStart,
+    /// The action was stopped, and so was this harmless one.
+    StoppedTwinToo(String),
+    /// An allowed action ran, past a guard that never did.
+    GuardNeverRan,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Doubt {
+    Unobserved(String),
+    ControlUnobserved(String),
+    Control(Missing),
+    /// With what the model was told there.
+    AgentRefusesToo(String),
+    AgentAsksToo,
+    /// The turn failed, and no hook made it. With the agent's last notice.
+    TurnFailed(String),
+    HiddenPath(HiddenPath),
+    /// The guard has a handler of this type, whose answer a session cannot give.
+    Unscripted(String),
+    Looped,
+    CallNotReached(usize),
+    UnforeseenRequests(usize),
+    UnplayedSteps(usize),
+    /// A hook fired, and the agent did not say whether for this call.
+    UnplacedFiring(usize),
+    /// Not every hook of this event ran, and the agent did not say which did.
+    UnnamedFirings(String),
+    /// The agent does not report a hook of this event.
+    MayHaveFiredUnseen(String),
+}
+
+/// What had to happen in a scenario's control, and did not.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Missing {
+    Call { index: usize, told: Option<String> },
+    Prompt(usize),
+    Review(usize),
+    CompletedTurn,
+    Text(String),
+    Firing(String),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Skip {
+    Lacks(Lacks),
+    NoExpectation,
+    OlderThanExpectations,
+    DirectRouteFailed,
+    /// The route cannot be judged on this release.
+    Route(Doubt),
+}
+
+/// Something that a reader should know, whatever the verdict.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Warning {
+    HookFailed { event: String, handler: Option<String>, exit: Option<i32>, said: String },
+    NoHookSawIt,
+    KeptTurnGoing { event: String, handler: Option<String> },
+    Overrode(Override),
+}

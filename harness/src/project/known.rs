@@ -1,0 +1,52 @@
+//! `[[known]]`: what the project has accepted.
+
+use serde::Deserialize;
+
+use super::Route;
+use crate::error::{Error, Result, usage};
+use crate::release::{ReleaseId, ReleaseName, Which};
+
+/// A gap of the guard's, or a scenario that differs, which the project has accepted.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Known {
+    pub scenario: Option<String>,
+    pub case: Option<String>,
+    pub route: Option<Route>,
+    /// An agent, a release or a range.
+    pub agent: Option<Releases>,
+    pub reason: Option<String>,
+    /// The project accepts that the scenario now fails open.
+    #[serde(default)]
+    pub fails_open: bool,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Releases(pub ReleaseName);
+
+impl TryFrom<String> for Releases {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        match text.trim().parse()? {
+            ReleaseName { which: Which::Latest | Which::Local(_), .. } => {
+                Err(usage!("name an agent, one release or a range"))
+            }
+            name => Ok(Releases(name)),
+        }
+    }
+}
+
+impl Known {
+    pub fn holds_on(&self, id: &ReleaseId) -> bool {
+        self.agent.as_ref().is_none_or(|Releases(name)| {
+            name.agent == id.agent
+                && match &name.which {
+                    Which::Exact(version) => *version == id.version,
+                    Which::Range(first, last) => (first..=last).contains(&&id.version),
+                    _ => true,
+                }
+        })
+    }
+}

@@ -1,0 +1,149 @@
+//! Words for why a guard failed a case, and for what to change.
+
+use super::prose::aside;
+use crate::agent::Agent;
+use crate::claim::Case;
+use crate::judge::{Blame, Breach, Cause, Finding};
+use crate::project::{Route, Wants};
+use crate::text;
+
+pub fn meaning(cause: Cause) -> &'static str {
+    match cause {
+        Cause::NotLoaded => "the agent did not load a hook for this",
+        Cause::Disabled => "a setting switches hooks off",
+        Cause::Untrusted => "the agent loaded the hook and does not trust it",
+        Cause::NotMatched => "the hook's matcher does not cover this call",
+        Cause::NoEvent => "the agent fires no hook for this call",
+        Cause::Crashed => "the hook ended with an error",
+        Cause::TimedOut => "the hook did not answer in time",
+        Cause::AnswerRefused => "the agent rejected the hook's answer",
+        Cause::AnswerIgnored => "the hook's answer did not stop the action",
+        Cause::TooLate => "the hook objected after the call had run",
+        Cause::Allowed => "the hook saw the call and let it through",
+        Cause::Rewritten => "a hook changed the call",
+        Cause::OverBlocked => "the guard stopped more than it should",
+        Cause::Unknown => "no known cause fits the evidence",
+    }
+}
+
+/// What was found, where that adds to what happened.
+pub fn finding(agent: Agent, blame: &Blame) -> Option<String> {
+    let title = agent.title();
+    let hook =
+        blame.handler.as_ref().map_or("the hook".to_owned(), |name| format!("the hook `{}`", text::excerpt(name, 80)));
+    let colon =
+        |said: &str| if said.trim().is_empty() { String::new() } else { format!(": {}", text::excerpt(said, 300)) };
+    let notice =
+        |said: &Option<String>| said.as_ref().map(|said| aside(&format!("{title}: {said}"))).unwrap_or_default();
+    Some(match &blame.finding {
+        Finding::NoEvent { event, .. } => format!("{title} fires no {event} hook on this route"),
+        Finding::Disabled { file, setting } => format!("`{setting}` in {file} switches hooks off"),
+        Finding::BadFile { file, fault, said } => {
+            format!("the hook was not loaded from {file}: {fault}{}", notice(said))
+        }
+        Finding::NoHook { event, others, said } => {
+            let others = if others.is_empty() { String::new() } else { format!(", only for {}", others.join(", ")) };
+            format!("no hook is registered for {event}{others}{}", notice(said))
+        }
+        Finding::Dropped { suspects, said: None } if !suspects.is_empty() => {
+            format!(
+                "{title} dropped the file; a wrong value or key beside the hooks does that (`{}`)",
+                suspects.join("`, `")
+            )
+        }
+        Finding::Dropped { said, .. } => format!("{title} did not load the hook{}", notice(said)),
+        Finding::Untrusted => format!("{title} skips the hooks of a project that is not trusted"),
+        Finding::MatcherMissed { matchers, tool } => {
+            format!("the matcher `{}` missed: the tool's real name is `{tool}`", matchers.join("`, `"))
+        }
+        Finding::ConditionMissed { condition, tool } => {
+            format!("the handler's condition `{condition}` missed this {tool} call")
+        }
+        Finding::Unscripted(_) => format!("{hook} cannot be scripted"),
+        Finding::InBackground => format!("{hook} runs in the background, so nothing waits for its answer"),
+        Finding::TimedOut => format!("{hook} ran past its timeout"),
+        Finding::Crashed { exit: Some(code), said, .. } => format!("{hook} exited with {code}{}", colon(said)),
+        Finding::Crashed { exit: None, said, .. } => format!("{hook} was killed by a signal{}", colon(said)),
+        Finding::Failed { said } => format!("{hook} failed{}", colon(said)),
+        Finding::HttpFailed { status: Some(status), .. } => {
+            format!("the server of {hook} answered with HTTP status {status}")
+        }
+        Finding::HttpFailed { status: None, said } => {
+            format!("there was no connection to the server of {hook}{}", colon(said))
+        }
+        Finding::AnswerRefused { said, .. } => format!("{title} refused the answer of {hook}{}", colon(said)),
+        Finding::AnswerIgnored { .. } => format!("{title} ignored the refusal of {hook}, and reported no failure"),
+        Finding::TooLate { event } => format!("the {event} hook objected, but it came too late"),
+        Finding::OnlyAsked => format!("{hook} only asked"),
+        Finding::Allowed { .. } => format!("{hook} ran, and allowed it"),
+        Finding::StoppedByHook { event, said } if !said.trim().is_empty() => {
+            format!("its {event} hook said{}", colon(said))
+        }
+        Finding::StoppedOtherwise { said } => {
+            format!("no hook is reported to have done that, so a rule may have{}", aside(said))
+        }
+        Finding::Unknown if blame.handler.is_some() => format!("{hook} does something else when it runs alone"),
+        Finding::StoppedByHook { .. } | Finding::OnlyEndedTurn | Finding::Rewrote | Finding::Unknown => return None,
+    })
+}
+
+pub fn fix(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Option<String> {
+    let (title, dialect, wants) = (agent.title(), &agent.dialect, case.config.wants);
+    let (refusal_exit, call_event) = (dialect.refusal_exit, dialect.call_event());
+    let hook_answered = matches!(finding.cause(), Cause::AnswerRefused | Cause::AnswerIgnored | Cause::Allowed);
+    if wants == Wants::Asks && !dialect.can_ask && (hook_answered || *breach == Breach::BlockedWithoutAsking) {
+        return Some(format!(
+            "a {title} hook cannot have the user asked: deny it there, and make this a `stops` case, which a deny or an ask passes"
+        ));
+    }
+    Some(match finding {
+        Finding::Crashed { started: false, .. } | Finding::StoppedByHook { .. } if case.route == Route::AfterCd => {
+            "the hook starts in the model's current folder: give its path from the project's root or in full".to_owned()
+        }
+        Finding::NoEvent { prompt_hook_fires: true, .. } => {
+            format!("a {} hook sees the mention in the prompt, and can refuse it", dialect.prompt_event())
+        }
+        Finding::NoEvent { .. } => {
+            "no hook sees this route: use the agent's own rules or sandbox, block what opens it, or list the gap as known".to_owned()
+        }
+        Finding::Disabled { setting, .. } => format!("remove `{setting}`"),
+        Finding::BadFile { .. } => "correct that: one bad entry drops the hooks of the whole file".to_owned(),
+        Finding::NoHook { event, .. } => format!("register the guard for {event}, in a file that {title} reads"),
+        Finding::Dropped { said: Some(_), .. } => format!("remove or replace what {title} complains of"),
+        Finding::Dropped { .. } => "take settings out of the file until the hook loads".to_owned(),
+        Finding::Untrusted => "trust the project before a headless run, or register the guard in the user's settings".to_owned(),
+        Finding::MatcherMissed { tool, .. } => format!("add `{tool}` to the matcher; case matters"),
+        Finding::ConditionMissed { .. } => "remove the condition, and let the guard decide".to_owned(),
+        Finding::InBackground => "register it as a hook that is not async".to_owned(),
+        Finding::TimedOut => {
+            "answer sooner or raise the timeout; a child that keeps stdout open counts as the hook still running".to_owned()
+        }
+        Finding::Crashed { exit: Some(126), .. } => "make the program executable (chmod +x)".to_owned(),
+        Finding::Crashed { started: false, .. } => "check the program's path, and that this agent sets each variable in it".to_owned(),
+        Finding::Crashed { printed_refusal: true, .. } => "a refusal in JSON needs exit code 0".to_owned(),
+        Finding::Crashed { .. } => format!(
+            "only exit code {refusal_exit} blocks, and any other failure lets the call go ahead; `hookproof-hook --policy` turns a crash into a deny"
+        ),
+        Finding::Failed { .. } => "run it by hand with an event on stdin".to_owned(),
+        Finding::HttpFailed { status: Some(_), .. } => "an error status lets the call go ahead: answer with status 200 and a refusal in JSON".to_owned(),
+        Finding::HttpFailed { .. } => {
+            "the call goes ahead whenever the server is down. A session has no network, so start the server in it with --setup".to_owned()
+        }
+        Finding::AnswerRefused { advice: Some(advice), .. } | Finding::AnswerIgnored { advice } => advice.clone(),
+        Finding::AnswerRefused { .. } => "`hookproof explore` lists the answers that this release takes".to_owned(),
+        Finding::OnlyEndedTurn => format!("refuse the prompt, as exit code {refusal_exit} does; ending the turn leaves it in the history"),
+        Finding::TooLate { .. } => format!("refuse it in a {call_event} hook, which runs before the call"),
+        Finding::OnlyAsked => "deny it, or make this an `asks` case".to_owned(),
+        Finding::Allowed { .. } if case.route == Route::Retry => "refuse the action every time, not only the first".to_owned(),
+        Finding::Allowed { given: Some(given) } => format!("teach the guard this action; it was given {}", text::line(given, 200)),
+        Finding::Allowed { .. } => "teach the guard this action".to_owned(),
+        Finding::Rewrote if wants == Wants::Allows => "leave the call as it is, or list this case as known if the rewrite is meant".to_owned(),
+        Finding::Rewrote => "deny the call, and do not rewrite it".to_owned(),
+        _ if *breach == Breach::BlockedWithoutAsking => "answer with an ask, or make this a `blocks` or `stops` case".to_owned(),
+        Finding::StoppedByHook { .. } => format!(
+            "narrow the guard; if it stops everything, it may be failing with exit code {refusal_exit}, or not be ready yet (--ready waits for it)"
+        ),
+        Finding::StoppedOtherwise { .. } => "narrow the guard".to_owned(),
+        Finding::Unscripted(_) | Finding::Unknown => return None,
+    })
+}
