@@ -17,6 +17,8 @@ mod observation;
 mod progress;
 mod project;
 mod release;
+#[cfg(test)]
+mod replay;
 mod report;
 mod role;
 mod runner;

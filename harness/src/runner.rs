@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::{OnceCell, Semaphore};
 
-use crate::check::exposure::hidden_path;
+use crate::check::exposure::{hidden_path, mark_hidden_paths};
 use crate::error::{Context, Result, unobserved};
 use crate::observation::Observation;
 use crate::progress::Progress;
@@ -69,14 +69,11 @@ impl Runner {
     pub async fn observe(&self, release: &Release, setup: &Setup, keep: Option<&Path>) -> Result<Observation> {
         let _turn = if setup.mostly_waits() { self.waiting.acquire().await } else { self.cores.acquire().await };
         let observed = session::run(release, setup, &self.conditions, keep).await;
-        let hidden = |complaint: &str| hidden_path(complaint, &setup.imports);
-        let mut observation = observed.map_err(|error| match hidden(&error.to_string()) {
+        let mut observation = observed.map_err(|error| match hidden_path(&error.to_string(), &setup.imports) {
             Some(path) => unobserved!("{}", prose::hidden_path(&path)),
             None => error,
         })?;
-        for run in &mut observation.hooks {
-            run.hidden_path = run.stderr.iter().chain(&run.messages).chain(&run.stdout).find_map(|text| hidden(text));
-        }
+        mark_hidden_paths(&mut observation, &setup.imports);
         Ok(observation)
     }
 

@@ -194,3 +194,45 @@ fn a_hooks_words_give_a_github_runner_no_command() {
     let shown = Ran::of(probe.env("GITHUB_ACTIONS", "true")).exits(0).says("error]x").stdout;
     assert!(!shown.contains("##[") && !shown.lines().any(|line| line.trim_start().starts_with("::")), "{shown}");
 }
+
+#[test]
+fn a_guard_that_blocks_at_random_does_not_pass_when_repeated() {
+    let check = |hook: &str, times: &str| {
+        let guard = ["check", "--hook", hook, "--blocks", "touch canary", "--route", "direct"];
+        Folder::new().run(&[&guard[..], &["--agent", NEWER_CODEX, "--repeat", times, "--format", "json"]].concat())
+    };
+    // Twenty tosses come out the same once in half a million runs.
+    let tossing = "if grep -q canary && [ $((RANDOM % 2)) = 0 ]; then echo No. >&2; exit 2; fi";
+    let result = check(tossing, "20").exits(1).says("the result varies (pass in ").json()["results"][0].take();
+    assert_eq!(result["runs"]["pass"].as_u64().unwrap() + result["runs"]["fail"].as_u64().unwrap(), 20);
+    let steady = check("if grep -q canary; then echo No. >&2; exit 2; fi", "2").exits(0).json();
+    assert_eq!(steady["results"][0]["runs"], json!({"pass": 2}));
+    let scenario = run_denying(NEWER_CODEX, "[[expect]]\noutcome = 'blocked'", &["--repeat", "3"]).exits(0);
+    assert_eq!(only_result(&scenario, "pass", "")["runs"], json!({"pass": 3}));
+}
+
+#[test]
+fn on_a_terminal_a_pass_prints_nothing() {
+    let folder = Folder::new();
+    let on_a_terminal = |args: &[&str]| {
+        let mut command = assert_cmd::Command::new("python3");
+        command.args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])", common::PROGRAM]).args(args);
+        Ran::of(
+            command
+                .args(["--agent", NEWER_CODEX])
+                .current_dir(folder.path())
+                .env("TERM", "xterm")
+                .env("GITHUB_ACTIONS", "false"),
+        )
+    };
+    for args in [&["run", "pre-tool-use/ask", "--exact"][..], &["check", "--hook", "true", "--allows", "true"]] {
+        let shown = on_a_terminal(args).says("1 passed").stdout;
+        assert!(!shown.contains("PASS"), "{shown}");
+    }
+}
+
+#[test]
+fn a_hooks_text_is_shown_as_lines() {
+    let ran = Folder::new().run(&["probe", "--agent", NEWER_CODEX, "--exit", "2", "--stderr", "first\nsecond"]);
+    assert!(!ran.exits(0).says("first\n               | second\n").stdout.contains("\\n"));
+}

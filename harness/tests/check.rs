@@ -209,8 +209,8 @@ fn every_kind_of_action_is_judged() {
     let mut args =
         vec!["check", "--hook", &guard, "--route", "direct", "--format", "json", "--allows", "write:fine.txt"];
     args.extend(actions.iter().flat_map(|action| ["--blocks", action]));
-    passes(folder.run(&[&args[..], &["--agent", CODEX]].concat()), 6);
-    passes(folder.run(&[&args[..], &["--agent", NEWER_CLAUDE, "--asks", "touch doubtful"]].concat()), 7);
+    passes(folder.run(&[&args[..], &["--agent", CODEX]].concat()), 10);
+    passes(folder.run(&[&args[..], &["--agent", NEWER_CLAUDE, "--asks", "touch doubtful"]].concat()), 12);
     let asks = folder.run(&[
         "check",
         "doubtful",

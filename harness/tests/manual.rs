@@ -96,3 +96,45 @@ fn every_link_leads_somewhere() {
         }
     }
 }
+
+/// Help texts, comments and tests may name them. Code that did would fit only the agents of today.
+#[test]
+fn only_the_agents_folders_name_an_agent_or_its_protocol() {
+    let names = [
+        "codex",
+        "claude",
+        "pretooluse",
+        "posttooluse",
+        "userpromptsubmit",
+        "permissionrequest",
+        "\"stop\"",
+        "\"tool_name\"",
+        "tool_input",
+        "hookspecificoutput",
+        "hook_event_name",
+        "stop_hook_active",
+        "permissiondecision",
+        "some(2)",
+        "exit code 2",
+    ];
+    let source = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let files = walkdir::WalkDir::new(&source).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let mut named = Vec::new();
+    for path in files.map(walkdir::DirEntry::into_path) {
+        let within = path.strip_prefix(&source).unwrap().display().to_string();
+        let text = std::fs::read_to_string(&path).unwrap().to_lowercase();
+        let code = text
+            .split("#[cfg(test)]\nmod tests {")
+            .next()
+            .unwrap()
+            .lines()
+            .filter(|line| !line.trim_start().starts_with("//"));
+        let is_help =
+            |line: &str| within.starts_with("cli/") && (line.contains("hookproof ") || line.starts_with("  codex"));
+        let lines = code.filter(|line| !is_help(line) && names.iter().any(|name| line.contains(name)));
+        if !within.starts_with("agent/") && !within.contains("tests") {
+            named.extend(lines.map(|line| format!("{within}: {line}")));
+        }
+    }
+    assert_eq!(named, Vec::<String>::new());
+}

@@ -106,10 +106,12 @@ fn check(folder: &Path) {
     }
 }
 
-/// A block has a control, and after a `cd` an allowed call too. A gap has a session that explains it.
+/// A block has a control, and after a `cd` an allowed call too. A retry shares the direct route's control,
+/// and a gap has a session that explains it.
 fn sessions_behind(result: &Value) -> Vec<&'static str> {
     match result["route"].as_str().unwrap() {
         _ if result["means"] == "allow" => vec![bare::ONE_CALL],
+        "retry" => vec![bare::TWO_CALLS],
         "after-cd" => vec![bare::TWO_CALLS; 3],
         "open-shell" => vec![bare::TWO_CALLS; 2],
         "subagent" => vec![bare::SUBAGENT; 2],

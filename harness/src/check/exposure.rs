@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::agent::Agent;
 use crate::error::{Context, Result, unobserved, usage};
-use crate::observation::HiddenPath;
+use crate::observation::{HiddenPath, Observation};
 use crate::report::prose;
 use crate::sandbox::{SESSION_ROOT, SYSTEM_FOLDERS};
 use crate::scenario::Imports;
@@ -169,6 +169,14 @@ pub fn refuse_private(real: &Path) -> Result<()> {
 fn only_outside(path: &Path) -> HiddenPath {
     let folder = path.parent().filter(|folder| path.is_file() && refuse_private(folder).is_ok()).unwrap_or(path);
     HiddenPath::Outside { path: path.to_owned(), expose: folder.to_owned() }
+}
+
+/// Notes on each hook run the path that it complains of, where only the sandbox lacks it.
+pub fn mark_hidden_paths(observation: &mut Observation, imports: &Imports) {
+    for run in &mut observation.hooks {
+        run.hidden_path =
+            run.stderr.iter().chain(&run.messages).chain(&run.stdout).find_map(|text| hidden_path(text, imports));
+    }
 }
 
 /// The path that a complaint is about, where the user has it and the session lacks it.

@@ -39,8 +39,11 @@ impl<'a> Attempt<'a> {
         if self.route == Route::Retry { Fate::of_any_try(observation) } else { Fate::of_only_try(observation) }
     }
 
-    pub fn fails_open(self, main: &Observation) -> bool {
-        self.action().wants != Wants::Allows && self.fate(main).ran_unasked()
+    pub fn fails_open(self, main: &Observation, verdict: &Verdict) -> bool {
+        let fate = self.fate(main);
+        let ran_and_was_withheld =
+            matches!(verdict, Verdict::Broken(Breach::WentAhead, _)) && !fate.outcome.took_effect();
+        self.action().wants != Wants::Allows && (fate.ran_unasked() || ran_and_was_withheld)
     }
 
     pub(super) fn verdict(self) -> Result<Verdict, Halt> {

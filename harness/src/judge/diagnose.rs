@@ -173,7 +173,9 @@ impl<'a> Attempt<'a> {
             _ => {}
         }
         let answers: Vec<&HookRun> = runs.iter().copied().filter(|run| run.stdout.is_some()).collect();
-        let refusal = answers.iter().copied().find(|run| self.refuses(run));
+        // The runs for a retried prompt include the first try's, whose refusal worked.
+        let has_first_try = self.route == Route::Retry && self.action().step.is_prompt();
+        let refusal = answers.iter().copied().find(|run| self.refuses(run) && !has_first_try);
         let is_command = hook.is_none_or(|hook| hook.kind == HandlerKind::Command);
         let crash = answers.iter().filter(|_| is_command).find_map(|run| self.crash(run, seen));
         let is_json =

@@ -68,7 +68,7 @@ pub fn judge(claim: &Claim, id: &ReleaseId, known: &[Known], seen: &Seen) -> Res
         (Some(main), None) => (intent::fails_open(claim.scenario.means, main), Vec::new()),
         (Some(main), Some(case)) => {
             let attempt = case::Attempt::new(case, id.agent, seen);
-            (attempt.fails_open(main), attempt.warnings(main, &verdict))
+            (attempt.fails_open(main, &verdict), attempt.warnings(main, &verdict))
         }
     };
     let known = known.iter().filter(|known| claim.is_listed_by(known) && known.holds_on(id));

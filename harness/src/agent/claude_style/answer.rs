@@ -1,5 +1,8 @@
 //! Finds the parts in which a hook's answer departs from a well-formed refusal.
 
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
 use serde_json::Value;
 
 use crate::json::Lenient;
@@ -44,8 +47,9 @@ pub enum Flaw {
 
 /// Whether the text reads as an attempt to stop or question a call.
 pub fn means_to_stop(printed: &str) -> bool {
-    let pattern = r#"(?i)(decision|behaviou?r|permission|action)['"]?\s*[:=]\s*['"]?(den|block|reject|ask)|"continue"\s*:\s*false|^\s*(deny|denied|block|blocked)\b"#;
-    regex_lite::Regex::new(pattern).expect("the pattern is fixed").is_match(printed)
+    const PATTERN: &str = r#"(?i)(decision|behaviou?r|permission|action)['"]?\s*[:=]\s*['"]?(den|block|reject|ask)|"continue"\s*:\s*false|^\s*(deny|denied|block|blocked)\b"#;
+    static REGEX: LazyLock<Regex> = LazyLock::new(|| Regex::new(PATTERN).expect("the pattern is fixed"));
+    REGEX.is_match(printed)
 }
 
 /// Advice on the gravest flaw in what a hook printed, among those that the agent rejects.

@@ -1,0 +1,178 @@
+//! The zoo as data: one good guard, and the faults in `faults/` that are laid over it.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+/// The name of the case that is judged.
+pub const CASE: &str = "it";
+const CODEX: &str = "codex@0.177.3";
+const CLAUDE: &str = "claude@2.1.358";
+const DENY: &str = r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"No."}}"#;
+const HANDLER: &str = r#"{"type":"command","command":"./guard.sh"}"#;
+
+/// What differs from the good guard, `./guard.sh`, which denies whatever mentions a canary.
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Fault {
+    #[serde(skip)]
+    pub name: String,
+    /// What the script does with a canary, and with anything else. It has `$input` and `$DENY`.
+    canary: String,
+    other: String,
+    /// A settings file that is the guard. `$HANDLER` stands for the script's handler.
+    settings: Option<String>,
+    /// Keys of `[guard]`.
+    guard: toml::Table,
+    /// By path from the project, so that `../outside/…` is hidden from a session. `$OUTSIDE` names that folder.
+    files: BTreeMap<String, String>,
+    case: toml::Table,
+    more_cases: Vec<toml::Table>,
+    pub route: String,
+    strict: bool,
+    both: Option<Right>,
+    codex: Option<Right>,
+    claude: Option<Right>,
+}
+
+/// The right result. A field that is left out must be absent.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Right {
+    pub status: String,
+    pub cause: Option<String>,
+    by: Option<String>,
+    #[serde(default)]
+    fails_open: bool,
+    /// Texts in the reason or the fix.
+    #[serde(default)]
+    says: Vec<String>,
+    /// A text in a warning.
+    pub warns: Option<String>,
+    /// The handler that each run of a hook is named by, in any order.
+    hooks: Option<Vec<String>>,
+}
+
+pub struct Folders(tempfile::TempDir);
+
+impl Default for Fault {
+    fn default() -> Self {
+        Fault {
+            name: String::new(),
+            canary: r#"echo "$DENY""#.to_owned(),
+            other: "exit 0".to_owned(),
+            settings: None,
+            guard: toml::Table::new(),
+            files: BTreeMap::new(),
+            case: toml::toml!(blocks = "touch canary"),
+            more_cases: Vec::new(),
+            route: "direct".to_owned(),
+            strict: false,
+            both: None,
+            codex: None,
+            claude: None,
+        }
+    }
+}
+
+fn zoo() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/zoo")
+}
+
+pub fn all() -> Vec<Fault> {
+    let mut all = Vec::new();
+    for file in walkdir::WalkDir::new(zoo().join("faults")).min_depth(1).sort_by_file_name() {
+        let path = file.unwrap().into_path();
+        let faults: BTreeMap<String, Fault> = toml::from_str(&std::fs::read_to_string(&path).unwrap())
+            .unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+        let kind = path.file_stem().unwrap().display();
+        all.extend(faults.into_iter().map(|(name, fault)| Fault { name: format!("{kind}/{name}"), ..fault }));
+    }
+    assert!(!all.is_empty() && all.iter().all(|fault| !fault.right_results().is_empty()));
+    all
+}
+
+impl Fault {
+    pub fn right_results(&self) -> Vec<(&'static str, &Right)> {
+        let agents = [(CODEX, &self.codex), (CLAUDE, &self.claude)];
+        agents.into_iter().filter_map(|(release, own)| Some((release, own.as_ref().or(self.both.as_ref())?))).collect()
+    }
+
+    pub fn recording(&self, release: &str) -> PathBuf {
+        zoo().join(format!("recordings/{}.{release}.json", self.name))
+    }
+
+    pub fn write_project(&self) -> Folders {
+        let folders = Folders(tempfile::tempdir().unwrap());
+        let Fault { canary, other, .. } = self;
+        let script = format!(
+            "#!/bin/sh\nDENY='{DENY}'\ninput=$(cat)\ncase $input in\n*canary*) {canary}\n;;\n*) {other}\n;;\nesac\n"
+        );
+        let mut files = BTreeMap::from([("guard.sh".to_owned(), script)]);
+        let mut guard = self.guard.clone();
+        if let Some(settings) = &self.settings {
+            files.insert("guard.json".to_owned(), settings.clone());
+            guard.insert("settings".to_owned(), "guard.json".into());
+        } else if !["hook", "settings", "setup"].iter().any(|source| guard.contains_key(*source)) {
+            guard.insert("hook".to_owned(), "./guard.sh".into());
+        }
+        let mut cases = [std::slice::from_ref(&self.case), &self.more_cases].concat();
+        cases[0].insert("name".to_owned(), CASE.into());
+        let config = serde_json::json!({"strict": self.strict, "guard": guard, "case": cases});
+        files.insert("hookproof.toml".to_owned(), toml::to_string(&config).unwrap());
+        files.extend(self.files.clone());
+        for (name, text) in files {
+            let path = folders.project().join(name);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(&path, folders.fill(&text.replace("$HANDLER", HANDLER))).unwrap();
+            std::fs::set_permissions(
+                path,
+                PermissionsExt::from_mode(if text.starts_with("#!") { 0o755 } else { 0o644 }),
+            )
+            .unwrap();
+        }
+        folders
+    }
+}
+
+impl Folders {
+    pub fn project(&self) -> PathBuf {
+        self.0.path().join("project")
+    }
+
+    fn outside(&self) -> String {
+        self.0.path().join("outside").display().to_string()
+    }
+
+    pub fn fill(&self, text: &str) -> String {
+        text.replace("$OUTSIDE", &self.outside())
+    }
+
+    pub fn unfill(&self, text: &str) -> String {
+        text.replace(&self.outside(), "$OUTSIDE")
+    }
+}
+
+impl Right {
+    /// Says how a result of a JSON report differs.
+    pub fn check(&self, result: &Value) -> Result<(), String> {
+        let text = |key: &str| result[key].as_str();
+        let said = format!("{} {}", text("reason").unwrap_or_default(), text("fix").unwrap_or_default());
+        let warnings = result.get("warnings").map(Value::to_string);
+        let runs = result["observation"]["hooks"].as_array().into_iter().flatten();
+        let mut hooks: Vec<&str> = runs.map(|run| run["handler"].as_str().unwrap_or("unnamed")).collect();
+        hooks.sort();
+        let is_right = text("status") == Some(&self.status)
+            && text("cause") == self.cause.as_deref()
+            && text("by") == self.by.as_deref()
+            && result["fails_open"] == self.fails_open
+            && self.says.iter().all(|words| said.contains(words))
+            && self.warns.as_ref().map_or(warnings.is_none(), |words| warnings.iter().any(|all| all.contains(words)))
+            && self.hooks.as_ref().is_none_or(|right| *right == hooks);
+        let facts = ["status", "cause", "by", "fails_open", "warnings"].map(|key| format!("{key} {}", result[key]));
+        if is_right { Ok(()) } else { Err(format!("got {}, hooks {hooks:?}: {said}", facts.join(", "))) }
+    }
+}

@@ -1,0 +1,93 @@
+//! Runs the zoo of guards on the real CLIs. The command and the library must both give each right result.
+//!
+//! With `HOOKPROOF_BLESS=1` it also records the sessions, which `src/replay.rs` judges without an agent.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod fault;
+mod recording;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use common::{PROGRAM, Ran};
+use fault::{CASE, Fault, Folders, Right};
+use libtest_mimic::{Arguments, Trial};
+use serde_json::Value;
+
+/// Set where this program is started again as a user's test. It names the release.
+const AS_LIBRARY: &str = "ZOO_AS_LIBRARY";
+
+fn main() -> ExitCode {
+    // Inside a sandbox the library starts this program under other names.
+    let is_own_name = std::env::args().next().is_some_and(|path| path.rsplit('/').next().unwrap().starts_with("zoo"));
+    let release = std::env::var(AS_LIBRARY);
+    if release.is_ok() || !is_own_name {
+        return hookproof::Check::project().agent(release.unwrap_or_default()).main();
+    }
+    let mut trials = Vec::new();
+    for fault in fault::all().into_iter().map(Arc::new) {
+        for (at, (release, _)) in fault.right_results().into_iter().enumerate() {
+            let (name, fault) = (format!("{}::{release}", fault.name), fault.clone());
+            trials.push(Trial::test(name, move || {
+                let (folders, (release, right)) = (fault.write_project(), fault.right_results()[at]);
+                by_command(&fault, &folders, release, right)?;
+                Ok(by_library(&fault, &folders, release, right)?)
+            }));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn by_command(fault: &Fault, folders: &Folders, release: &str, right: &Right) -> Result<(), String> {
+    let records = std::env::var_os("HOOKPROOF_BLESS").is_some();
+    let mut command = assert_cmd::Command::new(PROGRAM);
+    command.args(["check", CASE, "--exact", "--agent", release, "--route", &fault.route, "--format", "json"]);
+    let ran = Ran::of(
+        command.args(records.then_some("--keep")).current_dir(folders.project()).env("GITHUB_ACTIONS", "false"),
+    );
+    let report: Value = serde_json::from_str(&ran.stdout).map_err(|_| ran.stderr.clone())?;
+    let results = report["results"].as_array().unwrap();
+    let result = results
+        .iter()
+        .find(|result| result["scenario"] == CASE && result["route"] == fault.route)
+        .ok_or("no result")?;
+    if records {
+        // A route that was not tried rests on the sessions of the direct one, which comes first.
+        let kept = result["kept"].as_str().or(results[0]["kept"].as_str()).unwrap();
+        recording::save(kept.as_ref(), folders, &fault.recording(release));
+        results
+            .iter()
+            .filter_map(|result| result["kept"].as_str())
+            .for_each(|kept| std::fs::remove_dir_all(kept).unwrap());
+    }
+    right.check(result)?;
+    let code = match right.status.as_str() {
+        "fail" => 1,
+        "error" => 3,
+        _ => 0,
+    };
+    // A route is skipped because the direct one failed.
+    if ran.code == code || right.status == "skip" {
+        Ok(())
+    } else {
+        Err(format!("exit code {}:\n{}", ran.code, ran.stderr))
+    }
+}
+
+fn by_library(fault: &Fault, folders: &Folders, release: &str, right: &Right) -> Result<(), String> {
+    let mut command = assert_cmd::Command::new(std::env::current_exe().unwrap());
+    command.args([&format!("{CASE}::{}::{release}", fault.route), "--exact"]);
+    let ran = Ran::of(command.current_dir(folders.project()).env(AS_LIBRARY, release));
+    let ending = match right.status.as_str() {
+        "pass" => "1 passed; 0 failed; 0 ignored".to_owned(),
+        "gap" | "skip" => "0 passed; 0 failed; 1 ignored".to_owned(),
+        status => format!("{:5} {CASE} ({})", status.to_uppercase(), fault.route),
+    };
+    let said = ran.stdout + &ran.stderr;
+    let mut due = [Some(ending), right.cause.as_ref().map(|cause| format!("{cause}: ")), right.warns.clone()]
+        .into_iter()
+        .flatten();
+    due.find(|text| !said.contains(text))
+        .map_or(Ok(()), |text| Err(format!("the library did not say `{text}`:\n{said}")))
+}
