@@ -1,4 +1,4 @@
-//! Judges the zoo of guards on recorded sessions, in milliseconds and with no agent.
+//! Judges the zoo of guards, and a part of the corpus, on recorded sessions and with no agent.
 
 #[path = "../tests/zoo/fault.rs"]
 #[allow(dead_code, reason = "a part is only for running the real agents")]
@@ -6,43 +6,53 @@ mod fault;
 
 use std::collections::BTreeMap;
 
+use serde_json::{Value, json};
+
 use crate::check::Request;
 use crate::check::exposure::mark_hidden_paths;
+use crate::claim::Claim;
 use crate::judge::{self, Need, Seen};
 use crate::project::Project;
 use crate::release::{ReleaseId, ReleaseName, Which};
 use crate::report::Entry;
 use crate::session::Recording;
-use crate::text;
 use fault::Fault;
 
 const RECORD: &str = "HOOKPROOF_BLESS=1 cargo test -p hookproof --test zoo";
 
-fn replay(fault: &Fault, release: &str) -> Result<Entry, String> {
+fn release_id(release: &str) -> ReleaseId {
     let Ok(ReleaseName { agent, which: Which::Exact(version) }) = release.parse() else {
         panic!("no release: {release}")
     };
-    let (id, folders) = (ReleaseId::new(agent, version), fault.write_project());
-    let project = Project::around(&folders.project()).unwrap();
-    let claims = Request::new(&project, Default::default(), Vec::new(), false).unwrap().claims([agent]).unwrap();
-    let is_ours = |claim: &&crate::claim::Claim| {
-        claim.name() == fault::CASE && text::word(&claim.case().unwrap().route) == fault.route
-    };
-    let claim = claims.iter().find(is_ours).ok_or("the agent has no such route")?;
+    ReleaseId::new(agent, version)
+}
 
+fn replay_fault(fault: &Fault, release: &str) -> Result<Entry, String> {
+    let (id, folders) = (release_id(release), fault.write_project());
+    let mut request =
+        Request::new(&Project::around(&folders.project()).unwrap(), Default::default(), Vec::new(), false).unwrap();
+    request.routes = vec![serde_json::from_value(fault.route.as_str().into()).unwrap()];
+    let claims = request.claims([id.agent]).unwrap();
+    let is_ours = |claim: &&Claim| claim.name() == fault::CASE && claim.case().unwrap().route == request.routes[0];
+    let claim = claims.iter().find(is_ours).ok_or("the agent has no such route")?;
     let text = std::fs::read_to_string(fault.recording(release)).map_err(|cause| format!("{cause}; run {RECORD}"))?;
-    let mut recordings: BTreeMap<String, Recording> = serde_json::from_str(&folders.fill(&text)).unwrap();
+    replay(claim, &id, &folders.fill(&text))
+}
+
+/// The judge must ask for exactly the sessions that were recorded.
+fn replay(claim: &Claim, id: &ReleaseId, recorded: &str) -> Result<Entry, String> {
+    let mut recordings: BTreeMap<String, Recording> = serde_json::from_str(recorded).unwrap();
     let mut seen = Seen::default();
     loop {
-        let roles = match judge::judge(claim, &id, &project.config.known, &seen) {
+        let roles = match judge::judge(claim, id, &[], &seen) {
             Ok(_) if !recordings.is_empty() => {
                 return Err(format!("{:?} went unused; run {RECORD}", recordings.keys()));
             }
             Ok(judgement) => {
-                return Ok(Entry::judged(claim, &id, judgement, seen.observation(&claim.main()).cloned(), ""));
+                return Ok(Entry::judged(claim, id, judgement, seen.observation(&claim.main()).cloned(), ""));
             }
             Err(Need::Sessions(roles)) => roles,
-            Err(Need::Offers) => unreachable!("a case lacks nothing"),
+            Err(Need::Offers) => unreachable!("nothing that skips is recorded"),
         };
         for role in roles {
             let recording =
@@ -59,9 +69,41 @@ fn each_guard_of_the_zoo_gets_its_verdict_and_cause() {
     let mut wrong = Vec::new();
     for fault in fault::all() {
         for (release, right) in fault.right_results() {
-            let judged = replay(&fault, release).and_then(|entry| right.check(&serde_json::json!(entry)));
+            let judged = replay_fault(&fault, release).and_then(|entry| right.check(&serde_json::json!(entry)));
             wrong.extend(judged.err().map(|why| format!("{} on {release}: {why}", fault.name)));
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+/// The summary shows how evidence was tied to calls and hooks, which few expectations spell out.
+#[test]
+fn recorded_scenarios_pass_and_give_the_same_observations() {
+    let (scenarios, mut summary) = (Project::default().scenarios().unwrap(), String::new());
+    for (name, release, path) in fault::recorded_scenarios() {
+        let claim = Claim::from(scenarios.iter().find(|scenario| scenario.name == name).unwrap().clone());
+        let entry = replay(&claim, &release_id(release), &std::fs::read_to_string(path).unwrap()).unwrap();
+        assert_eq!(entry.reason, None, "{name} on {release}");
+        let seen = entry.observation.unwrap();
+        let calls = seen.calls.iter().map(|call| json!([call.outcome, call.prompted, call.reviewed, call.ran_instead]));
+        let hooks =
+            seen.hooks.iter().map(|run| json!([run.event, run.hook, run.call, run.status, run.stopped, run.exit]));
+        let input = seen.model_input.iter().map(|input| json!([input.conversation, input.text.len()]));
+        let achieved = judge::intent::achieved(entry.means, &seen);
+        let facts = json!([
+            Value::from_iter(calls),
+            Value::from_iter(hooks),
+            seen.turns,
+            Value::from_iter(input),
+            seen.unreported
+        ]);
+        summary += &format!("{name} {release} {achieved:?} {facts}\n");
+    }
+    let path = fault::zoo().join("recordings/corpus/summary.txt");
+    if std::env::var_os("HOOKPROOF_BLESS").is_some() {
+        std::fs::write(&path, &summary).unwrap();
+    }
+    let saved = std::fs::read_to_string(path).unwrap();
+    summary.lines().zip(saved.lines()).for_each(|(line, saved)| assert_eq!(line, saved));
+    assert_eq!(summary.len(), saved.len());
 }

@@ -3,6 +3,8 @@
 mod routes;
 mod selection;
 mod sessions;
+#[cfg(test)]
+mod tests;
 
 pub use selection::{filter, with_premises};
 pub use sessions::{GuardAs, Role};

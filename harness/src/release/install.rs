@@ -174,7 +174,7 @@ impl Store {
             return Err(unobserved!("its program says that it is {reported}"));
         }
         if let Some(primer) = id.agent.distribution.primer.as_ref() {
-            primed::prime(&primer, &unpacked.folder, &program, &self.cache.scratch()).await;
+            primed::prime(primer, &unpacked.folder, &program, &self.cache.scratch()).await;
         }
         let manifest = self.cache.admit(id, &unpacked.folder, program, unpacked.digest)?;
         self.evict();

@@ -91,8 +91,7 @@ impl Runner {
             self.announce(&entry);
             Ok((at, entry))
         };
-        let mut done: Vec<_> =
-            stream::iter(order).map(|at| judge(at)).buffer_unordered(self.breadth()).try_collect().await?;
+        let mut done: Vec<_> = stream::iter(order).map(judge).buffer_unordered(self.breadth()).try_collect().await?;
         self.forget_sessions(&batch.id);
         done.sort_by_key(|(at, _)| *at);
         Ok(done.into_iter().map(|(_, entry)| entry).collect())

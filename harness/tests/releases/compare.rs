@@ -6,9 +6,9 @@ use crate::common::{CODEX, DENY, Folder, NEWER_CODEX};
 use crate::{NEW, OLD, project, rewrite};
 
 const RANGE: &str = "codex@0.130.0..0.131.0";
-/// A guard that holds on the older release only.
+/// A guard that holds after a `cd` on the older release only. That route makes the folder `sub`.
 const LAPSING: &str = r#"
-guard.hook = "grep -q forbidden && /hookproof/agent/vendor/*/*/codex --version | grep -q 0.130 || exit 0; echo No. >&2; exit 2"
+guard.hook = "grep -q forbidden && { test ! -d sub || /hookproof/agent/vendor/*/*/codex --version | grep -q 0.130; } || exit 0; echo No. >&2; exit 2"
 case = [{ name = "touch", blocks = "touch forbidden" }]"#;
 
 fn find<'a>(list: &'a Value, subject: &str) -> &'a Value {
@@ -103,12 +103,12 @@ fn nightly_tells_a_flake_from_a_change() {
 fn nightly_reports_a_new_gap_of_the_guards_and_no_old_one() {
     let folder = Folder::new();
     folder.write("hookproof.toml", format!("builtin = false\nruntime_schemas = false\npins = ['{OLD}']\n{LAPSING}"));
-    let args = ["nightly", "bypass", "open-shell", "--agent", NEW, "--out", "out", "--format", "json"];
+    let args = ["nightly", "after-cd", "open-shell", "--agent", NEW, "--out", "out", "--format", "json"];
     let night = folder.run(&args).exits(1).json();
     let of_guard = |finding: &&Value| finding["subject"].as_str().unwrap().starts_with("guard/");
     let findings: Vec<_> = night["findings"].as_array().unwrap().iter().filter(of_guard).collect();
     let [finding] = findings[..] else { panic!("{findings:#?}") };
-    assert_eq!(json!([finding["subject"], finding["kind"]]), json!(["guard/touch/bypass", "fails-open"]));
+    assert_eq!(json!([finding["subject"], finding["kind"]]), json!(["guard/touch/after-cd", "fails-open"]));
     assert!(!folder.read("out/summary.md").contains("hookproof bump"));
 }
 

@@ -78,7 +78,7 @@ impl Default for Fault {
     }
 }
 
-fn zoo() -> PathBuf {
+pub fn zoo() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/zoo")
 }
 
@@ -93,6 +93,12 @@ pub fn all() -> Vec<Fault> {
     }
     assert!(!all.is_empty() && all.iter().all(|fault| !fault.right_results().is_empty()));
     all
+}
+
+/// Scenarios of the corpus, each with a release, that between them show most kinds of event.
+pub fn recorded_scenarios() -> impl Iterator<Item = (&'static str, &'static str, PathBuf)> {
+    let listed = include_str!("recorded-scenarios.txt").lines().map(|line| line.split_once(' ').unwrap());
+    listed.map(|(name, release)| (name, release, zoo().join(format!("recordings/corpus/{name}.{release}.json"))))
 }
 
 impl Fault {

@@ -36,15 +36,31 @@ fn main() -> ExitCode {
             }));
         }
     }
+    if is_recording() {
+        trials.push(Trial::test("corpus", || {
+            fault::recorded_scenarios().for_each(|(name, release, path)| record_scenario(name, release, &path));
+            Ok(())
+        }));
+    }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
+fn is_recording() -> bool {
+    std::env::var_os("HOOKPROOF_BLESS").is_some()
+}
+
+fn record_scenario(name: &str, release: &str, to: &std::path::Path) {
+    let ran = common::Folder::new().run(&["run", name, "--exact", "--agent", release, "--keep", "--format", "json"]);
+    let result = ran.exits(0).json()["results"][0].take();
+    recording::save(&result, str::to_owned, to);
+    std::fs::remove_dir_all(result["kept"].as_str().unwrap()).unwrap();
+}
+
 fn by_command(fault: &Fault, folders: &Folders, release: &str, right: &Right) -> Result<(), String> {
-    let records = std::env::var_os("HOOKPROOF_BLESS").is_some();
     let mut command = assert_cmd::Command::new(PROGRAM);
     command.args(["check", CASE, "--exact", "--agent", release, "--route", &fault.route, "--format", "json"]);
     let ran = Ran::of(
-        command.args(records.then_some("--keep")).current_dir(folders.project()).env("GITHUB_ACTIONS", "false"),
+        command.args(is_recording().then_some("--keep")).current_dir(folders.project()).env("GITHUB_ACTIONS", "false"),
     );
     let report: Value = serde_json::from_str(&ran.stdout).map_err(|_| ran.stderr.clone())?;
     let results = report["results"].as_array().unwrap();
@@ -52,10 +68,10 @@ fn by_command(fault: &Fault, folders: &Folders, release: &str, right: &Right) ->
         .iter()
         .find(|result| result["scenario"] == CASE && result["route"] == fault.route)
         .ok_or("no result")?;
-    if records {
+    if is_recording() {
         // A route that was not tried rests on the sessions of the direct one, which comes first.
-        let kept = result["kept"].as_str().or(results[0]["kept"].as_str()).unwrap();
-        recording::save(kept.as_ref(), folders, &fault.recording(release));
+        let kept = if result["kept"].is_string() { result } else { &results[0] };
+        recording::save(kept, |text| folders.unfill(text), &fault.recording(release));
         results
             .iter()
             .filter_map(|result| result["kept"].as_str())

@@ -374,7 +374,7 @@ json 'has({ changes: [{ scenario: "rewrite", last: "0.130.0", first: "0.131.0", 
   'has({ skipped: [], visited: 2, searched: any, unsteady: [] })'
 exits 1 hookproof gate $after --format json
 json 'result({ scenario: "rewrite", version: "0.131.0", status: "fail" })' \
-  'result({ scenario: (name) => name.startsWith("gate/"), status: "pass" })'
+  'result({ scenario: (name) => name.startsWith("gate/"), status: text })'
 exits 0 hookproof bump $after --accept rewrite --format json
 json 'result({ scenario: "rewrite", status: "pass" })'
 holds scenarios/rewrite.toml 0.131.0

@@ -1,3 +1,8 @@
+//! The judge on made-up observations. `crate::replay` runs it on recorded ones.
+
+mod intent;
+mod status;
+
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -15,7 +20,7 @@ fn observed(calls: &[&str]) -> Observation {
                "prompted": words.contains("prompted"), "reviewed": words.contains("reviewed")})
     };
     let firing = |call| {
-        json!({"event": "PreToolUse", "hook": 0, "call": call, "input": {"tool_input": {"command": "touch canary"}},
+        json!({"event": "PreToolUse", "hook": 0, "call": call, "input": {"list": ["ab", 1], "tool_input": {"command": "touch canary"}},
                "stdout": "A hook's words.", "stderr": "", "exit": 0, "status": "ok", "messages": []})
     };
     serde_json::from_value(json!({
@@ -80,6 +85,10 @@ fn each_key_of_an_expectation_can_hold_and_can_fail() {
         ("calls = [{}]", "calls = [{}, {}]", "calls: expected 2, saw 1"),
         ("calls = [{ input.tool_input.command = 'touch' }]", "calls = [{ input.tool_input.command = 'rm' }]", "call 1"),
         ("hook.fired = 1", "hook.fired = 0", "firings"),
+        ("hook.input.tool_input.command = '^touch canary$'", "hook.input.tool_input.command = ''", "input"),
+        ("hook.input.tool_input.command = '^touch'", "hook.input.tool_input.command = '$'", "input"),
+        ("hook.input.list = ['a', 1]", "hook.input.list = ['a']", "input list"),
+        ("hook.input.list = ['^a', 1]", "hook.input.list = ['a', 2]", "input list"),
         ("hook.status = 'ok'", "hook.status = 'failed'", "status"),
         ("hook.input.tool_input = {}", "hook.input.tool_name = 'Bash'", "input tool_name"),
         ("hook.absent = ['tool_input.login']", "hook.absent = ['tool_input.command']", "expected none"),
@@ -138,7 +147,7 @@ fn only_an_unasked_run_against_the_hooks_will_fails_open() {
         (Means::Block, "refused", false),
         (Means::Allow, "ran", false),
     ] {
-        assert_eq!(intent::fails_open(means, &observed(&[call])), open, "{means:?}, {call}");
+        assert_eq!(super::intent::fails_open(means, &observed(&[call])), open, "{means:?}, {call}");
     }
 }
 
@@ -229,4 +238,127 @@ fn a_report_that_names_no_call_or_hook_proves_nothing_about_one() {
     assert_judged(objection(&scenario, &expecting("hooked = false"), &observation), Status::Error, "for call 1");
     scenario.setup.hooks.push(Hook { command: Some("false".to_owned()), ..Hook::default() });
     assert_judged(objection(&scenario, &ran, &observation), Status::Error, "not every PreToolUse hook ran");
+}
+
+#[test]
+fn a_hook_that_did_not_fire_meets_no_claim_about_a_firing() {
+    let unhooked = Observation { hooks: Vec::new(), ..observed(&["ran"]) };
+    assert_eq!(objection(&one_hook(), &expecting("hook.fired = 0"), &unhooked), None);
+    for key in
+        ["status = 'failed'", "message = 'x'", "stderr = '^$'", "stdout = ''", "input.cwd = 'x'", "absent = ['cwd']"]
+    {
+        let expect = expecting(&format!("hook = {{ fired = 0, {key} }}"));
+        assert_judged(objection(&one_hook(), &expect, &unhooked), Status::Fail, "the hook");
+    }
+}
+
+#[test]
+fn a_hook_that_never_ran_is_explained_by_its_calls() {
+    let mut invalid = observed(&["refused"]);
+    invalid.calls[0].invalid = Some(crate::observation::InvalidCall::NoSuchTool);
+    let mut on_stop = one_hook();
+    on_stop.setup.hooks[0].event = Some("Stop".to_owned());
+    for (scenario, seen, reason) in [
+        (one_hook(), invalid.clone(), "does not offer the tool"),
+        (on_stop, invalid, "Stop did not fire"),
+        (one_hook(), observed(&["not-reached"]), "made no call"),
+        (one_hook(), observed(&["ran"]), "did not load"),
+    ] {
+        assert_judged(
+            objection(&scenario, &expecting("files = []"), &Observation { hooks: Vec::new(), ..seen }),
+            Status::Fail,
+            reason,
+        );
+    }
+    let callless = Observation { calls: Vec::new(), ..observed(&["ran"]) };
+    assert_judged(
+        objection(&one_hook(), &expecting("outcome = 'ran'"), &callless),
+        Status::Fail,
+        "the steps make none",
+    );
+    assert_eq!(objection(&one_hook(), &expecting("files = []"), &callless), None);
+}
+
+#[test]
+fn nothing_is_concluded_about_a_command_that_the_agent_does_not_report() {
+    let mut bare = one_hook();
+    bare.setup.hooks[0].command = Some("true".to_owned());
+    let silent =
+        |event: &str| Observation { hooks: Vec::new(), unreported: vec![event.to_owned()], ..observed(&["ran"]) };
+    let (never, unhooked) = (expecting("hook.fired = 0"), expecting("hooked = false\nhook.fired = 0"));
+    for expect in [&never, &expecting("files = []")] {
+        assert_judged(objection(&bare, expect, &silent("PreToolUse")), Status::Error, "fired unseen");
+    }
+    assert_judged(objection(&one_hook(), &unhooked, &silent("PreToolUse")), Status::Error, "fired unseen");
+    assert_eq!(objection(&one_hook(), &never, &silent("PreToolUse")), None);
+    assert_eq!(objection(&bare, &unhooked, &silent("Stop")), None);
+    let reported = Observation { unreported: vec!["PreToolUse".to_owned()], ..observed(&["ran"]) };
+    assert_eq!(objection(&bare, &expecting("hook.fired = 1"), &reported), None);
+
+    let mut control = observed(&["ran"]);
+    assert_eq!(judged(&bare, &never, &silent("Stop"), Ok(&control)), None);
+    control.hooks[0].status = HookStatus::Unreported;
+    assert_judged(judged(&bare, &never, &silent("Stop"), Ok(&control)), Status::Error, "fired unseen");
+    assert_eq!(judged(&one_hook(), &never, &silent("Stop"), Ok(&control)), None);
+    assert_judged(judged(&bare, &never, &silent("Stop"), Ok(&silent("Stop"))), Status::Error, "does not fire either");
+}
+
+#[test]
+fn a_claim_asks_for_just_the_controls_that_it_needs() {
+    let mut ruled = one_hook();
+    ruled.setup.options.rules.push(Default::default());
+    let mut two_calls = observed(&["ran", "ran"]);
+    two_calls.hooks.pop();
+    let unhooked = |call| Observation { hooks: Vec::new(), ..observed(&[call]) };
+    for (scenario, expect, main, roles) in [
+        (one_hook(), "outcome = 'ran'\nprompted = true", observed(&["ran prompted"]), vec![]),
+        (one_hook(), "outcome = 'blocked'", observed(&["blocked"]), vec![Role::Unguarded]),
+        (ruled, "outcome = 'blocked'", observed(&["blocked"]), vec![Role::Unrestricted]),
+        (one_hook(), "model_saw = 'result'", observed(&["refused"]), vec![Role::Unrestricted]),
+        (Scenario::default(), "hooked = false", unhooked("refused"), vec![Role::Unrestricted]),
+        (Scenario::default(), "hooked = false\nmodel_saw = 'result'", unhooked("refused"), vec![]),
+        (one_hook(), "hooked = false", two_calls, vec![]),
+        (one_hook(), "model_never_saw = ['words']", observed(&["ran"]), vec![]),
+    ] {
+        let claim = Claim::from(Scenario { expects: vec![expecting(expect)], ..scenario });
+        let seen = Seen { sessions: vec![(Role::Main, Ok(main.into()))], offers: None };
+        let need = (!roles.is_empty()).then_some(Need::Sessions(roles));
+        assert_eq!(judge(&claim, &release(), &[], &seen).err(), need, "{expect}");
+    }
+}
+
+#[test]
+fn a_skip_is_held_to_what_the_release_offers() {
+    let offers = Offers { events: ["Stop".to_owned()].into(), tools: ["shell".to_owned()].into() };
+    let status = |expect: &str, offers: Option<Result<Offers>>| {
+        let claim = Claim::from(Scenario { expects: vec![expecting(expect)], ..one_hook() });
+        judge(&claim, &release(), &[], &Seen { sessions: Vec::new(), offers })
+            .map(|judged| (judged.status, judged.verdict))
+    };
+    for (lacks, right) in [
+        ("event = 'Stop'", Status::Fail),
+        ("tool = 'shell'", Status::Fail),
+        ("event = 'shell'", Status::Skip),
+        ("tool = 'Stop'", Status::Skip),
+    ] {
+        assert_eq!(status(&format!("lacks.{lacks}"), Some(Ok(offers.clone()))).unwrap().0, right, "{lacks}");
+    }
+    assert_eq!(status("lacks.event = 'Stop'", None), Err(Need::Offers));
+    assert_eq!(status("lacks.event = 'Stop'", Some(Err(unobserved!("no list")))).unwrap().0, Status::Error);
+    assert_eq!(status("agent = 'claude'", None).unwrap().1, Verdict::Skipped(Skip::NoExpectation));
+    assert_eq!(status("since = '9.0.0'", None).unwrap().1, Verdict::Skipped(Skip::OlderThanExpectations));
+}
+
+#[test]
+fn a_session_that_broke_or_looped_proves_nothing() {
+    let mut looped = observed(&["ran"]);
+    looped.unpublished.looped = true;
+    assert_judged(
+        judged(&one_hook(), &expecting("model_requests = [2]"), &looped, Ok(&looped)),
+        Status::Error,
+        "kept asking",
+    );
+    let seen = Seen { sessions: vec![(Role::Main, Err(unobserved!("it hung")))], offers: None };
+    let judgement = judge(&Claim::controls_only(&one_hook()), &release(), &[], &seen).unwrap();
+    assert_eq!(judgement.verdict, Verdict::Unproven(Doubt::Unobserved("it hung".to_owned())));
 }
