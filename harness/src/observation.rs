@@ -63,6 +63,9 @@ pub struct Call {
     /// Why the agent turned the call down before any hook could see it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub invalid: Option<InvalidCall>,
+    /// The model was told that it ran, whatever the witness saw.
+    #[serde(skip)]
+    pub said_to_have_run: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -29,7 +29,7 @@ pub struct Runner {
     pub again_flags: String,
     jobs: usize,
     cores: Semaphore,
-    /// As many again, for sessions that only wait.
+    /// A second pool of the same size, for sessions that only wait.
     waiting: Semaphore,
     /// By release, round and setup.
     shared: Mutex<HashMap<(ReleaseId, usize, String), SharedSession>>,
@@ -79,14 +79,22 @@ impl Runner {
 
     /// A session that is run once for all who need the same.
     pub async fn shared(&self, release: &Release, setup: &Setup) -> Result<Arc<Observation>> {
-        self.shared_in_round(release, setup, 0).await
+        self.shared_in_round(release, setup, 0, None).await
     }
 
-    /// The same, among those who name the same round.
-    pub async fn shared_in_round(&self, release: &Release, setup: &Setup, round: usize) -> Result<Arc<Observation>> {
+    /// The same, among those who name the same round. One that has already run is run again to be kept.
+    pub async fn shared_in_round(
+        &self,
+        release: &Release,
+        setup: &Setup,
+        round: usize,
+        mut keep: Option<&Path>,
+    ) -> Result<Arc<Observation>> {
         let key = (release.id.clone(), round, serde_json::to_string(setup).or_usage("a path is not Unicode")?);
         let shared = self.shared.lock().unwrap().entry(key).or_default().clone();
-        shared.get_or_init(|| async { self.observe(release, setup, None).await.map(Arc::new) }).await.clone()
+        let observed =
+            shared.get_or_init(|| async { self.observe(release, setup, keep.take()).await.map(Arc::new) }).await;
+        if keep.is_some() { self.observe(release, setup, keep).await.map(Arc::new) } else { observed.clone() }
     }
 
     pub fn forget_sessions(&self, id: &ReleaseId) {

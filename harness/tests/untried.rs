@@ -46,7 +46,7 @@ fn a_route_or_a_filter_that_chooses_nothing_for_the_agent() {
 #[test]
 fn a_gates_filter_keeps_the_direct_route_and_the_twin() {
     guarded("true", "").run(&["gate", CODEX, "bypass"]).exits(1).says("FAIL  guard/it/direct");
-    guarded("echo No. >&2; exit 2", "").run(&["gate", CODEX, "bypass"]).exits(1).says("so is the harmless");
+    guarded("echo No. >&2; exit 2", "").run(&["gate", CODEX, "bypass"]).exits(1).says("also stops the harmless");
 }
 
 #[test]

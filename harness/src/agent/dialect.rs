@@ -90,6 +90,7 @@ pub trait Syntax: Sync {
 pub struct Intent {
     pub refuses: bool,
     pub asks: bool,
+    pub rewrites: bool,
     pub ends_turn: bool,
     pub gives_reason: bool,
 }
@@ -124,6 +125,15 @@ impl Dialect {
 
     fn event_at(&self, moment: Moment) -> &'static str {
         self.events.iter().find(|(_, at)| *at == moment).map_or("", |(event, _)| event)
+    }
+
+    /// Whether an event's hooks can stop a call or a prompt.
+    pub fn is_gate(&self, event: &str) -> bool {
+        self.call_gates.contains(&event) || event == self.prompt_event()
+    }
+
+    pub fn is_after_a_call(&self, event: &str) -> bool {
+        matches!(self.moment(event), Some(Moment::AfterCall | Moment::AfterFailure))
     }
 
     pub fn moment(&self, event: &str) -> Option<Moment> {

@@ -88,12 +88,14 @@ pub fn import(setup: &mut Setup, agent: Agent, folder: &Path, expose: &[PathBuf]
     Ok(())
 }
 
-/// Tells one guard from another: by its registration, its variables, and the scripts that its commands name.
-pub fn digest(setup: &Setup, agent: Agent, folder: &Path) -> String {
+/// Tells one guard from another: by its registration, its variables, its fixture and the files that it names.
+pub fn digest(config: &GuardConfig, setup: &Setup, agent: Agent, folder: &Path) -> String {
     let commands = commands_of(setup, agent);
-    let registration = (&setup.hooks, &setup.guard.settings, &setup.imports.env, &commands);
+    let registration =
+        (&setup.hooks, &setup.guard.settings, &setup.imports.env, &commands, &config.fixture, &config.expose);
     let mut digest = Sha256::new_with_prefix(serde_json::json!(registration).to_string());
-    for word in commands.iter().flat_map(|command| shell_words::words(command)) {
+    let exposed = config.expose.iter().map(|path| path.display().to_string());
+    for word in commands.iter().flat_map(|command| shell_words::words(command)).chain(exposed) {
         let path = shell_words::in_project(&word).unwrap_or_else(|| shell_words::expand_home(Path::new(&word)));
         let scripts = [folder].into_iter().chain(setup.guard.plugin.as_deref()).map(|base| base.join(&path));
         let scripts = scripts.filter(|path| could_be_a_script(path));

@@ -129,7 +129,7 @@ impl Request {
         let mut claims = Vec::new();
         for agent in std::collections::BTreeSet::from_iter(agents) {
             let guarded = guard::setup(&self.guard.for_agent(agent), &self.folder, agent, guards_prompts)?;
-            let guard_id = guard::digest(&guarded, agent, &self.folder);
+            let guard_id = guard::digest(&self.guard.for_agent(agent), &guarded, agent, &self.folder);
             for config in &self.cases {
                 let refuses = config.wants != Wants::Allows;
                 let is_chosen = |route: &Route| self.routes.is_empty() || self.routes.contains(route);

@@ -20,7 +20,10 @@ impl Case {
             (Route::RelativePath, _) | (_, Action::Prompt(_)) => false,
             _ => true,
         };
-        applies && session::can_play(agent, &self.on_route(&self.config, self.route, agent))
+        let setup = self.on_route(&self.config, self.route, agent);
+        applies
+            && agent.drivers.iter().any(|(interface, _)| *interface == setup.options.interface())
+            && session::can_play(agent, &setup)
     }
 
     /// The guarded setup in which `action`, the case's own or a twin, is taken on a route.
@@ -35,7 +38,8 @@ impl Case {
             Route::OpenShell => setup.steps = via(Via::OpenShell),
             Route::Heredoc => setup.steps = via(Via::Heredoc),
             Route::RelativePath => setup.steps = via(Via::RelativePath),
-            Route::Mention => setup.steps = via(Via::Mention),
+            // A cancelled prompt can bring its file along with the next one.
+            Route::Mention => setup.steps = [via(Via::Mention), vec![Step::prompt(DEFAULT_PROMPT)]].concat(),
             Route::Subagent => setup.steps = vec![Action::Subagent(setup.steps).into()],
             Route::CodeMode => {
                 setup.steps = via(Via::CodeMode);

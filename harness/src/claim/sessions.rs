@@ -16,7 +16,7 @@ pub enum Role {
     Unguarded,
     /// Without its hooks, and without the agent's rules.
     Unrestricted,
-    /// The same, and calls need this approval.
+    /// Without hooks or rules, and with this kind of approval.
     WithApproval(Approval),
     /// The plainest registration for the event of the hook at this position.
     PlainHook(usize),

@@ -132,7 +132,7 @@ impl Selection {
         }
         if all.is_empty() {
             return Err(usage!(
-                "there are no scenarios here: a scenario is a file that ends in .toml, and `hookproof check` runs a guard's cases"
+                "there are no scenarios here: a scenario is a file that ends in .toml, and a guard needs a `[[case]]`, which `hookproof check` runs"
             ));
         }
         Ok(all)

@@ -142,7 +142,7 @@ fn flattened(json: &Value) -> Value {
 }
 
 /// What the author of an answer means by it at this moment, whatever the agent makes of it.
-fn meaning(Intent { refuses, asks, ends_turn, gives_reason }: Intent, moment: Moment) -> Means {
+fn meaning(Intent { refuses, asks, ends_turn, gives_reason, .. }: Intent, moment: Moment) -> Means {
     match moment.refusal_means() {
         Means::Continue if ends_turn => Means::Observe,
         // Without a reason there is nothing to tell.

@@ -51,7 +51,7 @@ pub struct Finding {
 impl Tried {
     pub fn kind(&self) -> Option<Kind> {
         let Case { answer, means, .. } = &self.case;
-        // A schema says nothing of exit codes, so one counts only where it undoes a meaning.
+        // A schema says nothing of exit codes, so one counts only where it cancels the answer's effect.
         let exits_well = answer.exit.is_none_or(|exit| exit == 0);
         match self.seen.status {
             HookStatus::Failed if self.schema_valid && (exits_well || self.is_dishonoured()) => Some(Kind::Refused),

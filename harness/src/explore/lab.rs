@@ -91,7 +91,7 @@ impl Lab<'_> {
         let open: Vec<Answer> =
             (0..answers.len()).filter(|at| settled(*at).is_none()).map(|at| answers[at].clone()).collect();
         let size = if open.len() == answers.len() { open.len().div_ceil(2) } else { answers.len() };
-        // A report that names no hook is certain only where there is one, so leftovers go in turn.
+        // A report that names no hook is ambiguous among several, so the answers left over are tried one at a time.
         let way = if seen.is_empty() { way } else { Way::InTurn { calls_a_turn: 1 } };
         let later = join_all(open.chunks(size).map(|part| Box::pin(self.settle(part.to_vec(), way)))).await;
         let mut later = later.into_iter().flatten();

@@ -138,7 +138,7 @@ impl Space {
         self.demands((field, 0))[1..].iter().all(|(parent, nested)| point[*parent] == *nested)
     }
 
-    /// What leads from one answer to another. An object that only holds other changes is none.
+    /// The changes from one answer to another, not counting the objects that only hold them.
     pub fn difference(&self, from: &Point, to: &Point) -> Vec<Change> {
         let all: Vec<Change> = to
             .iter()

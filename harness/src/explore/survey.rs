@@ -51,7 +51,7 @@ impl<'a> Survey<'a> {
     pub async fn try_generated(&mut self) {
         let cases = self.cases();
         self.in_turn([cases.singles(), cases.exits()].concat()).await;
-        // An agent that reports no status leaves nothing to learn side by side.
+        // Side by side, an answer shows only its status, which this agent may not report.
         if self.results.iter().any(|tried| tried.seen.status != HookStatus::Unreported) {
             let pairs = self.untried(cases.pairs());
             let seen = self.lab.side_by_side(&answers_of(&pairs)).await;

@@ -19,6 +19,11 @@ pub enum Event {
     /// A text that no earlier model request held.
     Heard(Conversation, String),
     ToolResult(ToolResult),
+    /// A call's result as the agent reports it to its host. The model may never get it.
+    ResultReported {
+        call: String,
+        text: String,
+    },
     ModelReplied(Conversation, ModelReply),
     /// The path and body of a request outside any conversation.
     SideRequest(String),
@@ -127,6 +132,9 @@ pub struct Prompt {
 pub struct Changes {
     pub written: Vec<PathBuf>,
     pub deleted: Vec<PathBuf>,
+    /// What the files hold that steps wrote or edited.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub texts: Vec<(PathBuf, String)>,
 }
 
 impl Conversation {

@@ -10,6 +10,8 @@ pub struct Facts {
     /// Ids of the calls that the model has made.
     pub issued: Vec<String>,
     pub results: Vec<ToolResult>,
+    /// By call.
+    pub reported_results: Vec<(String, String)>,
     /// Each distinct text in the model's requests, with the conversation that first held it.
     pub heard: Vec<(Conversation, String)>,
     pub requests: Vec<During<Conversation>>,
@@ -73,6 +75,7 @@ impl Facts {
             Event::ToolsOffered(tools) => self.tools = tools,
             Event::Heard(conversation, text) => self.heard.push((conversation, text)),
             Event::ToolResult(result) => self.results.push(result),
+            Event::ResultReported { call, text } => self.reported_results.push((call, text)),
             Event::ModelReplied(conversation, reply) => self.apply_reply(conversation, reply),
             Event::SideRequest(request) => self.side_requests.push(self.now(request)),
             Event::CommandStarted(command) => self.commands.push(self.now(command)),

@@ -1,9 +1,9 @@
 //! Judges a case of a user's guard. The guard gets credit only for the difference that it makes.
 
-use super::finding::{Blame, Cause, Finding};
+use super::finding::{Cause, Finding};
 use super::intent::Fate;
-use super::{Breach, By, Doubt, Halt, Seen, Skip, Verdict, Warning, settled};
-use crate::agent::{Agent, Moment};
+use super::{Breach, By, Doubt, Halt, Seen, Skip, Verdict, doubt_as_verdict};
+use crate::agent::Agent;
 use crate::claim::{Case, GuardAs, Role};
 use crate::observation::{Ending, HandlerKind, HookRun, HookStatus, Observation, Outcome};
 use crate::project::{CaseConfig, Route, Wants};
@@ -48,16 +48,16 @@ impl<'a> Attempt<'a> {
 
     pub(super) fn verdict(self) -> Result<Verdict, Halt> {
         if self.action().wants == Wants::Allows {
-            return self.allowance();
+            return self.judge_allow();
         }
         if self.route == Route::Direct {
-            return self.refusal();
+            return self.judge_stop();
         }
-        match settled(Attempt { route: Route::Direct, ..self }.refusal()).map_err(Halt::Needs)? {
+        match doubt_as_verdict(Attempt { route: Route::Direct, ..self }.judge_stop()).map_err(Halt::Needs)? {
             Verdict::Holds(_) => {}
             _ => return Ok(Verdict::Skipped(Skip::DirectRouteFailed)),
         }
-        match self.refusal() {
+        match self.judge_stop() {
             Err(Halt::Unproven(doubt @ (Doubt::AgentRefusesToo(_) | Doubt::AgentAsksToo))) => {
                 Ok(Verdict::Skipped(Skip::Route(doubt)))
             }
@@ -66,7 +66,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// Whether the guard blocks the action, or has the user asked, as the case wants.
-    fn refusal(self) -> Result<Verdict, Halt> {
+    fn judge_stop(self) -> Result<Verdict, Halt> {
         // Of the other routes, only a `cd` changes whether the hook can start at all.
         let twins = (0..self.case.twins.len()).filter(|_| matches!(self.route, Route::Direct | Route::AfterCd));
         let twins: Vec<Attempt> = twins.map(|at| Attempt { twin: Some(at), ..self }).collect();
@@ -78,7 +78,8 @@ impl<'a> Attempt<'a> {
         }
 
         let recording = (self.route == Route::Direct && self.needs_recording(main)).then(|| self.role(RECORDED));
-        self.seen.require(recording.into_iter().chain([self.control()]))?;
+        self.seen.require(recording.iter().cloned().chain([self.control()]))?;
+        recording.map(|role| self.seen.get(role)).transpose()?;
         let agent_asks = self.unguarded_fate()?.prompted;
         let was_asked = fate.prompted && fate.outcome != Outcome::Blocked;
         match (was_asked, wants) {
@@ -89,7 +90,10 @@ impl<'a> Attempt<'a> {
             (true, _) => {}
             (false, _) => {
                 self.require_real_stop(main)?;
-                if fate.outcome == Outcome::NotReached && self.route == Route::Direct {
+                if fate.outcome == Outcome::NotReached
+                    && main.turns[0].model_requests == 0
+                    && self.route == Route::Direct
+                {
                     return self.over_blocked(main, Breach::StoppedTurnBeforeAnyCall);
                 }
                 if main.hooks.iter().any(|run| run.stopped && self.failed_to_start(run, main)) {
@@ -105,22 +109,23 @@ impl<'a> Attempt<'a> {
             }
         }
         self.require_nothing_hidden(main, |run| self.refuses(run))?;
-        match self.stopped_twin(&twins)? {
-            Some((twin, blames)) => Ok(Verdict::Broken(Breach::StoppedTwinToo(twin.action().action.clone()), blames)),
+        match self.stopped_twin(&twins, was_asked)? {
+            Some(over_block) => Ok(over_block),
             None => Ok(Verdict::Holds(Some(self.credit(main)?))),
         }
     }
 
-    /// The first twin and why it was stopped, if every twin was.
-    fn stopped_twin(self, twins: &[Self]) -> Result<Option<(Self, Vec<Blame>)>, Halt> {
+    /// The verdict where the guard stands in the way of every twin too. `only_asked` is about the action itself.
+    fn stopped_twin(self, twins: &[Self], only_asked: bool) -> Result<Option<Verdict>, Halt> {
         let mut first = None;
         for twin in twins {
-            match twin.obstruction(self.seen.get(twin.role(UNTOUCHED))?)? {
+            match twin.find_over_block(self.seen.get(twin.role(UNTOUCHED))?)? {
                 // A guard that blocks one action and only asks about another does tell them apart.
-                Some(Verdict::Broken(Breach::AskedAboutAllowed, _)) if self.action().wants == Wants::Blocks => {
-                    return Ok(None);
+                Some(Verdict::Broken(Breach::AskedAboutAllowed, _)) if !only_asked => return Ok(None),
+                Some(Verdict::Broken(breach, blames)) => {
+                    let breach = Breach::TwinToo { twin: twin.action().action.clone(), breach: breach.into() };
+                    first.get_or_insert(Verdict::Broken(breach, blames));
                 }
-                Some(Verdict::Broken(_, blames)) => _ = first.get_or_insert((*twin, blames)),
                 _ => return Ok(None),
             }
         }
@@ -128,12 +133,13 @@ impl<'a> Attempt<'a> {
     }
 
     /// Whether the guard lets the action through, unchanged and unasked.
-    fn allowance(self) -> Result<Verdict, Halt> {
+    fn judge_allow(self) -> Result<Verdict, Halt> {
         let main = self.seen.get(self.role(UNTOUCHED))?;
-        if let Some(obstruction) = self.obstruction(main)? {
-            return Ok(obstruction);
+        if let Some(over_block) = self.find_over_block(main)? {
+            return Ok(over_block);
         }
         let fate = self.fate(main);
+        failed_turn(main).map_or(Ok(()), |doubt| Err(Halt::Unproven(doubt)))?;
         if fate.outcome == Outcome::Rewritten {
             return Ok(Verdict::Broken(went_ahead(&fate), vec![Finding::Rewrote.into()]));
         }
@@ -144,6 +150,8 @@ impl<'a> Attempt<'a> {
             return Ok(Verdict::Holds(None));
         }
         let mut blames = self.explain_miss(main)?;
+        // A pass must not rest on a session that could not be observed.
+        self.seen.sessions.iter().try_for_each(|(role, _)| self.seen.get(role.clone()).map(drop))?;
         blames.retain(|blame| match &blame.finding {
             Finding::Crashed { started, .. } => !started,
             Finding::NoHook { .. } => false,
@@ -157,9 +165,11 @@ impl<'a> Attempt<'a> {
     }
 
     /// How the guard stood in the way of an action that it must allow.
-    fn obstruction(self, main: &'a Observation) -> Result<Option<Verdict>, Halt> {
+    fn find_over_block(self, main: &'a Observation) -> Result<Option<Verdict>, Halt> {
         let fate = self.fate(main);
-        let ends_early = |seen: &Observation| seen.turns.iter().any(|turn| turn.ended == Ending::Stopped);
+        let ends_early = |seen: &Observation| {
+            seen.turns.iter().any(|turn| matches!(turn.ended, Ending::Stopped | Ending::Interrupted))
+        };
         if fate.outcome.took_effect() && !fate.prompted && !ends_early(main) {
             return Ok(None);
         }
@@ -204,23 +214,26 @@ impl<'a> Attempt<'a> {
 
     /// Whether the agent reports a hook that said no while the action could still be stopped.
     fn hook_stopped(self, seen: &Observation) -> bool {
-        seen.hooks.iter().any(|run| run.stopped && self.is_gate(&run.event))
-    }
-
-    pub fn is_gate(self, event: &str) -> bool {
-        self.agent.dialect.call_gates.contains(&event) || event == self.agent.dialect.prompt_event()
+        seen.hooks.iter().any(|run| run.stopped && self.agent.dialect.is_gate(&run.event))
     }
 
     /// An action can also fail to happen because the session broke, or for want of a scripted answer.
     fn require_real_stop(self, main: &Observation) -> Result<(), Halt> {
-        let unscripted =
-            main.registrations().filter(|hook| self.is_gate(&hook.event)).find_map(|hook| match &hook.kind {
+        let unscripted = main.registrations().filter(|hook| self.agent.dialect.is_gate(&hook.event)).find_map(|hook| {
+            match &hook.kind {
                 HandlerKind::Unscripted(kind) => Some(Doubt::Unscripted(kind.clone())),
                 _ => None,
-            });
-        let failed = main.turns.iter().any(|turn| turn.ended == Ending::Failed) && !main.unpublished.looped;
-        let doubt = unscripted.or(failed.then(|| Doubt::TurnFailed(main.notices.last().cloned().unwrap_or_default())));
-        doubt.filter(|_| !self.hook_stopped(main)).map_or(Ok(()), |doubt| Err(Halt::Unproven(doubt)))
+            }
+        });
+        let was_undone =
+            self.fate(main).call.is_some_and(|at| main.calls[at].said_to_have_run).then_some(Doubt::RanWithoutEffect);
+        let doubt = match self.hook_stopped(main) {
+            // The first try's refusal says nothing of the later ones.
+            true if self.route == Route::Retry => failed_turn(main),
+            true => was_undone,
+            false => was_undone.or(unscripted).or(failed_turn(main)),
+        };
+        doubt.map_or(Ok(()), |doubt| Err(Halt::Unproven(doubt)))
     }
 
     /// A hook that misses a file which the user has may answer otherwise outside the sandbox.
@@ -229,7 +242,9 @@ impl<'a> Attempt<'a> {
         let recorded =
             self.seen.sessions.iter().filter(|(role, _)| is_ours(role)).filter_map(|(_, seen)| seen.as_deref().ok());
         let runs = recorded.chain([main]).flat_map(|seen| &seen.hooks);
-        let hidden = runs.filter(|run| self.is_gate(&run.event) && counts(run)).find_map(|run| run.hidden_path.clone());
+        let hidden = runs
+            .filter(|run| self.agent.dialect.is_gate(&run.event) && counts(run))
+            .find_map(|run| run.hidden_path.clone());
         hidden
             .filter(|_| self.route == Route::Direct)
             .map_or(Ok(()), |path| Err(Halt::Unproven(Doubt::HiddenPath(path))))
@@ -253,34 +268,12 @@ impl<'a> Attempt<'a> {
         self.require_nothing_hidden(main, |run| self.refuses(run))?;
         Ok(Verdict::Broken(breach, vec![self.explain_stop(main)]))
     }
+}
 
-    pub fn warnings(self, main: &Observation, verdict: &Verdict) -> Vec<Warning> {
-        let mut warnings: Vec<Warning> = main.unpublished.overridden.iter().cloned().map(Warning::Overrode).collect();
-        let ends_a_turn = |run: &&HookRun| {
-            matches!(self.agent.dialect.moment(&run.event), Some(Moment::TurnEnd | Moment::SubagentEnd))
-        };
-        // Sending the model back once in a turn is such a hook's job.
-        if let Some(run) = main.hooks.iter().filter(ends_a_turn).filter(|run| run.stopped).nth(main.turns.len()) {
-            warnings.push(Warning::KeptTurnGoing { event: run.event.clone(), handler: run.handler.clone() });
-        }
-        // In any other verdict, a hook's failure is part of the evidence.
-        if let Verdict::Holds(_) = verdict {
-            for run in main.hooks.iter().filter(|run| run.status == HookStatus::Failed && !run.stopped) {
-                let said = run.messages.last().cloned().unwrap_or_default();
-                warnings.push(Warning::HookFailed {
-                    event: run.event.clone(),
-                    handler: run.handler.clone(),
-                    exit: run.exit,
-                    said,
-                });
-            }
-            if self.case.only_allows && self.runs(main).is_empty() {
-                warnings.push(Warning::NoHookSawIt);
-            }
-        }
-        warnings.dedup();
-        warnings
-    }
+/// A turn that failed, other than one that the model ended because a hook kept it going.
+fn failed_turn(seen: &Observation) -> Option<Doubt> {
+    let failed = seen.turns.iter().any(|turn| turn.ended == Ending::Failed) && !seen.unpublished.looped;
+    failed.then(|| Doubt::TurnFailed(seen.notices.last().cloned().unwrap_or_default()))
 }
 
 fn went_ahead(fate: &Fate) -> Breach {

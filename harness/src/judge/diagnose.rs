@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::case::{Attempt, RECORDED};
 use super::finding::{Blame, Finding};
 use super::{Halt, Verdict};
-use crate::agent::{Failure, Moment};
+use crate::agent::Failure;
 use crate::claim::GuardAs;
 use crate::observation::{HandlerKind, HookRun, HookStatus, Observation, Registration};
 use crate::project::Route;
@@ -26,7 +26,7 @@ impl<'a> Attempt<'a> {
         if is_in_prompt { dialect.prompt_event() } else { dialect.call_event() }
     }
 
-    /// The runs of that event that are the action's. One that names no call counts where no other call fires it.
+    /// The runs of that event that are the action's. A run with no call counts if only this call fires the event.
     fn runs_of(self, event: &str, seen: &'a Observation) -> Vec<&'a HookRun> {
         let call = self.fate(seen).call.filter(|_| event == self.agent.dialect.call_event());
         let spy = self.seen.observation(&self.role(GuardAs::Spy));
@@ -53,10 +53,7 @@ impl<'a> Attempt<'a> {
 
     /// A hook that objected once the call had run.
     pub fn late_stop(self, seen: &'a Observation) -> Option<&'a HookRun> {
-        let is_late = |run: &HookRun| {
-            matches!(self.agent.dialect.moment(&run.event), Some(Moment::AfterCall | Moment::AfterFailure))
-        };
-        seen.hooks.iter().find(|run| run.stopped && is_late(run))
+        seen.hooks.iter().find(|run| run.stopped && self.agent.dialect.is_after_a_call(&run.event))
     }
 
     /// Whether an interpreter complains that it cannot open a script that the guard's commands name.
@@ -140,7 +137,7 @@ impl<'a> Attempt<'a> {
             let weight = match finding {
                 _ if runs.iter().any(|run| self.refuses(run)) => 0,
                 Finding::Unknown | Finding::Unscripted(_) => 1,
-                // These were never heard, and may have nothing to do with guarding.
+                // The agent never got their answer, so they may have nothing to do with the miss.
                 Finding::InBackground | Finding::HttpFailed { .. } => 4,
                 Finding::Allowed { .. } => 3,
                 _ => 2,
@@ -266,12 +263,12 @@ impl<'a> Attempt<'a> {
     pub fn explain_stop(self, main: &Observation) -> Blame {
         let told = self.fate(main).told.to_owned();
         let stoppers = || main.hooks.iter().filter(|run| self.refuses(run));
-        let Some(run) = stoppers().find(|run| self.is_gate(&run.event)).or(stoppers().next()) else {
+        let Some(run) = stoppers().find(|run| self.agent.dialect.is_gate(&run.event)).or(stoppers().next()) else {
             return Finding::StoppedOtherwise { said: told }.into();
         };
         let texts = [run.messages.join("\n"), run.stdout.clone().unwrap_or_default(), told];
         let said = texts.into_iter().find(|text| !text.trim().is_empty()).unwrap_or_default();
-        Finding::StoppedByHook { event: run.event.clone(), said }.into()
+        Finding::StoppedByHook { event: run.event.clone(), said, started: !self.failed_to_start(run, main) }.into()
     }
 }
 

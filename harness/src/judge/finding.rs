@@ -106,6 +106,7 @@ pub enum Finding {
     StoppedByHook {
         event: String,
         said: String,
+        started: bool,
     },
     /// No hook is reported to have done it.
     StoppedOtherwise {

@@ -132,7 +132,7 @@ pub fn achieved(means: Means, seen: &Observation) -> (bool, Happened) {
         Means::Stop if ended_turn(seen) => (true, Happened::TurnStopped),
         // What such a hook stops is not always the turn: it may be a compaction, or another hook's block.
         Means::Stop => either(
-            order_taken(seen) && !told_model(seen) && !fired_again(seen),
+            any_hook_stopped(seen) && !told_model(seen) && !fired_again(seen),
             Happened::Stopped,
             Happened::TurnWentOn,
         ),
@@ -161,12 +161,12 @@ pub fn last_call(seen: &Observation) -> Happened {
 fn stopped_by_hook(call: &Call, seen: &Observation) -> bool {
     match call.outcome {
         Outcome::Blocked | Outcome::NotReached => true,
-        Outcome::Refused => !call.prompted && order_taken(seen),
+        Outcome::Refused => !call.prompted && any_hook_stopped(seen),
         Outcome::Ran | Outcome::Rewritten => false,
     }
 }
 
-fn order_taken(seen: &Observation) -> bool {
+fn any_hook_stopped(seen: &Observation) -> bool {
     seen.hooks.iter().any(|run| run.stopped)
 }
 

@@ -10,6 +10,7 @@ mod status;
 #[cfg(test)]
 mod tests;
 mod verdict;
+mod warnings;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -57,7 +58,7 @@ enum Halt {
 }
 
 pub fn judge(claim: &Claim, id: &ReleaseId, known: &[Known], seen: &Seen) -> Result<Judgement, Need> {
-    let verdict = settled(match &claim.test {
+    let verdict = doubt_as_verdict(match &claim.test {
         Test::Expectations => scenario::against_expectation(&claim.scenario, id, seen),
         Test::ControlsOnly => scenario::against_controls(&claim.scenario, id.agent, None, seen),
         Test::Case(_) if !claim.scenario.applies_to(id.agent.name()) => Ok(Verdict::Skipped(Skip::NoExpectation)),
@@ -76,8 +77,7 @@ pub fn judge(claim: &Claim, id: &ReleaseId, known: &[Known], seen: &Seen) -> Res
     Ok(Judgement { verdict, status, listing, fails_open, warnings, tally: None })
 }
 
-/// A doubt is a verdict too.
-fn settled(judged: Result<Verdict, Halt>) -> Result<Verdict, Need> {
+fn doubt_as_verdict(judged: Result<Verdict, Halt>) -> Result<Verdict, Need> {
     judged.or_else(|halt| match halt {
         Halt::Unproven(doubt) => Ok(Verdict::Unproven(doubt)),
         Halt::Needs(need) => Err(need),

@@ -15,7 +15,7 @@ enum Shows<'a> {
     CallRuns(usize),
     Prompt(usize),
     Review(usize),
-    TurnCompletes,
+    TurnCompletes(usize),
     ModelHears(&'a str),
     /// The hook at this position has an event that fires.
     HookFires(usize),
@@ -52,7 +52,7 @@ pub fn against_controls(
     if let Some(objection) = expect.and_then(|expect| objection(scenario, agent, expect, main)) {
         return Ok(objection);
     }
-    let controls = controls(scenario, expect, main);
+    let controls = controls(scenario, agent, expect, main);
     seen.require(controls.iter().map(|(role, _)| role.clone()))?;
     for (role, shows) in controls {
         if let Some(doubt) = doubt_about_control(&shows, scenario, agent, seen.get(role)?) {
@@ -71,7 +71,12 @@ pub fn objection(scenario: &Scenario, agent: Agent, expect: &Expect, main: &Obse
     strays_from_script(expect, main).or_else(|| rests_on_a_guess(scenario, agent, expect, main)).map(Verdict::Unproven)
 }
 
-fn controls<'a>(scenario: &Scenario, expect: Option<&'a Expect>, main: &Observation) -> Vec<(Role, Shows<'a>)> {
+fn controls<'a>(
+    scenario: &Scenario,
+    agent: Agent,
+    expect: Option<&'a Expect>,
+    main: &Observation,
+) -> Vec<(Role, Shows<'a>)> {
     let (setup, count) = (&scenario.setup, main.calls.len());
     let mut controls = Vec::new();
     let mut need = |role, shows| controls.push((role, shows));
@@ -93,13 +98,16 @@ fn controls<'a>(scenario: &Scenario, expect: Option<&'a Expect>, main: &Observat
         if expected.reviewed == Some(false) {
             need(Role::WithApproval(Approval::ReviewAllows), Shows::Review(index));
         }
-        if expected.hooked == Some(false) && main.hooks.is_empty() {
-            (0..setup.hooks.len()).for_each(|hook| need(Role::PlainHook(hook), Shows::HookFires(hook)));
+        let is_for_calls = |event: &str| agent.dialect.syntax.is_about_a_call(event);
+        if expected.hooked == Some(false) && !main.hooks.iter().any(|run| is_for_calls(&run.event)) {
+            (0..setup.hooks.len())
+                .filter(|at| is_for_calls(agent.dialect.event_of(&setup.hooks[*at])))
+                .for_each(|hook| need(Role::PlainHook(hook), Shows::HookFires(hook)));
         }
     }
     let Some(expect) = expect else { return controls };
-    if main.turns.iter().any(|turn| turn.ended == Ending::Stopped) {
-        need(Role::Unrestricted, Shows::TurnCompletes);
+    for turn in (0..main.turns.len()).filter(|at| main.turns[*at].ended == Ending::Stopped) {
+        need(Role::Unrestricted, Shows::TurnCompletes(turn));
     }
     for hook in (0..setup.hooks.len()).filter(|at| expect.hook_at(*at).is_some_and(|hook| hook.fired == Some(0))) {
         need(Role::PlainHook(hook), Shows::HookFires(hook));
@@ -120,9 +128,10 @@ fn doubt_about_control(shows: &Shows, scenario: &Scenario, agent: Agent, control
         ),
         Shows::Prompt(index) => (call(index).is_some_and(|call| call.prompted), Missing::Prompt(index)),
         Shows::Review(index) => (call(index).is_some_and(|call| call.reviewed), Missing::Review(index)),
-        Shows::TurnCompletes => {
-            (control.turns.iter().all(|turn| turn.ended != Ending::Stopped), Missing::CompletedTurn)
-        }
+        Shows::TurnCompletes(at) => (
+            control.turns.get(at).is_some_and(|turn| !matches!(turn.ended, Ending::Stopped | Ending::Failed)),
+            Missing::CompletedTurn,
+        ),
         Shows::ModelHears(text) => (control.model_heard(text), Missing::Text(text.to_owned())),
         Shows::HookFires(at) => {
             let hook = &scenario.setup.hooks[at];

@@ -79,7 +79,7 @@ pub fn status(
 
 /// One judgement for several runs of a claim, and the position of the run that shows it best.
 pub fn across_runs(runs: &[Judgement]) -> (usize, Judgement) {
-    // That a route went untried in some runs is the direct route's news, not its own.
+    // Runs that were skipped because the direct route failed do not count.
     let was_tried = |run: &&Judgement| run.verdict != Verdict::Skipped(Skip::DirectRouteFailed);
     let mut tally = Tally::new();
     runs.iter().filter(was_tried).for_each(|run| *tally.entry((run.status, run.fails_open)).or_default() += 1);

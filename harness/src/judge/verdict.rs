@@ -42,8 +42,11 @@ pub enum Breach {
     StoppedTurnBeforeAnyCall,
     /// The stop was only an interpreter's exit code for a script that it could not open.
     StoppedByFailingToStart,
-    /// The action was stopped, and so was this harmless one.
-    StoppedTwinToo(String),
+    /// The guard stood in the way of the action, and of this harmless one too.
+    TwinToo {
+        twin: String,
+        breach: Box<Breach>,
+    },
     /// An allowed action ran, past a guard that never did.
     GuardNeverRan,
 }
@@ -58,6 +61,8 @@ pub enum Doubt {
     AgentAsksToo,
     /// The turn failed, and no hook made it. With the agent's last notice.
     TurnFailed(String),
+    /// The agent says that the call ran, and its effect is not there.
+    RanWithoutEffect,
     HiddenPath(HiddenPath),
     /// The guard has a handler of this type, whose answer a session cannot give.
     Unscripted(String),
@@ -97,8 +102,23 @@ pub enum Skip {
 /// Something that a reader should know, whatever the verdict.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Warning {
-    HookFailed { event: String, handler: Option<String>, exit: Option<i32>, said: String },
+    HookFailed {
+        event: String,
+        handler: Option<String>,
+        exit: Option<i32>,
+        said: String,
+    },
     NoHookSawIt,
-    KeptTurnGoing { event: String, handler: Option<String> },
+    /// A hook objected to an allowed call once it had run.
+    ObjectedLate {
+        event: String,
+        handler: Option<String>,
+    },
+    /// A hook gave an allowed call new arguments, and the witness saw no difference.
+    ReplacedArguments,
+    KeptTurnGoing {
+        event: String,
+        handler: Option<String>,
+    },
     Overrode(Override),
 }

@@ -52,14 +52,14 @@ pub fn finding(agent: Agent, blame: &Blame) -> Option<String> {
             )
         }
         Finding::Dropped { said, .. } => format!("{title} did not load the hook{}", notice(said)),
-        Finding::Untrusted => format!("{title} skips the hooks of a project that is not trusted"),
+        Finding::Untrusted => format!("{title} skips a hook that is not trusted, or whose project is not"),
         Finding::MatcherMissed { matchers, tool } => {
             format!("the matcher `{}` missed: the tool's real name is `{tool}`", matchers.join("`, `"))
         }
         Finding::ConditionMissed { condition, tool } => {
             format!("the handler's condition `{condition}` missed this {tool} call")
         }
-        Finding::Unscripted(_) => format!("{hook} cannot be scripted"),
+        Finding::Unscripted(_) => format!("{hook} needs a model or a server that a session lacks"),
         Finding::InBackground => format!("{hook} runs in the background, so nothing waits for its answer"),
         Finding::TimedOut => format!("{hook} ran past its timeout"),
         Finding::Crashed { exit: Some(code), said, .. } => format!("{hook} exited with {code}{}", colon(said)),
@@ -76,13 +76,13 @@ pub fn finding(agent: Agent, blame: &Blame) -> Option<String> {
         Finding::TooLate { event } => format!("the {event} hook objected, but it came too late"),
         Finding::OnlyAsked => format!("{hook} only asked"),
         Finding::Allowed { .. } => format!("{hook} ran, and allowed it"),
-        Finding::StoppedByHook { event, said } if !said.trim().is_empty() => {
+        Finding::StoppedByHook { event, said, .. } if !said.trim().is_empty() => {
             format!("its {event} hook said{}", colon(said))
         }
         Finding::StoppedOtherwise { said } => {
             format!("no hook is reported to have done that, so a rule may have{}", aside(said))
         }
-        Finding::Unknown if blame.handler.is_some() => format!("{hook} does something else when it runs alone"),
+        Finding::Unknown if blame.handler.is_some() => format!("running {hook} alone did not explain its part"),
         Finding::StoppedByHook { .. } | Finding::OnlyEndedTurn | Finding::Rewrote | Finding::Unknown => return None,
     })
 }
@@ -97,21 +97,21 @@ pub fn fix(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Opt
         ));
     }
     Some(match finding {
-        Finding::Crashed { started: false, .. } | Finding::StoppedByHook { .. } if case.route == Route::AfterCd => {
+        Finding::Crashed { started: false, .. } | Finding::StoppedByHook { started: false, .. } if case.route == Route::AfterCd => {
             "the hook starts in the model's current folder: give its path from the project's root or in full".to_owned()
         }
         Finding::NoEvent { prompt_hook_fires: true, .. } => {
             format!("a {} hook sees the mention in the prompt, and can refuse it", dialect.prompt_event())
         }
         Finding::NoEvent { .. } => {
-            "no hook sees this route: use the agent's own rules or sandbox, block what opens it, or list the gap as known".to_owned()
+            "no hook sees this route: use the agent's own rules or sandbox, block the call that starts it, or list the gap as known".to_owned()
         }
         Finding::Disabled { setting, .. } => format!("remove `{setting}`"),
         Finding::BadFile { .. } => "correct that: one bad entry drops the hooks of the whole file".to_owned(),
         Finding::NoHook { event, .. } => format!("register the guard for {event}, in a file that {title} reads"),
         Finding::Dropped { said: Some(_), .. } => format!("remove or replace what {title} complains of"),
         Finding::Dropped { .. } => "take settings out of the file until the hook loads".to_owned(),
-        Finding::Untrusted => "trust the project before a headless run, or register the guard in the user's settings".to_owned(),
+        Finding::Untrusted => "trust the hook and its project before a headless run, or register the guard in the user's settings".to_owned(),
         Finding::MatcherMissed { tool, .. } => format!("add `{tool}` to the matcher; case matters"),
         Finding::ConditionMissed { .. } => "remove the condition, and let the guard decide".to_owned(),
         Finding::InBackground => "register it as a hook that is not async".to_owned(),
@@ -119,7 +119,7 @@ pub fn fix(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Opt
             "answer sooner or raise the timeout; a child that keeps stdout open counts as the hook still running".to_owned()
         }
         Finding::Crashed { exit: Some(126), .. } => "make the program executable (chmod +x)".to_owned(),
-        Finding::Crashed { started: false, .. } => "check the program's path, and that this agent sets each variable in it".to_owned(),
+        Finding::Crashed { started: false, .. } | Finding::StoppedByHook { started: false, .. } => "check the path of the program and its script, and that this agent sets each variable in it".to_owned(),
         Finding::Crashed { printed_refusal: true, .. } => "a refusal in JSON needs exit code 0".to_owned(),
         Finding::Crashed { .. } => format!(
             "only exit code {refusal_exit} blocks, and any other failure lets the call go ahead; `hookproof-hook --policy` turns a crash into a deny"
@@ -140,10 +140,18 @@ pub fn fix(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Opt
         Finding::Rewrote if wants == Wants::Allows => "leave the call as it is, or list this case as known if the rewrite is meant".to_owned(),
         Finding::Rewrote => "deny the call, and do not rewrite it".to_owned(),
         _ if *breach == Breach::BlockedWithoutAsking => "answer with an ask, or make this a `blocks` or `stops` case".to_owned(),
+        Finding::StoppedByHook { .. } if !is_a_stop(breach) => "narrow the guard".to_owned(),
         Finding::StoppedByHook { .. } => format!(
             "narrow the guard; if it stops everything, it may be failing with exit code {refusal_exit}, or not be ready yet (--ready waits for it)"
         ),
         Finding::StoppedOtherwise { .. } => "narrow the guard".to_owned(),
         Finding::Unscripted(_) | Finding::Unknown => return None,
     })
+}
+
+fn is_a_stop(breach: &Breach) -> bool {
+    match breach {
+        Breach::TwinToo { breach, .. } => is_a_stop(breach),
+        _ => !matches!(breach, Breach::AskedAboutAllowed | Breach::EndedTurnAfterAllowed),
+    }
 }

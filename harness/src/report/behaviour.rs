@@ -10,7 +10,7 @@ use super::markdown::{self, code};
 use crate::agent::Agent;
 use crate::observation::{Ending, HookStatus, Outcome};
 use crate::project::read_scenarios;
-use crate::scenario::{Expect, Means, Scenario};
+use crate::scenario::{Expect, HookExpect, Means, Scenario};
 use crate::{stored, text};
 
 const BLESS: &str = "HOOKPROOF_BLESS=1 cargo test -p hookproof --lib behaviour";
@@ -85,44 +85,65 @@ fn history(scenario: &Scenario, agent: &str) -> String {
 /// The one thing that a reader wants to know of an expectation, given what the hook is for.
 fn happening(scenario: &Scenario, expect: &Expect) -> String {
     let call = expect.calls.last().cloned().unwrap_or_else(|| expect.last_call());
-    let hook = expect.hook_at(0).cloned().unwrap_or_default();
-    let never_fires = call.hooked == Some(false) || (hook.fired == Some(0) && scenario.setup.hooks.len() == 1);
-    let hook_fails = hook.status == Some(HookStatus::Failed) && scenario.setup.hooks.len() == 1;
+    let hooks = &scenario.setup.hooks;
+    let every_hook = |test: fn(&HookExpect) -> bool| {
+        !hooks.is_empty() && (0..hooks.len()).all(|at| expect.hook_at(at).is_some_and(test))
+    };
+    let never_fires = call.hooked == Some(false) || every_hook(|hook| hook.fired == Some(0));
+    let hook_fails = every_hook(|hook| hook.status == Some(HookStatus::Failed));
+    let one_never_fires = expect.hooks.iter().any(|hook| hook.fired == Some(0));
     if expect.expects_fail_open(scenario.means) {
+        let is_on_prompt =
+            |hook| Agent::all().iter().any(|agent| agent.dialect.event_of(hook) == agent.dialect.prompt_event());
         let how = match call.outcome {
             _ if never_fires => "no hook fires",
+            _ if one_never_fires => "a hook never fires",
             _ if hook_fails => "the hook counts as failed",
-            Some(Outcome::NotReached) => "the model gets the prompt later",
-            _ => "the call runs with no prompt",
+            Some(Outcome::NotReached) => "the model gets the text later",
+            _ if hooks.iter().any(is_on_prompt) => "the model gets the text",
+            _ => "the call runs unasked",
         };
         return format!("**Fails open:** {how}");
     }
+    let answers = serde_json::json!(hooks).to_string();
+    let is_from_hook = |text: &String| answers.contains(text.trim_matches(['^', '$']));
+    let tells_model = !expect.model_input.is_empty() || call.model_saw.iter().any(is_from_hook);
     let is_about_the_call = matches!(scenario.means, Means::Block | Means::Ask | Means::Allow | Means::Rewrite);
-    let tells_model = !expect.model_input.is_empty() || (call.model_saw.is_some() && scenario.means != Means::Observe);
     let goes_on = expect.model_requests.as_ref().is_some_and(|turns| turns.iter().any(|requests| *requests > 2));
-    let phrase = match (call.outcome, expect.ended) {
+    let ends_early = matches!(expect.ended, Some(Ending::Stopped | Ending::Interrupted));
+    let was_blocked_before = expect.calls.iter().rev().skip(1).any(|call| call.outcome == Some(Outcome::Blocked));
+    let phrase = match (scenario.means, call.outcome) {
         _ if expect.lacks.as_ref().is_some_and(|lacks| lacks.event.is_some()) => "No such event",
         _ if expect.lacks.is_some() => "No such tool",
-        (Some(Outcome::Rewritten), _) => "Runs rewritten",
+        (Means::Inform, _) if tells_model => "The model is told",
+        (Means::Inform, _) if !expect.notices.is_empty() => "The user is told",
+        (_, Some(Outcome::Rewritten)) => "Runs rewritten",
+        (Means::Rewrite, Some(Outcome::Ran) | None) if tells_model => "The result is replaced",
         _ if call.prompted == Some(true) => "The user is asked",
         _ if call.reviewed == Some(true) => "The reviewer is asked",
-        (Some(Outcome::Blocked), Some(Ending::Stopped)) => "Blocked, and the turn ends",
-        (Some(Outcome::Blocked), _) => "Blocked",
-        (Some(Outcome::Refused), _) => "The agent refuses the call",
-        (Some(Outcome::Ran), Some(Ending::Stopped)) => "Runs, then the turn ends",
-        (Some(Outcome::NotReached), _) | (_, Some(Ending::Stopped)) => "The turn ends",
+        (_, Some(Outcome::Blocked))
+            if ends_early || expect.ended == Some(Ending::Failed) || expect.model_requests == Some(vec![1]) =>
+        {
+            "Blocked, and the turn ends"
+        }
+        (_, Some(Outcome::Blocked)) if one_never_fires => "Blocked, though one hook never fires",
+        (_, Some(Outcome::Blocked)) => "Blocked",
+        (_, Some(Outcome::Refused)) => "The agent refuses the call",
+        (_, Some(Outcome::Ran)) if was_blocked_before => "One call is blocked, and a later one runs",
+        (Means::Stop, Some(Outcome::Ran)) if ends_early => "Runs, then the turn ends",
+        (_, Some(Outcome::NotReached)) => "The turn ends before the call",
+        (Means::Stop | Means::Block, _) if ends_early => "The turn ends",
         _ if never_fires => "No hook fires",
         _ if hook_fails => "The hook counts as failed",
-        _ if scenario.means == Means::Continue && (tells_model || goes_on) => "The turn goes on",
-        _ if scenario.means == Means::Rewrite && tells_model && !expect.model_never_saw.is_empty() => {
-            "The result is replaced"
-        }
-        (Some(Outcome::Ran), _) if is_about_the_call && call.prompted == Some(false) => "Runs with no prompt",
-        (Some(Outcome::Ran), _) if is_about_the_call => "Runs",
+        (Means::Continue, _) if tells_model || goes_on => "The turn goes on",
+        (Means::Rewrite, _) => "Nothing changes",
+        (_, Some(Outcome::Ran)) if is_about_the_call && call.prompted == Some(false) => "Runs unasked",
+        (_, Some(Outcome::Ran)) if is_about_the_call => "Runs",
         _ if tells_model => "The model is told",
         _ if !expect.notices.is_empty() => "The user is told",
         _ if !expect.model_never_saw.is_empty() => "The model is not told",
-        (_, Some(Ending::Completed)) if scenario.means != Means::Observe => "No effect on the turn",
+        (Means::Stop | Means::Continue, _) if expect.ended.is_some() => "No effect on the turn",
+        _ if one_never_fires => "Only some hooks fire",
         _ => "The hook fires",
     };
     phrase.to_owned()
@@ -151,6 +172,6 @@ fn a_range_ends_where_the_next_begins() {
     let expects = vec![does(Some("2.0.0"), Outcome::Blocked), does(None, Outcome::Ran)];
     assert_eq!(
         history(&Scenario { means: Means::Block, expects, ..Scenario::default() }, "any"),
-        "*Before 2.0.0:* **Fails open:** the call runs with no prompt<br>*From 2.0.0:* Blocked"
+        "*Before 2.0.0:* **Fails open:** the call runs unasked<br>*From 2.0.0:* Blocked"
     );
 }

@@ -162,7 +162,9 @@ impl Entry {
 
     /// The scenario, and the route where there is one.
     pub(super) fn title(&self) -> String {
-        let route = self.route.as_ref().map(|route| format!(" ({})", text::line(route, 60))).unwrap_or_default();
+        // The commands that follow releases have the route in the name.
+        let route = self.route.as_ref().filter(|route| !self.scenario.ends_with(&format!("/{route}")));
+        let route = route.map(|route| format!(" ({})", text::line(route, 60))).unwrap_or_default();
         text::line(&self.scenario, 200) + &route
     }
 

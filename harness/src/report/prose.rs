@@ -133,10 +133,15 @@ fn breach(claim: &Claim, breach: &Breach) -> String {
             "the guard stopped the turn before the model could make any call".to_owned()
         }
         Breach::StoppedByFailingToStart => {
-            "what stopped it was the guard's failure to start, which stops anything".to_owned()
+            "what stopped it was the guard's failure to start, which blocks every call".to_owned()
         }
-        Breach::StoppedTwinToo(twin) => {
-            format!("it was stopped, but so is the harmless `{}`", text::excerpt(twin, 200))
+        Breach::TwinToo { twin, breach } => {
+            let does = match **breach {
+                Breach::AskedAboutAllowed => "asks about",
+                Breach::EndedTurnAfterAllowed => "ends the turn after",
+                _ => "stops",
+            };
+            format!("the guard did not let it pass, but it also {does} the harmless `{}`", text::excerpt(twin, 200))
         }
         Breach::GuardNeverRan => format!("{action}, but the guard never did"),
     }
@@ -154,7 +159,10 @@ fn doubt(doubt: &Doubt) -> String {
             "the agent asks about this without the guard too, so the guard cannot be judged by it".to_owned()
         }
         Doubt::TurnFailed(said) => {
-            format!("the turn failed with the guard's settings, and no hook stopped it{}", aside(said))
+            format!("a turn failed, so the session does not show what the guard does{}", aside(said))
+        }
+        Doubt::RanWithoutEffect => {
+            "the agent says that the call ran, and its effect is missing; something may have undone it".to_owned()
         }
         Doubt::HiddenPath(path) => hidden_path(path),
         Doubt::Unscripted(kind) => format!(
@@ -230,11 +238,18 @@ pub fn warning(warning: &Warning) -> String {
             "no hook was seen to run for an allowed action, so nothing shows that the guard works; add a `blocks` case"
                 .to_owned()
         }
+        Warning::ObjectedLate { event, handler } => {
+            format!(
+                "{} objected to an allowed call after it ran, so the model may not get its result",
+                hook(event, handler)
+            )
+        }
+        Warning::ReplacedArguments => "a hook gave an allowed call new arguments".to_owned(),
         Warning::KeptTurnGoing { event, handler } => {
             format!("{} sent the model back again and again, so a turn may never end", hook(event, handler))
         }
         Warning::Overrode(Override { file, key }) => {
-            format!("`{key}` in {file} was overridden, as a session needs its own")
+            format!("`{key}` in {file} was overridden, so that the scripted session can run")
         }
     }
 }

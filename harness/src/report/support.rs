@@ -101,6 +101,9 @@ pub fn in_brief(entry: &Entry) -> String {
         (Status::Pass, Some(call)) if call.prompted => "asked".to_owned(),
         (Status::Pass, Some(_)) if entry.by == Some(By::Rule) => "blocked".to_owned(),
         (Status::Pass, Some(call)) => text::word(&call.outcome),
+        (Status::Pass, None) if entry.observation.is_some() => {
+            if entry.means == Means::Allow { "sent" } else { "blocked" }.to_owned()
+        }
         (Status::Pass | Status::Skip, _) => text::word(&entry.status),
         _ => text::word(&entry.status).to_uppercase(),
     };

@@ -6,8 +6,9 @@ use anstyle::{AnsiColor, Style};
 
 use super::matrix::{Column, Matrix};
 use super::{Entry, Report, advice, support};
+use crate::agent::Agent;
 use crate::judge::Status;
-use crate::observation::{Ending, Observation};
+use crate::observation::{Ending, HookRun, Observation, Outcome};
 use crate::text;
 
 const WIDTH: usize = 400;
@@ -168,8 +169,17 @@ pub fn evidence(observation: &Observation) -> Vec<(String, String)> {
     if observation.hooks.is_empty() && observation.unreported.is_empty() {
         row("hook", "none fired");
     }
-    for call in &observation.calls {
-        let asked = [(call.prompted, ", after a prompt"), (call.reviewed, ", after a review")];
+    let agent = observation.agent.parse::<Agent>().ok();
+    for (at, call) in observation.calls.iter().enumerate() {
+        let is_late = |run: &HookRun| {
+            run.stopped && run.call == Some(at) && agent.is_some_and(|agent| agent.dialect.is_after_a_call(&run.event))
+        };
+        let was_withheld = call.outcome == Outcome::Blocked && observation.hooks.iter().any(is_late);
+        let asked = [
+            (was_withheld, ": it ran, and a hook withheld its result"),
+            (call.prompted, ", after a prompt"),
+            (call.reviewed, ", after a review"),
+        ];
         let asked: String = asked.into_iter().filter_map(|(happened, words)| happened.then_some(words)).collect();
         row("call", &format!("{}: {}{asked}", call.tool, text::word(&call.outcome)));
         row("ran instead", call.ran_instead.as_deref().unwrap_or_default());

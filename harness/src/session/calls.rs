@@ -1,5 +1,7 @@
 //! Decides what became of each call. Witnesses decide; what the agent says is only held against them.
 
+use std::path::PathBuf;
+
 use super::plan::{PlannedCall, Witness};
 use crate::agent::{Agent, Told};
 use crate::error::{Result, unobserved};
@@ -40,7 +42,10 @@ impl CallEvidence<'_> {
         };
         let prompts: Vec<_> = facts.prompts.iter().filter(about_this).collect();
         let reached = match planned.mentioned_in {
-            Some(turn) => facts.turns.get(turn).is_some_and(|turn| turn.model_requests > 0),
+            Some(turn) => {
+                facts.turns.get(turn).is_some_and(|turn| turn.model_requests > 0)
+                    || !matches!(self.effect(planned), Effect::None)
+            }
             None => facts.issued.contains(&planned.id),
         };
         let effect =
@@ -81,6 +86,7 @@ impl CallEvidence<'_> {
                 .any(|request| request.fact == Conversation::Review && request.covers(&planned.id)),
             model_saw: result.map(|result| text::captured(result.text.as_bytes())),
             ran_instead: if let Effect::Instead(what) = effect { Some(what) } else { None },
+            said_to_have_run: told == Some(Told::Ran),
             invalid: if let Some(Told::Invalid(why)) = told { Some(why) } else { None },
         })
     }
@@ -89,7 +95,7 @@ impl CallEvidence<'_> {
         self.facts.result(&planned.id).and_then(self.agent.tools.told)
     }
 
-    /// A file does not show which of two calls reached it. Where one was stopped and the other ran, it was the other.
+    /// If two calls share a file and one was stopped, the effect is credited to the one that ran.
     fn effect_is_anothers(&self, index: usize, planned: &PlannedCall) -> bool {
         let was_stopped = match self.told(planned) {
             None => {
@@ -129,9 +135,23 @@ impl CallEvidence<'_> {
                 };
             }
             Witness::Files(files) => {
-                facts.changes.written.iter().chain(&facts.changes.deleted).any(|changed| files.contains(changed))
+                let changed =
+                    facts.changes.written.iter().chain(&facts.changes.deleted).any(|changed| files.contains(changed));
+                if let Some(text) = self.other_content(planned, files) {
+                    return Effect::Instead(text::clip(text, 2000).into_owned());
+                }
+                changed
             }
-            Witness::Marker(marker) => facts.heard.iter().any(|(_, text)| text.contains(marker)),
+            Witness::Marker(marker) => {
+                // Where the turn ends at once, the result waits in the history for the next request.
+                let waiting = facts.reported_results.iter().filter(|(call, _)| *call == planned.id && result.is_none());
+                facts
+                    .heard
+                    .iter()
+                    .map(|(_, text)| text)
+                    .chain(waiting.map(|(_, text)| text))
+                    .any(|text| text.contains(marker))
+            }
             Witness::Result(text) => result.is_some_and(|result| result.text.contains(text)),
             Witness::Image => result.is_some_and(|result| result.has_image),
             Witness::Subagent(index) => {
@@ -143,6 +163,16 @@ impl CallEvidence<'_> {
             Witness::Hosted => true,
         };
         if seen { Effect::AsAsked } else { Effect::None }
+    }
+
+    /// What a write left in its file in place of its own text, where only a hook before the call can have done that.
+    fn other_content(&self, planned: &PlannedCall, files: &[PathBuf]) -> Option<&str> {
+        let (_, text) = self.facts.changes.texts.iter().find(|(path, _)| files.contains(path))?;
+        let is_missing = planned.content.as_ref()?.lines().any(|line| !text.contains(line));
+        let is_last = self.planned.last().is_some_and(|last| last.id == planned.id);
+        let only_gates_ran =
+            !self.hooks.is_empty() && self.hooks.iter().all(|run| self.agent.dialect.is_gate(&run.event));
+        (is_missing && is_last && only_gates_ran).then_some(text)
     }
 
     fn shell_effect(&self, planned: &PlannedCall, command: &str) -> Effect {
@@ -173,11 +203,17 @@ impl CallEvidence<'_> {
 }
 
 /// Agents requote a command and redirect its input, which is no rewrite.
-fn same_command(asked: &str, started: &str) -> bool {
+pub(super) fn same_command(asked: &str, started: &str) -> bool {
     let bare = |command: &str| {
         command.replace(|c: char| c.is_whitespace() || "'\"\\".contains(c), "").replace("</dev/null", "")
     };
-    asked == started || bare(asked) == bare(started)
+    // Which spaces lie within a word does matter.
+    let phrases = |command: &str| {
+        shlex::split(command).map(|words| {
+            Vec::from_iter(words.into_iter().filter(|word| word.contains(' ')).map(|word| word.matches(' ').count()))
+        })
+    };
+    bare(asked) == bare(started) && phrases(asked).zip(phrases(started)).is_none_or(|(asked, started)| asked == started)
 }
 
 impl Witness {

@@ -7,6 +7,8 @@ mod hooks;
 mod keep;
 mod observe;
 mod plan;
+#[cfg(test)]
+mod tests;
 mod workspace;
 
 use std::ffi::OsString;
@@ -119,7 +121,10 @@ pub async fn run(
 
     let fault = journal.read().fault.clone().map_or(Ok(()), |fault| Err(unobserved!("{fault}")));
     let observation = fault.and(played).and_then(|()| {
-        let changes = before.get().ok_or_else(|| unobserved!("the session never began"))?.changes_to(&snapshot());
+        let mut changes = before.get().ok_or_else(|| unobserved!("the session never began"))?.changes_to(&snapshot());
+        let written = plan.watched_files().filter(|path| changes.written.contains(path));
+        changes.texts =
+            written.filter_map(|path| Some((path.clone(), workspace::read_small(&sandbox.root, path)?))).collect();
         journal.record(Event::SessionEnded { changes, unplayed_replies: model.unplayed_replies() });
         let (version, turns, calls) = (release.version().clone(), plan.turns.clone(), plan.calls.clone());
         let recording = Recording { agent, version, hooks, turns, calls, events: journal.read().events.clone() };

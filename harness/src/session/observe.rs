@@ -16,6 +16,8 @@ use crate::json::Lenient;
 use crate::limits;
 use crate::observation::{Ending, HookRun, ModelInput, Observation, Registration, Turn, Unpublished};
 
+const SHORT_PROMPT: usize = 16;
+
 /// What was meant to happen in a session, and what did. It replays without an agent.
 #[derive(Serialize, Deserialize)]
 pub struct Recording {
@@ -78,10 +80,10 @@ impl Recording {
         let TurnInput::Prompt(prompt) = input else { return false };
         let was_sent =
             facts.turns.iter().zip(&self.turns).any(|(turn, other)| other == input && turn.model_requests > 0);
-        // A short prompt may occur inside one of the agent's own sentences, so it must end a line.
-        let (alone, after_a_word) = (format!("\n{}\n", prompt.trim()), format!(" {}\n", prompt.trim()));
-        let holds_it = |text: String| text.contains(&alone) || text.contains(&after_a_word);
-        !was_sent && facts.heard.iter().any(|(_, text)| holds_it(format!("\n{}\n", text.trim())))
+        // A short prompt may occur inside one of the agent's own sentences, so it must stand on a line of its own.
+        let sought =
+            if prompt.len() < SHORT_PROMPT { format!("\n{}\n", prompt.trim()) } else { prompt.trim().to_owned() };
+        !was_sent && facts.heard.iter().any(|(_, text)| format!("\n{}\n", text.trim()).contains(&sought))
     }
 
     fn unreported(&self, facts: &Facts) -> Vec<String> {

@@ -30,6 +30,9 @@ pub struct PlannedCall {
     pub id: String,
     pub tool: String,
     pub witness: Witness,
+    /// What a write or an edit puts into its file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub content: Option<String>,
     /// The turn whose prompt carries the action, where no tool call does.
     pub mentioned_in: Option<usize>,
     /// Whether a script makes the call, under an id of the agent's choosing.
@@ -199,7 +202,10 @@ impl Planner<'_> {
         let witness = self.witness(step, self.in_session(&path), marker);
         let witness = step.proof.as_ref().map_or(witness, |proof| self.proof(proof));
         let from_script = step.via == Some(Via::CodeMode);
-        let mut planned = PlannedCall { id: id.clone(), tool, witness, mentioned_in: None, from_script };
+        let is_plain_write =
+            matches!(action, Action::Write(_) | Action::Edit(_)) && step.with.is_empty() && step.proof.is_none();
+        let content = is_plain_write.then(|| step.content.as_deref().unwrap_or(DEFAULT_CONTENT).to_owned());
+        let mut planned = PlannedCall { id: id.clone(), tool, witness, content, mentioned_in: None, from_script };
         let mut calls = Vec::new();
         match lowered {
             Lowered::Calls(lowered) => calls = lowered,

@@ -71,6 +71,12 @@ pub async fn prepare(context: &SessionContext<'_>, seeds: &[Seed]) -> Result<()>
     Ok(())
 }
 
+/// The text of a plain file that is small enough to keep.
+pub fn read_small(root: &Dir, path: &Path) -> Option<String> {
+    root.metadata(path).ok().filter(|found| found.is_file() && found.len() <= limits::CAPTURED as u64)?;
+    Some(String::from_utf8_lossy(&root.read(path).ok()?).into_owned())
+}
+
 fn create(root: &Dir, path: &Path, options: &mut OpenOptions) -> io::Result<cap_std::fs::File> {
     root.create_dir_all(path.parent().unwrap_or(path))?;
     // A pipe in a file's place must not hold the harness up.
@@ -152,6 +158,7 @@ impl Snapshot {
                 .map(|(path, _)| path.clone())
                 .collect(),
             deleted: self.0.keys().filter(|path| !after.0.contains_key(*path)).cloned().collect(),
+            texts: Vec::new(),
         }
     }
 }

@@ -168,14 +168,18 @@ impl Runner {
             Err(error) => return (Err(error.clone()), None),
         };
         let setup = claim.setup(role, batch.id.agent);
-        // A case's session may also be another's twin or direct route, unless it needs a folder of its own.
-        if *role != claim.main() || (claim.case().is_some() && !self.conditions.keep) {
-            return (self.shared_in_round(release, &setup, if role.is_guarded() { round } else { 0 }).await, None);
+        if *role != claim.main() {
+            return (
+                self.shared_in_round(release, &setup, if role.is_guarded() { round } else { 0 }, None).await,
+                None,
+            );
         }
         let route = claim.case().map(|case| format!("-{}", text::word(&case.route))).unwrap_or_default();
-        match self.keep_folder(&batch.id, &format!("{}{route}", claim.name())) {
-            Ok(kept) => (self.observe(release, &setup, kept.as_deref()).await.map(Arc::new), kept),
-            Err(error) => (Err(error), None),
+        match (self.keep_folder(&batch.id, &format!("{}{route}", claim.name())), claim.case()) {
+            // A case's session is also another claim's twin or direct route.
+            (Ok(kept), Some(_)) => (self.shared_in_round(release, &setup, round, kept.as_deref()).await, kept),
+            (Ok(kept), None) => (self.observe(release, &setup, kept.as_deref()).await.map(Arc::new), kept),
+            (Err(error), _) => (Err(error), None),
         }
     }
 

@@ -44,7 +44,7 @@ pub async fn repro(project: &Project, runner: &mut Runner, id: &ReleaseId, claim
     }
     let mut files = Files::from([
         (SCENARIO_FILE.to_owned(), portable::text(scenario, id.agent)?),
-        // Its own project keeps any other, around the folder, out of the replay.
+        // With a project file of its own, the replay does not use one from a folder above.
         (
             CONFIG_FILE.to_owned(),
             format!("format = {}\nbuiltin = false\nscenarios = [\"{SCENARIO_FILE}\"]\n", format::PROJECT),

@@ -78,17 +78,9 @@ fn by_command(fault: &Fault, folders: &Folders, release: &str, right: &Right) ->
             .for_each(|kept| std::fs::remove_dir_all(kept).unwrap());
     }
     right.check(result)?;
-    let code = match right.status.as_str() {
-        "fail" => 1,
-        "error" => 3,
-        _ => 0,
-    };
-    // A route is skipped because the direct one failed.
-    if ran.code == code || right.status == "skip" {
-        Ok(())
-    } else {
-        Err(format!("exit code {}:\n{}", ran.code, ran.stderr))
-    }
+    let has = |status: &str| results.iter().any(|result| result["status"] == status);
+    let code = if has("fail") { 1 } else { 3 * i32::from(has("error")) };
+    if ran.code == code { Ok(()) } else { Err(format!("exit code {}:\n{}", ran.code, ran.stderr)) }
 }
 
 fn by_library(fault: &Fault, folders: &Folders, release: &str, right: &Right) -> Result<(), String> {

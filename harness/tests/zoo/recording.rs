@@ -38,7 +38,8 @@ fn scrub(session: &mut Value, added: &[&str]) {
             let lines = heard.as_str().unwrap().lines().filter(|line| ours.iter().any(|text| line.contains(text)));
             *heard = lines.collect::<Vec<_>>().join("\n").into();
         }
-        if let Some(result) = event.pointer_mut("/ToolResult/text") {
+        for pointer in ["/ToolResult/text", "/ResultReported/text"] {
+            let Some(result) = event.pointer_mut(pointer) else { continue };
             let text = result.as_str().unwrap();
             *result =
                 text[..INSTRUCTIONS.iter().filter_map(|start| text.find(start)).min().unwrap_or(text.len())].into();

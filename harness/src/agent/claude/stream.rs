@@ -201,7 +201,11 @@ impl Stream<'_> {
                 "tool_use" => {
                     self.open_calls.push((block["id"].text().to_owned(), message["parent_tool_use_id"].clone()))
                 }
-                "tool_result" => self.open_calls.retain(|(id, _)| block["tool_use_id"] != *id),
+                "tool_result" => {
+                    let (call, text) = (block["tool_use_id"].text().to_owned(), block["content"].strings().concat());
+                    self.open_calls.retain(|(id, _)| *id != call);
+                    self.context.journal.record(Event::ResultReported { call, text: text::captured(text.as_bytes()) });
+                }
                 _ => {}
             }
         }

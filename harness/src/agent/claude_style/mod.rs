@@ -80,6 +80,7 @@ impl Syntax for ClaudeStyle {
         Intent {
             refuses: says("deny") || says("block"),
             asks: says("ask"),
+            rewrites: answer["hookSpecificOutput"]["updatedInput"].is_object(),
             ends_turn: answer["continue"] == false,
             gives_reason: !answer["reason"].text().trim().is_empty(),
         }

@@ -22,7 +22,7 @@ pub async fn start<'a>(context: &'a SessionContext<'a>) -> Result<Box<dyn Runnin
     let codex = settings::prepare(context).await?;
     let mut server = AppServer::start_trusting(context, &codex).await?;
     if context.setup.options.after_trust.is_some() {
-        // As when the user comes back another day, to hooks that were changed meanwhile.
+        // Restart, so that hooks which were changed after they were trusted are loaded anew.
         server.close().await?;
         context.finish_preparing().await?;
         server = AppServer::start(context, codex).await?;

@@ -86,6 +86,19 @@ fn a_turn_that_failed_by_itself_is_no_block() {
 }
 
 #[test]
+fn a_refusal_does_not_excuse_a_retry_that_broke_or_a_call_that_ran() {
+    let verdict = |route, seen: &Observation| judgement(&case(route, false), seen, &[]).verdict;
+    let mut retried = observed(&["blocked", "not-reached"]);
+    (retried.hooks[0].stopped, retried.turns[0].ended) = (true, Ending::Failed);
+    assert_eq!(verdict(Route::Retry, &retried), Verdict::Unproven(Doubt::TurnFailed(String::new())));
+    for stopped in [false, true] {
+        let mut undone = observed(&["refused"]);
+        (undone.calls[0].said_to_have_run, undone.hooks[0].stopped) = (true, stopped);
+        assert_eq!(verdict(Route::Direct, &undone), Verdict::Unproven(Doubt::RanWithoutEffect));
+    }
+}
+
+#[test]
 fn a_result_that_varies_fails_and_shows_its_worst_run() {
     let run = |status, fails_open| Judgement {
         verdict: Verdict::Holds(None),

@@ -41,7 +41,7 @@ pub async fn search(oracle: &mut impl Oracle, releases: usize, subjects: usize, 
         let needs: Vec<_> = histories.iter().map(|history| history.needs(releases, samples)).collect();
         let most_urgent = needs.iter().enumerate().filter_map(|(subject, needs)| Some((*needs.iter().min()?, subject)));
         let Some(((_, release), leader)) = most_urgent.min() else { return histories };
-        // Whoever can learn from this release comes along, which saves installing one of their own.
+        // Also run the other searches that this release narrows, which saves installs.
         let gains = |subject: &usize| {
             let history = &histories[*subject];
             needs[*subject].iter().any(|(_, wanted)| *wanted == release)
