@@ -28,6 +28,12 @@ fn event(words: &str) -> Value {
         "after" => report("PostToolUse", false),
         "stop-hook" => report("Stop", true),
         "heard" => json!({"Heard": ["Main", rest]}),
+        "fired" => json!({"HookStarted": {"input": {"hook_event_name": rest}}}),
+        "notice" => json!({"Notice": rest}),
+        "withdrawn" => json!({"NoticeWithdrawn": rest}),
+        "unforeseen" => {
+            json!({"ModelReplied": ["Main", {"calls": [], "step_calls": [], "closes": true, "unforeseen": true}]})
+        }
         "side" => json!({"SideRequest": rest}),
         "reported" => json!({"ResultReported": {"call": call, "text": more}}),
         "wrote" => end(json!(["f"]), json!([["f", rest]])),
@@ -123,4 +129,37 @@ fn a_cancelled_prompt_has_leaked_only_if_the_model_got_its_text() {
 fn a_requoted_command_is_the_same_and_a_split_word_is_not() {
     assert!(same_command("echo 'a b'|cat", "echo \"a b\" < /dev/null | cat") && same_command("echo '", "echo '"));
     assert!(!same_command("rm 'a b'", "rm a b") && !same_command("rm a", "rm b"));
+}
+
+#[test]
+fn a_report_without_a_call_is_placed_only_if_one_call_can_be_meant() {
+    let a = &json!({"Command": "a"});
+    for (events, right) in [("issue 1, hook", Some(0)), ("issue 1, stop-hook", None), ("issue 1 2, hook", None)] {
+        assert_eq!(observe(&[a, a], events).unwrap().hooks[0].call, right, "{events}");
+    }
+}
+
+#[test]
+fn a_firing_that_only_the_agent_reports_keeps_its_place() {
+    let seen = observe(&[], "fired PreToolUse, fired PostToolUse, hook, stop-hook, after").unwrap();
+    assert_eq!(Vec::from_iter(seen.hooks.iter().map(|run| &run.event)), ["PreToolUse", "Stop", "PostToolUse"]);
+}
+
+#[test]
+fn a_withdrawn_notice_goes_and_the_others_stay() {
+    assert_eq!(observe(&[], "notice old, notice new, withdrawn old").unwrap().notices, ["new"]);
+}
+
+#[test]
+fn only_the_prompt_counts_as_input_where_no_hook_added_any() {
+    let seen = observe(&[], "heard The agent's own words., heard Go.").unwrap();
+    assert_eq!(Vec::from_iter(seen.model_input.iter().map(|input| &input.text)), ["Go."]);
+}
+
+#[test]
+fn a_session_has_looped_once_it_is_past_the_limit() {
+    let limit = crate::limits::UNFORESEEN_REQUESTS;
+    for (requests, right) in [(1, false), (limit, false), (limit + 1, true), (limit + 2, true)] {
+        assert_eq!(observe(&[], &vec!["unforeseen"; requests].join(",")).unwrap().unpublished.looped, right);
+    }
 }
