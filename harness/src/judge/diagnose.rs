@@ -175,12 +175,10 @@ impl<'a> Attempt<'a> {
         let refusal = answers.iter().copied().find(|run| self.refuses(run) && !has_first_try);
         let is_command = hook.is_none_or(|hook| hook.kind == HandlerKind::Command);
         let crash = answers.iter().filter(|_| is_command).find_map(|run| self.crash(run, seen));
-        let is_json =
-            |run: &&HookRun| run.stdout.iter().all(|text| serde_json::from_str::<serde_json::Value>(text).is_ok());
         Some(match (failure, crash, refusal) {
             (Some(_), Some(crash), _) => crash,
             (Some(Failure::Unknown), ..) if answers.is_empty() => Finding::Failed { said },
-            (Some(Failure::NeedlessAllow), _, None) if answers.iter().all(is_json) => self.allowed(&answers),
+            (Some(Failure::NeedlessAllow), _, None) => self.allowed(&answers),
             (Some(_), ..) => {
                 Finding::AnswerRefused { said, advice: refusal.into_iter().chain(answers).find_map(dialect.flaw) }
             }
