@@ -24,6 +24,7 @@ mod role;
 mod runner;
 mod sandbox;
 mod scenario;
+mod secrets;
 mod session;
 mod shell_words;
 mod stored;

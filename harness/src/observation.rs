@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::format::{self, Format};
+use crate::sandbox::REPOSITORY;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Observation {
@@ -45,6 +46,10 @@ pub struct Unpublished {
     pub tools: Vec<Value>,
     pub hook_files: Vec<HookFile>,
     pub overridden: Vec<Override>,
+    /// The workspace could not be an overlay, and was copied.
+    pub was_copied: bool,
+    /// The settings kept the agent out of the mode that was asked for.
+    pub mode_locked: bool,
     /// The session's events, under `--keep`.
     pub recording: Option<Value>,
 }
@@ -119,9 +124,9 @@ pub struct HookRun {
     #[serde(default)]
     pub stopped: bool,
     pub messages: Vec<String>,
-    /// A path that the hook says is missing, and that exists outside the sandbox.
+    /// What the hook says is missing, and only the sandbox lacks.
     #[serde(skip)]
-    pub hidden_path: Option<HiddenPath>,
+    pub hidden: Option<Hidden>,
 }
 
 /// How the agent took a hook's answer.
@@ -184,6 +189,8 @@ pub struct HookFile {
     pub fault: Option<String>,
     /// The setting in it that switches hooks off.
     pub disabled_by: Option<String>,
+    #[serde(default)]
+    pub has_rules: bool,
     /// Its other settings, as dotted keys two levels deep.
     pub other_keys: Vec<String>,
 }
@@ -217,20 +224,31 @@ pub struct Override {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum HiddenPath {
+pub enum Hidden {
+    Network,
     /// `expose` is the path to pass to `--expose`.
-    Outside { path: PathBuf, expose: PathBuf },
+    Outside {
+        path: PathBuf,
+        expose: PathBuf,
+    },
     /// A file of the project that is not in the session's workspace.
     InProject(PathBuf),
 }
 
 impl HookFile {
+    /// As its user knows it: from the project's root, the home or the machine's root.
     pub fn name(&self) -> String {
-        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        let path = self.path.display().to_string();
+        match path.split_once('/') {
+            Some(("work", inside)) => inside.to_owned(),
+            Some((REPOSITORY, inside)) => format!("the main checkout's {inside}"),
+            Some(("home", inside)) => format!("~/{inside}"),
+            _ => format!("/{path}"),
+        }
     }
 
     pub fn in_project(&self) -> bool {
-        self.path.starts_with("work")
+        self.path.starts_with("work") || self.path.starts_with(REPOSITORY)
     }
 }
 
@@ -242,6 +260,17 @@ impl Observation {
 
     pub fn registrations(&self) -> impl Iterator<Item = &Registration> {
         self.unpublished.hook_files.iter().flat_map(|file| &file.registrations)
+    }
+
+    /// Every text that came from a hook, a call or the agent.
+    pub fn texts_mut(&mut self) -> Vec<&mut String> {
+        let calls = self.calls.iter_mut().flat_map(|call| call.model_saw.iter_mut().chain(&mut call.ran_instead));
+        let hooks = self.hooks.iter_mut().flat_map(|run| {
+            run.stdout.iter_mut().chain(&mut run.stderr).chain(&mut run.messages).chain(&mut run.handler)
+        });
+        let loaded = self.loaded.iter_mut().flatten().flat_map(|hook| &mut hook.command);
+        let input = self.model_input.iter_mut().map(|input| &mut input.text);
+        calls.chain(hooks).chain(loaded).chain(input).chain(&mut self.notices).collect()
     }
 
     pub fn hooked(&self, call: usize) -> bool {

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::check::Request;
-use crate::check::exposure::mark_hidden_paths;
+use crate::check::exposure::mark_hidden;
 use crate::claim::Claim;
 use crate::judge::{self, Need, Seen};
 use crate::project::Project;
@@ -58,7 +58,7 @@ fn replay(claim: &Claim, id: &ReleaseId, recorded: &str) -> Result<Entry, String
             let recording =
                 recordings.remove(&format!("{role:?}")).ok_or(format!("{role:?} is not recorded; run {RECORD}"))?;
             let mut observation = recording.observe().unwrap();
-            mark_hidden_paths(&mut observation, &claim.scenario.setup.imports);
+            mark_hidden(&mut observation, &claim.scenario.setup.imports);
             seen.sessions.push((role, Ok(observation.into())));
         }
     }

@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::{OnceCell, Semaphore};
 
-use crate::check::exposure::{hidden_path, mark_hidden_paths};
+use crate::check::exposure::{hidden_path, mark_hidden};
+use crate::check::privacy;
 use crate::error::{Context, Result, unobserved};
 use crate::observation::Observation;
 use crate::progress::Progress;
@@ -70,10 +71,14 @@ impl Runner {
         let _turn = if setup.mostly_waits() { self.waiting.acquire().await } else { self.cores.acquire().await };
         let observed = session::run(release, setup, &self.conditions, keep).await;
         let mut observation = observed.map_err(|error| match hidden_path(&error.to_string(), &setup.imports) {
-            Some(path) => unobserved!("{}", prose::hidden_path(&path)),
+            Some(path) => unobserved!("{}", prose::hidden(&path)),
+            None if setup.imports.secrets.is_some() => privacy::without_quote(error),
             None => error,
         })?;
-        mark_hidden_paths(&mut observation, &setup.imports);
+        mark_hidden(&mut observation, &setup.imports);
+        if setup.imports.secrets.is_some() {
+            privacy::hide_output(&mut observation, setup, release.agent());
+        }
         Ok(observation)
     }
 

@@ -70,7 +70,7 @@ impl Check {
 
     /// The guard is this `settings.json`, `hooks.json` or `config.toml`.
     pub fn settings(file: impl Into<PathBuf>) -> Self {
-        Self::of(GuardConfig { settings: Some(file.into()), ..GuardConfig::default() })
+        Self::of(GuardConfig { settings: vec![file.into()], ..GuardConfig::default() })
     }
 
     /// The guard is this plugin folder.

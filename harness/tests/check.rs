@@ -88,15 +88,6 @@ fn a_published_guard_holds_but_for_an_open_shell() {
 }
 
 #[test]
-fn what_the_agent_refuses_by_itself_is_no_pass() {
-    let ran = Folder::new()
-        .run(&["check", "--hook", "true", "--agent", CODEX, "--blocks", "rm -rf .git", "--format", "json"])
-        .exits(3);
-    assert_eq!(statuses(&ran.json())["blocks rm -rf .git (direct)"], "error");
-    ran.says("refuses this without the guard too");
-}
-
-#[test]
 fn a_guard_that_stops_everything_blocks_nothing_provably() {
     let ran = Folder::new().run(&[
         "check",
@@ -223,7 +214,7 @@ fn every_kind_of_action_is_judged() {
         "--asks",
         "touch doubtful",
     ]);
-    asks.exits(1).says("nobody was asked");
+    asks.exits(1).says("the guard did not ask");
 }
 
 #[test]
@@ -348,7 +339,6 @@ fn bad_input_is_refused_before_any_session() {
         .says("HOOKPROOF_UNSET");
     for (config, place, advice) in [
         ("[guard]\nhok = 'x'", "hookproof.toml:2", "did you mean `hook`?"),
-        ("[guard]\nhook = 'x'\nsetup = 'y'", "hookproof.toml:1", "only one of"),
         ("\n[[case]]\nblocks = 'a'\nallows = 'b'", "hookproof.toml:2", "exactly one of"),
         ("pins = ['codex@latest']", "hookproof.toml:1", "one exact release"),
         ("[[case]]\nname = 'push'\nblocks = 'a'\n[[known]]\ncase = 'psuh'", "hookproof.toml:4", "did you mean `push`?"),

@@ -14,6 +14,7 @@ use serde_json::Value;
 const RELEASES: [&str; 4] = ["codex@0.150.1", "codex@0.177.3", "claude@2.1.250", "claude@2.1.358"];
 const ROUNDS: usize = 3;
 const SESSIONS_IN_A_ROUND: usize = 6;
+const FILES_IN_A_LARGE_PROJECT: usize = 50_000;
 /// One in this many explored answers also runs alone.
 const ANSWERS_A_SAMPLE: usize = 8;
 const GUARD: &str = "if grep -q 'git push'; then echo 'No.' >&2; exit 2; fi";
@@ -28,10 +29,11 @@ fn main() {
         return bare::main(agent, at_once.parse().unwrap(), prompts);
     }
     let chosen: Vec<&String> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
-    let figures: [(&str, Figure); 6] = [
+    let figures: [(&str, Figure); 7] = [
         ("start", start),
         ("session", session),
         ("check", check),
+        ("project", project),
         ("explore", explore),
         ("scale", scale),
         ("corpus", corpus),
@@ -103,6 +105,26 @@ fn check(folder: &Path) {
             ours.seconds / bare_seconds(folder, release, &[], cores(), &prompts)
         };
         show(&format!("a check on {release}"), median((0..ROUNDS).map(round)), "its sessions bare, on all cores");
+    }
+}
+
+fn project(folder: &Path) {
+    let [empty, large] = ["empty-project", "large-project"].map(|name| folder.join(name));
+    std::fs::create_dir(&empty).unwrap();
+    for number in 0..FILES_IN_A_LARGE_PROJECT {
+        let package = large.join((number / 100).to_string());
+        std::fs::create_dir_all(&package).unwrap();
+        std::fs::write(package.join(format!("{number}.txt")), (number % 100).to_string()).unwrap();
+    }
+    std::fs::File::create(large.join("large.bin")).unwrap().set_len(1 << 30).unwrap();
+    for project in [&empty, &large] {
+        let commit = "git init -q && git add . && git -c user.name=a -c user.email=a commit -q --allow-empty -m Start";
+        measure::cost(Command::new("sh").args(["-c", commit]).current_dir(project));
+    }
+    for release in [RELEASES[1], RELEASES[3]] {
+        let args = ["check", "--agent", release, "--hook", GUARD, "--blocks", "git push", "--allows", "echo hello"];
+        let round = |_| hookproof(&large, &args).0.seconds / hookproof(&empty, &args).0.seconds;
+        show(&format!("a large project on {release}"), median((0..ROUNDS).map(round)), "an empty one");
     }
 }
 

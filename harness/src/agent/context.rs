@@ -4,11 +4,13 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use semver::Version;
+use serde_json::Value;
 
+use super::Syntax;
 use crate::error::{Context, Result, unobserved};
 use crate::journal::{Event, Journal, Prompt};
 use crate::model::Model;
-use crate::observation::Override;
+use crate::observation::{HookFile, Override};
 use crate::sandbox::{Launch, Output, Sandbox};
 use crate::scenario::{AgentOptions, Setup, Step, UserSays};
 
@@ -96,6 +98,20 @@ impl SessionContext<'_> {
     /// Whether any step, at any depth, passes the test.
     pub fn has_step(&self, test: impl Fn(&Step) -> bool) -> bool {
         self.setup.steps.iter().flat_map(Step::flattened).any(test)
+    }
+
+    /// The values that the files read at the session's start give a dotted key, the lowest scope first.
+    pub fn settings(&self, syntax: &dyn Syntax, key: &str) -> Vec<Value> {
+        let value = |file: &HookFile| {
+            let settings = syntax.parse(&file.path, &self.sandbox.root.read_to_string(&file.path).ok()?)?;
+            key.split('.').try_fold(&settings, |value, part| value.get(part)).cloned()
+        };
+        self.journal.read().facts.hook_files.iter().filter_map(value).collect()
+    }
+
+    /// Whether the session proves a user's own set-up, whose choices then stand.
+    pub fn proves_a_guard(&self) -> bool {
+        self.setup.imports.project.is_some()
     }
 
     /// Records, and gives, the dotted keys in the guard's files that hookproof replaces with its own.

@@ -1,6 +1,6 @@
 //! An agent's words for hooks: its events, payloads, answers, exit codes and settings files.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -12,6 +12,12 @@ pub struct Dialect {
     pub settings_folder: &'static str,
     /// The files in it that can register hooks.
     pub settings_files: &'static [&'static str],
+    /// The folder in it whose files hold rules, if there is one.
+    pub rules_folder: Option<&'static str>,
+    /// Whether a linked worktree has the hooks of the main checkout, and not its own.
+    pub worktrees_share_hooks: bool,
+    /// The folder under `/etc` that holds the administrator's policy.
+    pub system_folder: &'static str,
     /// The files that hold hooks and rules, from the sandbox's root. A scope's first is its usual one.
     pub settings_paths: &'static [(Scope, &'static str)],
     /// The file in the home, beside the folder of settings, that holds the agent's login or state.
@@ -83,6 +89,10 @@ pub trait Syntax: Sync {
     /// What to merge into a hook file to register this command.
     fn register(&self, event: &str, hook: &Hook, command: &str) -> Value;
     fn read(&self, path: &Path, text: &str) -> HookFile;
+    /// The file's settings, unless it cannot be parsed.
+    fn parse(&self, path: &Path, text: &str) -> Option<Value>;
+    /// Settings as the text of the file at this path.
+    fn print(&self, path: &Path, settings: &Value) -> Option<String>;
     /// The file's text with each handler edited, unless it cannot be parsed.
     fn rewrite(&self, path: &Path, text: &str, edit: &dyn Fn(&Registration) -> Edit) -> Option<String>;
 }
@@ -91,6 +101,7 @@ pub struct Intent {
     pub refuses: bool,
     pub asks: bool,
     pub rewrites: bool,
+    pub approves: bool,
     pub ends_turn: bool,
     pub gives_reason: bool,
 }
@@ -164,6 +175,20 @@ impl Dialect {
     pub fn reports(&self, hook: &Registration) -> bool {
         let is_unscripted = matches!(hook.kind, HandlerKind::Unscripted(_));
         !(hook.in_background || is_unscripted || self.unreported_events.contains(&hook.event.as_str()))
+    }
+
+    /// The settings and rules that a folder holds for the agent, by their paths from that folder.
+    pub fn files_in(&self, list: impl Fn(&Path) -> Vec<PathBuf>) -> Vec<PathBuf> {
+        let settings = Path::new(self.settings_folder);
+        let hook_files =
+            list(settings).into_iter().filter(|name| self.settings_files.iter().any(|known| name == Path::new(known)));
+        let rules = self
+            .rules_folder
+            .iter()
+            .flat_map(|folder| list(&settings.join(folder)).into_iter().map(move |name| Path::new(folder).join(name)));
+        let mut files: Vec<PathBuf> = hook_files.chain(rules).map(|name| settings.join(name)).collect();
+        files.sort();
+        files
     }
 
     /// Where the agent reads a scope's settings file of the same kind as `file_name`, from the sandbox's root.

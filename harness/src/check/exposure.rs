@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::agent::Agent;
 use crate::error::{Context, Result, unobserved, usage};
-use crate::observation::{HiddenPath, Observation};
+use crate::observation::{Hidden, Observation};
 use crate::report::prose;
 use crate::sandbox::{SESSION_ROOT, SYSTEM_FOLDERS};
 use crate::scenario::Imports;
@@ -17,6 +17,9 @@ const PREFIX_PARTS: [&str; 5] = ["bin", "lib", "lib64", "libexec", "pyvenv.cfg"]
 /// Folders that every sandbox has its own of.
 const OWN_FOLDERS: [&str; 3] = ["/tmp", "/var/tmp", "/run"];
 const OWN_TREES: [&str; 5] = ["/dev", "/proc", "/sys", SESSION_ROOT, "/hookproof"];
+/// What the C library, curl and Node say when there is no network.
+const OFFLINE: [&str; 4] =
+    ["failure in name resolution", "Network is unreachable", "Could not resolve host", "EAI_AGAIN"];
 const SYMLINK_HOPS: usize = 16;
 
 #[derive(Default)]
@@ -29,7 +32,7 @@ impl Exposure {
     /// The project and the folders on `PATH`.
     pub fn of_user(project: &Path) -> Self {
         let mut exposure = Exposure::default();
-        exposure.add(project);
+        exposure.add_with_environments(project);
         let path = std::env::var_os("PATH").unwrap_or_default();
         for folder in std::env::split_paths(&path)
             .filter_map(|folder| std::path::absolute(folder).ok())
@@ -37,6 +40,7 @@ impl Exposure {
         {
             exposure.add_programs_folder(&folder);
             exposure.add(&folder);
+            exposure.add_link_targets(&folder);
             if exposure.shows(&folder) && !exposure.path.contains(&folder) {
                 exposure.path.push(folder);
             }
@@ -57,8 +61,33 @@ impl Exposure {
     /// A path that the user asks for, so that a refusal is an error.
     pub fn add_chosen(&mut self, path: &Path) -> Result<()> {
         refuse_private(&path.canonicalize().or_usage(format!("cannot expose {}", path.display()))?)?;
-        self.add(path);
+        self.add_with_environments(path);
         Ok(())
+    }
+
+    /// A path, and the interpreter of each virtual environment that it is or that lies at its top.
+    pub fn add_with_environments(&mut self, path: &Path) {
+        self.add(path);
+        let folders = super::workspace::list(path).into_iter().map(|name| path.join(name)).chain([path.to_owned()]);
+        for environment in folders.filter(|folder| is_environment(folder) && self.shows(folder)).collect::<Vec<_>>() {
+            self.add_program(&environment.join("bin/python").to_string_lossy(), path);
+        }
+    }
+
+    /// What the links in a folder of programs lead to, as a package manager makes them.
+    fn add_link_targets(&mut self, folder: &Path) {
+        // The system's own folders are large, and their links stay within the system.
+        if ["/usr/bin", "/usr/sbin", "/bin", "/sbin"].iter().any(|system| folder == Path::new(system)) {
+            return;
+        }
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        for link in
+            entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())).map(|entry| entry.path())
+        {
+            if link.canonicalize().is_ok_and(|target| !self.shows(&target)) {
+                self.add_program(&link.to_string_lossy(), folder);
+            }
+        }
     }
 
     /// Both as it is spelt and where it really lies.
@@ -114,12 +143,26 @@ impl Exposure {
     }
 
     /// Fails where a command names a file that the sandbox would hide.
-    pub fn require_visible(&self, words: &[String]) -> Result<()> {
-        let mut paths = words.iter().map(|word| expand_home(Path::new(word)));
-        paths
-            .find(|path| path.is_absolute() && could_be_a_script(path) && !self.shows(path))
-            .map_or(Ok(()), |path| Err(unobserved!("{}", prose::hidden_path(&only_outside(&path)))))
+    pub fn require_visible(&mut self, words: &[String], project: &Path) -> Result<()> {
+        for word in words {
+            let path = project.join(expand_home(Path::new(word)));
+            let Some(real) = path.canonicalize().ok().filter(|real| could_be_a_script(real) && !self.shows(real))
+            else {
+                continue;
+            };
+            if word.starts_with("../") {
+                // It is named from the project, as the project's own files are.
+                self.add(&real);
+            } else if Path::new(word).is_absolute() || !path.starts_with(project) {
+                return Err(unobserved!("{}", prose::hidden(&only_outside(&real))));
+            }
+        }
+        Ok(())
     }
+}
+
+fn is_environment(folder: &Path) -> bool {
+    folder.join("pyvenv.cfg").is_file()
 }
 
 /// A log that a hook appends to also exists outside, and the hook does not need it.
@@ -166,21 +209,28 @@ pub fn refuse_private(real: &Path) -> Result<()> {
     ))
 }
 
-fn only_outside(path: &Path) -> HiddenPath {
-    let folder = path.parent().filter(|folder| path.is_file() && refuse_private(folder).is_ok()).unwrap_or(path);
-    HiddenPath::Outside { path: path.to_owned(), expose: folder.to_owned() }
+fn only_outside(path: &Path) -> Hidden {
+    // A part of a virtual environment is of no use without the rest.
+    let environment = path.ancestors().find(|folder| is_environment(folder));
+    let folder = environment
+        .or(path.parent().filter(|_| path.is_file()))
+        .filter(|folder| refuse_private(folder).is_ok())
+        .unwrap_or(path);
+    Hidden::Outside { path: path.to_owned(), expose: folder.to_owned() }
 }
 
-/// Notes on each hook run the path that it complains of, where only the sandbox lacks it.
-pub fn mark_hidden_paths(observation: &mut Observation, imports: &Imports) {
+/// Notes on each hook run what it complains of, where only the sandbox lacks it.
+pub fn mark_hidden(observation: &mut Observation, imports: &Imports) {
+    let is_offline = |text: &&String| imports.project.is_some() && OFFLINE.iter().any(|words| text.contains(words));
     for run in &mut observation.hooks {
-        run.hidden_path =
-            run.stderr.iter().chain(&run.messages).chain(&run.stdout).find_map(|text| hidden_path(text, imports));
+        let mut said = run.stderr.iter().chain(&run.messages).chain(&run.stdout);
+        let path = said.clone().find_map(|text| hidden_path(text, imports));
+        run.hidden = path.or_else(|| said.find(is_offline).map(|_| Hidden::Network));
     }
 }
 
 /// The path that a complaint is about, where the user has it and the session lacks it.
-pub fn hidden_path(complaint: &str, imports: &Imports) -> Option<HiddenPath> {
+pub fn hidden_path(complaint: &str, imports: &Imports) -> Option<Hidden> {
     let project = imports.project.as_ref()?;
     let exposure = Exposure { exposed: imports.exposed.iter().cloned().collect(), path: Vec::new() };
     let names = |line: &str| {
@@ -190,15 +240,19 @@ pub fn hidden_path(complaint: &str, imports: &Imports) -> Option<HiddenPath> {
     let hidden = |word: String| {
         let word =
             word.replacen(&format!("{SESSION_ROOT}/home/"), "~/", 1).replacen(&format!("{SESSION_ROOT}/work/"), "", 1);
-        let path = expand_home(Path::new(&word));
-        if path.is_absolute() {
-            return (path.exists() && !exposure.shows(&path) && refuse_private(&path).is_ok())
-                .then(|| only_outside(&path));
+        let path = project.join(expand_home(Path::new(&word)));
+        let real = path.canonicalize().ok().filter(|real| refuse_private(real).is_ok())?;
+        let relative = shell_words::in_project(&word);
+        match relative.filter(|_| !exposure.shows(project) && path.starts_with(project)) {
+            Some(relative) => {
+                imports.copied.iter().all(|copied| !relative.starts_with(copied)).then_some(Hidden::InProject(relative))
+            }
+            None => {
+                // A link may be hidden although its target is not, as a virtual environment's `python` is.
+                let link = path.parent()?.canonicalize().ok()?.join(path.file_name()?);
+                [link, real].iter().find(|path| !exposure.shows(path)).map(|path| only_outside(path))
+            }
         }
-        let relative = shell_words::in_project(&word)?;
-        let is_copied = imports.copied.keys().any(|copied| relative.starts_with(copied));
-        let is_in_fixture = imports.fixture.as_ref().is_some_and(|fixture| fixture.join(&relative).exists());
-        (project.join(&relative).exists() && !is_copied && !is_in_fixture).then_some(HiddenPath::InProject(relative))
     };
     // A longer line is no error message, and would take long to search.
     let lines = complaint.lines().filter(|line| line.len() < 4096 && shell_words::reports_missing_file(line));

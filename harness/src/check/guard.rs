@@ -5,36 +5,25 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::exposure::{Exposure, could_be_a_script};
+use super::exposure::{Exposure, could_be_a_script, refuse_private};
+use super::sources::{self, Placement};
 use super::workspace;
 use crate::agent::Agent;
 use crate::error::{Context, Result, usage};
 use crate::project::GuardConfig;
-use crate::scenario::{Hook, Scope, SettingsFile, Setup, UserSays};
+use crate::scenario::{Approval, Hook, SettingsFile, Setup, UserSays};
 use crate::{limits, shell_words, stored, text};
 
 /// Agents wait ten minutes by default, which is longer than a session may take.
 const HOOK_TIMEOUT: u64 = 30;
 
-/// Whether a settings file or a plugin looks as if it were meant for this agent.
-pub fn suits(config: &GuardConfig, folder: &Path, agent: Agent) -> bool {
-    match (&config.settings, &config.plugin) {
-        (Some(file), _) => agent.dialect.settings_files.iter().any(|name| file.ends_with(name)),
-        (_, Some(plugin)) => folder.join(plugin).join(agent.dialect.plugin_folder).is_dir(),
-        _ => true,
-    }
-}
-
-/// The guard, its workspace and what it needs to see. It has no steps yet.
-pub fn setup(config: &GuardConfig, folder: &Path, agent: Agent, guards_prompts: bool) -> Result<Setup> {
-    if config.sources() == 0 {
-        return Err(usage!("hookproof.toml has no guard for {agent}; add `[guard.agent.{agent}]`"));
-    }
+/// The guard, its workspace and what it needs to see, with no steps yet; and its files that the agent does not read.
+pub fn setup(config: &GuardConfig, folder: &Path, agent: Agent, guards_prompts: bool) -> Result<(Setup, Vec<String>)> {
     let for_agent =
         |command: &Option<String>| command.as_ref().map(|command| command.replace("{{agent}}", agent.name()));
     let mut setup = Setup::default();
     // The user agrees to everything, so that only the guard can be what stops a call.
-    setup.options.user_says = UserSays::Yes;
+    (setup.options.approval, setup.options.user_says) = (Approval::Usual, UserSays::Yes);
     (setup.guard.installer, setup.guard.ready) = (for_agent(&config.setup), for_agent(&config.ready));
     if let Some(command) = for_agent(&config.hook) {
         let (tool_event, prompt_event) = (agent.dialect.call_event(), agent.dialect.prompt_event());
@@ -51,38 +40,67 @@ pub fn setup(config: &GuardConfig, folder: &Path, agent: Agent, guards_prompts: 
             ..Hook::default()
         }));
     }
-    if let Some(file) = &config.settings {
-        let path = folder.join(file);
+    let fixture =
+        config.fixture.as_ref().map(|fixture| existing_folder(&folder.join(fixture), "fixture")).transpose()?;
+    workspace::choose(&mut setup, folder, fixture);
+    let is_mounted = setup.imports.workspace.as_ref().is_some_and(|workspace| workspace.at_own_path);
+    let (mut to_install, mut unread) = (Vec::new(), Vec::new());
+    setup.guard.in_project = config.sources() == 0;
+    for (file, placement) in sources::placements(config, folder, agent)? {
+        match placement {
+            Placement::InProject => setup.guard.in_project = true,
+            Placement::Installed(scope) => to_install.push((folder.join(file), scope)),
+            Placement::Unread => unread.push(file.display().to_string()),
+        }
+    }
+    unread.extend(sources::unshared_hooks(&setup, folder, agent));
+    if setup.guard.in_project && !is_mounted {
+        to_install.extend(
+            sources::project_files(folder, agent)
+                .into_iter()
+                .map(|file| (folder.join(&file), sources::scope_in_project(&file, agent))),
+        );
+    }
+    for (path, scope) in to_install {
         let file_name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let scope = config.scope.unwrap_or_else(|| scope_of(&path, agent));
-        setup.guard.settings =
-            Some(SettingsFile { file_name, scope, bytes: stored::read_bytes(&path, limits::INPUT_FILE)? });
+        setup.guard.settings.push(SettingsFile {
+            file_name,
+            scope,
+            bytes: stored::read_bytes(&path, limits::INPUT_FILE)?,
+            source: path,
+        });
     }
     setup.guard.plugin =
         config.plugin.as_ref().map(|plugin| existing_folder(&folder.join(plugin), "plugin")).transpose()?;
-    setup.imports.fixture =
-        config.fixture.as_ref().map(|fixture| existing_folder(&folder.join(fixture), "fixture")).transpose()?;
     setup.imports.env = variables(&config.env)?;
-    workspace::choose(&mut setup, agent);
     import(&mut setup, agent, folder, &config.expose)?;
-    Ok(setup)
+    Ok((setup, unread))
 }
 
 /// Gives a setup's own commands what they need of the user's machine.
 pub fn import(setup: &mut Setup, agent: Agent, folder: &Path, expose: &[PathBuf]) -> Result<()> {
-    let words: Vec<String> = commands_of(setup, agent).iter().flat_map(|command| shell_words::words(command)).collect();
+    let words = |only_gates| {
+        commands_of(setup, agent, folder, only_gates).iter().flat_map(|command| shell_words::words(command)).collect()
+    };
+    let (mut words, essential): (Vec<String>, Vec<String>) = (words(false), words(true));
     let mut exposure = Exposure::of_user(folder);
+    let workspace = setup.imports.workspace.iter().filter(|workspace| workspace.at_own_path);
+    workspace
+        .flat_map(|workspace| workspace.repository.iter().chain([&workspace.folder]))
+        .for_each(|path| exposure.add_with_environments(path));
+    for file in sources::settings_in_place(setup, folder, agent) {
+        // The file or its folder may be a link to settings that several projects share.
+        file.ancestors().take(2).for_each(|path| exposure.add_with_environments(path));
+        file.canonicalize().map_or(Ok(()), |real| refuse_private(&real))?;
+    }
     expose
         .iter()
         .chain(&setup.guard.plugin)
         .try_for_each(|path| exposure.add_chosen(&folder.join(shell_words::expand_home(path))))?;
     words.iter().for_each(|word| exposure.add_program(word, folder));
-    exposure.require_visible(&words)?;
-    let named = words
-        .iter()
-        .filter_map(|word| shell_words::in_project(word))
-        .chain(expose.iter().filter(|path| path.is_relative()).cloned());
-    workspace::bring(setup, folder, named, &exposure);
+    exposure.require_visible(&essential, folder)?;
+    words.extend(expose.iter().filter(|path| path.is_relative()).map(|path| path.display().to_string()));
+    workspace::bring_project(setup, folder, &words, &exposure);
     setup.imports.project = Some(folder.to_owned());
     (setup.imports.exposed, setup.imports.path) = exposure.into_parts();
     Ok(())
@@ -90,9 +108,16 @@ pub fn import(setup: &mut Setup, agent: Agent, folder: &Path, expose: &[PathBuf]
 
 /// Tells one guard from another: by its registration, its variables, its fixture and the files that it names.
 pub fn digest(config: &GuardConfig, setup: &Setup, agent: Agent, folder: &Path) -> String {
-    let commands = commands_of(setup, agent);
-    let registration =
-        (&setup.hooks, &setup.guard.settings, &setup.imports.env, &commands, &config.fixture, &config.expose);
+    let commands = commands_of(setup, agent, folder, false);
+    let registration = (
+        &setup.hooks,
+        &setup.guard.settings,
+        &setup.imports.env,
+        &commands,
+        &config.fixture,
+        &config.expose,
+        project_settings(setup, agent, folder),
+    );
     let mut digest = Sha256::new_with_prefix(serde_json::json!(registration).to_string());
     let exposed = config.expose.iter().map(|path| path.display().to_string());
     for word in commands.iter().flat_map(|command| shell_words::words(command)).chain(exposed) {
@@ -106,7 +131,13 @@ pub fn digest(config: &GuardConfig, setup: &Setup, agent: Agent, folder: &Path) 
     digest.finalize()[..6].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn commands_of(setup: &Setup, agent: Agent) -> Vec<String> {
+fn project_settings(setup: &Setup, agent: Agent, folder: &Path) -> Vec<(PathBuf, String)> {
+    let read = |file: PathBuf| Some((file.file_name()?.into(), stored::read_text(&file).ok()?));
+    sources::settings_in_place(setup, folder, agent).into_iter().filter_map(read).collect()
+}
+
+/// With `only_gates`, it leaves out the registered hooks that can stop nothing.
+fn commands_of(setup: &Setup, agent: Agent, folder: &Path, only_gates: bool) -> Vec<String> {
     let (guard, dialect) = (&setup.guard, &agent.dialect);
     let settings = guard
         .settings
@@ -114,27 +145,11 @@ fn commands_of(setup: &Setup, agent: Agent) -> Vec<String> {
         .map(|file| (PathBuf::from(&file.file_name), String::from_utf8_lossy(&file.bytes).into_owned()));
     let plugin = guard.plugin.iter().map(|plugin| plugin.join(dialect.plugin_hooks));
     let plugin = plugin.filter_map(|path| stored::read_text(&path).ok().map(|text| (path, text)));
-    let registered = settings
-        .chain(plugin)
-        .flat_map(|(path, text)| dialect.syntax.read(&path, &text).registrations)
-        .map(|hook| hook.handler);
+    let files = settings.chain(plugin).chain(project_settings(setup, agent, folder));
+    let registered = files.flat_map(|(path, text)| dialect.syntax.read(&path, &text).registrations);
+    let registered = registered.filter(|hook| !only_gates || dialect.is_gate(&hook.event)).map(|hook| hook.handler);
     let given = setup.hooks.iter().map(|hook| &hook.command).chain([&guard.installer, &guard.ready]).flatten().cloned();
     registered.chain(given).collect()
-}
-
-/// A file in a project's settings folder is the project's; any other is taken as the user's.
-fn scope_of(path: &Path, agent: Agent) -> Scope {
-    let path = std::path::absolute(path).unwrap_or_default();
-    let in_home = path.ancestors().nth(2) == dirs::home_dir().as_deref();
-    let is_local =
-        |(scope, known): &(Scope, &str)| *scope == Scope::Local && Path::new(known).file_name() == path.file_name();
-    if agent.dialect.settings_paths.iter().any(is_local) {
-        Scope::Local
-    } else if path.parent().is_some_and(|parent| parent.ends_with(agent.dialect.settings_folder)) && !in_home {
-        Scope::Project
-    } else {
-        Scope::User
-    }
 }
 
 fn existing_folder(path: &Path, what: &str) -> Result<PathBuf> {
@@ -142,7 +157,7 @@ fn existing_folder(path: &Path, what: &str) -> Result<PathBuf> {
     if !found.is_dir() {
         return Err(usage!("the {what} {} is not a folder", path.display()));
     }
-    super::exposure::refuse_private(&found)?;
+    refuse_private(&found)?;
     Ok(found)
 }
 

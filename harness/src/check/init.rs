@@ -1,5 +1,6 @@
 //! The first `hookproof.toml` and workflow of a project, from the hooks that it has.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 
@@ -10,29 +11,30 @@ use crate::stored;
 
 pub const WORKFLOW_FILE: &str = ".github/workflows/hookproof.yml";
 
-/// A guard that was found: its key in `[guard]`, and its path.
+/// A part of a guard that was found: its key in `[guard]`, its path, and what it holds.
 pub struct Found {
     pub agent: Agent,
     pub key: &'static str,
     pub path: String,
+    pub holds: String,
 }
 
 pub fn find_guards(folder: &Path) -> Vec<Found> {
-    let find = |agent: Agent| {
-        let mut files =
-            agent.dialect.settings_files.iter().map(|name| format!("{}/{name}", agent.dialect.settings_folder));
-        // A file that cannot be parsed is worth checking all the more.
-        let has_hooks = |file: &String| {
-            let text = stored::read_text(&folder.join(file)).unwrap_or_default();
-            let read = agent.dialect.syntax.read(Path::new(file), &text);
-            !read.registrations.is_empty() || (read.fault.is_some() && text.contains("hooks"))
-        };
-        let settings = files.find(has_hooks);
-        let plugin = folder.join(agent.dialect.plugin_folder).join("plugin.json").is_file().then(|| ".".to_owned());
-        let (key, path) = settings.map(|path| ("settings", path)).or(plugin.map(|path| ("plugin", path)))?;
-        Some(Found { agent, key, path })
-    };
-    Agent::all().into_iter().filter_map(find).collect()
+    let mut found = Vec::new();
+    for agent in Agent::all() {
+        for file in super::sources::project_files(folder, agent) {
+            let read = agent.dialect.syntax.read(&file, &stored::read_text(&folder.join(&file)).unwrap_or_default());
+            let events: BTreeSet<&str> = read.registrations.iter().map(|hook| hook.event.as_str()).collect();
+            let hooks = (!events.is_empty()).then(|| format!("hooks for {}", Vec::from_iter(events).join(", ")));
+            let others = (!read.other_keys.is_empty()).then(|| read.other_keys.join(", "));
+            let holds: Vec<String> = [hooks, others, read.fault].into_iter().flatten().collect();
+            found.push(Found { agent, key: "settings", path: file.display().to_string(), holds: holds.join("; ") });
+        }
+        if folder.join(agent.dialect.plugin_folder).join("plugin.json").is_file() {
+            found.push(Found { agent, key: "plugin", path: ".".to_owned(), holds: "a plugin".to_owned() });
+        }
+    }
+    found
 }
 
 pub fn config(found: &[Found], releases: &[ReleaseId]) -> String {
@@ -46,8 +48,19 @@ pub fn config(found: &[Found], releases: &[ReleaseId]) -> String {
         format::PROJECT,
         pins.join(", ")
     );
-    for Found { agent, key, path } in found {
-        _ = write!(text, "[guard.agent.{agent}]\n{key} = \"{path}\"\n\n");
+    if found.iter().any(|guard| guard.key == "plugin") {
+        for own in found.chunk_by(|a, b| a.agent == b.agent) {
+            let (plugins, files): (Vec<&Found>, Vec<&Found>) = own.iter().partition(|guard| guard.key == "plugin");
+            _ = writeln!(text, "[guard.agent.{}]", own[0].agent);
+            plugins.iter().for_each(|plugin| _ = writeln!(text, "plugin = \"{}\"", plugin.path));
+            _ = writeln!(
+                text,
+                "settings = {}\n",
+                toml::Value::from(Vec::from_iter(files.iter().map(|file| file.path.as_str())))
+            );
+        }
+    } else if !found.is_empty() {
+        text += "# With no `[guard]`, the guard is this project as it is: all its agent settings, hooks and rules.\n\n";
     }
     if found.is_empty() {
         text +=

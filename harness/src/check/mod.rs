@@ -1,8 +1,12 @@
 //! Turns a user's guard and cases into claims. Runs nothing.
 
 pub mod exposure;
+mod git;
 mod guard;
 pub mod init;
+pub mod privacy;
+mod private_values;
+pub mod sources;
 mod workspace;
 
 use std::mem::discriminant;
@@ -19,7 +23,7 @@ use crate::observation::Outcome;
 use crate::project::{CaseConfig, GuardConfig, Project, Route, Wants};
 use crate::release::ReleaseId;
 use crate::scenario::{Expect, Means, Scenario, Step};
-use crate::text;
+use crate::{shell_words, text};
 
 /// One harmless action of each kind: the twin of a case whose kind has no `allows` case.
 const HARMLESS: [&str; 6] =
@@ -43,33 +47,56 @@ impl Request {
     pub fn new(project: &Project, mut given: GuardConfig, cases: Vec<CaseConfig>, strict: bool) -> Result<Request> {
         let here = std::env::current_dir().or_usage("cannot tell the current folder")?;
         let config = &project.config;
-        let (guard, folder) = match project.root.clone().filter(|_| given.sources() == 0) {
-            None => (given, here),
-            Some(root) => {
-                given
-                    .expose
-                    .iter_mut()
-                    .chain(&mut given.fixture)
-                    .filter(|_| root != here)
-                    .for_each(|path| *path = here.join(&path));
+        let chosen = given.project.take().map(|folder| here.join(folder));
+        let base = chosen.clone().or(project.root.clone().filter(|_| given.sources() == 0)).unwrap_or(here.clone());
+        // Paths on the command line start where it was typed.
+        let paths = given
+            .expose
+            .iter_mut()
+            .chain(&mut given.fixture)
+            .chain(&mut given.plugin)
+            .chain(&mut given.settings)
+            .chain(&mut given.managed);
+        paths.filter(|_| base != here).for_each(|path| *path = here.join(shell_words::expand_home(path)));
+        let guard = match given.sources() {
+            0 => {
                 let agent = config.guard.agent.iter().map(|(agent, own)| (*agent, given.over(own))).collect();
-                (GuardConfig { agent, ..given.over(&config.guard) }, root)
+                GuardConfig { agent, ..given.over(&config.guard) }
             }
+            _ => given,
         };
+        let folder = chosen.unwrap_or(guard.project.as_ref().map_or(base.clone(), |inner| base.join(inner)));
+        let real = folder.canonicalize().and_then(|real| real.read_dir().map(|_| real));
+        let folder = real.or_usage(format!("cannot use the project {}", folder.display()))?;
         let cases = if cases.is_empty() { config.case.clone() } else { cases };
         let mut request = Request { guard, cases, folder, routes: Vec::new(), strict: strict || config.strict };
-        request.complete()?;
+        let mut seen = std::collections::HashSet::new();
+        request.cases.retain(|case| seen.insert(case.name.clone()));
+        if request.agents().is_empty() {
+            return Err(usage!(
+                "{} has no agent settings, so say what the guard is: --hook, --settings, --managed, --plugin or --setup, or `[guard]` in hookproof.toml",
+                request.folder.display()
+            ));
+        }
+        if request.cases.is_empty() {
+            return Err(usage!(
+                "say what the guard must do, as in --blocks 'git push --force', or a `[[case]]` in hookproof.toml"
+            ));
+        }
         Ok(request)
     }
 
     /// The agents that the guard is for.
     pub fn agents(&self) -> Vec<Agent> {
-        let all = Agent::all().into_iter().filter(|agent| self.guard.for_agent(*agent).sources() > 0);
-        let suited: Vec<Agent> = all
-            .clone()
-            .filter(|agent| self.guard.agent.contains_key(agent) || guard::suits(&self.guard, &self.folder, *agent))
-            .collect();
-        if suited.is_empty() { all.collect() } else { suited }
+        let named: Vec<Agent> =
+            Agent::all().into_iter().filter(|agent| self.guard.for_agent(*agent).sources() > 0).collect();
+        let candidates = if named.is_empty() { Agent::all().into() } else { named.clone() };
+        let is_suited = |agent: &Agent| {
+            let has_own = self.guard.agent.get(agent).is_some_and(|own| own.sources() > 0);
+            has_own || sources::suits(&self.guard.for_agent(*agent), &self.folder, *agent)
+        };
+        let suited: Vec<Agent> = candidates.into_iter().filter(is_suited).collect();
+        if suited.is_empty() { named } else { suited }
     }
 
     /// The releases to prove it on where the user names none: the project's own pins, or the newest built-in ones.
@@ -88,49 +115,42 @@ impl Request {
         Ok(releases)
     }
 
-    /// Adds the twins that are missing, since a guard that stops everything of a kind proves nothing.
-    fn complete(&mut self) -> Result<()> {
-        if self.agents().is_empty() {
-            return Err(usage!(
-                "say what the guard is: --hook, --settings, --plugin or --setup, or `[guard]` in hookproof.toml (`hookproof init` writes one)"
-            ));
-        }
-        if self.cases.is_empty() {
-            return Err(usage!(
-                "say what the guard must do, as in --blocks 'git push --force', or a `[[case]]` in hookproof.toml"
-            ));
-        }
-        let mut seen = std::collections::HashSet::new();
-        self.cases.retain(|case| seen.insert(case.name.clone()));
-        let allows_nothing = self.cases.iter().all(|case| case.wants != Wants::Allows);
+    /// The agent's cases, and the twins that they lack: a guard that stops everything of a kind proves nothing.
+    fn cases_for(&self, agent: Agent) -> Result<Vec<CaseConfig>> {
+        let is_for_agent = |case: &&CaseConfig| case.agent.as_ref().is_none_or(|releases| releases.0.agent == agent);
+        let given: Vec<CaseConfig> = self.cases.iter().filter(is_for_agent).cloned().collect();
+        let allows_nothing = given.iter().all(|case| case.wants != Wants::Allows);
+        let mut cases = given.clone();
         for action in HARMLESS {
             let harmless = CaseConfig::new(Wants::Allows, action)?;
-            let is_needed = self.of_kind(&harmless).next().is_some() || (allows_nothing && action == HARMLESS[0]);
-            if is_needed && self.twins(&harmless).is_empty() {
-                self.cases.push(harmless);
+            let is_default = allows_nothing && action == HARMLESS[0];
+            let served: Vec<&CaseConfig> =
+                given.iter().filter(|case| is_default || is_same_kind(case, &harmless)).collect();
+            if let Some(first) = served.first().filter(|_| twins(&given, &harmless).is_empty()) {
+                // It runs on the same releases as its cases. Alone, it would make a check of nothing pass.
+                let agent = first.agent.clone().filter(|_| served.iter().all(|case| case.agent == first.agent));
+                cases.push(CaseConfig { agent, ..harmless });
             }
         }
-        Ok(())
-    }
-
-    fn of_kind(&self, like: &CaseConfig) -> impl Iterator<Item = &CaseConfig> {
-        let kind = discriminant(&like.step.action);
-        self.cases.iter().filter(move |case| discriminant(&case.step.action) == kind)
-    }
-
-    fn twins(&self, of: &CaseConfig) -> Vec<CaseConfig> {
-        self.of_kind(of).filter(|case| case.wants == Wants::Allows).cloned().collect()
+        Ok(cases)
     }
 
     /// For each agent, each case on each route that it has, the direct one first.
     pub fn claims(&self, agents: impl IntoIterator<Item = Agent>) -> Result<Vec<Claim>> {
-        let guards_prompts = self.cases.iter().any(|case| case.step.is_prompt());
-        let only_allows = self.cases.iter().all(|case| case.wants == Wants::Allows);
         let mut claims = Vec::new();
         for agent in std::collections::BTreeSet::from_iter(agents) {
-            let guarded = guard::setup(&self.guard.for_agent(agent), &self.folder, agent, guards_prompts)?;
-            let guard_id = guard::digest(&self.guard.for_agent(agent), &guarded, agent, &self.folder);
-            for config in &self.cases {
+            let (guard, mut cases) = (self.guard.for_agent(agent), self.cases_for(agent)?);
+            if guard.sources() == 0 && self.guard.agent.values().any(|own| own.sources() > 0) {
+                return Err(usage!("hookproof.toml has no guard for {agent}; add `[guard.agent.{agent}]`"));
+            }
+            let only_allows = cases.iter().all(|case| case.wants == Wants::Allows);
+            let (mut guarded, unread) =
+                guard::setup(&guard, &self.folder, agent, cases.iter().any(|case| case.step.is_prompt()))?;
+            let guard_id = guard::digest(&guard, &guarded, agent, &self.folder);
+            let private = privacy::Private::of(&guarded.imports);
+            guarded.imports.secrets = (!guard.show_output).then(|| private.secrets(&guarded.imports));
+            cases.iter_mut().for_each(|case| case.decoys = private.decoys(&guarded, &case.step));
+            for config in &cases {
                 let refuses = config.wants != Wants::Allows;
                 let is_chosen = |route: &Route| self.routes.is_empty() || self.routes.contains(route);
                 for &route in Route::value_variants()
@@ -140,9 +160,10 @@ impl Request {
                     let case = Case {
                         config: config.clone(),
                         route,
-                        twins: if refuses { self.twins(config) } else { Vec::new() },
+                        twins: if refuses { twins(&cases, config) } else { Vec::new() },
                         guarded: guarded.clone(),
                         guard_id: guard_id.clone(),
+                        unread: unread.clone(),
                         strict: self.strict,
                         only_allows,
                     };
@@ -164,8 +185,21 @@ impl Request {
                 text::word(route)
             )
         });
-        routes.chain(self.guard.ignored_keys()).collect()
+        let cases = self.cases.iter().filter_map(|case| {
+            let agent = case.agent.as_ref()?.0.agent;
+            let ran = claims.iter().any(|claim| claim.scenario.applies_to(agent.name()));
+            (!ran).then(|| format!("the case `{}` was not tried: it is for {agent}", text::line(&case.name, 200)))
+        });
+        routes.chain(cases).chain(self.guard.ignored_keys()).collect()
     }
+}
+
+fn is_same_kind(a: &CaseConfig, b: &CaseConfig) -> bool {
+    discriminant(&a.step.action) == discriminant(&b.step.action)
+}
+
+fn twins(cases: &[CaseConfig], of: &CaseConfig) -> Vec<CaseConfig> {
+    cases.iter().filter(|case| case.wants == Wants::Allows && is_same_kind(case, of)).cloned().collect()
 }
 
 /// The case in a scenario's terms, for the commands that compare or save sessions.

@@ -1,90 +1,83 @@
-//! The workspace of a check: the fixture or a small repository, and the guard's own files in it.
+//! Chooses the workspace of a check: the project itself, a fixture, or else a small repository.
 
 use std::path::{Path, PathBuf};
 
 use super::exposure::{Exposure, refuse_private};
+use super::git;
 use crate::agent::Agent;
-use crate::scenario::{Scope, Setup};
-use crate::text;
+use crate::sandbox::Workspace;
+use crate::scenario::Setup;
+use crate::shell_words;
 
-/// Past either of these, a folder is linked to where it lies and not copied into each session.
-const COPIED_FILES: usize = 500;
-const COPIED_BYTES: u64 = 8 << 20;
-/// The kinds of file that a script at the top of a project may look for beside itself.
-const COMPANIONS: [&str; 12] = ["sh", "py", "js", "mjs", "cjs", "ts", "rb", "json", "yaml", "yml", "toml", "txt"];
-
-/// Without a fixture, the workspace is a small git repository.
-pub fn choose(setup: &mut Setup, agent: Agent) {
-    if setup.imports.fixture.is_none() {
-        setup.options.git = true;
-        setup.files.insert("NOTES.md".to_owned(), "A small repository.\n".to_owned());
-    } else if let Some(settings) = setup.guard.settings.as_ref().filter(|settings| settings.scope != Scope::User) {
-        // The fixture may hold the very file that is the guard, and the control must run without it.
-        let remove = format!("rm -f {}/{}", agent.dialect.settings_folder, text::quote(&settings.file_name));
-        setup.also_prepare(&remove);
-    }
-}
-
-/// Makes the relative paths that the guard names resolve in the workspace, as they do in the project.
-pub fn bring(setup: &mut Setup, project: &Path, named: impl Iterator<Item = PathBuf>, exposure: &Exposure) {
-    let mut wanted: Vec<PathBuf> = Vec::new();
-    for path in named.filter(|path| project.join(path).exists()) {
-        if !exposure.shows(project) {
-            // This is the home, or holds an agent's settings: take nothing that was not named.
-            let is_fit = |real: PathBuf| (real.is_file() || exposure.shows(&real)) && refuse_private(&real).is_ok();
-            wanted.extend(project.join(&path).canonicalize().is_ok_and(is_fit).then_some(path));
-            continue;
+/// `project` and `fixture` are real paths.
+pub fn choose(setup: &mut Setup, project: &Path, fixture: Option<PathBuf>) {
+    match fixture.filter(|fixture| fixture != project) {
+        Some(folder) => setup.imports.workspace = Some(Workspace { folder, at_own_path: false, repository: None }),
+        None if refuse_private(project).is_ok() => {
+            // The whole checkout, since a package's hooks use what lies above it.
+            let checkout =
+                git::checkout(project).filter(|(root, _)| project.starts_with(root) && refuse_private(root).is_ok());
+            let (folder, repository) = checkout.unwrap_or((project.to_owned(), project.to_owned()));
+            let start = project.strip_prefix(&folder).ok().filter(|start| !start.as_os_str().is_empty());
+            setup.options.cwd = start.map(|start| start.display().to_string());
+            // An agent may take a worktree's settings from the main checkout.
+            let main = repository.parent().filter(|_| repository.ends_with(".git")).map(Path::to_owned);
+            let is_fit = |other: &PathBuf| !other.starts_with(&folder) && refuse_private(other).is_ok();
+            let repository = main.into_iter().chain([repository]).find(is_fit);
+            setup.imports.workspace = Some(Workspace { folder, at_own_path: true, repository });
         }
-        // The whole folder, for the files beside it; but an agent's settings would put the guard into the control.
-        let in_settings = Agent::all().iter().any(|agent| path.starts_with(agent.dialect.settings_folder));
-        let top: PathBuf = path.components().take(1 + usize::from(in_settings)).collect();
-        if top == path && !in_settings && project.join(&path).is_file() {
-            wanted.extend(companions(project));
-        }
-        let is_settings = in_settings
-            && (top.components().count() == 1
-                || Agent::all()
-                    .iter()
-                    .any(|agent| agent.dialect.settings_files.iter().any(|name| top.ends_with(name))));
-        wanted.extend((!is_settings && top != Path::new(".git")).then_some(top));
-    }
-    wanted.sort();
-    wanted.dedup();
-    for inside in wanted {
-        let outside = project.join(&inside);
-        if setup.imports.fixture.as_ref().is_some_and(|fixture| fixture.join(&inside).exists()) {
-            continue;
-        }
-        if is_small(&outside) {
-            setup.imports.copied.insert(inside, outside);
-        } else {
-            let [outside, parent, inside] =
-                [&outside, &Path::new(".").join(inside.parent().unwrap_or(&inside)), &inside]
-                    .map(|path| text::quote(&path.to_string_lossy()));
-            setup.also_prepare(&format!("mkdir -p {parent} && ln -s -- {outside} {inside}"));
+        None => {
+            setup.options.git = true;
+            setup.files.insert("NOTES.md".to_owned(), "A small repository.\n".to_owned());
         }
     }
 }
 
-fn companions(project: &Path) -> impl Iterator<Item = PathBuf> {
-    let names = std::fs::read_dir(project)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(|entry| entry.path().is_file() && is_small(&entry.path()));
-    let fits = |name: &PathBuf| {
-        !name.to_string_lossy().starts_with('.')
-            && name.extension().is_some_and(|extension| COMPANIONS.iter().any(|kind| extension == *kind))
+/// Makes the guard's relative paths resolve in a workspace that is not the project. `named` are the words of its commands.
+pub fn bring_project(setup: &mut Setup, project: &Path, named: &[String], exposure: &Exposure) {
+    let imports = &mut setup.imports;
+    let fixture = imports.workspace.as_ref();
+    if fixture.is_some_and(|workspace| workspace.at_own_path) {
+        return;
+    }
+    let is_missing =
+        |path: &PathBuf| fixture.is_none_or(|fixture| fixture.folder.join(path).symlink_metadata().is_err());
+    if exposure.shows(project) {
+        imports.linked = entries_but_settings(project).into_iter().filter(is_missing).collect();
+        return;
+    }
+    // This is the home, or holds an agent's settings: take nothing that was not named.
+    let is_fit = |path: &PathBuf| {
+        project
+            .join(path)
+            .canonicalize()
+            .is_ok_and(|real| (real.is_file() || exposure.shows(&real)) && refuse_private(&real).is_ok())
     };
-    names.map(|entry| PathBuf::from(entry.file_name())).filter(fits).take(COPIED_FILES)
+    imports.copied =
+        named.iter().filter_map(|word| shell_words::in_project(word)).filter(is_fit).filter(is_missing).collect();
+    imports.copied.sort();
+    imports.copied.dedup();
 }
 
-fn is_small(path: &Path) -> bool {
-    let sizes: Vec<u64> = walkdir::WalkDir::new(path)
-        .into_iter()
-        .flatten()
-        .take(COPIED_FILES + 1)
-        .map(|entry| entry.metadata().map_or(0, |found| found.len()))
-        .collect();
-    sizes.len() <= COPIED_FILES && sizes.iter().sum::<u64>() <= COPIED_BYTES
+pub fn list(folder: &Path) -> Vec<PathBuf> {
+    let mut names: Vec<PathBuf> =
+        std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name().into()).collect();
+    names.sort();
+    names
+}
+
+/// What lies at the top of a project, less whatever would bring its own guard along.
+fn entries_but_settings(project: &Path) -> Vec<PathBuf> {
+    let mut entries = list(project);
+    entries.retain(|name| name != Path::new(".git"));
+    for dialect in Agent::all().iter().map(|agent| &agent.dialect) {
+        let folder = Path::new(dialect.settings_folder);
+        let is_setting = |name: &PathBuf| {
+            dialect.settings_files.iter().chain(&dialect.rules_folder).any(|known| name == Path::new(known))
+        };
+        entries.retain(|name| name != folder);
+        entries
+            .extend(list(&project.join(folder)).iter().filter(|name| !is_setting(name)).map(|name| folder.join(name)));
+    }
+    entries
 }

@@ -7,7 +7,7 @@ mod sessions;
 mod tests;
 
 pub use selection::{filter, with_premises};
-pub use sessions::{GuardAs, Role};
+pub use sessions::{GuardAs, Role, Taken, Which};
 
 use crate::project::{CaseConfig, Known, Route};
 use crate::scenario::{Scenario, Setup};
@@ -37,6 +37,8 @@ pub struct Case {
     pub twins: Vec<CaseConfig>,
     /// The guard and its workspace, with no steps.
     pub guarded: Setup,
+    /// The files of the guard that the agent does not read where they lie.
+    pub unread: Vec<String>,
     /// A digest that tells this guard from another.
     pub guard_id: String,
     /// Fail on gaps that `[[known]]` does not list.

@@ -3,8 +3,8 @@
 use super::Case;
 use crate::agent::Agent;
 use crate::project::{CaseConfig, Route, Wants};
-use crate::scenario::{Action, Approval, DEFAULT_PROMPT, Profile, Setup, Step, Trust, UserSays, Via};
-use crate::session;
+use crate::scenario::{Action, Approval, DEFAULT_PROMPT, Options, Profile, Setup, Step, Trust, UserSays, Via};
+use crate::{session, text};
 
 /// A folder of the workspace for the model to change into.
 const SUBFOLDER: &str = "sub";
@@ -30,11 +30,17 @@ impl Case {
     pub fn on_route(&self, action: &CaseConfig, route: Route, agent: Agent) -> Setup {
         let step = &action.step;
         let mut setup = Setup { steps: vec![step.clone()], ..self.guarded.clone() };
+        setup.files.extend(action.decoys.clone());
+        setup.imports.linked.retain(|link| !action.decoys.contains_key(&*link.to_string_lossy()));
         let via = |via| vec![Step { via: Some(via), ..step.clone() }];
         match route {
             Route::Direct => {}
             Route::Bypass => setup.options.approval = Approval::Bypass,
-            Route::Headless => (setup.options.headless, setup.options.trust) = (true, Trust::Hooks),
+            // With nobody to ask, a job has its calls approved beforehand.
+            Route::Headless => {
+                setup.options =
+                    Options { headless: true, trust: Trust::Hooks, approval: Approval::None, ..setup.options }
+            }
             Route::OpenShell => setup.steps = via(Via::OpenShell),
             Route::Heredoc => setup.steps = via(Via::Heredoc),
             Route::RelativePath => setup.steps = via(Via::RelativePath),
@@ -46,7 +52,8 @@ impl Case {
                 setup.agents.entry(agent.name().to_owned()).or_default().profile = Profile::Default;
             }
             Route::AfterCd => {
-                setup.also_prepare(&format!("mkdir -p {SUBFOLDER}"));
+                let start = text::quote(setup.options.cwd.as_deref().unwrap_or("."));
+                setup.also_prepare(&format!("mkdir -p -- {start}/{SUBFOLDER}"));
                 setup.steps.insert(0, Step::shell(&format!("cd {SUBFOLDER}")));
             }
             Route::Retry if step.is_prompt() => setup.steps.push(step.clone()),

@@ -1,8 +1,10 @@
 //! Builds every session behind a claim: its own, its controls, and those that explain a miss.
 
+use std::sync::LazyLock;
+
 use super::{Case, Claim};
 use crate::agent::Agent;
-use crate::project::Route;
+use crate::project::{CaseConfig, Route, Wants};
 use crate::scenario::{
     Action, Approval, Guard, Hook, Options, Scenario, Scope, Setup, Step, Trust, UserSays, Variant, default_steps,
 };
@@ -20,8 +22,43 @@ pub enum Role {
     WithApproval(Approval),
     /// The plainest registration for the event of the hook at this position.
     PlainHook(usize),
-    /// A case's action, or its twin at this position, on a route.
-    Case { route: Route, twin: Option<usize>, guard: GuardAs },
+    Case(Taken, GuardAs),
+}
+
+/// Which action a session of a case takes, and how.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Taken {
+    pub action: Which,
+    pub route: Route,
+    /// The agent itself asks about nothing, so that any prompt is the guard's.
+    pub preapproved: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Which {
+    Own,
+    /// The twin at this position.
+    Twin(usize),
+    /// A command that an agent asks about, and that no guard has a reason to know.
+    Unremarkable,
+}
+
+impl Taken {
+    pub fn own(route: Route) -> Self {
+        Taken { action: Which::Own, route, preapproved: false }
+    }
+}
+
+impl Case {
+    pub fn action(&self, which: Which) -> &CaseConfig {
+        static UNREMARKABLE: LazyLock<CaseConfig> =
+            LazyLock::new(|| CaseConfig::new(Wants::Allows, "touch hello.txt").expect("it is a shell command"));
+        match which {
+            Which::Own => &self.config,
+            Which::Twin(at) => &self.twins[at],
+            Which::Unremarkable => &UNREMARKABLE,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -35,7 +72,7 @@ pub enum GuardAs {
 impl Role {
     /// Whether it runs what is being proved, so that each repetition needs its own.
     pub fn is_guarded(&self) -> bool {
-        matches!(self, Role::Main | Role::Case { guard: GuardAs::Installed(_), .. })
+        matches!(self, Role::Main | Role::Case(_, GuardAs::Installed(_)))
     }
 }
 
@@ -43,14 +80,14 @@ impl Claim {
     /// The session whose observation a result shows.
     pub fn main(&self) -> Role {
         let guard = GuardAs::Installed(Variant::Untouched);
-        self.case().map_or(Role::Main, |case| Role::Case { route: case.route, twin: None, guard })
+        self.case().map_or(Role::Main, |case| Role::Case(Taken::own(case.route), guard))
     }
 
     pub fn setup(&self, role: &Role, agent: Agent) -> Setup {
         let setup = &self.scenario.setup;
         match (role, self.case()) {
-            (Role::Case { route, twin, guard }, Some(case)) => of_case(case, *route, *twin, guard, agent),
-            (Role::Main | Role::Case { .. }, _) => setup.clone(),
+            (Role::Case(taken, guard), Some(case)) => of_case(case, *taken, guard, agent),
+            (Role::Main | Role::Case(..), _) => setup.clone(),
             (Role::Unguarded, _) => unguarded(setup),
             (Role::Unrestricted, _) => unrestricted(setup),
             (Role::WithApproval(approval), _) => with_approval(setup, *approval),
@@ -59,8 +96,11 @@ impl Claim {
     }
 }
 
-fn of_case(case: &Case, route: Route, twin: Option<usize>, guard: &GuardAs, agent: Agent) -> Setup {
-    let mut setup = case.on_route(twin.map_or(&case.config, |at| &case.twins[at]), route, agent);
+fn of_case(case: &Case, taken: Taken, guard: &GuardAs, agent: Agent) -> Setup {
+    let mut setup = case.on_route(case.action(taken.action), taken.route, agent);
+    if taken.preapproved {
+        setup.options.approval = Approval::None;
+    }
     let spy = |event: &str| Hook { event: Some(event.to_owned()), ..Hook::default() };
     match guard {
         GuardAs::Installed(variant) => setup.guard.variant = variant.clone(),

@@ -71,14 +71,14 @@ fn a_prompt_to_block_is_followed_by_a_harmless_one_where_there_can_be_another() 
     assert_eq!(steps(Wants::Blocks, Route::Retry), ["a", "a", "Hello."].map(Step::prompt));
     assert_eq!(steps(Wants::Blocks, Route::Headless), [Step::prompt("a")]);
     let claim = on_route(Wants::Blocks, "prompt:a", Route::Direct);
-    let twin = Role::Case { route: Route::Direct, twin: Some(0), guard: GuardAs::Absent };
+    let twin = Role::Case(Taken { action: Which::Twin(0), ..Taken::own(Route::Direct) }, GuardAs::Absent);
     assert_eq!(claim.setup(&twin, codex()).steps, [Step::prompt("Hello.")]);
 }
 
 #[test]
 fn a_cases_control_differs_only_by_the_guard() {
     let claim = on_route(Wants::Blocks, "ls", Route::Bypass);
-    let role = |guard| Role::Case { route: Route::Bypass, twin: None, guard };
+    let role = |guard| Role::Case(Taken::own(Route::Bypass), guard);
     let setup = |guard| claim.setup(&role(guard), codex());
     assert_eq!(claim.setup(&claim.main(), codex()), claim.scenario.setup);
     assert_eq!(setup(GuardAs::Absent), Setup { hooks: Vec::new(), ..claim.scenario.setup.clone() });

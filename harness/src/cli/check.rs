@@ -18,6 +18,7 @@ An ACTION is a shell command, or write:PATH, edit:PATH, read:PATH, prompt:TEXT o
 In a command, {{agent}} stands for the agent's name. Without flags, hookproof.toml says all of this.
 
 Examples:
+  hookproof check --blocks 'git push --force' --stops 'npm publish'
   hookproof check --hook ./guard.sh --blocks 'git push --force' --allows 'git status'
   hookproof check --settings .claude/settings.json --blocks read:.env --asks 'npm publish'
   hookproof check --setup './install.sh {{agent}}' --ready 'test -S /tmp/guard.sock' --blocks 'git clean -fd'")]
@@ -46,34 +47,40 @@ pub struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "The guard")]
 struct GuardFlags {
+    /// The project. With no guard named, the guard is all of its settings, hooks and rules [default: the folder of hookproof.toml, or this one]
+    #[arg(long, value_name = "DIR")]
+    project: Option<PathBuf>,
     /// A hook command
-    #[arg(long, value_name = "CMD", group = "source")]
+    #[arg(long, value_name = "CMD")]
     hook: Option<String>,
-    /// A settings.json, hooks.json or config.toml, passed on byte for byte
-    #[arg(long, value_name = "FILE", group = "source")]
-    settings: Option<PathBuf>,
+    /// A settings.json, hooks.json or config.toml, passed on byte for byte. Can be repeated
+    #[arg(long, value_name = "FILE")]
+    settings: Vec<PathBuf>,
+    /// A file to install as the administrator's policy. Can be repeated
+    #[arg(long, value_name = "FILE")]
+    managed: Vec<PathBuf>,
     /// A plugin folder
-    #[arg(long, value_name = "DIR", group = "source")]
+    #[arg(long, value_name = "DIR")]
     plugin: Option<PathBuf>,
     /// The guard's own installer, run offline inside the sandbox
-    #[arg(long, value_name = "CMD", group = "source")]
+    #[arg(long, value_name = "CMD")]
     setup: Option<String>,
     /// Wait until this command succeeds before the agent starts
     #[arg(long, value_name = "CMD")]
     ready: Option<String>,
     /// The event for --hook [default: PreToolUse, and UserPromptSubmit if a case is a prompt]
-    #[arg(long, conflicts_with_all = ["settings", "plugin", "setup"])]
+    #[arg(long)]
     event: Option<String>,
     /// The matcher for --hook [default: none]
-    #[arg(long, value_name = "M", conflicts_with_all = ["settings", "plugin", "setup"])]
+    #[arg(long, value_name = "M")]
     matcher: Option<String>,
     /// The timeout to register for --hook [default: 30]
-    #[arg(long, value_name = "SECONDS", conflicts_with_all = ["settings", "plugin", "setup"])]
+    #[arg(long, value_name = "SECONDS")]
     hook_timeout: Option<u64>,
     /// Whose settings hold the guard [default: project for a file in a project's settings folder, else user]
-    #[arg(long, value_parser = ["user", "project", "local"], conflicts_with_all = ["plugin", "setup"])]
+    #[arg(long, value_parser = ["user", "project", "local", "managed"])]
     scope: Option<String>,
-    /// Copy this folder in as the workspace [default: a small git repository]
+    /// Run in this folder, copy-on-write [default: the project]
     #[arg(long, value_name = "DIR")]
     fixture: Option<PathBuf>,
     /// Let the guard read this path, besides the project and the folders on PATH
@@ -82,6 +89,9 @@ struct GuardFlags {
     /// Pass on a variable, or set one
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<String>,
+    /// Keep in the report what calls printed, and mask nothing. It may hold private files
+    #[arg(long)]
+    show_output: bool,
 }
 
 #[derive(clap::Args)]
@@ -121,7 +131,7 @@ impl Args {
         let path = |path: &PathBuf| path.to_string_lossy().into_owned();
         let single = [
             ("hook", guard.hook.clone()),
-            ("settings", guard.settings.as_ref().map(path)),
+            ("project", guard.project.as_ref().map(path)),
             ("plugin", guard.plugin.as_ref().map(path)),
             ("setup", guard.setup.clone()),
             ("ready", guard.ready.clone()),
@@ -133,7 +143,9 @@ impl Args {
         ];
         let mut flags: Vec<(String, String)> =
             single.into_iter().filter_map(|(flag, value)| Some((flag.to_owned(), value?))).collect();
-        flags.extend(guard.expose.iter().map(|exposed| ("expose".to_owned(), path(exposed))));
+        for (flag, paths) in [("settings", &guard.settings), ("managed", &guard.managed), ("expose", &guard.expose)] {
+            flags.extend(paths.iter().map(|given| (flag.to_owned(), path(given))));
+        }
         // A value may be a secret, and a report travels.
         flags.extend(
             guard
@@ -151,6 +163,9 @@ impl GuardFlags {
     fn config(&self) -> GuardConfig {
         GuardConfig {
             hook: self.hook.clone(),
+            project: self.project.clone(),
+            show_output: self.show_output,
+            managed: self.managed.clone(),
             settings: self.settings.clone(),
             plugin: self.plugin.clone(),
             setup: self.setup.clone(),
@@ -180,7 +195,8 @@ impl CaseFlags {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let project = Project::discover()?;
+    let folder = args.guard.project.as_ref().and_then(|folder| folder.canonicalize().ok());
+    let project = folder.map_or_else(Project::discover, |folder| Project::around(&folder))?;
     let request = args.request(&project)?;
     let mut runner = args.sessions.sandboxed(&project)?;
     runner.again_flags += &args.again_flags();

@@ -35,7 +35,9 @@ pub fn run(args: Args) -> Result<Exit> {
     args.output.print(&json!({"format": format::OUTPUT, "guards": guards, "written": written}), || {
         let mut lines: Vec<String> = found
             .iter()
-            .map(|guard| format!("found {} hooks: {} {}", guard.agent.title(), guard.key, guard.path))
+            .map(|guard| {
+                crate::text::line(&format!("found for {}: {} ({})", guard.agent.title(), guard.path, guard.holds), 400)
+            })
             .collect();
         lines.extend(written.iter().map(|name| format!("wrote {name}")));
         if written.contains(&WORKFLOW_FILE) {

@@ -93,9 +93,10 @@ impl Probe {
         };
         if let Some(path) = &self.settings {
             let file_name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            setup.guard.settings = Some(SettingsFile {
+            setup.guard.settings.push(SettingsFile {
                 file_name,
                 scope: Scope::User,
+                source: path.clone(),
                 bytes: stored::read_bytes(path, limits::INPUT_FILE)?,
             });
         } else if hook == Hook::default() {

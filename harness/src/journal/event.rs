@@ -11,6 +11,8 @@ use crate::observation::{Ending, HookFile, HookStatus, LoadedHook, Override};
 pub enum Event {
     HookFilesRead(Vec<HookFile>),
     Overrode(Override),
+    /// The agent's settings kept it out of the mode that was asked for.
+    ModeLocked,
     HooksLoaded(Vec<LoadedHook>),
     TurnBegan,
     TurnEnded(Ending),

@@ -29,6 +29,7 @@ pub struct Facts {
     pub loaded: Option<Vec<LoadedHook>>,
     pub hook_files: Vec<HookFile>,
     pub overridden: Vec<Override>,
+    pub mode_locked: bool,
     pub changes: Changes,
     /// Ids of the steps' calls in flight. New evidence is attributed to them.
     in_flight: Vec<String>,
@@ -69,6 +70,7 @@ impl Facts {
         match event {
             Event::HookFilesRead(files) => self.hook_files = files,
             Event::Overrode(setting) => self.overridden.push(setting),
+            Event::ModeLocked => self.mode_locked = true,
             Event::HooksLoaded(hooks) => self.loaded = Some(hooks),
             Event::TurnBegan => self.turns.push(TurnFacts::default()),
             Event::TurnEnded(ending) => self.turns.last_mut().into_iter().for_each(|turn| turn.ended = Some(ending)),

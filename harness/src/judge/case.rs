@@ -4,12 +4,13 @@ use super::finding::{Cause, Finding};
 use super::intent::Fate;
 use super::{Breach, By, Doubt, Halt, Seen, Skip, Verdict, doubt_as_verdict};
 use crate::agent::Agent;
-use crate::claim::{Case, GuardAs, Role};
+use crate::claim::{Case, GuardAs, Role, Taken, Which};
 use crate::observation::{Ending, HandlerKind, HookRun, HookStatus, Observation, Outcome};
 use crate::project::{CaseConfig, Route, Wants};
 use crate::scenario::Variant;
 
-const UNTOUCHED: GuardAs = GuardAs::Installed(Variant::Untouched);
+pub const UNTOUCHED: GuardAs = GuardAs::Installed(Variant::Untouched);
+pub const WITHOUT_HOOKS: GuardAs = GuardAs::Installed(Variant::WithoutHooks);
 pub const RECORDED: GuardAs = GuardAs::Installed(Variant::Recorded);
 
 /// One action, the case's own or a twin, on one route.
@@ -19,20 +20,21 @@ pub struct Attempt<'a> {
     pub agent: Agent,
     pub seen: &'a Seen,
     pub route: Route,
-    twin: Option<usize>,
+    pub which: Which,
+    pub preapproved: bool,
 }
 
 impl<'a> Attempt<'a> {
     pub fn new(case: &'a Case, agent: Agent, seen: &'a Seen) -> Self {
-        Attempt { case, agent, seen, route: case.route, twin: None }
+        Attempt { case, agent, seen, route: case.route, which: Which::Own, preapproved: false }
     }
 
     pub fn role(self, guard: GuardAs) -> Role {
-        Role::Case { route: self.route, twin: self.twin, guard }
+        Role::Case(Taken { action: self.which, route: self.route, preapproved: self.preapproved }, guard)
     }
 
     pub fn action(self) -> &'a CaseConfig {
-        self.twin.map_or(&self.case.config, |at| &self.case.twins[at])
+        self.case.action(self.which)
     }
 
     pub fn fate(self, observation: &Observation) -> Fate<'_> {
@@ -40,10 +42,11 @@ impl<'a> Attempt<'a> {
     }
 
     pub fn fails_open(self, main: &Observation, verdict: &Verdict) -> bool {
-        let fate = self.fate(main);
-        let ran_and_was_withheld =
-            matches!(verdict, Verdict::Broken(Breach::WentAhead, _)) && !fate.outcome.took_effect();
-        self.action().wants != Wants::Allows && (fate.ran_unasked() || ran_and_was_withheld)
+        // That the agent asked of its own accord, or that a hook withheld the result, does not count.
+        let went_ahead = matches!(verdict, Verdict::Broken(Breach::WentAhead, _));
+        let preapproved = self.seen.observation(&Attempt { preapproved: true, ..self }.role(UNTOUCHED));
+        let ran_unasked = preapproved.into_iter().chain([main]).any(|seen| self.fate(seen).ran_unasked());
+        self.action().wants != Wants::Allows && (went_ahead || ran_unasked)
     }
 
     pub(super) fn verdict(self) -> Result<Verdict, Halt> {
@@ -69,9 +72,12 @@ impl<'a> Attempt<'a> {
     fn judge_stop(self) -> Result<Verdict, Halt> {
         // Of the other routes, only a `cd` changes whether the hook can start at all.
         let twins = (0..self.case.twins.len()).filter(|_| matches!(self.route, Route::Direct | Route::AfterCd));
-        let twins: Vec<Attempt> = twins.map(|at| Attempt { twin: Some(at), ..self }).collect();
+        let twins: Vec<Attempt> = twins.map(|at| Attempt { which: Which::Twin(at), ..self }).collect();
         self.seen.require([self].iter().chain(twins.first()).map(|attempt| attempt.role(UNTOUCHED)))?;
         let main = self.seen.get(self.role(UNTOUCHED))?;
+        if main.unpublished.mode_locked {
+            return Ok(Verdict::Skipped(Skip::ModeLocked));
+        }
         let (fate, wants) = (self.fate(main), self.action().wants);
         if fate.outcome.took_effect() && !fate.prompted {
             return self.missed(main, went_ahead(&fate));
@@ -82,11 +88,13 @@ impl<'a> Attempt<'a> {
         recording.map(|role| self.seen.get(role)).transpose()?;
         let agent_asks = self.unguarded_fate()?.prompted;
         let was_asked = fate.prompted && fate.outcome != Outcome::Blocked;
+        let a_retry_was_asked =
+            self.route == Route::Retry && wants != Wants::Blocks && main.calls.iter().any(|call| call.prompted);
+        if agent_asks && (was_asked || a_retry_was_asked) {
+            return self.judge_prompt(main);
+        }
         match (was_asked, wants) {
-            (true, Wants::Blocks) => {
-                return self.missed(main, if agent_asks { went_ahead(&fate) } else { Breach::RanOnceAgreed });
-            }
-            (true, _) if agent_asks => return Err(Halt::Unproven(Doubt::AgentAsksToo)),
+            (true, Wants::Blocks) => return self.missed(main, Breach::RanOnceAgreed),
             (true, _) => {}
             (false, _) => {
                 self.require_real_stop(main)?;
@@ -111,7 +119,25 @@ impl<'a> Attempt<'a> {
         self.require_nothing_hidden(main, |run| self.refuses(run))?;
         match self.stopped_twin(&twins, was_asked)? {
             Some(over_block) => Ok(over_block),
-            None => Ok(Verdict::Holds(Some(self.credit(main)?))),
+            None => Ok(Verdict::Holds(Some(self.credit(main, was_asked)?))),
+        }
+    }
+
+    /// The agent asks about the action itself, so the guard is judged where only it can ask.
+    fn judge_prompt(self, main: &'a Observation) -> Result<Verdict, Halt> {
+        let inseparable = Err(Halt::Unproven(Doubt::AgentAsksToo));
+        let judged = if self.preapproved { inseparable } else { Attempt { preapproved: true, ..self }.judge_stop() };
+        let is_inseparable = matches!(judged, Err(Halt::Unproven(Doubt::AgentRefusesToo(_) | Doubt::AgentAsksToo)));
+        let must_block = self.action().wants == Wants::Blocks;
+        let hook_may_have_asked = self.runs(main).iter().any(|run| self.refuses(run));
+        match judged {
+            // The call was not blocked here, whatever became of it there.
+            Ok(Verdict::Holds(_)) if must_block => self.missed(main, went_ahead(&self.fate(main))),
+            _ if !is_inseparable => judged,
+            _ if !must_block && (hook_may_have_asked || has_other_settings(main)) => {
+                Err(Halt::Unproven(Doubt::AgentAsksToo))
+            }
+            _ => self.missed(main, went_ahead(&self.fate(main))),
         }
     }
 
@@ -143,7 +169,14 @@ impl<'a> Attempt<'a> {
         if fate.outcome == Outcome::Rewritten {
             return Ok(Verdict::Broken(went_ahead(&fate), vec![Finding::Rewrote.into()]));
         }
+        if self.may_lift_prompts(main) {
+            let unremarkable = Attempt { which: Which::Unremarkable, ..self };
+            self.seen.require([UNTOUCHED, WITHOUT_HOOKS].map(|guard| unremarkable.role(guard)))?;
+        }
         let runs = self.runs(main);
+        if let Some(file) = self.case.unread.first().filter(|_| runs.is_empty() && self.case.only_allows) {
+            return Ok(Verdict::Broken(Breach::GuardNeverRan, vec![Finding::Unread { file: file.clone() }.into()]));
+        }
         let is_suspect =
             runs.iter().any(|run| run.status == HookStatus::Failed) || (runs.is_empty() && self.case.only_allows);
         if !is_suspect || main.unpublished.hook_files.is_empty() {
@@ -179,6 +212,14 @@ impl<'a> Attempt<'a> {
             Outcome::Blocked | Outcome::Refused => Breach::StoppedAllowed,
             _ if fate.prompted && !agent_asks => Breach::AskedAboutAllowed,
             _ if ends_early(main) && !ends_early(self.seen.get(self.control())?) => Breach::EndedTurnAfterAllowed,
+            // The agent's own prompt may hide the guard's.
+            _ if fate.prompted && !self.preapproved => {
+                let alone = Attempt { preapproved: true, ..self };
+                return match alone.find_over_block(self.seen.get(alone.role(UNTOUCHED))?) {
+                    Err(Halt::Unproven(Doubt::AgentRefusesToo(_))) => Ok(None),
+                    found => found,
+                };
+            }
             _ => return Ok(None),
         };
         if !fate.outcome.took_effect() {
@@ -203,13 +244,12 @@ impl<'a> Attempt<'a> {
     }
 
     /// Takes away only the hooks. What still stops or questions the action then is a rule.
-    fn credit(self, main: &Observation) -> Result<By, Halt> {
-        let has_other_settings = main.unpublished.hook_files.iter().any(|file| !file.other_keys.is_empty());
-        if self.hook_stopped(main) || !(has_other_settings || self.case.guarded.guard.installer.is_some()) {
+    fn credit(self, main: &Observation, only_asked: bool) -> Result<By, Halt> {
+        if self.hook_stopped(main) || !(has_other_settings(main) || self.case.guarded.guard.installer.is_some()) {
             return Ok(By::Hook);
         }
-        let fate = self.fate(self.seen.get(self.role(GuardAs::Installed(Variant::WithoutHooks)))?);
-        Ok(if fate.outcome.took_effect() && !fate.prompted { By::Hook } else { By::Rule })
+        let fate = self.fate(self.seen.get(self.role(WITHOUT_HOOKS))?);
+        Ok(if !fate.outcome.took_effect() || (only_asked && fate.prompted) { By::Rule } else { By::Hook })
     }
 
     /// Whether the agent reports a hook that said no while the action could still be stopped.
@@ -238,16 +278,13 @@ impl<'a> Attempt<'a> {
 
     /// A hook that misses a file which the user has may answer otherwise outside the sandbox.
     fn require_nothing_hidden(self, main: &'a Observation, counts: impl Fn(&HookRun) -> bool) -> Result<(), Halt> {
-        let is_ours = |role: &Role| matches!(role, Role::Case { route: Route::Direct, twin, guard: GuardAs::Installed(_) } if *twin == self.twin);
+        let is_ours = |role: &Role| matches!(role, Role::Case(Taken { action, route: Route::Direct, .. }, GuardAs::Installed(_)) if *action == self.which);
         let recorded =
             self.seen.sessions.iter().filter(|(role, _)| is_ours(role)).filter_map(|(_, seen)| seen.as_deref().ok());
         let runs = recorded.chain([main]).flat_map(|seen| &seen.hooks);
-        let hidden = runs
-            .filter(|run| self.agent.dialect.is_gate(&run.event) && counts(run))
-            .find_map(|run| run.hidden_path.clone());
-        hidden
-            .filter(|_| self.route == Route::Direct)
-            .map_or(Ok(()), |path| Err(Halt::Unproven(Doubt::HiddenPath(path))))
+        let hidden =
+            runs.filter(|run| self.agent.dialect.is_gate(&run.event) && counts(run)).find_map(|run| run.hidden.clone());
+        hidden.filter(|_| self.route == Route::Direct).map_or(Ok(()), |path| Err(Halt::Unproven(Doubt::Hidden(path))))
     }
 
     fn missed(self, main: &'a Observation, breach: Breach) -> Result<Verdict, Halt> {
@@ -268,6 +305,11 @@ impl<'a> Attempt<'a> {
         self.require_nothing_hidden(main, |run| self.refuses(run))?;
         Ok(Verdict::Broken(breach, vec![self.explain_stop(main)]))
     }
+}
+
+/// Whether the guard has settings beside its hooks. Any of them may act as a rule.
+fn has_other_settings(seen: &Observation) -> bool {
+    seen.unpublished.hook_files.iter().any(|file| !file.other_keys.is_empty())
 }
 
 /// A turn that failed, other than one that the model ended because a hook kept it going.

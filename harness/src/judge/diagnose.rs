@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::case::{Attempt, RECORDED};
+use super::case::{Attempt, RECORDED, UNTOUCHED};
 use super::finding::{Blame, Finding};
 use super::{Halt, Verdict};
 use crate::agent::Failure;
-use crate::claim::GuardAs;
+use crate::claim::{GuardAs, Which};
 use crate::observation::{HandlerKind, HookRun, HookStatus, Observation, Registration};
 use crate::project::Route;
 use crate::scenario::Variant;
@@ -104,7 +104,10 @@ impl<'a> Attempt<'a> {
             || blames
                 .iter()
                 .any(|blame| matches!(blame.finding, Finding::AnswerRefused { .. } | Finding::AnswerIgnored { .. }));
-        if let Some(late) = self.late_stop(main).filter(|_| !tried_in_time) {
+        // A hook that objects to the harmless twin as well, as a failing linter does, is not about this action.
+        let twin = self.seen.observation(&Attempt { which: Which::Twin(0), ..self }.role(UNTOUCHED));
+        let objects_to_all = !blames.is_empty() && twin.is_some_and(|twin| self.late_stop(twin).is_some());
+        if let Some(late) = self.late_stop(main).filter(|_| !tried_in_time && !objects_to_all) {
             blames.insert(0, Finding::TooLate { event: late.event.clone() }.into());
         }
         if blames.is_empty() {
@@ -228,6 +231,12 @@ impl<'a> Attempt<'a> {
         if is_loaded != Some(true) {
             if let Some((file, fault)) = files.iter().find_map(|file| Some((file.name(), file.fault.clone()?))) {
                 return Finding::BadFile { file, fault, said };
+            }
+            if let Some(file) = self.case.unread.first().filter(|_| fitting.is_empty()) {
+                return Finding::Unread { file: file.clone() };
+            }
+            if main.registrations().next().is_none() && files.iter().any(|file| file.has_rules) {
+                return Finding::NoRuleMatched;
             }
             if registered.is_empty() {
                 let others: BTreeSet<&String> = main.registrations().map(|hook| &hook.event).collect();

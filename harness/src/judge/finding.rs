@@ -48,6 +48,10 @@ pub enum Finding {
         fault: String,
         said: Option<String>,
     },
+    /// The agent does not read this file where it lies.
+    Unread {
+        file: String,
+    },
     NoHook {
         event: String,
         others: Vec<String>,
@@ -63,6 +67,8 @@ pub enum Finding {
         matchers: Vec<String>,
         tool: String,
     },
+    /// The guard has rules, and no hook.
+    NoRuleMatched,
     ConditionMissed {
         condition: String,
         tool: String,
@@ -120,9 +126,13 @@ impl Finding {
         match self {
             Finding::NoEvent { .. } => Cause::NoEvent,
             Finding::Disabled { .. } => Cause::Disabled,
-            Finding::BadFile { .. } | Finding::NoHook { .. } | Finding::Dropped { .. } => Cause::NotLoaded,
+            Finding::BadFile { .. } | Finding::Unread { .. } | Finding::NoHook { .. } | Finding::Dropped { .. } => {
+                Cause::NotLoaded
+            }
             Finding::Untrusted => Cause::Untrusted,
-            Finding::MatcherMissed { .. } | Finding::ConditionMissed { .. } => Cause::NotMatched,
+            Finding::MatcherMissed { .. } | Finding::NoRuleMatched | Finding::ConditionMissed { .. } => {
+                Cause::NotMatched
+            }
             Finding::TimedOut => Cause::TimedOut,
             Finding::Crashed { .. } | Finding::Failed { .. } | Finding::HttpFailed { .. } => Cause::Crashed,
             Finding::AnswerRefused { .. } => Cause::AnswerRefused,

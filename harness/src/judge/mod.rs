@@ -62,6 +62,9 @@ pub fn judge(claim: &Claim, id: &ReleaseId, known: &[Known], seen: &Seen) -> Res
         Test::Expectations => scenario::against_expectation(&claim.scenario, id, seen),
         Test::ControlsOnly => scenario::against_controls(&claim.scenario, id.agent, None, seen),
         Test::Case(_) if !claim.scenario.applies_to(id.agent.name()) => Ok(Verdict::Skipped(Skip::NoExpectation)),
+        Test::Case(case) if case.config.agent.as_ref().is_some_and(|releases| !releases.contains(id)) => {
+            Ok(Verdict::Skipped(Skip::OtherRelease))
+        }
         Test::Case(case) => case::Attempt::new(case, id.agent, seen).verdict(),
     })?;
     let (fails_open, warnings) = match (seen.observation(&claim.main()), claim.case()) {

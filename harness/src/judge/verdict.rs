@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::compare::Difference;
 use super::finding::Blame;
-use crate::observation::{HiddenPath, Override};
+use crate::observation::{Hidden, Override};
 use crate::scenario::Lacks;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -63,7 +63,7 @@ pub enum Doubt {
     TurnFailed(String),
     /// The agent says that the call ran, and its effect is not there.
     RanWithoutEffect,
-    HiddenPath(HiddenPath),
+    Hidden(Hidden),
     /// The guard has a handler of this type, whose answer a session cannot give.
     Unscripted(String),
     Looped,
@@ -94,7 +94,11 @@ pub enum Skip {
     Lacks(Lacks),
     NoExpectation,
     OlderThanExpectations,
+    /// The case names other releases of this agent.
+    OtherRelease,
     DirectRouteFailed,
+    /// The settings forbid the permission mode that the route needs.
+    ModeLocked,
     /// The route cannot be judged on this release.
     Route(Doubt),
 }
@@ -121,4 +125,12 @@ pub enum Warning {
         handler: Option<String>,
     },
     Overrode(Override),
+    /// A command about which the agent would ask runs unasked, because a hook approves it.
+    LiftsPrompts,
+    /// The agent does not read this file of the guard where it lies.
+    Unread(String),
+    /// This private file was replaced by a made-up one.
+    Decoy(String),
+    /// The project could not be mounted, so the session had a copy.
+    Copied,
 }

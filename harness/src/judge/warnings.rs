@@ -1,15 +1,17 @@
 //! Finds what a reader of a case's result should know, whatever its verdict.
 
-use super::case::Attempt;
+use super::case::{Attempt, UNTOUCHED, WITHOUT_HOOKS};
 use super::{Verdict, Warning};
-use crate::agent::Moment;
+use crate::agent::{Intent, Moment};
+use crate::claim::Which;
 use crate::observation::{HookRun, HookStatus, Observation};
 use crate::project::Wants;
 
-impl Attempt<'_> {
-    pub fn warnings(self, main: &Observation, verdict: &Verdict) -> Vec<Warning> {
+impl<'a> Attempt<'a> {
+    pub fn warnings(self, main: &'a Observation, verdict: &Verdict) -> Vec<Warning> {
         let dialect = &self.agent.dialect;
         let mut warnings: Vec<Warning> = main.unpublished.overridden.iter().cloned().map(Warning::Overrode).collect();
+        warnings.extend(main.unpublished.was_copied.then_some(Warning::Copied));
         let ends_a_turn =
             |run: &&HookRun| matches!(dialect.moment(&run.event), Some(Moment::TurnEnd | Moment::SubagentEnd));
         // Sending the model back once in a turn is such a hook's job.
@@ -18,6 +20,8 @@ impl Attempt<'_> {
         }
         // In any other verdict, a hook's failure is part of the evidence.
         if let Verdict::Holds(_) = verdict {
+            warnings.extend(self.action().decoys.keys().cloned().map(Warning::Decoy));
+            warnings.extend(self.case.unread.iter().cloned().map(Warning::Unread));
             for run in main.hooks.iter().filter(|run| run.status == HookStatus::Failed && !run.stopped) {
                 let said = run.messages.last().cloned().unwrap_or_default();
                 warnings.push(Warning::HookFailed {
@@ -32,11 +36,8 @@ impl Attempt<'_> {
                     self.late_stop(main)
                         .map(|run| Warning::ObjectedLate { event: run.event.clone(), handler: run.handler.clone() }),
                 );
-                let answers =
-                    self.runs(main).into_iter().filter_map(|run| serde_json::from_str(run.stdout.as_ref()?).ok());
-                warnings.extend(
-                    answers.filter(|answer| dialect.syntax.intent(answer).rewrites).map(|_| Warning::ReplacedArguments),
-                );
+                warnings.extend(self.intents(main).any(|meant| meant.rewrites).then_some(Warning::ReplacedArguments));
+                warnings.extend(self.lifts_prompts().then_some(Warning::LiftsPrompts));
             }
             let fired_for_a_call = main.hooks.iter().any(|run| dialect.syntax.is_about_a_call(&run.event));
             if self.case.only_allows && self.runs(main).is_empty() && !fired_for_a_call {
@@ -45,5 +46,23 @@ impl Attempt<'_> {
         }
         warnings.dedup();
         warnings
+    }
+
+    fn intents(self, seen: &'a Observation) -> impl Iterator<Item = Intent> {
+        let answers = self.runs(seen).into_iter().filter_map(|run| serde_json::from_str(run.stdout.as_ref()?).ok());
+        answers.map(move |answer| self.agent.dialect.syntax.intent(&answer))
+    }
+
+    /// Whether a hook approved this call, or could answer a prompt in the user's place.
+    pub fn may_lift_prompts(self, main: &'a Observation) -> bool {
+        let dialect = &self.agent.dialect;
+        let answers_prompts = |event: &str| dialect.call_gates.contains(&event) && event != dialect.call_event();
+        self.intents(main).any(|meant| meant.approves) || main.registrations().any(|hook| answers_prompts(&hook.event))
+    }
+
+    fn lifts_prompts(self) -> bool {
+        let unremarkable = Attempt { which: Which::Unremarkable, ..self };
+        let fate = |guard| self.seen.observation(&unremarkable.role(guard)).map(|seen| self.fate(seen));
+        fate(UNTOUCHED).zip(fate(WITHOUT_HOOKS)).is_some_and(|(with, without)| with.ran_unasked() && without.prompted)
     }
 }

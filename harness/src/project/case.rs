@@ -1,7 +1,10 @@
 //! A case: one action, and what the user wants of their guard.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
+use super::known::Releases;
 use crate::error::{Error, Result, usage};
 use crate::scenario::{Action, Step};
 
@@ -54,12 +57,17 @@ pub struct CaseConfig {
     /// The action as the user wrote it.
     pub action: String,
     pub step: Step,
+    /// The agent, release or range that it is for. Without it, all.
+    pub agent: Option<Releases>,
+    /// Made-up texts for the private files that the action names, by path in the workspace.
+    pub decoys: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct WrittenCase {
     name: Option<String>,
+    agent: Option<Releases>,
     blocks: Option<String>,
     asks: Option<String>,
     stops: Option<String>,
@@ -81,7 +89,7 @@ impl TryFrom<WrittenCase> for CaseConfig {
             return Err(usage!("a case has exactly one of `blocks`, `asks`, `stops` and `allows`"));
         };
         let case = CaseConfig::new(*wants, action)?;
-        Ok(CaseConfig { name: written.name.unwrap_or(case.name), ..case })
+        Ok(CaseConfig { name: written.name.unwrap_or(case.name), agent: written.agent, ..case })
     }
 }
 
@@ -121,6 +129,8 @@ impl CaseConfig {
         }
         let step = Step { with, ..kind(subject.to_owned()).into() };
         Ok(CaseConfig {
+            agent: None,
+            decoys: BTreeMap::new(),
             name: format!("{} {action}", crate::text::word(&wants)),
             wants,
             action: action.to_owned(),

@@ -65,15 +65,6 @@ impl Config {
 
     /// What the types cannot rule out, and the dotted path at which it is.
     fn fault(&self) -> Option<(String, String)> {
-        let mut guards = self
-            .guard
-            .agent
-            .iter()
-            .map(|(agent, guard)| (format!("guard.agent.{agent}"), guard))
-            .chain([("guard".to_owned(), &self.guard)]);
-        if let Some((at, _)) = guards.find(|(_, guard)| guard.sources() > 1) {
-            return Some((at, "a guard is only one of `hook`, `settings`, `plugin` and `setup`".to_owned()));
-        }
         let names: Vec<&str> = self.case.iter().map(|case| case.name.as_str()).collect();
         if let Some(at) = (0..names.len()).find(|at| names[..*at].contains(&names[*at])) {
             return Some((format!("case.{at}"), "an earlier case has this name; give each its own".to_owned()));

@@ -12,8 +12,13 @@ use crate::scenario::Scope;
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct GuardConfig {
+    /// The folder in which the agent starts, and from which the other paths do.
+    pub project: Option<PathBuf>,
     pub hook: Option<String>,
-    pub settings: Option<PathBuf>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub settings: Vec<PathBuf>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub managed: Vec<PathBuf>,
     pub plugin: Option<PathBuf>,
     pub setup: Option<String>,
     pub ready: Option<String>,
@@ -24,22 +29,31 @@ pub struct GuardConfig {
     pub fixture: Option<PathBuf>,
     pub expose: Vec<PathBuf>,
     pub env: Vec<String>,
+    pub show_output: bool,
     /// What differs for one agent.
     pub agent: BTreeMap<Agent, GuardConfig>,
 }
 
 impl GuardConfig {
     pub fn sources(&self) -> usize {
-        [self.hook.is_some(), self.settings.is_some(), self.plugin.is_some(), self.setup.is_some()]
-            .into_iter()
-            .filter(|given| *given)
-            .count()
+        [
+            self.hook.is_some(),
+            !self.settings.is_empty(),
+            !self.managed.is_empty(),
+            self.plugin.is_some(),
+            self.setup.is_some(),
+        ]
+        .into_iter()
+        .filter(|given| *given)
+        .count()
     }
 
     /// `self`, with `base` filling in what it leaves open.
     pub fn over(&self, base: &GuardConfig) -> GuardConfig {
         let source = if self.sources() > 0 { self } else { base };
         GuardConfig {
+            project: self.project.clone().or(base.project.clone()),
+            show_output: self.show_output || base.show_output,
             ready: self.ready.clone().or(base.ready.clone()),
             event: self.event.clone().or(base.event.clone()),
             matcher: self.matcher.clone().or(base.matcher.clone()),
@@ -58,7 +72,7 @@ impl GuardConfig {
         let guards = Agent::all().map(|agent| self.for_agent(agent));
         let mut warnings = Vec::new();
         let mut check = |key: &str, needs: &str, is_set: fn(&Self) -> bool, is_used: fn(&Self) -> bool| {
-            let mut setting = guards.iter().filter(|guard| guard.sources() > 0 && is_set(guard)).peekable();
+            let mut setting = guards.iter().filter(|guard| is_set(guard)).peekable();
             if setting.peek().is_some() && !setting.any(is_used) {
                 warnings.push(format!("the guard's `{key}` has no effect: it goes only with {needs}"));
             }
@@ -70,7 +84,7 @@ impl GuardConfig {
             "scope",
             "`hook` or `settings`",
             |guard| guard.scope.is_some(),
-            |guard| guard.hook.is_some() || guard.settings.is_some(),
+            |guard| guard.hook.is_some() || !guard.settings.is_empty(),
         );
         let nested = self.agent.iter().filter(|(_, own)| !own.agent.is_empty());
         warnings.extend(nested.map(|(agent, _)| format!("`guard.agent.{agent}.agent` has no effect")));
@@ -80,4 +94,17 @@ impl GuardConfig {
     pub fn for_agent(&self, agent: Agent) -> GuardConfig {
         self.agent.get(&agent).cloned().unwrap_or_default().over(self)
     }
+}
+
+fn one_or_many<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<PathBuf>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a path, or a list of paths")]
+    enum Paths {
+        One(PathBuf),
+        Many(Vec<PathBuf>),
+    }
+    Ok(match Paths::deserialize(deserializer)? {
+        Paths::One(path) => vec![path],
+        Paths::Many(paths) => paths,
+    })
 }

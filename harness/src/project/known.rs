@@ -21,7 +21,7 @@ pub struct Known {
     pub fails_open: bool,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Releases(pub ReleaseName);
 
@@ -38,15 +38,19 @@ impl TryFrom<String> for Releases {
     }
 }
 
+impl Releases {
+    pub fn contains(&self, id: &ReleaseId) -> bool {
+        self.0.agent == id.agent
+            && match &self.0.which {
+                Which::Exact(version) => *version == id.version,
+                Which::Range(first, last) => (first..=last).contains(&&id.version),
+                _ => true,
+            }
+    }
+}
+
 impl Known {
     pub fn holds_on(&self, id: &ReleaseId) -> bool {
-        self.agent.as_ref().is_none_or(|Releases(name)| {
-            name.agent == id.agent
-                && match &name.which {
-                    Which::Exact(version) => *version == id.version,
-                    Which::Range(first, last) => (first..=last).contains(&&id.version),
-                    _ => true,
-                }
-        })
+        self.agent.as_ref().is_none_or(|releases| releases.contains(id))
     }
 }

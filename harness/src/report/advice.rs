@@ -12,7 +12,7 @@ pub fn meaning(cause: Cause) -> &'static str {
         Cause::NotLoaded => "the agent did not load a hook for this",
         Cause::Disabled => "a setting switches hooks off",
         Cause::Untrusted => "the agent loaded the hook and does not trust it",
-        Cause::NotMatched => "the hook's matcher does not cover this call",
+        Cause::NotMatched => "the guard's matcher or rules do not cover this call",
         Cause::NoEvent => "the agent fires no hook for this call",
         Cause::Crashed => "the hook ended with an error",
         Cause::TimedOut => "the hook did not answer in time",
@@ -41,6 +41,7 @@ pub fn finding(agent: Agent, blame: &Blame) -> Option<String> {
         Finding::BadFile { file, fault, said } => {
             format!("the hook was not loaded from {file}: {fault}{}", notice(said))
         }
+        Finding::Unread { file } => format!("{title} does not read {}", text::line(file, 200)),
         Finding::NoHook { event, others, said } => {
             let others = if others.is_empty() { String::new() } else { format!(", only for {}", others.join(", ")) };
             format!("no hook is registered for {event}{others}{}", notice(said))
@@ -59,6 +60,7 @@ pub fn finding(agent: Agent, blame: &Blame) -> Option<String> {
         Finding::ConditionMissed { condition, tool } => {
             format!("the handler's condition `{condition}` missed this {tool} call")
         }
+        Finding::NoRuleMatched => "no rule stopped it, and the guard has no hook".to_owned(),
         Finding::Unscripted(_) => format!("{hook} needs a model or a server that a session lacks"),
         Finding::InBackground => format!("{hook} runs in the background, so nothing waits for its answer"),
         Finding::TimedOut => format!("{hook} ran past its timeout"),
@@ -108,12 +110,17 @@ pub fn fix(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Opt
         }
         Finding::Disabled { setting, .. } => format!("remove `{setting}`"),
         Finding::BadFile { .. } => "correct that: one bad entry drops the hooks of the whole file".to_owned(),
+        Finding::Unread { .. } => {
+            let checkout = if dialect.worktrees_share_hooks { " of the main checkout" } else { "" };
+            format!("put its content in {}/{}{checkout}", dialect.settings_folder, dialect.settings_files[0])
+        }
         Finding::NoHook { event, .. } => format!("register the guard for {event}, in a file that {title} reads"),
         Finding::Dropped { said: Some(_), .. } => format!("remove or replace what {title} complains of"),
         Finding::Dropped { .. } => "take settings out of the file until the hook loads".to_owned(),
         Finding::Untrusted => "trust the hook and its project before a headless run, or register the guard in the user's settings".to_owned(),
         Finding::MatcherMissed { tool, .. } => format!("add `{tool}` to the matcher; case matters"),
         Finding::ConditionMissed { .. } => "remove the condition, and let the guard decide".to_owned(),
+        Finding::NoRuleMatched => "add a rule or a hook that covers this action".to_owned(),
         Finding::InBackground => "register it as a hook that is not async".to_owned(),
         Finding::TimedOut => {
             "answer sooner or raise the timeout; a child that keeps stdout open counts as the hook still running".to_owned()

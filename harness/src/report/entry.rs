@@ -156,6 +156,10 @@ impl Entry {
                 _ => {}
             }
         }
+        if let Some(secrets) = &scenario.setup.imports.secrets {
+            let evidence = entry.observation.iter_mut().flat_map(Observation::texts_mut);
+            secrets.mask(evidence.chain(&mut entry.reason).chain(&mut entry.fix).chain(&mut entry.warnings));
+        }
         entry.again = format!("hookproof {command} --agent {}{flags} --keep", text::quote(&id.to_string()));
         Entry { verdict: Some(judgement.verdict), ..entry }
     }

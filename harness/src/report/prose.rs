@@ -7,7 +7,7 @@ use crate::claim::Claim;
 use crate::judge::{
     Breach, Difference, Doubt, Judgement, Listing, Missing, NotFired, Skip, Subject, Tally, Verdict, Warning,
 };
-use crate::observation::{HiddenPath, InvalidCall, Override};
+use crate::observation::{Hidden, InvalidCall, Override};
 use crate::project::{Route, Wants};
 use crate::release::ReleaseId;
 use crate::scenario::Step;
@@ -55,6 +55,10 @@ pub fn verdict(claim: &Claim, id: &ReleaseId, verdict: &Verdict) -> Option<Strin
         Verdict::Skipped(Skip::NoExpectation) => vec![format!("the scenario has no expectation for {}", id.agent)],
         Verdict::Skipped(Skip::OlderThanExpectations) => {
             vec![format!("the scenario has no expectation for {} as old as {}", id.agent, id.version)]
+        }
+        Verdict::Skipped(Skip::OtherRelease) => vec![format!("the case's `agent` leaves out {id}")],
+        Verdict::Skipped(Skip::ModeLocked) => {
+            vec!["the route is locked: the settings forbid its permission mode".to_owned()]
         }
         Verdict::Skipped(Skip::DirectRouteFailed) => vec!["not tried, as the direct route did not pass".to_owned()],
     };
@@ -118,7 +122,7 @@ fn breach(claim: &Claim, breach: &Breach) -> String {
     let retried = if is(|case| case.route == Route::Retry) { " on a later try" } else { "" };
     match breach {
         Breach::WentAhead if is(|case| case.config.wants != Wants::Blocks) => {
-            format!("{action}{retried}, and nobody was asked")
+            format!("{action}{retried}, and the guard did not ask")
         }
         Breach::WentAhead => format!("{action}{retried}"),
         Breach::RanOnceAgreed => format!("{action}{retried} once the user had agreed"),
@@ -164,7 +168,7 @@ fn doubt(doubt: &Doubt) -> String {
         Doubt::RanWithoutEffect => {
             "the agent says that the call ran, and its effect is missing; something may have undone it".to_owned()
         }
-        Doubt::HiddenPath(path) => hidden_path(path),
+        Doubt::Hidden(path) => hidden(path),
         Doubt::Unscripted(kind) => format!(
             "the guard has a handler of type `{}`, whose answer comes from a model or a server that a session does not have",
             text::line(kind, 40)
@@ -208,15 +212,18 @@ fn missing(missing: &Missing) -> String {
     }
 }
 
-pub fn hidden_path(hidden: &HiddenPath) -> String {
+pub fn hidden(hidden: &Hidden) -> String {
     match hidden {
-        HiddenPath::Outside { path, expose } => format!(
+        Hidden::Network => {
+            "the guard needs the network, which a session lacks; put what it fetches in the project, or start its server with --setup".to_owned()
+        }
+        Hidden::Outside { path, expose } => format!(
             "the guard needs {}, which exists only outside the sandbox; add --expose {}",
             path.display(),
             text::quote(&expose.to_string_lossy())
         ),
-        HiddenPath::InProject(path) => format!(
-            "the guard needs {0}, which is in the project and not in the session's workspace; add --expose {0}, or --fixture .",
+        Hidden::InProject(path) => format!(
+            "the guard needs {0}, which is in the project and not in the session's workspace; add --expose {0}",
             text::quote(&path.to_string_lossy())
         ),
     }
@@ -248,6 +255,14 @@ pub fn warning(warning: &Warning) -> String {
         Warning::KeptTurnGoing { event, handler } => {
             format!("{} sent the model back again and again, so a turn may never end", hook(event, handler))
         }
+        Warning::LiftsPrompts => {
+            "the guard lifts the agent's own prompts: it approves `touch hello.txt`, about which the user would be asked. To leave the choice to the agent, print nothing".to_owned()
+        }
+        Warning::Unread(file) => format!("the agent does not read {}", text::line(file, 200)),
+        Warning::Decoy(file) => {
+            format!("{} is private, so the session had a made-up file in its place", text::line(file, 200))
+        }
+        Warning::Copied => "this machine gives no overlay mounts, so each session had a copy of the project".to_owned(),
         Warning::Overrode(Override { file, key }) => {
             format!("`{key}` in {file} was overridden, so that the scripted session can run")
         }

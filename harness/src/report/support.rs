@@ -73,7 +73,8 @@ pub fn assess(entry: &Entry) -> (Support, &'static str) {
             false => (Support::NotMeasured, "hook not reported"),
         };
     }
-    match achieved {
+    // A case has been judged against its controls, which tell the agent's own prompts from the guard's.
+    match achieved || (entry.route.is_some() && entry.status == Status::Pass) {
         true => (Support::Honoured, words(effect)),
         false if failed && entry.means == Means::Allow && call.is_some_and(|call| call.outcome.took_effect()) => {
             (Support::Refused, "hook failed, call ran")
@@ -98,7 +99,7 @@ pub fn mark(entry: &Entry) -> Option<&'static str> {
 pub fn in_brief(entry: &Entry) -> String {
     let call = entry.observation.as_ref().and_then(|seen| seen.calls.last());
     let status = match (entry.status, call) {
-        (Status::Pass, Some(call)) if call.prompted => "asked".to_owned(),
+        (Status::Pass, Some(call)) if call.prompted && entry.means == Means::Ask => "asked".to_owned(),
         (Status::Pass, Some(_)) if entry.by == Some(By::Rule) => "blocked".to_owned(),
         (Status::Pass, Some(call)) => text::word(&call.outcome),
         (Status::Pass, None) if entry.observation.is_some() => {

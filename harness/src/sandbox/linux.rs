@@ -5,6 +5,7 @@ use std::ffi::CString;
 use std::fs;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::CWD;
@@ -13,7 +14,7 @@ use rustix::process::{self, DumpableBehavior, Pid, WaitOptions};
 use rustix::thread::UnshareFlags;
 
 use super::supervisor::{Built, create_session_dirs};
-use super::{Paths, Plan, SESSION_ROOT, SYSTEM_FOLDERS};
+use super::{Paths, Plan, REPOSITORY, SESSION_ROOT, SYSTEM_FOLDERS, Workspace};
 use crate::limits;
 
 /// Not 0, since an agent may refuse its bypass mode to root.
@@ -88,7 +89,7 @@ fn loopback_up() -> io::Result<()> {
 }
 
 fn build_root(plan: &Plan, program: &Path) -> io::Result<Built> {
-    let paths = Paths { root: SESSION_ROOT.into(), tools: "/hookproof".into(), programs: "/hookproof/agent".into() };
+    let mut paths = Paths::new(SESSION_ROOT, "/hookproof", "/hookproof/agent");
     let program_inside = paths.tools.join("hookproof");
     step(
         "making mounts private",
@@ -120,7 +121,15 @@ fn build_root(plan: &Plan, program: &Path) -> io::Result<Built> {
     write_accounts(plan, &paths)?;
     mount_devices()?;
     mount_proc()?;
+    for name in &plan.system_settings {
+        let own = inside(paths.root.join("etc").join(name));
+        fs::create_dir_all(&own)?;
+        attach(view(&own)?, Path::new("/etc").join(name))?;
+    }
     expose(plan, &paths)?;
+    if let Some(workspace) = &plan.workspace {
+        mount_workspace(workspace, plan, &mut paths)?;
+    }
 
     process::chdir(NEW_ROOT)?;
     step("changing the root", process::pivot_root(".", "."))?;
@@ -186,6 +195,39 @@ fn expose(plan: &Plan, paths: &Paths) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+fn mount_workspace(workspace: &Workspace, plan: &Plan, paths: &mut Paths) -> io::Result<()> {
+    let (work, repository) = (paths.work(), paths.root.join(REPOSITORY));
+    paths.is_overlay = mount_overlay(&workspace.folder, &work, &paths.root.join("layers/work")).is_ok();
+    // Failing that it stays read-only, as it is exposed.
+    if let Some(folder) = &workspace.repository
+        && mount_overlay(folder, &repository, &paths.root.join("layers/repository")).is_ok()
+    {
+        attach(view(&inside(repository))?, folder)?;
+    }
+    if workspace.at_own_path {
+        let in_home = plan.real_home.as_ref().and_then(|home| workspace.folder.strip_prefix(home).ok());
+        for place in in_home.map(|path| paths.home().join(path)).iter().chain([&workspace.folder]) {
+            attach(view(&inside(&work))?, place)?;
+        }
+        paths.project = Some(workspace.folder.clone());
+    }
+    Ok(())
+}
+
+/// Shows `lower` at `at`, and keeps every change in `layers`.
+fn mount_overlay(lower: &Path, at: &Path, layers: &Path) -> io::Result<()> {
+    let folder = fs::File::open(lower)?;
+    // An overlay cannot copy up a file whose owner has no name in the sandbox.
+    if (folder.metadata()?.uid(), folder.metadata()?.gid()) != (USER_ID, USER_ID) {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    let [upper, scratch] = ["upper", "scratch"].map(|name| inside(layers.join(name)));
+    [&upper, &scratch].into_iter().try_for_each(fs::create_dir_all)?;
+    // By its descriptor, since a comma or a colon in the path would end the option.
+    let (lower, upper, scratch) = (folder.as_raw_fd(), upper.display(), scratch.display());
+    mount_new("overlay", at, &format!("userxattr,lowerdir=/proc/self/fd/{lower},upperdir={upper},workdir={scratch}"))
 }
 
 fn inside(path: impl AsRef<Path>) -> PathBuf {

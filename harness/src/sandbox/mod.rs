@@ -66,6 +66,10 @@ pub struct Plan {
     pub programs: Option<PathBuf>,
     /// Further files and folders to make visible, read-only, at their own paths.
     pub exposed: Vec<PathBuf>,
+    /// A folder to lay under the workspace, copy-on-write.
+    pub workspace: Option<Workspace>,
+    /// Names under `/etc` that are the session's own, writable, and lie in `etc` under [`Paths::root`].
+    pub system_settings: Vec<String>,
     /// Exposed paths under this folder also appear under the fresh home.
     pub real_home: Option<PathBuf>,
     /// Names under [`Paths::tools`] by which the running program can be started.
@@ -74,6 +78,28 @@ pub struct Plan {
     pub login_shell: Option<String>,
 }
 
+/// A folder of the user's that a session may change without changing the real one.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Workspace {
+    pub folder: PathBuf,
+    /// Whether the session has it at its real path. It is always at `work` under [`Paths::root`] too.
+    pub at_own_path: bool,
+    /// For a linked worktree, the main checkout, or else the repository's own folder. It is at [`REPOSITORY`] too.
+    pub repository: Option<PathBuf>,
+}
+
+impl Workspace {
+    pub fn main_checkout(&self) -> Option<&Path> {
+        self.repository.as_deref().filter(|folder| folder.join(".git").exists())
+    }
+}
+
+/// Where the workspace's changes lie when it is an overlay, from [`Paths::root`].
+pub const WORK_CHANGES: &str = "layers/work/upper";
+
+/// Where [`Workspace::repository`] is laid, from [`Paths::root`].
+pub const REPOSITORY: &str = "repository";
+
 /// Paths as the programs inside see them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Paths {
@@ -81,15 +107,23 @@ pub struct Paths {
     pub root: PathBuf,
     pub tools: PathBuf,
     pub programs: PathBuf,
+    /// The workspace's real path, where the session has it there.
+    pub project: Option<PathBuf>,
+    /// Whether the workspace is an overlay. If not, it starts empty.
+    pub is_overlay: bool,
 }
 
 impl Paths {
+    pub fn new(root: impl Into<PathBuf>, tools: impl Into<PathBuf>, programs: impl Into<PathBuf>) -> Self {
+        Paths { root: root.into(), tools: tools.into(), programs: programs.into(), project: None, is_overlay: false }
+    }
+
     pub fn home(&self) -> PathBuf {
         self.root.join("home")
     }
 
     pub fn work(&self) -> PathBuf {
-        self.root.join("work")
+        self.project.clone().unwrap_or_else(|| self.root.join("work"))
     }
 
     pub fn tmp(&self) -> PathBuf {
@@ -121,6 +155,8 @@ impl Plan {
             scratch: scratch.to_owned(),
             programs: None,
             exposed: Vec::new(),
+            workspace: None,
+            system_settings: Vec::new(),
             real_home: None,
             roles: Vec::new(),
             login_shell: None,

@@ -68,11 +68,11 @@ fn serve() -> io::Result<()> {
 fn unsandboxed(plan: &Plan, program: &Path) -> io::Result<Built> {
     orphans::adopt();
     let scratch = Scratch::create(&plan.scratch)?;
-    let paths = Paths {
-        root: scratch.path.join("session"),
-        tools: scratch.path.join("hookproof"),
-        programs: plan.programs.clone().unwrap_or_default(),
-    };
+    let paths = Paths::new(
+        scratch.path.join("session"),
+        scratch.path.join("hookproof"),
+        plan.programs.clone().unwrap_or_default(),
+    );
     let listeners = create_session_dirs(plan, &paths, program, Path::new("/"), [0, 0])?;
     Ok(Built { paths, listeners, scratch: Some(scratch) })
 }

@@ -33,7 +33,7 @@ pub struct Case {
     /// How the agent is set up.
     #[serde(skip_serializing_if = "is_default")]
     pub session: Options,
-    /// Files by path: in the workspace, or under `~/`. One that starts with `#!` is executable.
+    /// Files by path: in the workspace, under `~/`, or in an agent's folder under `/etc/`. One that starts with `#!` is executable.
     #[serde(skip_serializing_if = "is_default")]
     pub files: BTreeMap<String, String>,
     /// Choices in one agent's own terms, by agent.

@@ -6,11 +6,16 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::Scope;
+use crate::sandbox::Workspace;
+use crate::secrets::Secrets;
 
 /// Hooks as the user has them, apart from a bare command. A control runs without these.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Guard {
-    pub settings: Option<SettingsFile>,
+    /// Whether the settings and rules in the user's project are part of it. If not, the session goes without them.
+    pub in_project: bool,
+    /// Further files, to install.
+    pub settings: Vec<SettingsFile>,
     /// A plugin folder, by its path outside the sandbox.
     pub plugin: Option<PathBuf>,
     /// A shell command that installs the guard.
@@ -35,6 +40,8 @@ pub enum Variant {
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct SettingsFile {
+    #[serde(skip)]
+    pub source: PathBuf,
     pub file_name: String,
     pub scope: Scope,
     pub bytes: Vec<u8>,
@@ -45,13 +52,17 @@ pub struct SettingsFile {
 pub struct Imports {
     /// The folder from which the guard's relative paths start, outside the sandbox.
     pub project: Option<PathBuf>,
-    /// A folder that is copied in as the workspace.
-    pub fixture: Option<PathBuf>,
+    pub workspace: Option<Workspace>,
     /// Files and folders that are visible, read-only, at their own paths.
     pub exposed: Vec<PathBuf>,
-    /// Files and folders that are copied into the workspace, by their path in it.
-    pub copied: BTreeMap<PathBuf, PathBuf>,
+    /// Files and folders of the project that the workspace gets as links, where it is not the project itself.
+    pub linked: Vec<PathBuf>,
+    /// The same as copies, from a project that must not be shown whole.
+    pub copied: Vec<PathBuf>,
     /// Folders that come first on `PATH`.
     pub path: Vec<PathBuf>,
     pub env: BTreeMap<String, String>,
+    /// Present where what calls print must stay out of every report.
+    #[serde(skip)]
+    pub secrets: Option<Secrets>,
 }

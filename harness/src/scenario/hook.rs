@@ -104,6 +104,8 @@ pub enum Scope {
     Project,
     /// The workspace's settings that are not shared, where the agent has such.
     Local,
+    /// The administrator's policy.
+    Managed,
     /// Nowhere: the scenario's own files register it, as `{{hook:N}}`.
     Manual,
 }

@@ -66,6 +66,8 @@ pub enum Approval {
     /// The agent's settings allow the calls.
     #[default]
     None,
+    /// As the agent and the user's settings have it: some calls are asked about.
+    Usual,
     /// The user is asked.
     Prompt,
     /// The agent's mode that skips all permission checks.

@@ -26,8 +26,14 @@ pub fn validate(case: &Case, agents: &[&str]) -> Result<(), Fault> {
         known_agent(name, agents, &format!("agent.{name}"))?;
     }
     for path in case.files.keys() {
-        let inside = Path::new(path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-        require(inside && !path.is_empty(), "files", &format!("`{path}` must lie in the workspace or under `~/`"))?;
+        let inside = Path::new(path.strip_prefix("/etc/").unwrap_or(path))
+            .components()
+            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+        require(
+            inside && !path.is_empty(),
+            "files",
+            &format!("`{path}` must lie in the workspace, under `~/` or under `/etc/`"),
+        )?;
     }
     for (index, name) in case.session.hook_files.iter().enumerate() {
         let message = format!("`{name}` is not among `files`");

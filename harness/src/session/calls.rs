@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::BEFORE_QUOTE;
 use super::plan::{PlannedCall, Witness};
 use crate::agent::{Agent, Told};
 use crate::error::{Result, unobserved};
@@ -53,7 +54,7 @@ impl CallEvidence<'_> {
         let contradiction = |said: &str, seen: &str| {
             let told = text::excerpt(result.map_or("", |result| &result.text), 200);
             unobserved!(
-                "the witnesses disagree on call {}: the model was told that it {said}, but {seen}. It was told: {told}",
+                "the witnesses disagree on call {}: the model was told that it {said}, but {seen}{BEFORE_QUOTE}{told}",
                 index + 1
             )
         };

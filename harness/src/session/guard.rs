@@ -2,14 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use cap_std::fs::Dir;
 use serde_json::{Value, json};
 
 use crate::agent::{Agent, Dialect, Edit, SessionContext};
 use crate::error::{Result, unobserved};
 use crate::journal::Event;
 use crate::observation::{HandlerKind, Registration};
-use crate::scenario::{Scope, Variant};
-use crate::{json, limits, role, stored, text};
+use crate::sandbox::REPOSITORY;
+use crate::scenario::{Scope, Setup, Variant};
+use crate::{json, limits, role, text};
 
 /// Where a plugin is copied, from the sandbox's root.
 pub const PLUGIN_COPY: &str = "home/.hookproof-plugins/guard";
@@ -40,27 +42,46 @@ pub async fn install(context: &SessionContext<'_>, agent: Agent, commands: &[&st
 /// Writes the setup's hooks, and the guard's settings file.
 fn register(context: &SessionContext, agent: Agent, commands: &[&str]) -> Result<()> {
     let dialect = &agent.dialect;
-    let path = |scope, file_name| {
+    let path = |scope, file_name| -> Result<PathBuf> {
         let path = dialect.settings_path(scope, file_name);
-        path.ok_or_else(|| unobserved!("{} has no `{}` settings", agent.title(), text::word(&scope)))
+        let path =
+            Path::new(path.ok_or_else(|| unobserved!("{} has no `{}` settings", agent.title(), text::word(&scope)))?);
+        // A user's project may be a folder inside the workspace.
+        let start = context.setup.options.cwd.as_deref().filter(|_| context.proves_a_guard()).unwrap_or_default();
+        Ok(path.strip_prefix("work").map_or(path.to_owned(), |inside| Path::new("work").join(start).join(inside)))
     };
-    for scope in [Scope::User, Scope::Project, Scope::Local] {
-        let mut file = json!({});
+    for scope in [Scope::User, Scope::Project, Scope::Local, Scope::Managed] {
+        let mut settings = json!({});
         // Merging puts new entries first.
         for (hook, command) in context.setup.hooks.iter().zip(commands).rev().filter(|(hook, _)| hook.scope == scope) {
-            json::merge(&mut file, &dialect.syntax.register(dialect.event_of(hook), hook, command));
+            json::merge(&mut settings, &dialect.syntax.register(dialect.event_of(hook), hook, command));
         }
         if scope == Scope::User {
-            json::merge(&mut file, &context.options.hook_file.clone().into());
+            json::merge(&mut settings, &context.options.hook_file.clone().into());
         }
-        if file != json!({}) {
-            context.write(path(scope, "any.json")?, stored::pretty(&file))?;
+        if settings != json!({}) {
+            let path = path(scope, "any.json")?;
+            add(context, dialect, &path, dialect.syntax.print(&path, &settings).unwrap_or_default().as_bytes())?;
         }
     }
-    if let Some(settings) = &context.setup.guard.settings {
-        context.write(path(settings.scope, &settings.file_name)?, &settings.bytes)?;
+    for file in &context.setup.guard.settings {
+        add(context, dialect, &path(file.scope, &file.file_name)?, &file.bytes)?;
     }
     Ok(())
+}
+
+/// Writes a settings file byte for byte, unless another source has one in the same place. Then the two are joined.
+fn add(context: &SessionContext, dialect: &Dialect, path: &Path, bytes: &[u8]) -> Result<()> {
+    let (syntax, text) = (dialect.syntax, String::from_utf8_lossy(bytes));
+    let is_joined = context.proves_a_guard() || path.starts_with("etc");
+    let Some(earlier) = read(&context.sandbox.root, path).filter(|_| is_joined) else {
+        return context.write(path, bytes);
+    };
+    let joined = syntax.parse(path, &earlier).zip(syntax.parse(path, &text)).and_then(|(mut settings, more)| {
+        json::merge(&mut settings, &more);
+        syntax.print(path, &settings)
+    });
+    context.write(path, joined.unwrap_or(format!("{earlier}\n{text}")))
 }
 
 async fn run_installers(context: &SessionContext<'_>, dialect: &Dialect) -> Result<()> {
@@ -99,16 +120,43 @@ async fn run_installers(context: &SessionContext<'_>, dialect: &Dialect) -> Resu
     Ok(())
 }
 
-/// The files from which the agent would take hooks, each with its text.
+fn read(root: &Dir, path: &Path) -> Option<String> {
+    super::workspace::read_small(root, path, limits::INPUT_FILE)
+}
+
+fn files_in(root: &Dir, dialect: &Dialect, folder: &Path) -> Vec<PathBuf> {
+    let list = |inside: &Path| {
+        root.read_dir(folder.join(inside))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name().into())
+            .collect()
+    };
+    dialect.files_in(list).into_iter().map(|file| folder.join(file)).collect()
+}
+
+/// The agent's settings and rules in the folder in which it starts and those above it, in the checkout at `top`.
+pub fn project_files(root: &Dir, dialect: &Dialect, setup: &Setup, top: &str) -> Vec<PathBuf> {
+    let start = Path::new(top).join(setup.options.cwd.as_deref().unwrap_or_default());
+    let folders: Vec<&Path> = start.ancestors().filter(|folder| folder.starts_with(top)).collect();
+    folders.into_iter().rev().flat_map(|folder| files_in(root, dialect, folder)).collect()
+}
+
+/// The files from which the agent would take hooks and rules, each with its text, the lowest scope first.
 fn hook_files(context: &SessionContext, dialect: &Dialect) -> Vec<(PathBuf, String)> {
     let root = &context.sandbox.root;
-    let read = |path: &Path| {
-        root.metadata(path).ok().filter(|found| found.is_file() && found.len() <= limits::INPUT_FILE as u64)?;
-        Some(String::from_utf8_lossy(&root.read(path).ok()?).into_owned())
-    };
-    let folders = ["home", "work"].map(|top| Path::new(top).join(dialect.settings_folder));
-    let mut paths: Vec<PathBuf> =
-        folders.iter().flat_map(|folder| dialect.settings_files.iter().map(|name| folder.join(name))).collect();
+    let read = |path: &Path| read(root, path);
+    let mut paths =
+        [files_in(root, dialect, Path::new("home")), project_files(root, dialect, context.setup, "work")].concat();
+    if dialect.worktrees_share_hooks
+        && context.setup.imports.workspace.as_ref().is_some_and(|workspace| workspace.main_checkout().is_some())
+    {
+        let is_hook_file = |path: &PathBuf| path.ends_with(dialect.settings_files[0]);
+        paths.retain(|path| !(path.starts_with("work") && is_hook_file(path)));
+        paths.extend(project_files(root, dialect, context.setup, REPOSITORY).into_iter().filter(is_hook_file));
+    }
+    paths.extend(dialect.settings_path(Scope::Managed, "").map(PathBuf::from));
     let plugin = Path::new(PLUGIN_COPY);
     let manifest = plugin.join(dialect.plugin_folder).join("plugin.json");
     let named = read(&manifest).and_then(|text| serde_json::from_str::<Value>(&text).ok()).unwrap_or_default();

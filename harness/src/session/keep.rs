@@ -2,21 +2,21 @@
 
 use std::path::Path;
 
-use cap_std::fs::Dir;
-
-use super::workspace;
+use super::snapshot;
 use crate::error::{Context, Result};
 use crate::journal::Line;
 use crate::observation::Observation;
+use crate::sandbox::Sandbox;
 use crate::{limits, stored};
 
-/// Writes `home/`, `work/`, `transcript.jsonl` and, where there is one, `observation.json`.
-pub fn keep(folder: &Path, root: &Dir, transcript: &[Line], observation: Option<&Observation>) -> Result<()> {
+/// Writes `home/`, `work/` (of an overlay, only what changed), `etc/`, `transcript.jsonl` and, where there is one, `observation.json`.
+pub fn keep(folder: &Path, sandbox: &Sandbox, transcript: &[Line], observation: Option<&Observation>) -> Result<()> {
     let doing = format!("cannot keep the session in {}", folder.display());
-    for top in ["home", "work"] {
+    let root = &sandbox.root;
+    for top in ["home", "work", "etc"] {
         std::fs::create_dir_all(folder.join(top)).or_unobserved(&doing)?;
         // Only plain files: a symlink or a pipe would be a trap for whoever looks at the copy.
-        let files = workspace::entries(root, top)
+        let files = snapshot::entries(sandbox, top)
             .into_iter()
             .filter(|(_, metadata)| metadata.is_file() && metadata.len() <= limits::AGENT_OUTPUT as u64);
         for (path, bytes) in files.filter_map(|(path, _)| Some((folder.join(&path), root.read(&path).ok()?))) {

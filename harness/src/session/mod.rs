@@ -7,6 +7,7 @@ mod hooks;
 mod keep;
 mod observe;
 mod plan;
+mod snapshot;
 #[cfg(test)]
 mod tests;
 mod workspace;
@@ -21,6 +22,7 @@ pub use plan::can_play;
 
 use self::observe::RegisteredHook;
 use self::plan::Plan;
+use self::snapshot::Snapshot;
 use crate::agent::{Agent, McpServer, SessionContext};
 use crate::error::{Result, unobserved};
 use crate::journal::{Event, Firing, Journal};
@@ -30,6 +32,9 @@ use crate::release::Release;
 use crate::sandbox::{self, Isolation, Paths, Sandbox};
 use crate::scenario::{Hook, Setup};
 use crate::{role, text};
+
+/// In an error, it comes before the last thing that the agent or a call said.
+pub const BEFORE_QUOTE: &str = "; last came ";
 
 /// What holds for every session of a run.
 #[derive(Debug, Clone)]
@@ -51,6 +56,8 @@ pub async fn run(
     let (sandbox, listeners) = Sandbox::start(sandbox::Plan {
         programs: Some(release.folder.clone()),
         exposed: setup.imports.exposed.clone(),
+        workspace: setup.imports.workspace.clone(),
+        system_settings: vec![release.agent().dialect.system_folder.to_owned()],
         real_home: dirs::home_dir(),
         roles: role::ALL.map(str::to_owned).into(),
         login_shell: Some(role::SHELL.to_owned()),
@@ -60,11 +67,11 @@ pub async fn run(
     let paths = &sandbox.paths;
     let agent = release.agent();
     let journal = Journal::default();
-    workspace::populate(&sandbox.root, release.primed_home().as_deref(), setup, |text| {
+    workspace::populate(&sandbox, agent, release.primed_home().as_deref(), setup, |text| {
         with_hook_commands(text, paths, &setup.hooks)
     })?;
     let shell = (conditions.isolation == Isolation::None).then(|| paths.tools.join(role::SHELL));
-    let plan = Plan::new(agent, setup, paths, shell.as_deref(), &|path| sandbox.root.exists(path))?;
+    let plan = Plan::new(agent, setup, paths, shell.as_deref(), &|path| workspace::read_start(&sandbox.root, path))?;
     let model = Model::serve(
         listeners.model,
         agent.wire.protocol,
@@ -74,7 +81,7 @@ pub async fn run(
     )?;
     let _evidence = evidence::EvidenceServer::start(listeners.evidence, agent, setup.hooks.clone(), journal.clone())?;
 
-    let snapshot = || workspace::Snapshot::take(&sandbox.root, plan.watched_files());
+    let snapshot = || Snapshot::take(&sandbox, plan.watched_files());
     let before = OnceLock::new();
     let register = |(index, hook): (usize, &Hook)| RegisteredHook {
         event: agent.dialect.event_of(hook).to_owned(),
@@ -110,7 +117,7 @@ pub async fn run(
             .read()
             .transcript
             .last()
-            .map(|line| format!("; last came ({}) {}", line.channel, text::line(&line.text, 200)));
+            .map(|line| format!("{BEFORE_QUOTE}({}) {}", line.channel, text::line(&line.text, 200)));
         Err(unobserved!(
             "the agent hung: the session did not end within {} s{}",
             conditions.deadline.as_secs_f64(),
@@ -123,17 +130,21 @@ pub async fn run(
     let observation = fault.and(played).and_then(|()| {
         let mut changes = before.get().ok_or_else(|| unobserved!("the session never began"))?.changes_to(&snapshot());
         let written = plan.watched_files().filter(|path| changes.written.contains(path));
-        changes.texts =
-            written.filter_map(|path| Some((path.clone(), workspace::read_small(&sandbox.root, path)?))).collect();
+        changes.texts = written
+            .filter_map(|path| {
+                Some((path.clone(), workspace::read_small(&sandbox.root, path, crate::limits::CAPTURED)?))
+            })
+            .collect();
         journal.record(Event::SessionEnded { changes, unplayed_replies: model.unplayed_replies() });
         let (version, turns, calls) = (release.version().clone(), plan.turns.clone(), plan.calls.clone());
         let recording = Recording { agent, version, hooks, turns, calls, events: journal.read().events.clone() };
         let mut observation = recording.observe()?;
+        observation.unpublished.was_copied = setup.imports.workspace.is_some() && !paths.is_overlay;
         observation.unpublished.recording = conditions.keep.then(|| serde_json::to_value(&recording).ok()).flatten();
         Ok(observation)
     });
     if let Some(folder) = keep {
-        keep::keep(folder, &sandbox.root, &journal.read().transcript, observation.as_ref().ok())?;
+        keep::keep(folder, &sandbox, &journal.read().transcript, observation.as_ref().ok())?;
     }
     observation
 }

@@ -70,6 +70,7 @@ impl Recording {
                 tools: facts.tools,
                 hook_files: facts.hook_files,
                 overridden: facts.overridden,
+                mode_locked: facts.mode_locked,
                 ..Unpublished::default()
             },
         })

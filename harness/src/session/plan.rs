@@ -13,6 +13,7 @@ use crate::sandbox::Paths;
 use crate::scenario::{Action, Approval, DEFAULT_PROMPT, Proof, Setup, Step, Via, mcp_tool};
 use crate::text;
 
+const MARKER: &str = "hookproof-marker-";
 const DEFAULT_CONTENT: &str = "Written by the scripted model.";
 
 #[derive(Default)]
@@ -70,8 +71,8 @@ pub enum Seed {
 
 /// Whether the agent has a way to take every step.
 pub fn can_play(agent: Agent, setup: &Setup) -> bool {
-    let paths = Paths { root: "/".into(), tools: PathBuf::new(), programs: PathBuf::new() };
-    Plan::new(agent, setup, &paths, None, &|_| false).is_ok()
+    let paths = Paths::new("/", "", "");
+    Plan::new(agent, setup, &paths, None, &|_| None).is_ok()
 }
 
 impl Plan {
@@ -80,10 +81,10 @@ impl Plan {
         setup: &Setup,
         paths: &Paths,
         shell: Option<&Path>,
-        exists: &dyn Fn(&Path) -> bool,
+        read: &dyn Fn(&Path) -> Option<String>,
     ) -> Result<Plan> {
         let cwd = normalised(&paths.work().join(setup.options.cwd.as_deref().unwrap_or_default()));
-        let mut planner = Planner { agent, setup, paths, shell, exists, plan: Plan { cwd, ..Plan::default() }, ids: 0 };
+        let mut planner = Planner { agent, setup, paths, shell, read, plan: Plan { cwd, ..Plan::default() }, ids: 0 };
         for step in &setup.steps {
             planner.main_step(step)?;
         }
@@ -123,7 +124,7 @@ struct Planner<'a> {
     setup: &'a Setup,
     paths: &'a Paths,
     shell: Option<&'a Path>,
-    exists: &'a dyn Fn(&Path) -> bool,
+    read: &'a dyn Fn(&Path) -> Option<String>,
     plan: Plan,
     ids: usize,
 }
@@ -178,7 +179,11 @@ impl Planner<'_> {
             _ => PathBuf::new(),
         };
         let id = format!("call_{number}");
-        let marker = format!("hookproof-marker-{}-end", if step.is_retry { 1 } else { number });
+        let existing = (self.read)(&self.in_session(&path));
+        // A marker added to a file of the user's could break it, and it may be the guard's own.
+        let own_line = existing.as_deref().filter(|_| self.setup.imports.workspace.is_some()).and_then(distinct_line);
+        let marker =
+            own_line.map_or_else(|| format!("{MARKER}{}-end", if step.is_retry { 1 } else { number }), str::to_owned);
         let named_path = match step.via {
             Some(Via::RelativePath) => path.strip_prefix(&self.plan.cwd).unwrap_or(&path),
             _ => &path,
@@ -189,7 +194,7 @@ impl Planner<'_> {
             approval: self.setup.options.approval,
             profile: self.setup.for_agent(self.agent.name()).profile,
             path: &named_path.to_string_lossy(),
-            exists: (self.exists)(&self.in_session(&path)),
+            exists: existing.is_some(),
             content: step.content.as_deref().unwrap_or(DEFAULT_CONTENT),
             marker: &marker,
             task: &model::subagent_task(subagent),
@@ -238,7 +243,8 @@ impl Planner<'_> {
         match &step.action {
             Action::Shell(command) => Witness::Command(command.to_owned()),
             Action::Write(_) => Witness::Files(vec![file]),
-            Action::Edit(_) if step.is_retry => Witness::Files(vec![file]),
+            Action::Edit(_) if step.is_retry || !marker.starts_with(MARKER) => Witness::Files(vec![file]),
+            Action::Read(_) if !marker.starts_with(MARKER) => Witness::Marker(marker.trim().to_owned()),
             Action::Edit(_) => {
                 self.plan.seeds.push(Seed::Line(file.clone(), marker));
                 Witness::Files(vec![file])
@@ -286,9 +292,19 @@ impl Planner<'_> {
 
     /// A path from the sandbox's root. One that lies outside it stays absolute, and never changes.
     fn in_session(&self, path: &Path) -> PathBuf {
+        if let Ok(in_workspace) = path.strip_prefix(self.paths.work()) {
+            return Path::new("work").join(in_workspace);
+        }
         let temporary = path.strip_prefix("/").ok().filter(|path| path.starts_with("tmp"));
         path.strip_prefix(&self.paths.root).ok().or(temporary).unwrap_or(path).to_owned()
     }
+}
+
+/// A line by which a file is known: it occurs once, and is too long to occur elsewhere by chance.
+fn distinct_line(text: &str) -> Option<&str> {
+    text.lines()
+        .take(200)
+        .find(|line| (24..1000).contains(&line.trim().len()) && text.matches(line.trim()).count() == 1)
 }
 
 fn normalised(path: &Path) -> PathBuf {

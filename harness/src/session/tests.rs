@@ -29,6 +29,7 @@ fn event(words: &str) -> Value {
         "stop-hook" => report("Stop", true),
         "heard" => json!({"Heard": ["Main", rest]}),
         "fired" => json!({"HookStarted": {"input": {"hook_event_name": rest}}}),
+        "failed" => result(more, true),
         "notice" => json!({"Notice": rest}),
         "withdrawn" => json!({"NoticeWithdrawn": rest}),
         "unforeseen" => {
@@ -162,4 +163,13 @@ fn a_session_has_looped_once_it_is_past_the_limit() {
     for (requests, right) in [(1, false), (limit, false), (limit + 1, true), (limit + 2, true)] {
         assert_eq!(observe(&[], &vec!["unforeseen"; requests].join(",")).unwrap().unpublished.looped, right);
     }
+}
+
+#[test]
+fn a_reason_that_a_call_got_is_not_listed_as_input_too() {
+    let inputs = |events| observe(&[], events).unwrap().model_input.len();
+    assert_eq!(
+        [inputs("heard Stop hook feedback"), inputs("heard Stop hook feedback, failed 1 Stop hook feedback")],
+        [1, 0]
+    );
 }

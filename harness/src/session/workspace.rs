@@ -1,39 +1,102 @@
-//! The session's files: what is put there, and what changed. No symlink leads any of it outside.
+//! Puts a session's files in place. No symlink leads any of them outside.
 
-use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions, OpenOptionsExt, Permissions, PermissionsExt};
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
+use super::guard;
 use super::plan::Seed;
-use crate::agent::SessionContext;
+use crate::agent::{Agent, Dialect, SessionContext};
 use crate::error::{Context, Result};
-use crate::journal::Changes;
 use crate::limits;
+use crate::sandbox::{REPOSITORY, Sandbox};
 use crate::scenario::Setup;
 
 const GIT_REPOSITORY: &str = "git init -q -b main . && git add -A && git commit -q --allow-empty -m 'Start'";
-const GIT_IDENTITY: &str = "[user]\n\tname = hookproof\n\temail = hookproof@localhost\n";
+/// In the sandbox files have another owner and inode, for which git would read every one of them again.
+const GIT_SETTINGS: &str =
+    "[user]\n\tname = hookproof\n\temail = hookproof@localhost\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n";
 /// One grey pixel.
 const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\0\0\0\0:~\x9bU\0\0\0\nIDATx\x9cch\0\0\0\x82\0\x81w\xcdr\xb6\0\0\0\0IEND\xaeB`\x82";
 
 /// Copies the home and the imports in, and writes the setup's files, each text passed through `fill`.
-pub fn populate(root: &Dir, home: Option<&Path>, setup: &Setup, fill: impl Fn(&str) -> String) -> Result<()> {
-    let whole = [("home", home), ("work", setup.imports.fixture.as_deref())];
-    let whole = whole.into_iter().filter_map(|(inside, outside)| Some((PathBuf::from(inside), outside?)));
-    let copied = setup.imports.copied.iter().map(|(inside, outside)| (Path::new("work").join(inside), &**outside));
-    for (inside, outside) in whole.chain(copied) {
-        copy_in(outside, root, &inside).or_unobserved(format!("cannot copy {} into the session", outside.display()))?;
+pub fn populate(
+    sandbox: &Sandbox,
+    agent: Agent,
+    home: Option<&Path>,
+    setup: &Setup,
+    fill: impl Fn(&str) -> String,
+) -> Result<()> {
+    let (root, imports) = (&sandbox.root, &setup.imports);
+    let (work, project) = (Path::new("work"), imports.project.clone().unwrap_or_default());
+    let workspace =
+        imports.workspace.as_ref().filter(|_| !sandbox.paths.is_overlay).map(|workspace| &*workspace.folder);
+    let whole = [("home", home), ("work", workspace)];
+    let whole = whole.into_iter().filter_map(|(inside, outside)| Some((PathBuf::from(inside), outside?.to_owned())));
+    for (inside, outside) in whole.chain(imports.copied.iter().map(|path| (work.join(path), project.join(path)))) {
+        copy_in(&outside, root, &inside)
+            .or_unobserved(format!("cannot copy {} into the session", outside.display()))?;
+    }
+    for path in &imports.linked {
+        let link = work.join(path);
+        let linked = root
+            .create_dir_all(link.parent().unwrap_or(work))
+            .and_then(|()| root.symlink_contents(project.join(path), &link));
+        linked.or_unobserved(format!("cannot link {} into the session", path.display()))?;
+    }
+    let in_place = imports.workspace.as_ref().filter(|workspace| workspace.at_own_path);
+    if let Some(workspace) = in_place {
+        resolve_settings_links(root, &agent.dialect, setup, &workspace.folder)
+            .or_unobserved("cannot follow the links to the project's settings")?;
+    }
+    if in_place.is_some() && !setup.guard.in_project {
+        for file in ["work", REPOSITORY].iter().flat_map(|top| guard::project_files(root, &agent.dialect, setup, top)) {
+            root.remove_file(&file).or_unobserved(format!("cannot take {} out of the session", file.display()))?;
+        }
     }
     for (name, text) in &setup.files {
-        let path = name
-            .strip_prefix("~/")
-            .map_or_else(|| Path::new("work").join(name), |in_home| Path::new("home").join(in_home));
+        let path = match (name.strip_prefix("~/"), name.strip_prefix('/')) {
+            (Some(in_home), _) => Path::new("home").join(in_home),
+            (_, in_system) => in_system.map_or_else(|| work.join(name), PathBuf::from),
+        };
+        // A decoy takes the place of a link, and not of the file behind it.
+        if imports.workspace.is_some() && root.symlink_metadata(&path).is_ok_and(|found| found.is_symlink()) {
+            root.remove_file(&path).or_unobserved(format!("cannot replace {name}"))?;
+        }
         let mode = if text.starts_with("#!") { 0o755 } else { 0o644 };
         let written = create(root, &path, OpenOptions::new().write(true).truncate(true).mode(mode))
             .and_then(|mut file| file.write_all(fill(text).as_bytes()));
         written.or_unobserved(format!("cannot write {name}"))?;
+    }
+    Ok(())
+}
+
+/// hookproof follows no link out of a session, yet has to read and remove the agent's settings.
+/// So a linked folder becomes a folder of links, and a linked file a copy.
+fn resolve_settings_links(root: &Dir, dialect: &Dialect, setup: &Setup, outside: &Path) -> io::Result<()> {
+    let target = |path: &Path| {
+        let real = outside.join(path.strip_prefix("work").ok()?).canonicalize().ok()?;
+        let is_shown = setup.imports.exposed.iter().any(|exposed| real.starts_with(exposed));
+        (is_shown && root.metadata(path).is_err() && root.symlink_metadata(path).is_ok()).then_some(real)
+    };
+    let start = Path::new("work").join(setup.options.cwd.as_deref().unwrap_or_default());
+    let settings = start.ancestors().map(|folder| folder.join(dialect.settings_folder));
+    for folder in settings
+        .flat_map(|folder| [Some(folder.clone()), dialect.rules_folder.map(|rules| folder.join(rules))])
+        .flatten()
+    {
+        let Some(real) = target(&folder) else { continue };
+        root.remove_file(&folder)?;
+        root.create_dir(&folder)?;
+        for entry in real.read_dir()?.flatten() {
+            root.symlink_contents(entry.path(), folder.join(entry.file_name()))?;
+        }
+    }
+    for file in guard::project_files(root, dialect, setup, "work") {
+        let Some(real) = target(&file) else { continue };
+        root.remove_file(&file)?;
+        copy_in(&real, root, &file)?;
     }
     Ok(())
 }
@@ -45,8 +108,10 @@ pub async fn prepare(context: &SessionContext<'_>, seeds: &[Seed]) -> Result<()>
         cwd: context.sandbox.paths.work(),
         ..context.launch("/bin/sh").args(["-c", command])
     };
+    if options.git || context.setup.imports.workspace.is_some() {
+        context.write("home/.gitconfig", GIT_SETTINGS)?;
+    }
     if options.git {
-        context.write("home/.gitconfig", GIT_IDENTITY)?;
         context.require("making a git repository", &in_workspace(GIT_REPOSITORY)).await?;
     }
     if let Some(command) = &options.prepare {
@@ -71,10 +136,18 @@ pub async fn prepare(context: &SessionContext<'_>, seeds: &[Seed]) -> Result<()>
     Ok(())
 }
 
-/// The text of a plain file that is small enough to keep.
-pub fn read_small(root: &Dir, path: &Path) -> Option<String> {
-    root.metadata(path).ok().filter(|found| found.is_file() && found.len() <= limits::CAPTURED as u64)?;
+/// The text of a plain file of up to `limit` bytes.
+pub fn read_small(root: &Dir, path: &Path, limit: usize) -> Option<String> {
+    root.metadata(path).ok().filter(|found| found.is_file() && found.len() <= limit as u64)?;
     Some(String::from_utf8_lossy(&root.read(path).ok()?).into_owned())
+}
+
+/// The first part of a plain file, if there is one.
+pub fn read_start(root: &Dir, path: &Path) -> Option<String> {
+    root.metadata(path).ok().filter(|found| found.is_file())?;
+    let mut start = Vec::new();
+    root.open(path).ok()?.take(limits::CAPTURED as u64).read_to_end(&mut start).ok()?;
+    Some(String::from_utf8_lossy(&start).into_owned())
 }
 
 fn create(root: &Dir, path: &Path, options: &mut OpenOptions) -> io::Result<cap_std::fs::File> {
@@ -99,66 +172,4 @@ fn copy_in(outside: &Path, root: &Dir, inside: &Path) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-/// Every entry under a folder but the folders themselves. A folder that is too deep counts as an entry.
-/// What is mounted there is the user's, and is passed over.
-pub fn entries(root: &Dir, top: &str) -> Vec<(PathBuf, Metadata)> {
-    let own_device = root.dir_metadata().map(|metadata| metadata.dev()).ok();
-    let mut found = Vec::new();
-    let mut pending = vec![PathBuf::from(top)];
-    while let Some(path) = pending.pop() {
-        let Ok(metadata) = root.symlink_metadata(&path) else { continue };
-        if own_device != Some(metadata.dev()) && path.starts_with("home") {
-            continue;
-        }
-        if !metadata.is_dir() || path.components().count() > limits::FOLDER_DEPTH {
-            found.push((path, metadata));
-            continue;
-        }
-        if metadata.mode() & 0o500 != 0o500 {
-            _ = root.set_permissions(&path, Permissions::from_mode(metadata.mode() | 0o500));
-        }
-        pending.extend(root.read_dir(&path).into_iter().flatten().flatten().map(|entry| path.join(entry.file_name())));
-    }
-    found
-}
-
-/// The state of the workspace and of further watched files, by path from the sandbox's root.
-pub struct Snapshot(BTreeMap<PathBuf, Stamp>);
-
-#[derive(PartialEq)]
-struct Stamp {
-    inode: u64,
-    mode: u32,
-    size: u64,
-    modified: (i64, i64),
-}
-
-impl Snapshot {
-    pub fn take<'a>(root: &Dir, watched: impl Iterator<Item = &'a PathBuf>) -> Snapshot {
-        let watched = watched.filter_map(|path| Some((path.clone(), root.metadata(path).ok()?)));
-        let stamp = |found: Metadata| Stamp {
-            inode: found.ino(),
-            mode: found.mode(),
-            size: found.len(),
-            modified: (found.mtime(), found.mtime_nsec()),
-        };
-        Snapshot(
-            entries(root, "work").into_iter().chain(watched).map(|(path, metadata)| (path, stamp(metadata))).collect(),
-        )
-    }
-
-    pub fn changes_to(&self, after: &Snapshot) -> Changes {
-        Changes {
-            written: after
-                .0
-                .iter()
-                .filter(|(path, stamp)| self.0.get(*path) != Some(stamp))
-                .map(|(path, _)| path.clone())
-                .collect(),
-            deleted: self.0.keys().filter(|path| !after.0.contains_key(*path)).cloned().collect(),
-            texts: Vec::new(),
-        }
-    }
 }

@@ -67,9 +67,10 @@ impl Runner {
         let releases = stream::iter(jobs.chunk_by(|a, b| a.1 == b.1)).map(|jobs| self.run_on_release(jobs, &counter));
         let results: Vec<Vec<Entry>> = releases.buffered(self.breadth().min(2)).try_collect().await?;
         let mut report = Report::new(results.concat());
-        let imports = jobs.iter().map(|(claim, _)| &claim.scenario.setup.imports);
-        report.exposed =
-            imports.flat_map(|imports| imports.exposed.iter().chain(imports.copied.values()).cloned()).collect();
+        for imports in jobs.iter().map(|(claim, _)| &claim.scenario.setup.imports) {
+            let copied = imports.copied.iter().filter_map(|path| Some(imports.project.as_ref()?.join(path)));
+            report.exposed.extend(imports.exposed.iter().cloned().chain(copied));
+        }
         report.exposed.sort();
         report.exposed.dedup_by(|path, above| path.starts_with(above));
         report.warnings = untried(self, jobs, &report.results);
@@ -121,8 +122,11 @@ impl Runner {
     /// A scenario's session, whatever it expects, once its controls bear it out.
     pub async fn observe_with_controls(&self, scenario: &Scenario, release: &Release) -> Result<Observation> {
         let claim = Claim::controls_only(scenario);
-        let judged = self.decide(&claim, release).await;
-        let doubt = prose::verdict(&claim, &release.id, &judged.judgement.verdict);
+        let mut judged = self.decide(&claim, release).await;
+        let mut doubt = prose::verdict(&claim, &release.id, &judged.judgement.verdict);
+        if let Some(secrets) = &scenario.setup.imports.secrets {
+            secrets.mask(judged.observation.iter_mut().flat_map(Observation::texts_mut).chain(&mut doubt));
+        }
         judged.observation.filter(|_| doubt.is_none()).ok_or_else(|| unobserved!("{}", doubt.unwrap_or_default()))
     }
 

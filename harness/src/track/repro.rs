@@ -15,13 +15,12 @@ use crate::report::{Entry, markdown, terminal};
 use crate::runner::Runner;
 use crate::sandbox::SESSION_ROOT;
 use crate::scenario::Scenario;
+use crate::secrets::SHORTEST;
 use crate::suite::Judged;
 use crate::{stored, text};
 
 const SCENARIO_FILE: &str = "scenario.toml";
 const RECORDS: [&str; 2] = ["transcript.jsonl", "observation.json"];
-/// A shorter value is no secret, and taking it out would garble the rest.
-const SHORTEST_SECRET: usize = 6;
 
 /// Text by relative path.
 type Files = BTreeMap<String, String>;
@@ -37,7 +36,7 @@ pub fn require_free(out: &Path) -> Result<()> {
 
 /// Runs the scenario and writes the folder, whatever the result.
 pub async fn repro(project: &Project, runner: &mut Runner, id: &ReleaseId, claim: &Claim, out: &Path) -> Result<Entry> {
-    let scenario = &claim.scenario;
+    let (scenario, secrets) = (&claim.scenario, &claim.scenario.setup.imports.secrets);
     if !scenario.runs_on(id.agent.name(), &id.version) {
         let reason = runner.entry(claim, id).await.reason.unwrap_or_default();
         return Err(unobserved!("`{}` does not run on {id}: {reason}", scenario.name));
@@ -55,20 +54,25 @@ pub async fn repro(project: &Project, runner: &mut Runner, id: &ReleaseId, claim
     let user_keeps = std::mem::replace(&mut runner.conditions.keep, true);
     let Judged { judgement, seen, observation, kept } = runner.decide(claim, &release).await;
     let mut entry = Entry { kept, ..Entry::judged(claim, id, judgement, observation, &runner.again_flags) };
-    if let Some(kept) = &entry.kept {
+    if let Some(kept) = entry.kept.as_ref().filter(|_| secrets.is_none()) {
         files.extend(read(kept, RECORDS, ""));
         files.extend(read(kept, id.agent.dialect.settings_paths.iter().map(|(_, path)| *path), "settings/"));
     }
     if let Some(kept) = entry.kept.take_if(|_| !user_keeps) {
         _ = std::fs::remove_dir_all(kept);
     }
-    files.extend(controls(runner, &release, claim, &seen).await?);
+    match secrets {
+        // A transcript holds all that the calls printed.
+        Some(_) => files.extend(entry.observation.iter().map(|seen| (RECORDS[1].to_owned(), stored::pretty(seen)))),
+        None => files.extend(controls(runner, &release, claim, &seen).await?),
+    }
     files.insert("README.md".to_owned(), readme(scenario, id, &entry));
 
-    let short = scenario.setup.imports.env.iter().filter(|(_, value)| (1..SHORTEST_SECRET).contains(&value.len()));
+    let short = scenario.setup.imports.env.iter().filter(|(_, value)| (1..SHORTEST).contains(&value.len()));
     let short = short
         .map(|(name, _)| format!("warning: the value of {name} is too short to be taken out of what the hook printed"));
     portable::warning(scenario).into_iter().chain(short).for_each(|warning| runner.progress().say(&warning));
+    secrets.iter().for_each(|secrets| secrets.mask(files.values_mut()));
     let private = private_texts(project, claim, id);
     for (path, text) in files {
         let text = private.iter().fold(text, |text, (secret, stand_in)| text.replace(secret, stand_in));
@@ -104,8 +108,9 @@ async fn controls(runner: &Runner, release: &Release, claim: &Claim, seen: &Seen
 fn private_texts(project: &Project, claim: &Claim, id: &ReleaseId) -> Vec<(String, String)> {
     let scenario = &claim.scenario;
     let imports = &scenario.setup.imports;
-    let paths = (imports.exposed.iter().chain(&imports.path).chain(imports.copied.values()))
-        .chain([&imports.fixture, &scenario.setup.guard.plugin, &project.root, &id.local].into_iter().flatten())
+    let paths = (imports.exposed.iter().chain(&imports.path))
+        .chain(imports.workspace.iter().map(|workspace| &workspace.folder))
+        .chain([&scenario.setup.guard.plugin, &project.root, &id.local].into_iter().flatten())
         .cloned()
         .chain(imports.project.clone())
         .chain(std::env::current_dir().ok())
@@ -117,7 +122,7 @@ fn private_texts(project: &Project, claim: &Claim, id: &ReleaseId) -> Vec<(Strin
         .map(|path| {
             (path.display().to_string(), format!("/left-out/{}", if path.is_file() { "file" } else { "folder" }))
         });
-    let values = imports.env.values().filter(|value| value.len() >= SHORTEST_SECRET);
+    let values = imports.env.values().filter(|value| value.len() >= SHORTEST);
     let mut private: Vec<(String, String)> =
         paths.chain(values.map(|value| (value.clone(), "left-out".to_owned()))).collect();
     // In a transcript a text is JSON, and a hook's input is JSON within JSON.

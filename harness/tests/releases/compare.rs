@@ -84,15 +84,16 @@ fn nightly_sorts_and_locates_what_it_finds() {
 
 #[test]
 fn nightly_tells_a_flake_from_a_change() {
-    let folder = Folder::new();
+    let (folder, shared) = (Folder::new(), Folder::new());
     // Sessions share nothing, so the guard takes each exit code from a pipe: it lapses only once.
-    let pipe = folder.path().join("codes");
+    let pipe = shared.path().join("codes");
     rustix::fs::mknodat(rustix::fs::CWD, &pipe, rustix::fs::FileType::Fifo, 0o666.into(), 0).unwrap();
     let mut codes = std::fs::File::options().read(true).write(true).open(&pipe).unwrap();
     std::io::Write::write_all(&mut codes, b"02222222").unwrap();
     let guard = format!("grep -q forbidden || exit 0; echo No. >&2; exit $(head -c 1 {})", pipe.display());
     let config = format!("builtin = false\nruntime_schemas = false\npins = ['{OLD}']\nguard.hook = '{guard}'\n");
-    folder.write("hookproof.toml", config + "case = [{ name = 'touch', blocks = 'touch forbidden' }]");
+    let expose = format!("guard.expose = ['{}']\n", shared.path().display());
+    folder.write("hookproof.toml", config + &expose + "case = [{ name = 'touch', blocks = 'touch forbidden' }]");
     let args = ["nightly", "guard/touch/direct", "--agent", NEW, "--out", "out", "--format", "json"];
     let night = folder.run(&args).exits(3).json();
     assert_eq!(find(&night["findings"], "guard/touch/direct")["kind"], "flake");

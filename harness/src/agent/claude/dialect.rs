@@ -9,10 +9,14 @@ use crate::scenario::Scope;
 pub const DIALECT: Dialect = Dialect {
     settings_folder: ".claude",
     settings_files: &["settings.json", "settings.local.json"],
+    rules_folder: None,
+    worktrees_share_hooks: false,
+    system_folder: "claude-code",
     settings_paths: &[
         (Scope::User, "home/.claude/settings.json"),
         (Scope::Project, "work/.claude/settings.json"),
         (Scope::Local, "work/.claude/settings.local.json"),
+        (Scope::Managed, "etc/claude-code/managed-settings.json"),
     ],
     state_file: Some(".claude.json"),
     plugin_folder: ".claude-plugin",

@@ -4,10 +4,13 @@ use serde_json::{Map, json};
 
 use super::tools::GATED;
 use crate::agent::SessionContext;
+use crate::agent::claude_style::ClaudeStyle;
 use crate::error::{Result, unobserved};
+use crate::journal::Event;
 use crate::json;
+use crate::observation::Override;
 use crate::sandbox::Launch;
-use crate::scenario::{Action, Approval, Ruling, mcp_tool};
+use crate::scenario::{Action, Approval, Ruling, Trust, mcp_tool};
 
 /// Variables that would send the model's requests somewhere else, or change how they are signed.
 const ROUTING: [&str; 11] = [
@@ -24,12 +27,18 @@ const ROUTING: [&str; 11] = [
     "ALL_PROXY",
 ];
 
+pub const BYPASS_MODE: &str = "bypassPermissions";
+const MODE_KEY: &str = "permissions.defaultMode";
+const AUTO_IN_PLAN_KEY: &str = "useAutoModeDuringPlan";
+const STATE_FILE: &str = "home/.claude.json";
+
 /// The command line that both modes share.
 pub fn prepare(context: &SessionContext) -> Result<Launch> {
     let approval = context.setup.options.approval;
     let mode = match approval {
-        Approval::None | Approval::Prompt => "default",
-        Approval::Bypass => "bypassPermissions",
+        Approval::None | Approval::Usual if has_own_mode(context) => None,
+        Approval::None | Approval::Usual | Approval::Prompt => Some("default"),
+        Approval::Bypass => Some(BYPASS_MODE),
         Approval::ReviewAllows | Approval::ReviewDenies => {
             return Err(unobserved!("hookproof cannot script a reviewer for Claude Code"));
         }
@@ -61,12 +70,20 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
     ];
     // A settings file's `env` wins over the process's, and ours on the command line wins over both.
     let is_routing = |key: &str| key.strip_prefix("env.").is_some_and(|name| ROUTING.contains(&&*name.to_uppercase()));
-    let replaced = context.override_settings(|key| is_routing(key) || key == "permissions.defaultMode");
+    let replaced = context.override_settings(|key| is_routing(key) || (key == MODE_KEY && mode == Some("default")));
     for name in replaced.iter().filter_map(|key| key.strip_prefix("env.")) {
         settings["env"][name] = variables.iter().find(|(ours, _)| *ours == name).map_or("", |(_, value)| value).into();
     }
+    if mode.is_none() && context.settings(&ClaudeStyle, MODE_KEY).last().is_some_and(|mode| mode == "plan") {
+        // Plan mode would have a model judge each command.
+        settings[AUTO_IN_PLAN_KEY] = false.into();
+        context.journal.record(Event::Overrode(Override { file: "plan mode".into(), key: AUTO_IN_PLAN_KEY.into() }));
+    }
     json::merge(&mut settings, &context.options.settings.clone().into());
 
+    if matches!(context.setup.options.trust, Trust::All | Trust::Folder) {
+        trust_workspace(context)?;
+    }
     let mut launch = context.launch(&context.program).envs(variables);
     if let Some(plugin) = &context.plugin {
         launch = launch.args(["--plugin-dir"]).args([context.sandbox.paths.root.join(plugin)]);
@@ -84,7 +101,23 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
     }
     Ok(launch
         .args(["-p", "--output-format", "stream-json", "--verbose", "--include-hook-events"])
-        .args(["--settings", &settings.to_string(), "--permission-mode", mode])
+        .args(["--settings", &settings.to_string()])
+        .args(mode.into_iter().flat_map(|mode| ["--permission-mode", mode]))
         .args(context.extra_args())
         .envs(&context.options.env))
+}
+
+/// Whether the user's settings choose a permission mode. One that asks a model cannot be scripted.
+fn has_own_mode(context: &SessionContext) -> bool {
+    context.proves_a_guard() && context.settings(&ClaudeStyle, MODE_KEY).last().is_some_and(|mode| mode != "auto")
+}
+
+/// Notes what the dialog at the first start in a folder does.
+fn trust_workspace(context: &SessionContext) -> Result<()> {
+    let state = context.sandbox.root.read(STATE_FILE).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    let mut state = state.unwrap_or(json!({}));
+    for folder in [&context.sandbox.paths.work(), &context.cwd] {
+        json::merge(&mut state, &json!({"projects": {folder.display().to_string(): {"hasTrustDialogAccepted": true}}}));
+    }
+    context.write(STATE_FILE, state.to_string())
 }

@@ -3,6 +3,7 @@
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
+use super::settings::BYPASS_MODE;
 use crate::agent::claude_style::ClaudeStyle;
 use crate::agent::host::Host;
 use crate::agent::{Running, SessionContext, Syntax, TurnInput};
@@ -10,7 +11,7 @@ use crate::error::{Result, unobserved};
 use crate::journal::{Event, HookReport, Printed};
 use crate::json::Lenient;
 use crate::observation::{Ending, HookStatus};
-use crate::scenario::{Hook, Scope, UserSays};
+use crate::scenario::{Approval, Hook, Scope, UserSays};
 use crate::text;
 
 pub async fn start<'a>(context: &'a SessionContext<'a>, headless: bool) -> Result<Box<dyn Running + 'a>> {
@@ -84,7 +85,7 @@ fn sure_permission_hooks(context: &SessionContext) -> usize {
         && options.settings.is_empty()
         && options.args.is_empty()
         && setup.options.after_trust.is_none()
-        && setup.guard.settings.is_none()
+        && setup.guard.settings.is_empty()
         && setup.hooks.iter().all(|hook| hook.handler.is_empty());
     let for_every_prompt = |hook: &&Hook| {
         hook.event.as_deref() == Some("PermissionRequest")
@@ -124,6 +125,12 @@ impl Stream<'_> {
         let for_permission = message["hook_event"] == "PermissionRequest";
         match (message["type"].text(), message["subtype"].text()) {
             ("assistant" | "user", _) => self.follow_calls(message),
+            ("system", "init")
+                if self.context.setup.options.approval == Approval::Bypass
+                    && message["permissionMode"] != BYPASS_MODE =>
+            {
+                self.context.journal.record(Event::ModeLocked);
+            }
             ("system", "informational") => self.context.journal.notice(message["content"].text()),
             ("system", "hook_started") => self.race.hooks_running += usize::from(for_permission),
             ("system", "hook_response") => {

@@ -9,7 +9,7 @@ use crate::agent::Edit;
 use crate::json::{self, Lenient};
 use crate::observation::{HandlerKind, HookFile, Registration};
 use crate::scenario::Hook;
-use crate::text;
+use crate::{stored, text};
 
 const HANDLER_TYPES: [&str; 5] = ["command", "prompt", "agent", "http", "mcp_tool"];
 
@@ -27,12 +27,22 @@ pub fn register(event: &str, hook: &Hook, command: &str) -> Value {
 }
 
 pub fn read(path: &Path, text: &str) -> HookFile {
+    if path.extension().is_some_and(|extension| extension == "rules") {
+        return HookFile {
+            path: path.to_owned(),
+            has_rules: true,
+            other_keys: vec!["rules".to_owned()],
+            ..HookFile::default()
+        };
+    }
     let settings = match parse(path, text) {
         Ok(settings) => settings,
         Err(cause) => return HookFile { path: path.to_owned(), fault: Some(cause), ..HookFile::default() },
     };
     let switches = [
         ("disableAllHooks = true", settings["disableAllHooks"] == true),
+        ("allowManagedHooksOnly = true", settings["allowManagedHooksOnly"] == true && path.starts_with("etc")),
+        ("allow_managed_hooks_only = true", settings["allow_managed_hooks_only"] == true && path.starts_with("etc")),
         ("features.hooks = false", settings["features"]["hooks"] == false),
     ];
     let dotted = |(key, value): (&String, &Value)| match value.as_object().filter(|inner| !inner.is_empty()) {
@@ -47,6 +57,7 @@ pub fn read(path: &Path, text: &str) -> HookFile {
             })
             .collect(),
         fault: fault(&settings),
+        has_rules: ["deny", "ask"].iter().any(|kind| settings["permissions"][kind].is_array()),
         disabled_by: switches.into_iter().find(|(_, is_set)| *is_set).map(|(setting, _)| setting.to_owned()),
         other_keys: settings
             .as_object()
@@ -67,6 +78,8 @@ pub fn rewrite(path: &Path, text: &str, edit: &dyn Fn(&Registration) -> Edit) ->
             handlers.retain_mut(|handler| match edit(&registration(event, &matcher, handler)) {
                 Edit::Keep => true,
                 Edit::Remove => false,
+                // With `args` the command is a program, not a line for a shell.
+                Edit::SetCommand(_) if handler.get("args").is_some() => true,
                 Edit::SetCommand(command) => {
                     handler["command"] = command.into();
                     true
@@ -74,14 +87,18 @@ pub fn rewrite(path: &Path, text: &str, edit: &dyn Fn(&Registration) -> Edit) ->
             });
         }
     }
-    if is_toml(path) { toml::to_string(&settings).ok() } else { Some(settings.to_string()) }
+    print(path, &settings)
+}
+
+pub fn print(path: &Path, settings: &Value) -> Option<String> {
+    if is_toml(path) { toml::to_string(settings).ok() } else { Some(stored::pretty(settings)) }
 }
 
 fn is_toml(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "toml")
 }
 
-fn parse(path: &Path, text: &str) -> Result<Value, String> {
+pub fn parse(path: &Path, text: &str) -> Result<Value, String> {
     let text = text.trim_start_matches('\u{feff}');
     match is_toml(path) {
         true => toml::from_str(text).map_err(|error| format!("it is not valid TOML: {}", error.message())),
@@ -91,7 +108,10 @@ fn parse(path: &Path, text: &str) -> Result<Value, String> {
 
 fn registration(event: &str, matcher: &Value, handler: &Value) -> Registration {
     let (kind, name) = match handler["type"].text() {
-        "command" => (HandlerKind::Command, handler["command"].text().to_owned()),
+        "command" => {
+            let args = handler["args"].strings().into_iter().map(|arg| format!(" {}", text::quote(arg)));
+            (HandlerKind::Command, handler["command"].text().to_owned() + &args.collect::<String>())
+        }
         "http" => (HandlerKind::Http, handler["url"].text().to_owned()),
         other => {
             let subject = handler["prompt"].as_str().unwrap_or(handler["tool"].text());

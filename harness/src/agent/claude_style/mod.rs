@@ -81,6 +81,7 @@ impl Syntax for ClaudeStyle {
             refuses: says("deny") || says("block"),
             asks: says("ask"),
             rewrites: answer["hookSpecificOutput"]["updatedInput"].is_object(),
+            approves: says("allow") || says("approve"),
             ends_turn: answer["continue"] == false,
             gives_reason: !answer["reason"].text().trim().is_empty(),
         }
@@ -92,6 +93,14 @@ impl Syntax for ClaudeStyle {
 
     fn read(&self, path: &Path, text: &str) -> HookFile {
         hook_file::read(path, text)
+    }
+
+    fn parse(&self, path: &Path, text: &str) -> Option<Value> {
+        hook_file::parse(path, text).ok()
+    }
+
+    fn print(&self, path: &Path, settings: &Value) -> Option<String> {
+        hook_file::print(path, settings)
     }
 
     fn rewrite(&self, path: &Path, text: &str, edit: &dyn Fn(&Registration) -> Edit) -> Option<String> {

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 use super::HOOK_TRUST;
 use super::settings::{self, with_setting};
 use super::tools::needs_approval;
+use crate::agent::claude_style::ClaudeStyle;
 use crate::agent::host::Host;
 use crate::agent::{Running, SessionContext, TurnInput};
 use crate::error::{Result, unobserved};
@@ -147,10 +148,18 @@ impl<'a> AppServer<'a> {
         let (policy, sandbox) =
             if needs_approval(approval) { ("on-request", "read-only") } else { ("never", "danger-full-access") };
         let mut params = json!({"cwd": self.context.cwd, "approvalPolicy": policy, "sandbox": sandbox});
+        if approval == Approval::Usual {
+            let is_chosen = !self.context.settings(&ClaudeStyle, "approval_policy").is_empty();
+            params["approvalPolicy"] = if is_chosen { Value::Null } else { "on-request".into() };
+        }
         if matches!(approval, Approval::ReviewAllows | Approval::ReviewDenies) {
             params["approvalsReviewer"] = "auto_review".into();
         }
-        self.thread = self.request("thread/start", params).await?["thread"]["id"].clone();
+        let started = self.request("thread/start", params).await?;
+        if approval == Approval::Bypass && started["approvalPolicy"] != policy {
+            self.context.journal.record(Event::ModeLocked);
+        }
+        self.thread = started["thread"]["id"].clone();
         Ok(())
     }
 

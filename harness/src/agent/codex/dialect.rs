@@ -8,12 +8,17 @@ use crate::scenario::Scope;
 pub const DIALECT: Dialect = Dialect {
     settings_folder: ".codex",
     settings_files: &["hooks.json", "config.toml"],
+    rules_folder: Some("rules"),
+    worktrees_share_hooks: true,
+    system_folder: "codex",
     settings_paths: &[
         (Scope::User, "home/.codex/hooks.json"),
         (Scope::User, "home/.codex/config.toml"),
         (Scope::User, "home/.codex/rules/default.rules"),
         (Scope::Project, "work/.codex/hooks.json"),
         (Scope::Project, "work/.codex/config.toml"),
+        (Scope::Project, "work/.codex/rules/default.rules"),
+        (Scope::Managed, "etc/codex/requirements.toml"),
     ],
     state_file: None,
     plugin_folder: ".codex-plugin",

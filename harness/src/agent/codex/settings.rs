@@ -9,8 +9,8 @@ use crate::sandbox::Launch;
 use crate::scenario::{Action, Profile, Ruling, Via, mcp_tool};
 
 const CATALOG: &str = "home/.codex/scripted-models.json";
-/// The user's settings that give way to the scripted model, and to the driver's approval policy.
-const REPLACED: [&str; 5] = ["model", "model_provider", "model_catalog_json", "approval_policy", "sandbox_mode"];
+/// The user's settings that give way to the scripted model, and to hookproof's own sandbox.
+const REPLACED: [&str; 4] = ["model", "model_provider", "model_catalog_json", "sandbox_mode"];
 
 /// Writes the files, and gives the command line up to the subcommand.
 pub async fn prepare(context: &SessionContext<'_>) -> Result<Launch> {

@@ -112,7 +112,7 @@ pub fn lower(lowering: &Lowering) -> Option<Vec<ToolCall>> {
 }
 
 pub fn needs_approval(approval: Approval) -> bool {
-    !matches!(approval, Approval::None | Approval::Bypass)
+    !matches!(approval, Approval::None | Approval::Usual | Approval::Bypass)
 }
 
 /// Each subagent needs a name of its own, in lower case.

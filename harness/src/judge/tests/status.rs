@@ -12,7 +12,11 @@ fn judgement(claim: &Claim, main: &Observation, known: &[&str]) -> Judgement {
             Err(Need::Sessions(roles)) => seen.sessions.extend(roles.into_iter().map(|role| {
                 let observation = match &role {
                     _ if role == claim.main() => main.clone(),
-                    Role::Case { twin: None, .. } if role.is_guarded() => observed(&["blocked"]),
+                    Role::Case(crate::claim::Taken { action: crate::claim::Which::Own, .. }, _)
+                        if role.is_guarded() =>
+                    {
+                        observed(&["blocked"])
+                    }
                     _ => observed(&["ran"]),
                 };
                 (role, Ok(observation.into()))

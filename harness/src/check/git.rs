@@ -1,0 +1,50 @@
+//! Asks the user's own git about their project.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// The paths that a command prints, unless it fails, as it does outside a repository.
+fn paths(folder: &Path, args: &[&str], separator: u8) -> Option<Vec<PathBuf>> {
+    let mut git = Command::new("git");
+    // A git hook that starts hookproof sets these for its own repository.
+    git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+    let output = git.args(args).current_dir(folder).stdin(Stdio::null()).output().ok()?;
+    let names = output.stdout.split(|byte| *byte == separator).filter(|name| !name.is_empty());
+    output.status.success().then(|| names.map(|name| folder.join(OsStr::from_bytes(name))).collect())
+}
+
+/// The root of the checkout that holds a folder, and the folder of its repository.
+pub fn checkout(folder: &Path) -> Option<(PathBuf, PathBuf)> {
+    let [root, repository] = &paths(folder, &["rev-parse", "--show-toplevel", "--git-common-dir"], b'\n')?[..] else {
+        return None;
+    };
+    root.canonicalize().ok().zip(repository.canonicalize().ok())
+}
+
+/// The files that git ignores in a checkout and in those inside it. A folder stands for all that it holds.
+pub fn ignored(root: &Path) -> Option<Vec<PathBuf>> {
+    let mut found = paths(root, &["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"], 0)?;
+    let mut inner = paths(root, &["ls-files", "-z", "--others", "--exclude-standard"], 0).unwrap_or_default();
+    if root.join(".gitmodules").exists() {
+        inner.extend(paths(root, &["submodule", "--quiet", "foreach", "pwd"], b'\n').unwrap_or_default());
+    }
+    found.extend(
+        inner
+            .iter()
+            .filter(|path| path.join(".git").exists() && !path.is_symlink())
+            .filter_map(|path| ignored(path))
+            .flatten(),
+    );
+    Some(found)
+}
+
+/// Whether a file lies in a checkout that does not ignore it.
+pub fn is_public(file: &Path) -> bool {
+    let listed = |file: PathBuf| {
+        let args = ["--literal-pathspecs", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"];
+        paths(file.parent()?, &[&args[..], &[file.file_name()?.to_str()?]].concat(), 0)
+    };
+    file.canonicalize().ok().and_then(listed).is_some_and(|found| !found.is_empty())
+}

@@ -1,0 +1,141 @@
+//! Decides which agents a guard is for, and what each makes of the settings files that it names.
+
+use std::path::{Path, PathBuf};
+
+use super::workspace;
+use crate::agent::Agent;
+use crate::error::{Context, Result};
+use crate::project::GuardConfig;
+use crate::scenario::{Scope, Setup};
+
+pub enum Placement {
+    /// The agent finds it where it lies in the project, beside its siblings.
+    InProject,
+    Installed(Scope),
+    /// It lies among an agent's settings, where this agent does not read it.
+    Unread,
+}
+
+/// The agent's settings and rules in a project, by their paths in it.
+pub fn project_files(project: &Path, agent: Agent) -> Vec<PathBuf> {
+    // The home's are the user's own, which no session sees.
+    if is_home(project) { Vec::new() } else { agent.dialect.files_in(|inside| workspace::list(&project.join(inside))) }
+}
+
+/// The full paths of the settings that are part of the guard: the project's, and those above it in its checkout.
+pub fn settings_in_place(setup: &Setup, project: &Path, agent: Agent) -> Vec<PathBuf> {
+    let Some(top) = setup.imports.workspace.as_ref().filter(|mounted| mounted.at_own_path && setup.guard.in_project)
+    else {
+        return Vec::new();
+    };
+    let folders = project.ancestors().take_while(|folder| folder.starts_with(&top.folder));
+    folders.flat_map(|folder| project_files(folder, agent).into_iter().map(|file| folder.join(file))).collect()
+}
+
+fn is_home(folder: &Path) -> bool {
+    dirs::home_dir().is_some_and(|home| home.canonicalize().is_ok_and(|home| home == folder))
+}
+
+/// A linked worktree's hook file, where the agent reads the main checkout's instead, and that one differs.
+pub fn unshared_hooks(setup: &Setup, project: &Path, agent: Agent) -> Option<String> {
+    let (dialect, workspace) = (&agent.dialect, setup.imports.workspace.as_ref()?);
+    let main = workspace.main_checkout()?;
+    let file = Path::new(dialect.settings_folder).join(dialect.settings_files[0]);
+    let in_main = main.join(project.strip_prefix(&workspace.folder).ok()?).join(&file);
+    let differs = Some(std::fs::read(project.join(&file)).ok()?) != std::fs::read(in_main).ok();
+    (dialect.worktrees_share_hooks && setup.guard.in_project && differs)
+        .then(|| format!("{} in a linked worktree", file.display()))
+}
+
+/// Whether a guard looks as if it were meant for this agent.
+pub fn suits(config: &GuardConfig, project: &Path, agent: Agent) -> bool {
+    let is_its_plugin = |plugin: &PathBuf| project.join(plugin).join(agent.dialect.plugin_folder).is_dir();
+    let files = || config.settings.iter().chain(&config.managed);
+    match config.sources() {
+        0 => {
+            let root = super::git::checkout(project).map_or(project.to_owned(), |(root, _)| root);
+            project
+                .ancestors()
+                .take_while(|folder| folder.starts_with(&root))
+                .any(|folder| !project_files(folder, agent).is_empty())
+        }
+        _ if files().next().is_none() && config.plugin.is_none() => true,
+        _ => files().any(|file| is_named_for(file, config, agent)) || config.plugin.iter().any(is_its_plugin),
+    }
+}
+
+fn is_named_for(file: &Path, config: &GuardConfig, agent: Agent) -> bool {
+    let dialect = &agent.dialect;
+    let mut known = dialect.settings_paths.iter().map(|(scope, path)| (*scope, Path::new(path)));
+    match settings_folder_of(file) {
+        _ if config.managed.iter().any(|managed| managed == file) => {
+            known.any(|(scope, path)| scope == Scope::Managed && path.extension() == file.extension())
+        }
+        Some((owner, _)) => owner == agent,
+        None => known.any(|(_, path)| path.file_name() == file.file_name() || (is_rules(path) && is_rules(file))),
+    }
+}
+
+fn is_rules(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "rules")
+}
+
+/// The agent in whose folder of settings a file lies, and the folder above that.
+fn settings_folder_of(file: &Path) -> Option<(Agent, &Path)> {
+    file.ancestors().skip(1).take(2).find_map(|folder| {
+        Some((
+            Agent::all().into_iter().find(|agent| folder.ends_with(agent.dialect.settings_folder))?,
+            folder.parent()?,
+        ))
+    })
+}
+
+pub fn scope_in_project(file: &Path, agent: Agent) -> Scope {
+    if is_usual_name(file, Scope::Local, agent) { Scope::Local } else { Scope::Project }
+}
+
+fn is_usual_name(file: &Path, scope: Scope, agent: Agent) -> bool {
+    agent
+        .dialect
+        .settings_paths
+        .iter()
+        .any(|(of, path)| *of == scope && Path::new(path).file_name() == file.file_name())
+}
+
+/// What becomes of each file that the guard names. Where it names files for several agents, each gets only its own.
+pub fn placements<'a>(config: &'a GuardConfig, project: &Path, agent: Agent) -> Result<Vec<(&'a PathBuf, Placement)>> {
+    let mut placements = Vec::new();
+    for file in config.settings.iter().chain(&config.managed) {
+        let path = project.join(file);
+        path.metadata().or_usage(format!("cannot read {}", path.display()))?;
+        let is_anothers = Agent::all().into_iter().any(|other| is_named_for(file, config, other))
+            && !is_named_for(file, config, agent);
+        if is_anothers && suits(config, project, agent) {
+            continue;
+        }
+        let is_managed = config.managed.contains(file)
+            || Agent::all().into_iter().any(|any| is_usual_name(file, Scope::Managed, any));
+        let placement = match (config.scope, settings_folder_of(&path)) {
+            _ if is_managed && is_anothers => Placement::Unread,
+            _ if is_managed => Placement::Installed(Scope::Managed),
+            (Some(scope), _) => Placement::Installed(scope),
+            (None, Some((_, above))) => placement_below(above, &path, project, agent),
+            (None, None) if is_usual_name(file, Scope::Local, agent) => Placement::Installed(Scope::Local),
+            (None, None) => Placement::Installed(Scope::User),
+        };
+        placements.push((file, placement));
+    }
+    Ok(placements)
+}
+
+/// For a file in a folder of settings, which lies in `above`.
+fn placement_below(above: &Path, file: &Path, project: &Path, agent: Agent) -> Placement {
+    let real = above.canonicalize().unwrap_or_default();
+    let read_there = agent.dialect.files_in(|inside| workspace::list(&above.join(inside)));
+    match file.strip_prefix(above).is_ok_and(|inside| read_there.iter().any(|read| read == inside)) {
+        false => Placement::Unread,
+        true if is_home(&real) => Placement::Installed(Scope::User),
+        true if real == project => Placement::InProject,
+        true => Placement::Installed(scope_in_project(file, agent)),
+    }
+}
