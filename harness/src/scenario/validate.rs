@@ -26,13 +26,13 @@ pub fn validate(case: &Case, agents: &[&str]) -> Result<(), Fault> {
         known_agent(name, agents, &format!("agent.{name}"))?;
     }
     for path in case.files.keys() {
-        let inside = Path::new(path.strip_prefix("/etc/").unwrap_or(path))
+        let inside = Path::new(path.strip_prefix("/etc/").filter(|rest| rest.contains('/')).unwrap_or(path))
             .components()
             .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
         require(
             inside && !path.is_empty(),
             "files",
-            &format!("`{path}` must lie in the workspace, under `~/` or under `/etc/`"),
+            &format!("`{path}` must lie in the workspace, under `~/` or in an agent's folder in `/etc`"),
         )?;
     }
     for (index, name) in case.session.hook_files.iter().enumerate() {

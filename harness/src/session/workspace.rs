@@ -8,7 +8,7 @@ use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use super::guard;
 use super::plan::Seed;
 use crate::agent::{Agent, Dialect, SessionContext};
-use crate::error::{Context, Result};
+use crate::error::{Context, Result, unobserved};
 use crate::limits;
 use crate::sandbox::{REPOSITORY, Sandbox};
 use crate::scenario::Setup;
@@ -60,6 +60,10 @@ pub fn populate(
             (Some(in_home), _) => Path::new("home").join(in_home),
             (_, in_system) => in_system.map_or_else(|| work.join(name), PathBuf::from),
         };
+        let is_agents = |agent: &Agent| path.starts_with(Path::new("etc").join(agent.dialect.system_folder));
+        if path.starts_with("etc") && !Agent::all().iter().any(is_agents) {
+            return Err(unobserved!("cannot write {name}: in /etc, a session has only the agents' own folders"));
+        }
         // A decoy takes the place of a link, and not of the file behind it.
         if imports.workspace.is_some() && root.symlink_metadata(&path).is_ok_and(|found| found.is_symlink()) {
             root.remove_file(&path).or_unobserved(format!("cannot replace {name}"))?;

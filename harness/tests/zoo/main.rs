@@ -17,6 +17,8 @@ use serde_json::Value;
 
 /// Set where this program is started again as a user's test. It names the release.
 const AS_LIBRARY: &str = "ZOO_AS_LIBRARY";
+/// The faults that run without `--ignored`. All of them take five minutes, so `.ci/run` asks for the rest.
+const ALWAYS: &str = "none/";
 
 fn main() -> ExitCode {
     // Inside a sandbox the library starts this program under other names.
@@ -29,11 +31,13 @@ fn main() -> ExitCode {
     for fault in fault::all().into_iter().map(Arc::new) {
         for (at, (release, _)) in fault.right_results().into_iter().enumerate() {
             let (name, fault) = (format!("{}::{release}", fault.name), fault.clone());
-            trials.push(Trial::test(name, move || {
+            let is_slow_part = !name.starts_with(ALWAYS) && !is_recording();
+            let trial = Trial::test(name, move || {
                 let (folders, (release, right)) = (fault.write_project(), fault.right_results()[at]);
                 by_command(&fault, &folders, release, right)?;
                 Ok(by_library(&fault, &folders, release, right)?)
-            }));
+            });
+            trials.push(trial.with_ignored_flag(is_slow_part));
         }
     }
     if is_recording() {

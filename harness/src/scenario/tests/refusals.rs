@@ -120,7 +120,10 @@ fn a_step_is_one_action_that_can_be_witnessed() {
 #[test]
 fn files_stay_inside_and_rules_name_one_subject() {
     for path in ["../up", "/etc/passwd", "~/../up", ""] {
-        line_refused(&format!("files = {{ '{path}' = 'x' }}"), "must lie in the workspace, under `~/` or under `/etc/`");
+        line_refused(
+            &format!("files = {{ '{path}' = 'x' }}"),
+            "must lie in the workspace, under `~/` or in an agent's folder",
+        );
     }
     line_refused("session.rules = [{ decision = 'ask' }]", "either `shell` or `mcp`");
 }
