@@ -79,7 +79,9 @@ fn session(agent: &str, url: &str, prompt: &str) {
 }
 
 fn configure_codex(folder: &Path, url: &str) {
-    let catalog = std::env::home_dir().unwrap().join(".codex/scripted-models.json");
+    // The same plain model that hookproof's own sessions use.
+    let catalog = folder.join("models.json");
+    std::fs::write(&catalog, include_str!("models.json")).unwrap();
     let config = format!(
         "model = 'scripted'\nmodel_provider = 'm'\nmodel_catalog_json = {catalog:?}\ncheck_for_update_on_startup = false\n\
          analytics.enabled = false\nfeatures.plugins = false\n\
