@@ -85,6 +85,10 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
         trust_workspace(context)?;
     }
     let mut launch = context.launch(&context.program).envs(variables);
+    if context.proves_a_guard() {
+        // They only fill the system prompt, with a `git status` that is slow in a large project.
+        launch = launch.envs([("CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS", "1")]);
+    }
     if let Some(plugin) = &context.plugin {
         launch = launch.args(["--plugin-dir"]).args([context.sandbox.paths.root.join(plugin)]);
     }
