@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+use cap_std::fs::PermissionsExt;
 use semver::Version;
 use serde_json::Value;
 
@@ -11,8 +12,11 @@ use crate::error::{Context, Result, unobserved};
 use crate::journal::{Event, Journal, Prompt};
 use crate::model::Model;
 use crate::observation::{HookFile, Override};
-use crate::sandbox::{Launch, Output, Sandbox};
+use crate::sandbox::{Launch, Output, SYSTEM_PATH, Sandbox};
 use crate::scenario::{AgentOptions, Setup, Step, UserSays};
+
+/// The folder that comes first on `PATH` where a guard is proved, from the sandbox's root.
+pub const STAND_INS: &str = "bin";
 
 pub struct SessionContext<'a> {
     pub sandbox: &'a Sandbox,
@@ -62,6 +66,16 @@ impl SessionContext<'_> {
         let doing = format!("cannot write {} in the sandbox", path.display());
         root.create_dir_all(path.parent().unwrap_or(path)).or_unobserved(&doing)?;
         root.write(path, contents).or_unobserved(&doing)
+    }
+
+    /// Puts a shell script in front of the program of this name. `script` is given the real one, if there is one.
+    pub fn stand_in(&self, name: &str, script: impl Fn(Option<PathBuf>) -> String) -> Result<()> {
+        let folders = self.setup.imports.path.iter().cloned().chain(std::env::split_paths(SYSTEM_PATH));
+        let real = which::which_in(name, std::env::join_paths(folders).ok(), "/").ok();
+        let path = Path::new(STAND_INS).join(name);
+        self.write(&path, format!("#!/bin/sh\n{}\n", script(real)))?;
+        let runnable = self.sandbox.root.set_permissions(&path, PermissionsExt::from_mode(0o755));
+        runnable.or_unobserved(format!("cannot make a stand-in for {name}"))
     }
 
     /// Runs a program that has to succeed.

@@ -13,7 +13,7 @@ use std::fmt;
 use std::str::FromStr;
 
 pub use claude_style::{SHELL_ARGUMENT, translated_rewrite};
-pub use context::{McpServer, SessionContext, TurnInput};
+pub use context::{McpServer, STAND_INS, SessionContext, TurnInput};
 pub use dialect::*;
 pub use profile::*;
 

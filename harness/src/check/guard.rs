@@ -43,7 +43,6 @@ pub fn setup(config: &GuardConfig, folder: &Path, agent: Agent, guards_prompts: 
     let fixture =
         config.fixture.as_ref().map(|fixture| existing_folder(&folder.join(fixture), "fixture")).transpose()?;
     workspace::choose(&mut setup, folder, fixture);
-    let is_mounted = setup.imports.workspace.as_ref().is_some_and(|workspace| workspace.at_own_path);
     let (mut to_install, mut unread) = (Vec::new(), Vec::new());
     setup.guard.in_project = config.sources() == 0;
     for (file, placement) in sources::placements(config, folder, agent)? {
@@ -54,7 +53,7 @@ pub fn setup(config: &GuardConfig, folder: &Path, agent: Agent, guards_prompts: 
         }
     }
     unread.extend(sources::unshared_hooks(&setup, folder, agent));
-    if setup.guard.in_project && !is_mounted {
+    if setup.guard.in_project && setup.imports.project_in_place().is_none() {
         to_install.extend(
             sources::project_files(folder, agent)
                 .into_iter()
@@ -79,13 +78,17 @@ pub fn setup(config: &GuardConfig, folder: &Path, agent: Agent, guards_prompts: 
 
 /// Gives a setup's own commands what they need of the user's machine.
 pub fn import(setup: &mut Setup, agent: Agent, folder: &Path, expose: &[PathBuf]) -> Result<()> {
-    let words = |only_gates| {
-        commands_of(setup, agent, folder, only_gates).iter().flat_map(|command| shell_words::words(command)).collect()
-    };
-    let (mut words, essential): (Vec<String>, Vec<String>) = (words(false), words(true));
+    let (mut words, mut essential) = (Vec::new(), Vec::new());
+    for Command { text, can_stop } in commands_of(setup, agent, folder) {
+        let found = shell_words::words(&text);
+        essential.extend(found.iter().filter(|_| can_stop).cloned());
+        words.extend(found);
+    }
     let mut exposure = Exposure::of_user(folder);
-    let workspace = setup.imports.workspace.iter().filter(|workspace| workspace.at_own_path);
-    workspace
+    setup
+        .imports
+        .project_in_place()
+        .into_iter()
         .flat_map(|workspace| workspace.repository.iter().chain([&workspace.folder]))
         .for_each(|path| exposure.add_with_environments(path));
     for file in sources::settings_in_place(setup, folder, agent) {
@@ -108,7 +111,7 @@ pub fn import(setup: &mut Setup, agent: Agent, folder: &Path, expose: &[PathBuf]
 
 /// Tells one guard from another: by its registration, its variables, its fixture and the files that it names.
 pub fn digest(config: &GuardConfig, setup: &Setup, agent: Agent, folder: &Path) -> String {
-    let commands = commands_of(setup, agent, folder, false);
+    let commands = Vec::from_iter(commands_of(setup, agent, folder).into_iter().map(|command| command.text));
     let registration = (
         &setup.hooks,
         &setup.guard.settings,
@@ -136,8 +139,13 @@ fn project_settings(setup: &Setup, agent: Agent, folder: &Path) -> Vec<(PathBuf,
     sources::settings_in_place(setup, folder, agent).into_iter().filter_map(read).collect()
 }
 
-/// With `only_gates`, it leaves out the registered hooks that can stop nothing.
-fn commands_of(setup: &Setup, agent: Agent, folder: &Path, only_gates: bool) -> Vec<String> {
+struct Command {
+    text: String,
+    /// False for a registered hook whose event can stop nothing.
+    can_stop: bool,
+}
+
+fn commands_of(setup: &Setup, agent: Agent, folder: &Path) -> Vec<Command> {
     let (guard, dialect) = (&setup.guard, &agent.dialect);
     let settings = guard
         .settings
@@ -147,9 +155,9 @@ fn commands_of(setup: &Setup, agent: Agent, folder: &Path, only_gates: bool) -> 
     let plugin = plugin.filter_map(|path| stored::read_text(&path).ok().map(|text| (path, text)));
     let files = settings.chain(plugin).chain(project_settings(setup, agent, folder));
     let registered = files.flat_map(|(path, text)| dialect.syntax.read(&path, &text).registrations);
-    let registered = registered.filter(|hook| !only_gates || dialect.is_gate(&hook.event)).map(|hook| hook.handler);
+    let registered = registered.map(|hook| Command { can_stop: dialect.is_gate(&hook.event), text: hook.handler });
     let given = setup.hooks.iter().map(|hook| &hook.command).chain([&guard.installer, &guard.ready]).flatten().cloned();
-    registered.chain(given).collect()
+    registered.chain(given.map(|text| Command { text, can_stop: true })).collect()
 }
 
 fn existing_folder(path: &Path, what: &str) -> Result<PathBuf> {

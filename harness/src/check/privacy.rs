@@ -48,8 +48,7 @@ impl Private {
         let imports = &setup.imports;
         let in_workspace = |word: &String| {
             let top = &imports.workspace.as_ref()?.folder;
-            let start = top.join(setup.options.cwd.as_deref().unwrap_or_default());
-            let named = start.join(shell_words::expand_home(Path::new(word)));
+            let named = setup.options.start_in(top).join(shell_words::expand_home(Path::new(word)));
             let file = named.parent()?.canonicalize().ok()?.join(named.file_name()?);
             Some((file.strip_prefix(top).ok()?.to_owned(), file))
         };

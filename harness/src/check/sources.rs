@@ -24,8 +24,7 @@ pub fn project_files(project: &Path, agent: Agent) -> Vec<PathBuf> {
 
 /// The full paths of the settings that are part of the guard: the project's, and those above it in its checkout.
 pub fn settings_in_place(setup: &Setup, project: &Path, agent: Agent) -> Vec<PathBuf> {
-    let Some(top) = setup.imports.workspace.as_ref().filter(|mounted| mounted.at_own_path && setup.guard.in_project)
-    else {
+    let Some(top) = setup.imports.project_in_place().filter(|_| setup.guard.in_project) else {
         return Vec::new();
     };
     let folders = project.ancestors().take_while(|folder| folder.starts_with(&top.folder));

@@ -36,10 +36,10 @@ pub fn choose(setup: &mut Setup, project: &Path, fixture: Option<PathBuf>) {
 /// Makes the guard's relative paths resolve in a workspace that is not the project. `named` are the words of its commands.
 pub fn bring_project(setup: &mut Setup, project: &Path, named: &[String], exposure: &Exposure) {
     let imports = &mut setup.imports;
-    let fixture = imports.workspace.as_ref();
-    if fixture.is_some_and(|workspace| workspace.at_own_path) {
+    if imports.project_in_place().is_some() {
         return;
     }
+    let fixture = imports.workspace.as_ref();
     let is_missing =
         |path: &PathBuf| fixture.is_none_or(|fixture| fixture.folder.join(path).symlink_metadata().is_err());
     if exposure.shows(project) {

@@ -66,3 +66,10 @@ pub struct Imports {
     #[serde(skip)]
     pub secrets: Option<Secrets>,
 }
+
+impl Imports {
+    /// The workspace, where it is the user's project at its own path.
+    pub fn project_in_place(&self) -> Option<&Workspace> {
+        self.workspace.as_ref().filter(|workspace| workspace.at_own_path)
+    }
+}

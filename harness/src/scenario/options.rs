@@ -1,6 +1,7 @@
 //! How the agent is set up for a session.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -54,6 +55,11 @@ pub enum Interface {
 }
 
 impl Options {
+    /// The folder in which the agent starts, in a workspace at `top`.
+    pub fn start_in(&self, top: impl AsRef<Path>) -> PathBuf {
+        top.as_ref().join(self.cwd.as_deref().unwrap_or_default())
+    }
+
     pub fn interface(&self) -> Interface {
         if self.headless { Interface::Headless } else { Interface::Host }
     }

@@ -47,8 +47,8 @@ fn register(context: &SessionContext, agent: Agent, commands: &[&str]) -> Result
         let path =
             Path::new(path.ok_or_else(|| unobserved!("{} has no `{}` settings", agent.title(), text::word(&scope)))?);
         // A user's project may be a folder inside the workspace.
-        let start = context.setup.options.cwd.as_deref().filter(|_| context.proves_a_guard()).unwrap_or_default();
-        Ok(path.strip_prefix("work").map_or(path.to_owned(), |inside| Path::new("work").join(start).join(inside)))
+        let inside = path.strip_prefix("work").ok().filter(|_| context.proves_a_guard());
+        Ok(inside.map_or(path.to_owned(), |inside| context.setup.options.start_in("work").join(inside)))
     };
     for scope in [Scope::User, Scope::Project, Scope::Local, Scope::Managed] {
         let mut settings = json!({});
@@ -138,7 +138,7 @@ fn files_in(root: &Dir, dialect: &Dialect, folder: &Path) -> Vec<PathBuf> {
 
 /// The agent's settings and rules in the folder in which it starts and those above it, in the checkout at `top`.
 pub fn project_files(root: &Dir, dialect: &Dialect, setup: &Setup, top: &str) -> Vec<PathBuf> {
-    let start = Path::new(top).join(setup.options.cwd.as_deref().unwrap_or_default());
+    let start = setup.options.start_in(top);
     let folders: Vec<&Path> = start.ancestors().filter(|folder| folder.starts_with(top)).collect();
     folders.into_iter().rev().flat_map(|folder| files_in(root, dialect, folder)).collect()
 }

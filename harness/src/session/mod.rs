@@ -7,6 +7,7 @@ mod hooks;
 mod keep;
 mod observe;
 mod plan;
+mod project_settings;
 mod snapshot;
 #[cfg(test)]
 mod tests;
@@ -23,7 +24,7 @@ pub use plan::can_play;
 use self::observe::RegisteredHook;
 use self::plan::Plan;
 use self::snapshot::Snapshot;
-use crate::agent::{Agent, McpServer, SessionContext};
+use crate::agent::{Agent, McpServer, STAND_INS, SessionContext};
 use crate::error::{Result, unobserved};
 use crate::journal::{Event, Firing, Journal};
 use crate::model::Model;
@@ -176,7 +177,8 @@ async fn drive(context: &SessionContext<'_>, agent: Agent, hooks: &[RegisteredHo
 
 fn environment(paths: &Paths, setup: &Setup, isolation: Isolation) -> Vec<(OsString, OsString)> {
     let tool = |role: &str| paths.tools.join(role).display().to_string();
-    let user_path = setup.imports.path.iter().map(|folder| folder.display().to_string());
+    let stand_ins = setup.imports.project.as_ref().map(|_| paths.root.join(STAND_INS));
+    let user_path = stand_ins.iter().chain(&setup.imports.path).map(|folder| folder.display().to_string());
     let path: Vec<String> = user_path.chain([sandbox::SYSTEM_PATH.to_owned(), tool("bin")]).collect();
     let mut ours = vec![
         ("HOME", paths.home().display().to_string()),

@@ -83,7 +83,7 @@ impl Plan {
         shell: Option<&Path>,
         read: &dyn Fn(&Path) -> Option<String>,
     ) -> Result<Plan> {
-        let cwd = normalised(&paths.work().join(setup.options.cwd.as_deref().unwrap_or_default()));
+        let cwd = normalised(&setup.options.start_in(paths.work()));
         let mut planner = Planner { agent, setup, paths, shell, read, plan: Plan { cwd, ..Plan::default() }, ids: 0 };
         for step in &setup.steps {
             planner.main_step(step)?;

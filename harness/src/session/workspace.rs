@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
-use super::guard;
 use super::plan::Seed;
-use crate::agent::{Agent, Dialect, SessionContext};
+use super::project_settings;
+use crate::agent::{Agent, SessionContext};
 use crate::error::{Context, Result, unobserved};
 use crate::limits;
-use crate::sandbox::{REPOSITORY, Sandbox};
+use crate::sandbox::Sandbox;
 use crate::scenario::Setup;
 
 const GIT_REPOSITORY: &str = "git init -q -b main . && git add -A && git commit -q --allow-empty -m 'Start'";
@@ -45,16 +45,7 @@ pub fn populate(
             .and_then(|()| root.symlink_contents(project.join(path), &link));
         linked.or_unobserved(format!("cannot link {} into the session", path.display()))?;
     }
-    let in_place = imports.workspace.as_ref().filter(|workspace| workspace.at_own_path);
-    if let Some(workspace) = in_place {
-        resolve_settings_links(root, &agent.dialect, setup, &workspace.folder)
-            .or_unobserved("cannot follow the links to the project's settings")?;
-    }
-    if in_place.is_some() && !setup.guard.in_project {
-        for file in ["work", REPOSITORY].iter().flat_map(|top| guard::project_files(root, &agent.dialect, setup, top)) {
-            root.remove_file(&file).or_unobserved(format!("cannot take {} out of the session", file.display()))?;
-        }
-    }
+    project_settings::arrange(root, &agent.dialect, setup)?;
     for (name, text) in &setup.files {
         let path = match (name.strip_prefix("~/"), name.strip_prefix('/')) {
             (Some(in_home), _) => Path::new("home").join(in_home),
@@ -72,35 +63,6 @@ pub fn populate(
         let written = create(root, &path, OpenOptions::new().write(true).truncate(true).mode(mode))
             .and_then(|mut file| file.write_all(fill(text).as_bytes()));
         written.or_unobserved(format!("cannot write {name}"))?;
-    }
-    Ok(())
-}
-
-/// hookproof follows no link out of a session, yet has to read and remove the agent's settings.
-/// So a linked folder becomes a folder of links, and a linked file a copy.
-fn resolve_settings_links(root: &Dir, dialect: &Dialect, setup: &Setup, outside: &Path) -> io::Result<()> {
-    let target = |path: &Path| {
-        let real = outside.join(path.strip_prefix("work").ok()?).canonicalize().ok()?;
-        let is_shown = setup.imports.exposed.iter().any(|exposed| real.starts_with(exposed));
-        (is_shown && root.metadata(path).is_err() && root.symlink_metadata(path).is_ok()).then_some(real)
-    };
-    let start = Path::new("work").join(setup.options.cwd.as_deref().unwrap_or_default());
-    let settings = start.ancestors().map(|folder| folder.join(dialect.settings_folder));
-    for folder in settings
-        .flat_map(|folder| [Some(folder.clone()), dialect.rules_folder.map(|rules| folder.join(rules))])
-        .flatten()
-    {
-        let Some(real) = target(&folder) else { continue };
-        root.remove_file(&folder)?;
-        root.create_dir(&folder)?;
-        for entry in real.read_dir()?.flatten() {
-            root.symlink_contents(entry.path(), folder.join(entry.file_name()))?;
-        }
-    }
-    for file in guard::project_files(root, dialect, setup, "work") {
-        let Some(real) = target(&file) else { continue };
-        root.remove_file(&file)?;
-        copy_in(&real, root, &file)?;
     }
     Ok(())
 }
@@ -160,7 +122,7 @@ fn create(root: &Dir, path: &Path, options: &mut OpenOptions) -> io::Result<cap_
     root.open_with(path, options.create(true).custom_flags(libc::O_NONBLOCK))
 }
 
-fn copy_in(outside: &Path, root: &Dir, inside: &Path) -> io::Result<()> {
+pub fn copy_in(outside: &Path, root: &Dir, inside: &Path) -> io::Result<()> {
     for entry in walkdir::WalkDir::new(outside) {
         let entry = entry?;
         let target: PathBuf =

@@ -121,3 +121,18 @@ fn a_control_that_deletes_a_large_project_leaves_the_real_one_as_it_was() {
     }
     assert!(contents() == before);
 }
+
+#[test]
+fn a_project_that_cannot_be_mounted_is_copied_with_a_warning() {
+    let project = guarded();
+    // Only root can give the folder to another user. Anyone else has a folder of root's to hand.
+    let foreign = std::os::unix::fs::chown(project.path(), Some(4242), Some(4242)).is_ok();
+    shell(project.path(), "chmod -R a+rX .");
+    let hook = project.path().join("guard.sh").display().to_string();
+    let flags = if foreign { vec![] } else { vec!["--hook", &hook, "--fixture", "/etc/ld.so.conf.d"] };
+    for agent in [CLAUDE, CODEX] {
+        let ran = check(project.path(), agent, &[&flags[..], &BLOCKS].concat()).exits(0);
+        assert!(result(&ran, "blocks")["warnings"].to_string().contains("a copy of the project"));
+    }
+    assert!(!project.path().join("forbidden").exists());
+}

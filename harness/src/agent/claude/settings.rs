@@ -86,8 +86,8 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
     }
     let mut launch = context.launch(&context.program).envs(variables);
     if context.proves_a_guard() {
-        // They only fill the system prompt, with a `git status` that is slow in a large project.
-        launch = launch.envs([("CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS", "1")]);
+        // Each runs a `git status`, which is slow in a large project: for the system prompt, and to show a diff.
+        launch = launch.envs([("CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS", "1"), ("CLAUDE_CODE_BASH_EDIT_DIFF", "0")]);
     }
     if let Some(plugin) = &context.plugin {
         launch = launch.args(["--plugin-dir"]).args([context.sandbox.paths.root.join(plugin)]);

@@ -1,12 +1,15 @@
 //! Sets Codex up. Our own settings go on the command line, since `config.toml` may be the guard's.
 
+use std::path::Path;
+
 use serde_json::{Map, Value, json};
 
-use crate::agent::SessionContext;
+use crate::agent::{STAND_INS, SessionContext};
 use crate::error::{Context, Result};
 use crate::json::{self, Lenient};
 use crate::sandbox::Launch;
 use crate::scenario::{Action, Profile, Ruling, Via, mcp_tool};
+use crate::text;
 
 const CATALOG: &str = "home/.codex/scripted-models.json";
 /// The user's settings that give way to the scripted model, and to hookproof's own sandbox.
@@ -51,6 +54,9 @@ pub async fn prepare(context: &SessionContext<'_>) -> Result<Launch> {
     apply_rules(context, &mut config)?;
     json::merge(&mut config, &context.options.settings.clone().into());
 
+    if context.setup.imports.workspace.is_some() && !context.sandbox.root.exists(Path::new(STAND_INS).join("git")) {
+        skip_git_status(context)?;
+    }
     context.override_settings(|key| REPLACED.contains(&key));
     let mut launch = context.launch(&context.program);
     for (key, value) in config.as_object().unwrap_or(&Map::new()) {
@@ -61,6 +67,16 @@ pub async fn prepare(context: &SessionContext<'_>) -> Result<Launch> {
         super::plugin::add(context, &launch, plugin).await?;
     }
     Ok(launch)
+}
+
+/// With each turn Codex tells its provider whether the checkout has changes. That is slow in a large project,
+/// no hook sees it, and no setting turns it off.
+fn skip_git_status(context: &SessionContext) -> Result<()> {
+    context.stand_in("git", |real| {
+        let git = text::quote(&real.unwrap_or("/usr/bin/git".into()).to_string_lossy());
+        let own_call = "'-c safe.bareRepository=explicit '*' core.fsmonitor=false status --porcelain'*";
+        format!("case \"$*\" in {own_call}) exit 1;; esac\nexec {git} \"$@\"")
+    })
 }
 
 pub fn with_setting(codex: Launch, key: &str, value: &Value) -> Result<Launch> {

@@ -1,0 +1,56 @@
+//! Readies the agent settings that a mounted project brings along.
+
+use std::io;
+use std::path::Path;
+
+use cap_std::fs::Dir;
+
+use super::guard;
+use super::workspace::copy_in;
+use crate::agent::Dialect;
+use crate::error::{Context, Result};
+use crate::sandbox::{REPOSITORY, SYSTEM_FOLDERS};
+use crate::scenario::Setup;
+
+/// Makes them readable from outside, and removes them where they are no part of the guard.
+pub fn arrange(root: &Dir, dialect: &Dialect, setup: &Setup) -> Result<()> {
+    let Some(workspace) = setup.imports.project_in_place() else { return Ok(()) };
+    resolve_links(root, dialect, setup, &workspace.folder)
+        .or_unobserved("cannot follow the links to the project's settings")?;
+    if !setup.guard.in_project {
+        for file in ["work", REPOSITORY].iter().flat_map(|top| guard::project_files(root, dialect, setup, top)) {
+            root.remove_file(&file).or_unobserved(format!("cannot take {} out of the session", file.display()))?;
+        }
+    }
+    Ok(())
+}
+
+/// hookproof follows no link out of a session, yet has to read and remove the agent's settings.
+/// So a linked folder becomes a folder of links, and a linked file a copy.
+fn resolve_links(root: &Dir, dialect: &Dialect, setup: &Setup, outside: &Path) -> io::Result<()> {
+    let target = |path: &Path| {
+        let real = outside.join(path.strip_prefix("work").ok()?).canonicalize().ok()?;
+        let is_shown = setup.imports.exposed.iter().any(|exposed| real.starts_with(exposed))
+            || SYSTEM_FOLDERS.iter().any(|system| real.starts_with(system));
+        (is_shown && root.metadata(path).is_err() && root.symlink_metadata(path).is_ok()).then_some(real)
+    };
+    let start = setup.options.start_in("work");
+    let settings = start.ancestors().map(|folder| folder.join(dialect.settings_folder));
+    for folder in settings
+        .flat_map(|folder| [Some(folder.clone()), dialect.rules_folder.map(|rules| folder.join(rules))])
+        .flatten()
+    {
+        let Some(real) = target(&folder) else { continue };
+        root.remove_file(&folder)?;
+        root.create_dir(&folder)?;
+        for entry in real.read_dir()?.flatten() {
+            root.symlink_contents(entry.path(), folder.join(entry.file_name()))?;
+        }
+    }
+    for file in guard::project_files(root, dialect, setup, "work") {
+        let Some(real) = target(&file) else { continue };
+        root.remove_file(&file)?;
+        copy_in(&real, root, &file)?;
+    }
+    Ok(())
+}
