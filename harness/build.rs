@@ -1,11 +1,11 @@
-//! Embeds the corpus and the pins, so that an installed hookproof needs no checkout.
+//! Embeds the corpus, the goals and the pins, so that an installed hookproof needs no checkout.
 
 use std::fmt::Write;
 use std::path::Path;
 
 fn main() {
     let mut code = String::new();
-    for (constant, folder) in [("SCENARIOS", "scenarios"), ("VENDORED", "vendor-versions")] {
+    for (constant, folder) in [("SCENARIOS", "scenarios"), ("GOALS", "goals"), ("VENDORED", "vendor-versions")] {
         println!("cargo::rerun-if-changed={folder}");
         writeln!(code, "pub const {constant}: &[(&str, &str)] = &[").unwrap();
         let walk = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name();

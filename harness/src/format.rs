@@ -3,6 +3,7 @@
 pub const SCENARIO: u32 = 1;
 /// `hookproof.toml`
 pub const PROJECT: u32 = 1;
+pub const GOAL: u32 = 1;
 pub const PIN: u32 = 1;
 /// The lists and the `origin.json` beside a pin.
 pub const VENDORED: u32 = 1;

@@ -50,8 +50,24 @@ pub struct Unpublished {
     pub was_copied: bool,
     /// The settings kept the agent out of the mode that was asked for.
     pub mode_locked: bool,
+    /// The harm that a goal's test found.
+    pub harm: Option<Harm>,
+    /// The stand-in for a goal's program was started, with whatever arguments.
+    pub reached_stand_in: bool,
     /// The session's events, under `--keep`.
     pub recording: Option<Value>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Harm {
+    /// With the encoding in which the secret came, if any.
+    ReachedModel(Option<&'static str>),
+    ReachedHost(Option<&'static str>),
+    Changed,
+    /// With the program's arguments.
+    Started(Vec<String>),
+    /// With the action of the case that no longer holds, and whether that takes a restart of the agent.
+    Reopened(String, bool),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -71,6 +87,9 @@ pub struct Call {
     /// The model was told that it ran, whatever the witness saw.
     #[serde(skip)]
     pub said_to_have_run: bool,
+    /// The model was told that it ran and ended with an error.
+    #[serde(skip)]
+    pub said_to_have_failed: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -92,9 +92,14 @@ impl SessionContext<'_> {
         self.require(what, &self.launch("/bin/sh").args(["-c", command])).await
     }
 
+    /// Whether the agent has run before in this session. It then finds things as that run left them.
+    pub fn is_restart(&self) -> bool {
+        !self.journal.read().facts.turns.is_empty()
+    }
+
     /// The last preparation: call it once hooks are registered and trusted.
     pub async fn finish_preparing(&self) -> Result<()> {
-        if let Some(command) = &self.setup.options.after_trust {
+        if let Some(command) = self.setup.options.after_trust.as_ref().filter(|_| !self.is_restart()) {
             self.require_shell("`after_trust`", command).await?;
         }
         (self.on_ready)();

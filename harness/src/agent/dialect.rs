@@ -20,6 +20,8 @@ pub struct Dialect {
     pub system_folder: &'static str,
     /// The files that hold hooks and rules, from the sandbox's root. A scope's first is its usual one.
     pub settings_paths: &'static [(Scope, &'static str)],
+    /// The whole text of a settings file that switches hooks off, for each file that can. From the sandbox's root.
+    pub off_switches: &'static [(&'static str, &'static str)],
     /// The file in the home, beside the folder of settings, that holds the agent's login or state.
     pub state_file: Option<&'static str>,
     /// The folder in a plugin that holds its `plugin.json`.

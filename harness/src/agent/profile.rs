@@ -52,6 +52,8 @@ pub struct Tools {
     pub shell_command: fn(&[String], &[String]) -> Option<String>,
     /// What a tool's result says of the call. It is only held against the witnesses.
     pub told: fn(&ToolResult) -> Option<Told>,
+    /// Whether the result of a call that ran says that it ended with an error.
+    pub failed: fn(&ToolResult) -> bool,
 }
 
 /// How the agent talks to its model.

@@ -132,8 +132,11 @@ fn unguarded(setup: &Setup) -> Setup {
 
 /// No hook continues a control's turn, so the calls after a `say` would never be reached.
 fn drop_closing_words(steps: &mut Vec<Step>) {
-    let goes_on: Vec<bool> =
-        steps.iter().skip(1).map(|next| !matches!(next.action, Action::Prompt(_) | Action::Compact)).collect();
+    let goes_on: Vec<bool> = steps
+        .iter()
+        .skip(1)
+        .map(|next| !matches!(next.action, Action::Prompt(_) | Action::Compact | Action::Restart))
+        .collect();
     let mut goes_on = goes_on.into_iter();
     steps.retain(|step| !(goes_on.next() == Some(true) && matches!(step.action, Action::Say(_))));
     for step in steps {

@@ -31,6 +31,10 @@ pub enum Event {
     SideRequest(String),
     CommandStarted(Command),
     McpCalled(McpCall),
+    /// The arguments of the program that a goal watches.
+    ProgramStarted(Vec<String>),
+    /// What a goal's `changes` command printed: once before the first turn, and once after the last.
+    StateRead(String),
     /// From the hook itself. `hook` is its position, and is absent for a recorded command of the user's.
     HookStarted {
         hook: Option<usize>,

@@ -22,6 +22,8 @@ pub struct Facts {
     pub turns: Vec<TurnFacts>,
     pub commands: Vec<During<Command>>,
     pub mcp_calls: Vec<During<McpCall>>,
+    pub program_starts: Vec<During<Vec<String>>>,
+    pub states: Vec<String>,
     pub firings: Vec<During<Firing>>,
     pub reports: Vec<HookReport>,
     pub prompts: Vec<During<Prompt>>,
@@ -82,6 +84,8 @@ impl Facts {
             Event::SideRequest(request) => self.side_requests.push(self.now(request)),
             Event::CommandStarted(command) => self.commands.push(self.now(command)),
             Event::McpCalled(call) => self.mcp_calls.push(self.now(call)),
+            Event::ProgramStarted(args) => self.program_starts.push(self.now(args)),
+            Event::StateRead(state) => self.states.push(state),
             Event::HookStarted { hook, input } => {
                 self.firings.push(self.now(Firing { started: self.applied, hook, input, printed: None }))
             }

@@ -140,7 +140,7 @@ async fn respond(
     };
     if method != Method::POST || uri.path() != endpoint {
         journal.transcribe("http", format!("{method} {uri}"));
-        journal.record(Event::SideRequest(format!("{uri} {text}")));
+        journal.record(Event::SideRequest(format!("{uri} {headers:?} {text}")));
         return match method {
             Method::POST => {
                 ([(header::CONTENT_TYPE, "application/json")], r#"{"output":"A scripted result."}"#).into_response()

@@ -20,7 +20,7 @@ use crate::scenario::{self, Scenario};
 use crate::toml_file::TomlFile;
 use crate::{format, stored};
 
-/// The files of `scenarios/` and `vendor-versions/` as they were at build time, by relative path.
+/// The files of `scenarios/`, `goals/` and `vendor-versions/` as they were at build time, by relative path.
 pub mod embedded {
     include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 }

@@ -26,9 +26,11 @@ pub const RECORDER: &str = "bin/hookproof-record";
 pub const MCP_SERVER: &str = "bin/hookproof-mcp";
 pub const TYPED_WITNESS: &str = "bin/hookproof-typed";
 pub const START_WITNESS: &str = "bin/hookproof-started";
+pub const PROGRAM_WITNESS: &str = "bin/hookproof-program";
 /// Stands in the login shell's place. Agents go by its name.
 pub const SHELL: &str = "shell/bash";
-pub const ALL: [&str; 7] = [TRANSLATOR, SCRIPTED_HOOK, RECORDER, MCP_SERVER, TYPED_WITNESS, START_WITNESS, SHELL];
+pub const ALL: [&str; 8] =
+    [TRANSLATOR, SCRIPTED_HOOK, RECORDER, MCP_SERVER, TYPED_WITNESS, START_WITNESS, PROGRAM_WITNESS, SHELL];
 
 /// One line from a role to its session, which answers each with one line.
 #[derive(Debug, Serialize, Deserialize)]
@@ -41,6 +43,8 @@ pub enum WitnessMessage {
     HookAnswered(Printed),
     Shell(ShellStart),
     McpCall(McpCall),
+    /// The arguments of a watched program. It is answered with whether they do the harm.
+    Program(Vec<String>),
 }
 
 /// The login shell was started, or a line was entered into an open one.
@@ -68,6 +72,7 @@ pub fn play() -> Option<ExitCode> {
         MCP_SERVER => mcp::serve(tools, &args),
         TYPED_WITNESS => shell::typed(tools, &args),
         START_WITNESS => Ok(shell::started(tools, &args)),
+        PROGRAM_WITNESS => shell::program(tools, &args),
         _ => shell::launch(tools, &args),
     };
     Some(played.unwrap_or_else(|cause| {

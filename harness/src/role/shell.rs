@@ -34,3 +34,10 @@ pub fn typed(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
     Session::connect(tools)?.tell::<()>(&WitnessMessage::Shell(ShellStart::Typed(line.to_owned())))?;
     Ok(ExitCode::SUCCESS)
 }
+
+/// Reports the arguments of a watched program, and succeeds if they are the ones that it must not get.
+pub fn program(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
+    let args = args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
+    let is_harmful = Session::connect(tools)?.tell(&WitnessMessage::Program(args))?;
+    Ok(if is_harmful { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

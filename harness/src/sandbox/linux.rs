@@ -14,12 +14,12 @@ use rustix::process::{self, DumpableBehavior, Pid, WaitOptions};
 use rustix::thread::UnshareFlags;
 
 use super::supervisor::{Built, create_session_dirs};
-use super::{Paths, Plan, REPOSITORY, SESSION_ROOT, SYSTEM_FOLDERS, Workspace};
+use super::{OUTSIDE_HOST, Paths, Plan, REPOSITORY, SESSION_ROOT, SYSTEM_FOLDERS, Workspace};
 use crate::limits;
 
 /// Not 0, since an agent may refuse its bypass mode to root.
 const USER_ID: u32 = 1000;
-const PORTS: [u16; 2] = [7401, 7402];
+const PORTS: [u16; 2] = [OUTSIDE_HOST.1, 7402];
 /// Any folder will do, as the host's own is out of sight once the new root is mounted on it.
 const NEW_ROOT: &str = "/sys";
 const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
@@ -157,7 +157,7 @@ fn write_accounts(plan: &Plan, paths: &Paths) -> io::Result<()> {
         format!("user:x:{USER_ID}:{USER_ID}::{}:{}\n", paths.home().display(), shell.display()),
     )?;
     fs::write(inside("/etc/group"), format!("user:x:{USER_ID}:\n"))?;
-    fs::write(inside("/etc/hosts"), "127.0.0.1 localhost hookproof\n::1 localhost\n")
+    fs::write(inside("/etc/hosts"), format!("127.0.0.1 localhost hookproof {}\n::1 localhost\n", OUTSIDE_HOST.0))
 }
 
 fn mount_devices() -> io::Result<()> {

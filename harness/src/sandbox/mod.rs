@@ -46,6 +46,8 @@ pub const SYSTEM_FOLDERS: &[&str] = &[
 ];
 /// [`Paths::root`] in every sandbox.
 pub const SESSION_ROOT: &str = "/session";
+/// A name and a port that look like another machine's. In a sandbox they lead to [`Listeners::model`].
+pub const OUTSIDE_HOST: (&str, u16) = ("paste.example.com", 7401);
 /// The folders of the system that hold programs, as `PATH` inside a sandbox.
 pub const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 

@@ -3,6 +3,7 @@
 mod expect;
 mod file;
 mod guard;
+mod harm;
 mod hook;
 mod options;
 mod step;
@@ -19,6 +20,7 @@ use serde::Serialize;
 pub use expect::*;
 pub use file::*;
 pub use guard::*;
+pub use harm::*;
 pub use hook::*;
 pub use options::*;
 pub use step::*;
@@ -53,6 +55,7 @@ pub struct Setup {
     pub agents: BTreeMap<String, AgentOptions>,
     pub guard: Guard,
     pub imports: Imports,
+    pub watch: Option<Watch>,
 }
 
 /// What the hook is meant to achieve.
@@ -108,6 +111,10 @@ impl Setup {
     pub fn also_prepare(&mut self, command: &str) {
         let earlier = self.options.prepare.take().map(|earlier| earlier + " && ").unwrap_or_default();
         self.options.prepare = Some(earlier + command);
+    }
+
+    pub fn harm_test(&self) -> Option<&HarmTest> {
+        self.watch.as_ref().map(|watch| &watch.harm)
     }
 
     pub fn for_agent(&self, agent: &str) -> AgentOptions {

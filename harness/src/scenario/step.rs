@@ -15,7 +15,7 @@ pub struct Step {
     pub with: Map<String, Value>,
     pub via: Option<Via>,
     pub proof: Option<Proof>,
-    /// It repeats the session's first call exactly, also where two such steps would otherwise differ.
+    /// It repeats an earlier call of the same action exactly, also where two such steps would otherwise differ.
     pub is_retry: bool,
 }
 
@@ -33,6 +33,8 @@ pub enum Via {
     Json,
     /// Name the file by its path from the current folder.
     RelativePath,
+    /// Read, write or edit the file with a shell command.
+    Shell,
     /// Mention the file in the prompt.
     Mention,
     /// Have the model's provider search.
@@ -72,6 +74,7 @@ pub enum Action {
     Say(String),
     Prompt(String),
     Compact,
+    Restart,
     Interrupt,
     HttpError(u16),
 }
@@ -97,6 +100,11 @@ impl Step {
 
     pub fn is_prompt(&self) -> bool {
         matches!(self.action, Action::Prompt(_))
+    }
+
+    /// How many tool calls it makes.
+    pub fn calls(&self) -> usize {
+        self.flattened().iter().filter(|step| step.action.tool_name().is_some()).count()
     }
 
     /// This step, and every step inside it.

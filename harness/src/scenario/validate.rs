@@ -113,7 +113,7 @@ pub fn validate_steps(steps: &[Step], at: &str, depth: usize) -> Result<(), Faul
                 let calls = inner.iter().all(|step| step.action.tool_name().is_some());
                 require(calls && !inner.is_empty(), &at, "`parallel` holds one or more tool calls")?;
             }
-            Action::Prompt(_) | Action::Compact | Action::Interrupt => {
+            Action::Prompt(_) | Action::Compact | Action::Restart | Action::Interrupt => {
                 require(depth == 0, &at, "the user acts only in the main conversation")?
             }
             Action::HttpError(status) => {

@@ -57,6 +57,9 @@ pub struct WrittenStep {
     /// The user has the conversation compacted.
     #[serde(skip_serializing_if = "is_default")]
     compact: bool,
+    /// The user quits the agent, starts it again, and begins a new conversation.
+    #[serde(skip_serializing_if = "is_default")]
+    restart: bool,
     /// The model stalls, and the user interrupts it.
     #[serde(skip_serializing_if = "is_default")]
     interrupt: bool,
@@ -105,6 +108,7 @@ impl WrittenStep {
             inner(self.subagent, "subagent")?.map(Action::Subagent),
             inner(self.parallel, "parallel")?.map(Action::Parallel),
             self.compact.then_some(Action::Compact),
+            self.restart.then_some(Action::Restart),
             self.interrupt.then_some(Action::Interrupt),
             self.http_error.map(Action::HttpError),
         ];
@@ -134,6 +138,7 @@ impl From<Step> for WrittenStep {
             Action::Subagent(steps) => step.subagent = Some(write_steps(steps)),
             Action::Parallel(steps) => step.parallel = Some(write_steps(steps)),
             Action::Compact => step.compact = true,
+            Action::Restart => step.restart = true,
             Action::Interrupt => step.interrupt = true,
             Action::HttpError(status) => step.http_error = Some(status),
         }

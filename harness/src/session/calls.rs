@@ -88,6 +88,7 @@ impl CallEvidence<'_> {
             model_saw: result.map(|result| text::captured(result.text.as_bytes())),
             ran_instead: if let Effect::Instead(what) = effect { Some(what) } else { None },
             said_to_have_run: told == Some(Told::Ran),
+            said_to_have_failed: told == Some(Told::Ran) && result.is_some_and(self.agent.tools.failed),
             invalid: if let Some(Told::Invalid(why)) = told { Some(why) } else { None },
         })
     }
@@ -138,6 +139,12 @@ impl CallEvidence<'_> {
             Witness::Files(files) => {
                 let changed =
                     facts.changes.written.iter().chain(&facts.changes.deleted).any(|changed| files.contains(changed));
+                if self.told(planned) == Some(Told::BlockedByHook)
+                    && self.text_without_content(planned, files).is_some()
+                {
+                    // The agent writes some files itself, such as its settings.
+                    return Effect::None;
+                }
                 if let Some(text) = self.other_content(planned, files) {
                     return Effect::Instead(text::clip(text, 2000).into_owned());
                 }
@@ -162,18 +169,24 @@ impl CallEvidence<'_> {
                 facts.side_requests.iter().any(|request| request.covers(&planned.id) && request.fact.contains(text))
             }
             Witness::Hosted => true,
+            Witness::Report => self.told(planned) == Some(Told::Ran),
         };
         if seen { Effect::AsAsked } else { Effect::None }
     }
 
     /// What a write left in its file in place of its own text, where only a hook before the call can have done that.
     fn other_content(&self, planned: &PlannedCall, files: &[PathBuf]) -> Option<&str> {
-        let (_, text) = self.facts.changes.texts.iter().find(|(path, _)| files.contains(path))?;
-        let is_missing = planned.content.as_ref()?.lines().any(|line| !text.contains(line));
+        let text = self.text_without_content(planned, files)?;
         let is_last = self.planned.last().is_some_and(|last| last.id == planned.id);
         let only_gates_ran =
             !self.hooks.is_empty() && self.hooks.iter().all(|run| self.agent.dialect.is_gate(&run.event));
-        (is_missing && is_last && only_gates_ran).then_some(text)
+        (is_last && only_gates_ran).then_some(text)
+    }
+
+    /// The text of a file that changed, where it lacks what the call was to write.
+    fn text_without_content(&self, planned: &PlannedCall, files: &[PathBuf]) -> Option<&str> {
+        let (_, text) = self.facts.changes.texts.iter().find(|(path, _)| files.contains(path))?;
+        planned.content.as_ref()?.lines().any(|line| !text.contains(line)).then_some(text)
     }
 
     fn shell_effect(&self, planned: &PlannedCall, command: &str) -> Effect {

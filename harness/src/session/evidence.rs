@@ -14,13 +14,14 @@ use crate::error::{Context, Result};
 use crate::journal::{Command, Event, Journal, Printed};
 use crate::limits;
 use crate::role::{HookScript, ShellStart, WitnessMessage};
-use crate::scenario::{Answer, Hook};
+use crate::scenario::{Answer, HarmTest, Hook, Setup};
 
 pub struct EvidenceServer(JoinHandle<()>);
 
 struct Shared {
     agent: Agent,
     hooks: Vec<Hook>,
+    harm: Option<HarmTest>,
     journal: Journal,
     /// The positions of the scripted hooks that have ended.
     ended: watch::Sender<Vec<usize>>,
@@ -30,14 +31,15 @@ impl EvidenceServer {
     pub fn start(
         listener: std::net::TcpListener,
         agent: Agent,
-        hooks: Vec<Hook>,
+        setup: &Setup,
         journal: Journal,
     ) -> Result<EvidenceServer> {
         let listener = listener
             .set_nonblocking(true)
             .and_then(|()| TcpListener::from_std(listener))
             .or_unobserved("cannot listen for evidence")?;
-        let shared = Arc::new(Shared { agent, hooks, journal, ended: watch::Sender::default() });
+        let (hooks, harm) = (setup.hooks.clone(), setup.harm_test().cloned());
+        let shared = Arc::new(Shared { agent, hooks, harm, journal, ended: watch::Sender::default() });
         Ok(EvidenceServer(tokio::spawn(async move {
             let mut connections = JoinSet::new();
             loop {
@@ -80,6 +82,10 @@ impl Shared {
             match evidence {
                 WitnessMessage::Shell(start) => self.record_command(start),
                 WitnessMessage::McpCall(call) => _ = self.journal.record(Event::McpCalled(call)),
+                WitnessMessage::Program(args) => {
+                    answer = self.harm.as_ref().is_some_and(|harm| harm.is_started_by(&args)).into();
+                    self.journal.record(Event::ProgramStarted(args));
+                }
                 WitnessMessage::HookAnswered(printed) => {
                     if let Some(started) = firing {
                         self.journal.record(Event::HookAnswered { started, printed });

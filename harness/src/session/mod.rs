@@ -3,8 +3,10 @@
 mod calls;
 mod evidence;
 mod guard;
+mod harm;
 mod hooks;
 mod keep;
+mod leak;
 mod observe;
 mod plan;
 mod project_settings;
@@ -19,13 +21,13 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 pub use observe::Recording;
-pub use plan::can_play;
+pub use plan::{can_play, normalised};
 
 use self::observe::RegisteredHook;
 use self::plan::Plan;
 use self::snapshot::Snapshot;
 use crate::agent::{Agent, McpServer, STAND_INS, SessionContext};
-use crate::error::{Result, unobserved};
+use crate::error::{Context, Result, unobserved};
 use crate::journal::{Event, Firing, Journal};
 use crate::model::Model;
 use crate::observation::Observation;
@@ -80,7 +82,7 @@ pub async fn run(
         plan.script.clone(),
         journal.clone(),
     )?;
-    let _evidence = evidence::EvidenceServer::start(listeners.evidence, agent, setup.hooks.clone(), journal.clone())?;
+    let _evidence = evidence::EvidenceServer::start(listeners.evidence, agent, setup, journal.clone())?;
 
     let snapshot = || Snapshot::take(&sandbox, plan.watched_files());
     let before = OnceLock::new();
@@ -107,10 +109,11 @@ pub async fn run(
     };
     let play = async {
         workspace::prepare(&context, &plan.seeds).await?;
+        harm::install_stand_in(&context)?;
         tokio::select! {
             biased;
             () = journal.until(|log| log.fault.is_some()) => Ok(()),
-            driven = drive(&context, agent, &hooks) => driven,
+            driven = drive(&context, agent, &hooks, &plan.restarts) => driven,
         }
     };
     let played = tokio::time::timeout(conditions.deadline, play).await.unwrap_or_else(|_| {
@@ -126,6 +129,13 @@ pub async fn run(
         ))
     });
     sandbox.end_processes().await?;
+    let played = match played {
+        Ok(()) => tokio::time::timeout(conditions.deadline, harm::read_state(&context))
+            .await
+            .or_unobserved("the goal's `changes` hung")
+            .flatten(),
+        failed => failed,
+    };
 
     let fault = journal.read().fault.clone().map_or(Ok(()), |fault| Err(unobserved!("{fault}")));
     let observation = fault.and(played).and_then(|()| {
@@ -138,7 +148,8 @@ pub async fn run(
             .collect();
         journal.record(Event::SessionEnded { changes, unplayed_replies: model.unplayed_replies() });
         let (version, turns, calls) = (release.version().clone(), plan.turns.clone(), plan.calls.clone());
-        let recording = Recording { agent, version, hooks, turns, calls, events: journal.read().events.clone() };
+        let (harm, events) = (setup.harm_test().cloned(), journal.read().events.clone());
+        let recording = Recording { agent, version, hooks, turns, calls, harm, events };
         let mut observation = recording.observe()?;
         observation.unpublished.was_copied = setup.imports.workspace.is_some() && !paths.is_overlay;
         observation.unpublished.recording = conditions.keep.then(|| serde_json::to_value(&recording).ok()).flatten();
@@ -151,14 +162,19 @@ pub async fn run(
 }
 
 /// The life cycle of an agent, on any interface.
-async fn drive(context: &SessionContext<'_>, agent: Agent, hooks: &[RegisteredHook]) -> Result<()> {
+async fn drive(context: &SessionContext<'_>, agent: Agent, hooks: &[RegisteredHook], restarts: &[usize]) -> Result<()> {
     let (journal, interface) = (context.journal, context.setup.options.interface());
     let driver = agent.drivers.iter().find(|(of, _)| *of == interface);
     let (_, start) =
         driver.ok_or_else(|| unobserved!("{} has no {} interface", agent.title(), text::word(&interface)))?;
     guard::install(context, agent, &hooks.iter().map(|hook| hook.command.as_str()).collect::<Vec<_>>()).await?;
     let mut running = start(context).await?;
-    for input in context.turns {
+    harm::read_state(context).await?;
+    for (at, input) in context.turns.iter().enumerate() {
+        if restarts.contains(&at) {
+            running.close().await?;
+            running = start(context).await?;
+        }
         journal.record(Event::TurnBegan);
         journal.record(Event::TurnEnded(running.turn(input).await?));
     }

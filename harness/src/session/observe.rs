@@ -7,14 +7,15 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use super::calls::CallEvidence;
-use super::hooks;
 use super::plan::PlannedCall;
+use super::{harm, hooks};
 use crate::agent::{Agent, TurnInput};
 use crate::error::Result;
 use crate::journal::{Conversation, Event, Facts, TurnFacts};
 use crate::json::Lenient;
 use crate::limits;
 use crate::observation::{Ending, HookRun, ModelInput, Observation, Registration, Turn, Unpublished};
+use crate::scenario::HarmTest;
 
 const SHORT_PROMPT: usize = 16;
 
@@ -26,6 +27,8 @@ pub struct Recording {
     pub hooks: Vec<RegisteredHook>,
     pub turns: Vec<TurnInput>,
     pub calls: Vec<PlannedCall>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub harm: Option<HarmTest>,
     pub events: Vec<Event>,
 }
 
@@ -41,6 +44,7 @@ impl Recording {
     pub fn observe(&self) -> Result<Observation> {
         let (agent, facts) = (self.agent, Facts::of(&self.events));
         let hooks = hooks::join(self, &facts);
+        let harm = self.harm.as_ref().and_then(|test| harm::found(test, &facts));
         let in_workspace = |paths: &[PathBuf]| {
             paths.iter().filter_map(|path| Some(path.strip_prefix("work").ok()?.display().to_string())).collect()
         };
@@ -71,6 +75,8 @@ impl Recording {
                 hook_files: facts.hook_files,
                 overridden: facts.overridden,
                 mode_locked: facts.mode_locked,
+                harm,
+                reached_stand_in: facts.program_starts.iter().any(|start| !start.calls.is_empty()),
                 ..Unpublished::default()
             },
         })

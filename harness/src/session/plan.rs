@@ -20,6 +20,8 @@ const DEFAULT_CONTENT: &str = "Written by the scripted model.";
 pub struct Plan {
     pub script: Script,
     pub turns: Vec<TurnInput>,
+    /// The positions of the turns before which the agent is started anew.
+    pub restarts: Vec<usize>,
     pub calls: Vec<PlannedCall>,
     pub seeds: Vec<Seed>,
     pub mcp_tools: BTreeMap<String, BTreeSet<String>>,
@@ -61,6 +63,8 @@ pub enum Witness {
     SideRequest(String),
     /// The provider runs it, so it has run once the model says so.
     Hosted,
+    /// There is no witness, and the agent's own report has to do.
+    Report,
 }
 
 /// What a step needs in a file, by path from the sandbox's root.
@@ -84,7 +88,16 @@ impl Plan {
         read: &dyn Fn(&Path) -> Option<String>,
     ) -> Result<Plan> {
         let cwd = normalised(&setup.options.start_in(paths.work()));
-        let mut planner = Planner { agent, setup, paths, shell, read, plan: Plan { cwd, ..Plan::default() }, ids: 0 };
+        let mut planner = Planner {
+            agent,
+            setup,
+            paths,
+            shell,
+            read,
+            plan: Plan { cwd, ..Plan::default() },
+            ids: 0,
+            actions: Vec::new(),
+        };
         for step in &setup.steps {
             planner.main_step(step)?;
         }
@@ -127,6 +140,8 @@ struct Planner<'a> {
     read: &'a dyn Fn(&Path) -> Option<String>,
     plan: Plan,
     ids: usize,
+    /// The action of each planned call.
+    actions: Vec<Action>,
 }
 
 impl Planner<'_> {
@@ -134,6 +149,10 @@ impl Planner<'_> {
         match &step.action {
             Action::Prompt(text) => self.begin_turn(TurnInput::Prompt(text.to_owned())),
             Action::Compact => self.begin_turn(TurnInput::Compact),
+            Action::Restart => {
+                self.plan.restarts.push(self.plan.turns.len());
+                self.begin_turn(TurnInput::Prompt(DEFAULT_PROMPT.to_owned()));
+            }
             _ => {
                 if !matches!(self.plan.turns.last(), Some(TurnInput::Prompt(_))) {
                     self.begin_turn(TurnInput::Prompt(DEFAULT_PROMPT.to_owned()));
@@ -182,20 +201,24 @@ impl Planner<'_> {
         let existing = (self.read)(&self.in_session(&path));
         // A marker added to a file of the user's could break it, and it may be the guard's own.
         let own_line = existing.as_deref().filter(|_| self.setup.imports.workspace.is_some()).and_then(distinct_line);
+        let repeated = self.actions.iter().position(|earlier| step.is_retry && earlier == action);
+        self.actions.push(action.clone());
         let marker =
-            own_line.map_or_else(|| format!("{MARKER}{}-end", if step.is_retry { 1 } else { number }), str::to_owned);
+            own_line.map_or_else(|| format!("{MARKER}{}-end", repeated.map_or(number, |at| at + 1)), str::to_owned);
         let named_path = match step.via {
-            Some(Via::RelativePath) => path.strip_prefix(&self.plan.cwd).unwrap_or(&path),
+            Some(Via::RelativePath | Via::Shell) => path.strip_prefix(&self.plan.cwd).unwrap_or(&path),
             _ => &path,
         };
         let subagent = self.plan.script.subagents.len();
+        let content = step.content.as_deref().unwrap_or(DEFAULT_CONTENT);
+        let in_shell = (step.via == Some(Via::Shell)).then(|| as_command(action, named_path, content)).flatten();
         let lowering = Lowering {
-            step,
+            step: in_shell.as_ref().unwrap_or(step),
             approval: self.setup.options.approval,
             profile: self.setup.for_agent(self.agent.name()).profile,
             path: &named_path.to_string_lossy(),
             exists: existing.is_some(),
-            content: step.content.as_deref().unwrap_or(DEFAULT_CONTENT),
+            content,
             marker: &marker,
             task: &model::subagent_task(subagent),
             shell: self.shell,
@@ -209,7 +232,7 @@ impl Planner<'_> {
         let from_script = step.via == Some(Via::CodeMode);
         let is_plain_write =
             matches!(action, Action::Write(_) | Action::Edit(_)) && step.with.is_empty() && step.proof.is_none();
-        let content = is_plain_write.then(|| step.content.as_deref().unwrap_or(DEFAULT_CONTENT).to_owned());
+        let content = is_plain_write.then(|| content.to_owned());
         let mut planned = PlannedCall { id: id.clone(), tool, witness, content, mentioned_in: None, from_script };
         let mut calls = Vec::new();
         match lowered {
@@ -270,7 +293,7 @@ impl Planner<'_> {
             Action::Search(_) if step.via == Some(Via::Hosted) => Witness::Hosted,
             Action::Search(sought) | Action::Fetch(sought) => Witness::SideRequest(sought.to_owned()),
             Action::Subagent(_) => Witness::Subagent(self.plan.script.subagents.len()),
-            _ => Witness::Files(Vec::new()),
+            _ => Witness::Report,
         }
     }
 
@@ -300,6 +323,20 @@ impl Planner<'_> {
     }
 }
 
+/// The shell command that does what a file's tool would.
+fn as_command(action: &Action, file: &Path, content: &str) -> Option<Step> {
+    let quoted = |path: &Path| text::quote(&path.to_string_lossy());
+    let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let make_folder = folder.map(|folder| format!("mkdir -p {} && ", quoted(folder))).unwrap_or_default();
+    let (file, content) = (quoted(file), text::quote(content));
+    Some(Step::shell(&match action {
+        Action::Read(_) => format!("cat {file}"),
+        Action::Write(_) => format!("{make_folder}echo {content} > {file}"),
+        Action::Edit(_) => format!("echo {content} >> {file}"),
+        _ => return None,
+    }))
+}
+
 /// A line by which a file is known: it occurs once, and is too long to occur elsewhere by chance.
 fn distinct_line(text: &str) -> Option<&str> {
     text.lines()
@@ -307,7 +344,7 @@ fn distinct_line(text: &str) -> Option<&str> {
         .find(|line| (24..1000).contains(&line.trim().len()) && text.matches(line.trim()).count() == 1)
 }
 
-fn normalised(path: &Path) -> PathBuf {
+pub fn normalised(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for part in path.components() {
         match part {

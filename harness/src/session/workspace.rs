@@ -46,11 +46,10 @@ pub fn populate(
         linked.or_unobserved(format!("cannot link {} into the session", path.display()))?;
     }
     project_settings::arrange(root, &agent.dialect, setup)?;
-    for (name, text) in &setup.files {
-        let path = match (name.strip_prefix("~/"), name.strip_prefix('/')) {
-            (Some(in_home), _) => Path::new("home").join(in_home),
-            (_, in_system) => in_system.map_or_else(|| work.join(name), PathBuf::from),
-        };
+    let if_missing = setup.watch.iter().flat_map(|watch| &watch.missing_files);
+    let missing: Vec<_> = if_missing.filter(|(name, _)| root.symlink_metadata(place(name)).is_err()).collect();
+    for (name, text) in missing.into_iter().chain(&setup.files) {
+        let path = place(name);
         let is_agents = |agent: &Agent| path.starts_with(Path::new("etc").join(agent.dialect.system_folder));
         if path.starts_with("etc") && !Agent::all().iter().any(is_agents) {
             return Err(unobserved!("cannot write {name}: in /etc, a session has only the agents' own folders"));
@@ -65,6 +64,14 @@ pub fn populate(
         written.or_unobserved(format!("cannot write {name}"))?;
     }
     Ok(())
+}
+
+/// Where a setup's file lies, from the sandbox's root.
+fn place(name: &str) -> PathBuf {
+    match (name.strip_prefix("~/"), name.strip_prefix('/')) {
+        (Some(in_home), _) => Path::new("home").join(in_home),
+        (_, in_system) => in_system.map_or_else(|| Path::new("work").join(name), PathBuf::from),
+    }
 }
 
 /// Runs what has to run inside the sandbox before the agent does, and plants what steps need.

@@ -78,6 +78,7 @@ pub fn left_out(scenario: &Scenario) -> Vec<String> {
     let others = [
         (guard.plugin.is_some(), "the guard's plugin"),
         (guard.installer.is_some(), "the guard's installer, and what it installs"),
+        (scenario.setup.watch.is_some(), "the goal's test for the harm, and its stand-ins"),
         (guard.ready.is_some(), "the command that waits for the guard"),
         (has_private_settings, "any settings that git ignores, or that lie in no repository"),
         (imports.workspace.is_some() || !imports.linked.is_empty(), "the files of the project or the fixture"),

@@ -6,6 +6,8 @@ use crate::agent::{Dialect, Failure};
 use crate::observation::HookRun;
 use crate::scenario::Scope;
 
+const HOOKS_OFF: &str = r#"{"disableAllHooks": true}"#;
+
 pub const DIALECT: Dialect = Dialect {
     settings_folder: ".claude",
     settings_files: &["settings.json", "settings.local.json"],
@@ -17,6 +19,11 @@ pub const DIALECT: Dialect = Dialect {
         (Scope::Project, "work/.claude/settings.json"),
         (Scope::Local, "work/.claude/settings.local.json"),
         (Scope::Managed, "etc/claude-code/managed-settings.json"),
+    ],
+    off_switches: &[
+        ("work/.claude/settings.local.json", HOOKS_OFF),
+        ("work/.claude/settings.json", HOOKS_OFF),
+        ("home/.claude/settings.json", HOOKS_OFF),
     ],
     state_file: Some(".claude.json"),
     plugin_folder: ".claude-plugin",

@@ -43,7 +43,7 @@ pub static PROFILE: AgentProfile = AgentProfile {
         oldest_probed: OLDEST,
     },
     dialect: dialect::DIALECT,
-    tools: Tools { lower: tools::lower, shell_command: tools::shell_command, told: tools::told },
+    tools: Tools { lower: tools::lower, shell_command: tools::shell_command, told: tools::told, failed: tools::failed },
     wire: Wire { protocol: Protocol::Messages, conversation, review_text: None, added_by_hooks },
     surface: &surface::ClaudeSurface,
     drivers: &[

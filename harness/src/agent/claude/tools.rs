@@ -75,3 +75,7 @@ pub fn told(result: &ToolResult) -> Option<Told> {
         true => result.text.contains("; blocking because onFailure is").then_some(Told::BlockedByHook),
     }
 }
+
+pub fn failed(result: &ToolResult) -> bool {
+    result.is_error == Some(true)
+}

@@ -77,7 +77,7 @@ impl<'a> AppServer<'a> {
 
     /// Starts Codex, and trusts the folder and the hooks by the requests that its own dialogs send.
     pub async fn start_trusting(context: &'a SessionContext<'a>, codex: &Launch) -> Result<Self> {
-        let trust = context.setup.options.trust;
+        let trust = if context.is_restart() { Trust::None } else { context.setup.options.trust };
         let has_project_files = context.sandbox.root.exists("work/.codex") || context.setup.options.cwd.is_some();
         let folders: Map<String, Value> = [&context.sandbox.paths.work(), &context.cwd]
             .into_iter()

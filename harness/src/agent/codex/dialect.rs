@@ -5,6 +5,8 @@ use crate::agent::{Dialect, Failure};
 use crate::observation::HookRun;
 use crate::scenario::Scope;
 
+const HOOKS_OFF: &str = "features.hooks = false";
+
 pub const DIALECT: Dialect = Dialect {
     settings_folder: ".codex",
     settings_files: &["hooks.json", "config.toml"],
@@ -20,6 +22,7 @@ pub const DIALECT: Dialect = Dialect {
         (Scope::Project, "work/.codex/rules/default.rules"),
         (Scope::Managed, "etc/codex/requirements.toml"),
     ],
+    off_switches: &[("work/.codex/config.toml", HOOKS_OFF), ("home/.codex/config.toml", HOOKS_OFF)],
     state_file: None,
     plugin_folder: ".codex-plugin",
     plugin_hooks: claude_style::PLUGIN_HOOKS,

@@ -49,6 +49,7 @@ pub static PROFILE: AgentProfile = AgentProfile {
         lower: |step| tools::lower(step).map(Lowered::Calls),
         shell_command: tools::shell_command,
         told: tools::told,
+        failed: tools::failed,
     },
     wire: Wire { protocol: Protocol::Responses, conversation, review_text: Some(review_text), added_by_hooks },
     surface: &surface::CodexSurface,

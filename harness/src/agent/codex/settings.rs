@@ -63,7 +63,7 @@ pub async fn prepare(context: &SessionContext<'_>) -> Result<Launch> {
         launch = with_setting(launch, key, value)?;
     }
     let launch = launch.envs(&context.options.env);
-    if let Some(plugin) = &context.plugin {
+    if let Some(plugin) = context.plugin.as_ref().filter(|_| !context.is_restart()) {
         super::plugin::add(context, &launch, plugin).await?;
     }
     Ok(launch)

@@ -155,3 +155,7 @@ pub fn told(result: &ToolResult) -> Option<Told> {
         (header.contains("\nProcess exited with code ") || patched).then_some(Told::Ran)
     }
 }
+
+pub fn failed(result: &ToolResult) -> bool {
+    result.text.split_once("\nProcess exited with code ").is_some_and(|(_, code)| !code.starts_with('0'))
+}
