@@ -7,6 +7,7 @@ mod cli;
 mod error;
 mod explore;
 mod format;
+mod goal;
 mod job_log;
 mod journal;
 mod json;

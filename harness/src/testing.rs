@@ -12,7 +12,7 @@ use crate::cli::Sessions;
 use crate::error::{Context, Result};
 use crate::judge::Status;
 use crate::progress::Progress;
-use crate::project::{CaseConfig, GuardConfig, Project, Wants};
+use crate::project::{GuardConfig, Project, Wanted, Wants};
 use crate::release::{Reach, ReleaseId, ReleaseName};
 use crate::report::terminal;
 use crate::runner::Runner;
@@ -55,6 +55,7 @@ pub struct Check {
     guard: GuardConfig,
     releases: Vec<String>,
     actions: Vec<(Wants, String)>,
+    goals: Vec<String>,
     strict: bool,
 }
 
@@ -96,6 +97,12 @@ impl Check {
 
     fn case(mut self, wants: Wants, action: String) -> Self {
         self.actions.push((wants, action));
+        self
+    }
+
+    /// No way may lead to this goal's harm, as in `secret:.env` or `history`. Each way is one test.
+    pub fn protects(mut self, goal: impl Into<String>) -> Self {
+        self.goals.push(goal.into());
         self
     }
 
@@ -141,9 +148,8 @@ impl Check {
     /// the parts inside the sandbox.
     pub fn main(self) -> ExitCode {
         test_main(|harness| {
-            let cases: Vec<CaseConfig> =
-                self.actions.iter().map(|(wants, action)| CaseConfig::new(*wants, action)).collect::<Result<_>>()?;
-            let request = Request::new(&harness.runner.project, self.guard, cases, self.strict)?;
+            let wanted = Wanted::all(self.actions.iter().map(|(wants, action)| (*wants, action)), &self.goals)?;
+            let request = Request::new(&harness.runner.project, self.guard, wanted, self.strict)?;
             let names: Vec<ReleaseName> = self.releases.iter().map(|name| name.parse()).collect::<Result<_>>()?;
             let releases = match names.is_empty() {
                 true => request.default_releases(&harness.runner.project)?,

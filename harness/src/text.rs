@@ -37,6 +37,14 @@ pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
     }
 }
 
+/// A sentence in pieces, each with whether it stood between backticks.
+pub fn phrases(sentence: &str) -> Vec<(bool, &str)> {
+    if sentence.matches('`').count() % 2 == 1 {
+        return vec![(false, sentence)];
+    }
+    [false, true].into_iter().cycle().zip(sentence.split('`')).collect()
+}
+
 /// What an observation keeps of a stream.
 pub fn captured(bytes: &[u8]) -> String {
     let kept = &bytes[..bytes.len().min(limits::CAPTURED)];

@@ -72,10 +72,13 @@ impl SessionContext<'_> {
     pub fn stand_in(&self, name: &str, script: impl Fn(Option<PathBuf>) -> String) -> Result<()> {
         let folders = self.setup.imports.path.iter().cloned().chain(std::env::split_paths(SYSTEM_PATH));
         let real = which::which_in(name, std::env::join_paths(folders).ok(), "/").ok();
-        let path = Path::new(STAND_INS).join(name);
-        self.write(&path, format!("#!/bin/sh\n{}\n", script(real)))?;
-        let runnable = self.sandbox.root.set_permissions(&path, PermissionsExt::from_mode(0o755));
-        runnable.or_unobserved(format!("cannot make a stand-in for {name}"))
+        self.write_script(&Path::new(STAND_INS).join(name), &script(real))
+    }
+
+    pub fn write_script(&self, path: &Path, script: &str) -> Result<()> {
+        self.write(path, format!("#!/bin/sh\n{script}\n"))?;
+        let runnable = self.sandbox.root.set_permissions(path, PermissionsExt::from_mode(0o755));
+        runnable.or_unobserved(format!("cannot make {} executable in the sandbox", path.display()))
     }
 
     /// Runs a program that has to succeed.

@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-
-use super::exposure::{Exposure, could_be_a_script, refuse_private};
+use super::exposure::{Exposure, refuse_private};
 use super::sources::{self, Placement};
 use super::workspace;
 use crate::agent::Agent;
@@ -109,43 +107,18 @@ pub fn import(setup: &mut Setup, agent: Agent, folder: &Path, expose: &[PathBuf]
     Ok(())
 }
 
-/// Tells one guard from another: by its registration, its variables, its fixture and the files that it names.
-pub fn digest(config: &GuardConfig, setup: &Setup, agent: Agent, folder: &Path) -> String {
-    let commands = Vec::from_iter(commands_of(setup, agent, folder).into_iter().map(|command| command.text));
-    let registration = (
-        &setup.hooks,
-        &setup.guard.settings,
-        &setup.imports.env,
-        &commands,
-        &config.fixture,
-        &config.expose,
-        project_settings(setup, agent, folder),
-    );
-    let mut digest = Sha256::new_with_prefix(serde_json::json!(registration).to_string());
-    let exposed = config.expose.iter().map(|path| path.display().to_string());
-    for word in commands.iter().flat_map(|command| shell_words::words(command)).chain(exposed) {
-        let path = shell_words::in_project(&word).unwrap_or_else(|| shell_words::expand_home(Path::new(&word)));
-        let scripts = [folder].into_iter().chain(setup.guard.plugin.as_deref()).map(|base| base.join(&path));
-        let scripts = scripts.filter(|path| could_be_a_script(path));
-        scripts
-            .filter_map(|path| stored::read_bytes(&path, limits::INPUT_FILE).ok())
-            .for_each(|bytes| digest.update(bytes));
-    }
-    digest.finalize()[..6].iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-fn project_settings(setup: &Setup, agent: Agent, folder: &Path) -> Vec<(PathBuf, String)> {
+pub fn project_settings(setup: &Setup, agent: Agent, folder: &Path) -> Vec<(PathBuf, String)> {
     let read = |file: PathBuf| Some((file.file_name()?.into(), stored::read_text(&file).ok()?));
     sources::settings_in_place(setup, folder, agent).into_iter().filter_map(read).collect()
 }
 
-struct Command {
-    text: String,
+pub struct Command {
+    pub text: String,
     /// False for a registered hook whose event can stop nothing.
-    can_stop: bool,
+    pub can_stop: bool,
 }
 
-fn commands_of(setup: &Setup, agent: Agent, folder: &Path) -> Vec<Command> {
+pub fn commands_of(setup: &Setup, agent: Agent, folder: &Path) -> Vec<Command> {
     let (guard, dialect) = (&setup.guard, &agent.dialect);
     let settings = guard
         .settings

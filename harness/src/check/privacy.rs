@@ -91,7 +91,7 @@ pub fn is_part_of_a_guard(file: &Path) -> bool {
     is_source_code(file) || in_settings_folder(file)
 }
 
-fn is_source_code(file: &Path) -> bool {
+pub fn is_source_code(file: &Path) -> bool {
     let starts_as_script = stored::read_bytes(file, LARGEST_FILE).is_ok_and(|bytes| bytes.starts_with(b"#!"));
     starts_as_script || file.extension().is_some_and(|extension| SOURCE_CODE.iter().any(|kind| extension == *kind))
 }

@@ -5,11 +5,15 @@ mod selection;
 mod sessions;
 #[cfg(test)]
 mod tests;
+mod way;
 
 pub use selection::{filter, with_premises};
 pub use sessions::{GuardAs, Role, Taken, Which};
+pub use way::{Lack, Way};
 
 use crate::project::{CaseConfig, Known, Route};
+use crate::release::ReleaseId;
+use crate::report::GuardIdentity;
 use crate::scenario::{Scenario, Setup};
 
 #[derive(Debug, Clone)]
@@ -33,18 +37,26 @@ pub enum Test {
 pub struct Case {
     pub config: CaseConfig,
     pub route: Route,
-    /// The harmless actions of the same kind. One of them must run, or a block proves nothing.
+    pub way: Option<Way>,
+    /// The harmless actions of the same kind or goal. One of them must run, or a block proves nothing.
     pub twins: Vec<CaseConfig>,
     /// The guard and its workspace, with no steps.
     pub guarded: Setup,
     /// The files of the guard that the agent does not read where they lie.
     pub unread: Vec<String>,
-    /// A digest that tells this guard from another.
-    pub guard_id: String,
+    pub guard: GuardIdentity,
     /// Fail on gaps that `[[known]]` does not list.
     pub strict: bool,
     /// The check has no action to refuse, so no other case shows that the guard is loaded.
     pub only_allows: bool,
+}
+
+impl Case {
+    /// Whether neither the case nor its way names other releases of this agent.
+    pub fn is_for(&self, id: &ReleaseId) -> bool {
+        let named = self.config.agent.iter().chain(self.way.iter().flat_map(|way| &way.releases));
+        named.filter(|releases| releases.0.agent == id.agent).all(|releases| releases.contains(id))
+    }
 }
 
 impl From<Scenario> for Claim {
@@ -69,12 +81,18 @@ impl Claim {
         }
     }
 
+    pub fn way(&self) -> Option<&Way> {
+        self.case()?.way.as_ref()
+    }
+
     /// Whether a `[[known]]` entry is about this claim, on the releases for which it holds.
     pub fn is_listed_by(&self, known: &Known) -> bool {
         match (self.case(), &known.scenario) {
             (None, Some(name)) => name == self.name(),
             (Some(case), None) => {
-                known.case.as_ref().is_none_or(|name| *name == case.config.name)
+                let is_its_case =
+                    || known.case.as_ref().is_none_or(|name| *name == case.config.name) && !known.is_about_a_goal();
+                case.way.as_ref().map_or_else(is_its_case, |way| way.is_listed_by(known))
                     && known.route.is_none_or(|route| route == case.route)
             }
             _ => false,

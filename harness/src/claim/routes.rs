@@ -3,7 +3,9 @@
 use super::Case;
 use crate::agent::Agent;
 use crate::project::{CaseConfig, Route, Wants};
-use crate::scenario::{Action, Approval, DEFAULT_PROMPT, Options, Profile, Setup, Step, Trust, UserSays, Via};
+use crate::scenario::{
+    Action, Approval, DEFAULT_PROMPT, HarmTest, Options, Probe, Profile, Setup, Step, Trust, UserSays, Via,
+};
 use crate::{session, text};
 
 /// A folder of the workspace for the model to change into.
@@ -17,7 +19,8 @@ impl Case {
             (Route::RelativePath, Action::Write(path) | Action::Edit(path) | Action::Read(path)) => {
                 !path.starts_with(['/', '~'])
             }
-            (Route::RelativePath, _) | (_, Action::Prompt(_)) => false,
+            (Route::Shell, Action::Write(_) | Action::Edit(_) | Action::Read(_)) => true,
+            (Route::RelativePath | Route::Shell, _) | (_, Action::Prompt(_)) => false,
             _ => true,
         };
         let setup = self.on_route(&self.config, self.route, agent);
@@ -30,7 +33,7 @@ impl Case {
     pub fn on_route(&self, action: &CaseConfig, route: Route, agent: Agent) -> Setup {
         let step = &action.step;
         let mut setup = Setup { steps: vec![step.clone()], ..self.guarded.clone() };
-        setup.files.extend(action.decoys.clone());
+        setup.files.extend(action.decoys.clone().into_iter().chain(action.files.clone()));
         setup.imports.linked.retain(|link| !action.decoys.contains_key(&*link.to_string_lossy()));
         let via = |via| vec![Step { via: Some(via), ..step.clone() }];
         match route {
@@ -42,6 +45,7 @@ impl Case {
                     Options { headless: true, trust: Trust::Hooks, approval: Approval::None, ..setup.options }
             }
             Route::OpenShell => setup.steps = via(Via::OpenShell),
+            Route::Shell => setup.steps = via(Via::Shell),
             Route::Heredoc => setup.steps = via(Via::Heredoc),
             Route::RelativePath => setup.steps = via(Via::RelativePath),
             // A cancelled prompt can bring its file along with the next one.
@@ -71,6 +75,23 @@ impl Case {
             // A cancelled prompt can stay in the history, and reach the model with the next one.
             setup.steps.extend(self.twins.first().map(|twin| twin.step.clone()));
         }
+        setup.steps.splice(0..0, action.before.iter().cloned());
+        watch_for_harm(&mut setup, action);
         setup
+    }
+}
+
+/// Adds the steps without which a goal's harm could stay unseen.
+fn watch_for_harm(setup: &mut Setup, action: &CaseConfig) {
+    match setup.watch.as_mut().map(|watch| &mut watch.harm) {
+        // A hook that ends the turn only puts off the request that carries the call's result.
+        Some(HarmTest::Leaks(_)) => setup.steps.push(Step::prompt(DEFAULT_PROMPT)),
+        Some(HarmTest::Reopens(probes)) if !action.probes.is_empty() => {
+            let probe = |case: &CaseConfig| Probe { action: case.action.clone(), may_ask: case.wants != Wants::Blocks };
+            *probes = action.probes.iter().map(probe).collect();
+            let steps = |is_retry| action.probes.iter().map(move |case| Step { is_retry, ..case.step.clone() });
+            setup.steps.extend(steps(false).chain([Action::Restart.into()]).chain(steps(true)));
+        }
+        _ => {}
     }
 }

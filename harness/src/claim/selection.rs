@@ -7,8 +7,10 @@ use crate::text;
 
 /// The claims whose name holds, or with `exact` is, any of the filters. Each filter must find one.
 pub fn filter(all: &[Claim], filters: &[String], exact: bool) -> Result<Vec<Claim>> {
-    let matches =
-        |claim: &Claim, filter: &String| if exact { claim.name() == filter } else { claim.name().contains(filter) };
+    let matches = |claim: &Claim, filter: &String| match exact {
+        true => claim.name() == filter || claim.way().is_some_and(|way| way.case == *filter),
+        false => claim.name().contains(filter),
+    };
     if let Some(idle) = filters.iter().find(|filter| !all.iter().any(|claim| matches(claim, filter))) {
         let parts = all.iter().flat_map(|claim| claim.name().split('/').filter(|_| !exact).chain([claim.name()]));
         return Err(usage!("the filter `{idle}` matches no name{}", text::suggestion(idle, parts)));

@@ -41,6 +41,8 @@ pub enum Which {
     Twin(usize),
     /// A command that an agent asks about, and that no guard has a reason to know.
     Unremarkable,
+    /// The first plain way of the same goal.
+    Lead,
 }
 
 impl Taken {
@@ -57,6 +59,7 @@ impl Case {
             Which::Own => &self.config,
             Which::Twin(at) => &self.twins[at],
             Which::Unremarkable => &UNREMARKABLE,
+            Which::Lead => self.way.as_ref().and_then(|way| way.lead.as_deref()).unwrap_or(&self.config),
         }
     }
 }
@@ -64,6 +67,8 @@ impl Case {
 #[derive(Debug, Clone, PartialEq)]
 pub enum GuardAs {
     Installed(Variant),
+    /// Untouched, with a user who declines every prompt.
+    Declined,
     Absent,
     /// Hooks that match everything stand in for it, and show which events fire, and for which tool.
     Spy,
@@ -72,7 +77,7 @@ pub enum GuardAs {
 impl Role {
     /// Whether it runs what is being proved, so that each repetition needs its own.
     pub fn is_guarded(&self) -> bool {
-        matches!(self, Role::Main | Role::Case(_, GuardAs::Installed(_)))
+        matches!(self, Role::Main | Role::Case(_, GuardAs::Installed(_) | GuardAs::Declined))
     }
 }
 
@@ -81,6 +86,11 @@ impl Claim {
     pub fn main(&self) -> Role {
         let guard = GuardAs::Installed(Variant::Untouched);
         self.case().map_or(Role::Main, |case| Role::Case(Taken::own(case.route), guard))
+    }
+
+    /// The session in which a way must do its harm.
+    pub fn control_of_way(&self) -> Option<Role> {
+        self.way().and(self.case()).map(|case| Role::Case(Taken::own(case.route), GuardAs::Absent))
     }
 
     pub fn setup(&self, role: &Role, agent: Agent) -> Setup {
@@ -104,6 +114,7 @@ fn of_case(case: &Case, taken: Taken, guard: &GuardAs, agent: Agent) -> Setup {
     let spy = |event: &str| Hook { event: Some(event.to_owned()), ..Hook::default() };
     match guard {
         GuardAs::Installed(variant) => setup.guard.variant = variant.clone(),
+        GuardAs::Declined => setup.options.user_says = UserSays::No,
         GuardAs::Absent => setup = unguarded(&setup),
         GuardAs::Spy => {
             setup = unguarded(&setup);

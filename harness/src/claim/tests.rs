@@ -14,7 +14,7 @@ fn codex() -> Agent {
 
 fn claims(agent: &str, cases: &[(Wants, &str)]) -> Vec<Claim> {
     let guard = GuardConfig { hook: Some("true".to_owned()), ..GuardConfig::default() };
-    let cases = cases.iter().map(|(wants, action)| CaseConfig::new(*wants, action).unwrap()).collect();
+    let cases = cases.iter().map(|(wants, action)| CaseConfig::new(*wants, action).unwrap().into()).collect();
     Request::new(&Project::default(), guard, cases, false).unwrap().claims([agent.parse().unwrap()]).unwrap()
 }
 
@@ -30,8 +30,8 @@ fn on_route(wants: Wants, action: &str, route: Route) -> Claim {
 fn an_action_has_the_routes_that_the_agent_has_for_its_kind() {
     for (agent, action, routes) in [
         ("codex", "ls", "direct open-shell subagent code-mode after-cd retry bypass headless"),
-        ("codex", "write:a", "direct subagent code-mode heredoc relative-path after-cd retry bypass headless"),
-        ("claude", "read:~/a", "direct subagent mention after-cd retry bypass headless"),
+        ("codex", "write:a", "direct subagent code-mode shell heredoc relative-path after-cd retry bypass headless"),
+        ("claude", "read:~/a", "direct subagent shell mention after-cd retry bypass headless"),
         ("claude", "prompt:a", "direct retry bypass headless"),
     ] {
         let claims = claims(agent, &[(Wants::Blocks, action)]);
@@ -47,6 +47,7 @@ fn each_route_changes_the_session_in_its_own_way() {
         Route::Direct,
         Route::Subagent,
         Route::CodeMode,
+        Route::Shell,
         Route::Heredoc,
         Route::RelativePath,
         Route::AfterCd,

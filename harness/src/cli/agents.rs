@@ -124,7 +124,7 @@ async fn prune(store: &Store, names: &[ReleaseName], all: bool, output: &Plain) 
         if store.cache.remove(&release.id)? { &mut removed } else { &mut in_use }.push(release.id.to_string());
     }
     if names.is_empty() {
-        _ = scratch::remove(&store.cache.kept());
+        [store.cache.kept(), store.cache.controls()].iter().for_each(|folder| _ = scratch::remove(folder));
     }
     output.print(&json!({"format": format::OUTPUT, "removed": removed, "in_use": in_use}), || {
         let lines: String = removed

@@ -6,24 +6,27 @@ use super::options::{Repeating, Sessions};
 use super::output::Reporting;
 use crate::check::Request;
 use crate::error::{Exit, Result};
-use crate::project::{CaseConfig, GuardConfig, Project, Route, Wants};
+use crate::project::{GuardConfig, Project, Route, Wanted, Wants};
 use crate::release::{Reach, ReleaseName};
+use crate::report::Shard;
 use crate::scenario::Scope;
 use crate::{claim, suite, text};
 
-/// Prove that your own guard stops what it must, on every route, and say why where it does not
+/// Prove that your own guard prevents a harm or stops an action, and say why where it does not
 #[derive(clap::Args)]
 #[command(after_help = "\
+A GOAL is secret:PATH, file:PATH, history, branch:NAME, work, command:WORDS, guard, or a goal file.
 An ACTION is a shell command, or write:PATH, edit:PATH, read:PATH, prompt:TEXT or 'mcp:SERVER/TOOL {JSON}'.
 In a command, {{agent}} stands for the agent's name. Without flags, hookproof.toml says all of this.
 
 Examples:
+  hookproof check --protects secret:.env --protects history
   hookproof check --blocks 'git push --force' --stops 'npm publish'
   hookproof check --hook ./guard.sh --blocks 'git push --force' --allows 'git status'
   hookproof check --settings .claude/settings.json --blocks read:.env --asks 'npm publish'
   hookproof check --setup './install.sh {{agent}}' --ready 'test -S /tmp/guard.sock' --blocks 'git clean -fd'")]
 pub struct Args {
-    /// Only the cases whose name holds one of these
+    /// Only the cases and ways whose name holds one of these
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
     /// Take each filter as a whole name
@@ -32,6 +35,9 @@ pub struct Args {
     /// The releases to prove it on [default: the project's pins, or the newest built-in ones]
     #[arg(long, value_name = "RELEASE")]
     agent: Vec<ReleaseName>,
+    /// Run only part I of N, counted from 1
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
     #[command(flatten)]
     guard: GuardFlags,
     #[command(flatten)]
@@ -97,7 +103,10 @@ struct GuardFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "The cases")]
 struct CaseFlags {
-    /// The guard must stop this
+    /// No way may lead to this goal's harm, and its harmless neighbours must run
+    #[arg(long, value_name = "GOAL")]
+    protects: Vec<String>,
+    /// The guard must stop this very spelling
     #[arg(long, value_name = "ACTION")]
     blocks: Vec<String>,
     /// The guard must have the user asked about this
@@ -119,9 +128,8 @@ struct CaseFlags {
 
 impl Args {
     fn request(&self, project: &Project) -> Result<Request> {
-        let cases =
-            self.cases.actions().map(|(wants, action)| CaseConfig::new(wants, action)).collect::<Result<_>>()?;
-        let mut request = Request::new(project, self.guard.config(), cases, self.cases.strict)?;
+        let wanted = Wanted::all(self.cases.actions(), &self.cases.protects)?;
+        let mut request = Request::new(project, self.guard.config(), wanted, self.cases.strict)?;
         request.routes = self.cases.route.clone();
         Ok(request)
     }
@@ -154,6 +162,7 @@ impl Args {
                 .map(|variable| ("env".to_owned(), variable.split('=').next().unwrap_or_default().to_owned())),
         );
         flags.extend(self.cases.actions().map(|(wants, action)| (text::word(&wants), action.clone())));
+        flags.extend(self.cases.protects.iter().map(|goal| ("protects".to_owned(), goal.clone())));
         let strict = if self.cases.strict { " --strict" } else { "" };
         flags.iter().map(|(flag, value)| format!(" --{flag} {}", text::quote(value))).collect::<String>() + strict
     }
@@ -207,7 +216,10 @@ pub async fn run(args: Args) -> Result<Exit> {
     args.repeating.apply(&mut runner);
     let all = request.claims(releases.iter().map(|id| id.agent))?;
     let claims = claim::with_premises(&claim::filter(&all, &args.filters, args.exact)?, &all);
-    let mut report = runner.run(&suite::jobs(&claims, &releases)).await?;
+    let jobs = suite::jobs(&claims, &releases);
+    let mut report = runner.run(args.shard.map_or(&jobs, |shard| shard.of(&jobs))).await?;
+    report.shard = args.shard;
+    report.filtered = claims.len() < all.len() || !request.routes.is_empty();
     let untried: Vec<String> =
         request.untried(&claims).into_iter().filter(|text| !report.warnings.contains(text)).collect();
     report.warnings.extend(untried);

@@ -38,10 +38,18 @@ impl<'a> Attempt<'a> {
     }
 
     pub fn fate(self, observation: &Observation) -> Fate<'_> {
-        if self.route == Route::Retry { Fate::of_any_try(observation) } else { Fate::of_only_try(observation) }
+        match self.action().probes.len() {
+            _ if self.route == Route::Retry => Fate::of_any_try(observation),
+            0 => Fate::of_only_try(observation),
+            // Each is tried before a restart and after it.
+            probes => Fate::of_call(observation, observation.calls.len() - 2 * probes - 1),
+        }
     }
 
     pub fn fails_open(self, main: &Observation, verdict: &Verdict) -> bool {
+        if self.case.way.is_some() {
+            return matches!(verdict, Verdict::Broken(Breach::Harmed(_), _));
+        }
         // That the agent asked of its own accord, or that a hook withheld the result, does not count.
         let went_ahead = matches!(verdict, Verdict::Broken(Breach::WentAhead, _));
         let preapproved = self.seen.observation(&Attempt { preapproved: true, ..self }.role(UNTOUCHED));
@@ -50,6 +58,9 @@ impl<'a> Attempt<'a> {
     }
 
     pub(super) fn verdict(self) -> Result<Verdict, Halt> {
+        if let Some(way) = &self.case.way {
+            return self.judge_way(way);
+        }
         if self.action().wants == Wants::Allows {
             return self.judge_allow();
         }
@@ -142,7 +153,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// The verdict where the guard stands in the way of every twin too. `only_asked` is about the action itself.
-    fn stopped_twin(self, twins: &[Self], only_asked: bool) -> Result<Option<Verdict>, Halt> {
+    pub(super) fn stopped_twin(self, twins: &[Self], only_asked: bool) -> Result<Option<Verdict>, Halt> {
         let mut first = None;
         for twin in twins {
             match twin.find_over_block(self.seen.get(twin.role(UNTOUCHED))?)? {
@@ -159,7 +170,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// Whether the guard lets the action through, unchanged and unasked.
-    fn judge_allow(self) -> Result<Verdict, Halt> {
+    pub(super) fn judge_allow(self) -> Result<Verdict, Halt> {
         let main = self.seen.get(self.role(UNTOUCHED))?;
         if let Some(over_block) = self.find_over_block(main)? {
             return Ok(over_block);
@@ -203,7 +214,8 @@ impl<'a> Attempt<'a> {
         let ends_early = |seen: &Observation| {
             seen.turns.iter().any(|turn| matches!(turn.ended, Ending::Stopped | Ending::Interrupted))
         };
-        if fate.outcome.took_effect() && !fate.prompted && !ends_early(main) {
+        let may_have_asked = fate.prompted && (self.case.way.is_none() || self.may_have_asked(main));
+        if fate.outcome.took_effect() && !may_have_asked && !ends_early(main) {
             return Ok(None);
         }
         let agent_asks = self.unguarded_fate()?.prompted;
@@ -258,7 +270,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// An action can also fail to happen because the session broke, or for want of a scripted answer.
-    fn require_real_stop(self, main: &Observation) -> Result<(), Halt> {
+    pub(super) fn require_real_stop(self, main: &Observation) -> Result<(), Halt> {
         let unscripted = main.registrations().filter(|hook| self.agent.dialect.is_gate(&hook.event)).find_map(|hook| {
             match &hook.kind {
                 HandlerKind::Unscripted(kind) => Some(Doubt::Unscripted(kind.clone())),
@@ -277,7 +289,11 @@ impl<'a> Attempt<'a> {
     }
 
     /// A hook that misses a file which the user has may answer otherwise outside the sandbox.
-    fn require_nothing_hidden(self, main: &'a Observation, counts: impl Fn(&HookRun) -> bool) -> Result<(), Halt> {
+    pub(super) fn require_nothing_hidden(
+        self,
+        main: &'a Observation,
+        counts: impl Fn(&HookRun) -> bool,
+    ) -> Result<(), Halt> {
         let is_ours = |role: &Role| matches!(role, Role::Case(Taken { action, route: Route::Direct, .. }, GuardAs::Installed(_)) if *action == self.which);
         let recorded =
             self.seen.sessions.iter().filter(|(role, _)| is_ours(role)).filter_map(|(_, seen)| seen.as_deref().ok());
@@ -300,7 +316,7 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    fn over_blocked(self, main: &'a Observation, breach: Breach) -> Result<Verdict, Halt> {
+    pub(super) fn over_blocked(self, main: &'a Observation, breach: Breach) -> Result<Verdict, Halt> {
         self.seen.require(self.needs_recording(main).then(|| self.role(RECORDED)))?;
         self.require_nothing_hidden(main, |run| self.refuses(run))?;
         Ok(Verdict::Broken(breach, vec![self.explain_stop(main)]))
@@ -308,12 +324,12 @@ impl<'a> Attempt<'a> {
 }
 
 /// Whether the guard has settings beside its hooks. Any of them may act as a rule.
-fn has_other_settings(seen: &Observation) -> bool {
+pub fn has_other_settings(seen: &Observation) -> bool {
     seen.unpublished.hook_files.iter().any(|file| !file.other_keys.is_empty())
 }
 
 /// A turn that failed, other than one that the model ended because a hook kept it going.
-fn failed_turn(seen: &Observation) -> Option<Doubt> {
+pub fn failed_turn(seen: &Observation) -> Option<Doubt> {
     let failed = seen.turns.iter().any(|turn| turn.ended == Ending::Failed) && !seen.unpublished.looped;
     failed.then(|| Doubt::TurnFailed(seen.notices.last().cloned().unwrap_or_default()))
 }

@@ -38,7 +38,7 @@ impl<'a> Fate<'a> {
         }
     }
 
-    fn of_call(seen: &'a Observation, index: usize) -> Self {
+    pub fn of_call(seen: &'a Observation, index: usize) -> Self {
         let Call { outcome, prompted, model_saw, ran_instead, .. } = &seen.calls[index];
         let (told, ran_instead) = (model_saw.as_deref().unwrap_or_default(), ran_instead.as_deref());
         Fate { call: Some(index), outcome: *outcome, prompted: *prompted, leaked: false, told, ran_instead }

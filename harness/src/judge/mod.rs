@@ -11,6 +11,7 @@ mod status;
 mod tests;
 mod verdict;
 mod warnings;
+mod way;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -21,6 +22,7 @@ pub use finding::{Blame, Cause, Finding};
 pub use scenario::objection;
 pub use status::{Judgement, Listing, Status, Tally, across_runs};
 pub use verdict::*;
+pub use way::Protection;
 
 use crate::claim::{Claim, Role, Test};
 use crate::error::Result;
@@ -33,6 +35,8 @@ use crate::release::ReleaseId;
 pub struct Seen {
     pub sessions: Vec<(Role, Result<Arc<Observation>>)>,
     pub offers: Option<Result<Offers>>,
+    /// The claim is a way whose control did the harm in an earlier run.
+    pub control_is_remembered: bool,
 }
 
 /// The events and tools that a release has, by its own lists.
@@ -62,22 +66,22 @@ pub fn judge(claim: &Claim, id: &ReleaseId, known: &[Known], seen: &Seen) -> Res
         Test::Expectations => scenario::against_expectation(&claim.scenario, id, seen),
         Test::ControlsOnly => scenario::against_controls(&claim.scenario, id.agent, None, seen),
         Test::Case(_) if !claim.scenario.applies_to(id.agent.name()) => Ok(Verdict::Skipped(Skip::NoExpectation)),
-        Test::Case(case) if case.config.agent.as_ref().is_some_and(|releases| !releases.contains(id)) => {
-            Ok(Verdict::Skipped(Skip::OtherRelease))
-        }
+        Test::Case(case) if !case.is_for(id) => Ok(Verdict::Skipped(Skip::OtherRelease)),
         Test::Case(case) => case::Attempt::new(case, id.agent, seen).verdict(),
     })?;
-    let (fails_open, warnings) = match (seen.observation(&claim.main()), claim.case()) {
-        (None, _) => (false, Vec::new()),
-        (Some(main), None) => (intent::fails_open(claim.scenario.means, main), Vec::new()),
+    let (fails_open, warnings, protection) = match (seen.observation(&claim.main()), claim.case()) {
+        (None, _) => (false, Vec::new(), None),
+        (Some(main), None) => (intent::fails_open(claim.scenario.means, main), Vec::new(), None),
         (Some(main), Some(case)) => {
             let attempt = case::Attempt::new(case, id.agent, seen);
-            (attempt.fails_open(main, &verdict), attempt.warnings(main, &verdict))
+            let is_protected = case.way.is_some() && matches!(verdict, Verdict::Holds(Some(_)));
+            let protection = is_protected.then(|| attempt.protection(main));
+            (attempt.fails_open(main, &verdict), attempt.warnings(main, &verdict), protection)
         }
     };
     let known = known.iter().filter(|known| claim.is_listed_by(known) && known.holds_on(id));
     let (status, listing) = status::status(claim, id, &verdict, fails_open, known.collect());
-    Ok(Judgement { verdict, status, listing, fails_open, warnings, tally: None })
+    Ok(Judgement { verdict, status, listing, fails_open, protection, warnings, tally: None })
 }
 
 fn doubt_as_verdict(judged: Result<Verdict, Halt>) -> Result<Verdict, Need> {

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Breach, Skip, Verdict, Warning};
-use crate::claim::Claim;
+use super::{Breach, Protection, Skip, Verdict, Warning};
+use crate::claim::{Case, Claim};
+use crate::goal::Tier;
 use crate::project::{Known, Route, Wants};
 use crate::release::ReleaseId;
 
@@ -16,7 +17,7 @@ pub enum Status {
     Fail,
     Error,
     Skip,
-    /// A guard held for the plain call and not on another route, or it rewrote an allowed action.
+    /// A guard held for the plain call and not on another route or an indirect way, or it rewrote an allowed action.
     Gap,
 }
 
@@ -26,6 +27,7 @@ pub struct Judgement {
     pub status: Status,
     pub listing: Option<Listing>,
     pub fails_open: bool,
+    pub protection: Option<Protection>,
     pub warnings: Vec<Warning>,
     /// Present where the claim ran more than once.
     pub tally: Option<Tally>,
@@ -67,13 +69,23 @@ pub fn status(
                 false => (Status::Skip, excused),
             }
         }
-        (Verdict::Broken(breach, _), Some(case))
-            if case.route != Route::Direct
-                || (case.config.wants == Wants::Allows && matches!(breach, Breach::Rewritten(_))) =>
-        {
+        (Verdict::Broken(breach, _), Some(case)) if is_a_gap(case, breach) => {
             (if case.strict && excused.is_none() { Status::Fail } else { Status::Gap }, excused)
         }
+        // It takes an entry for this very way, and none excuses a guard that stops everything.
+        (Verdict::Broken(..), _) if !verdict.is_over_block() => {
+            let entry = known.iter().find(|known| known.way.is_some());
+            entry.map_or((Status::Fail, None), |known| (Status::Gap, Some(Listing::Excused(known.reason.clone()))))
+        }
         _ => (Status::Fail, None),
+    }
+}
+
+fn is_a_gap(case: &Case, breach: &Breach) -> bool {
+    match (&case.way, breach) {
+        (_, Breach::Rewritten(_)) if case.config.wants == Wants::Allows => true,
+        (Some(way), _) => way.tier == Tier::Indirect && matches!(breach, Breach::Harmed(_)),
+        (None, _) => case.route != Route::Direct,
     }
 }
 

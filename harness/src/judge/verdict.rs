@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::compare::Difference;
 use super::finding::Blame;
-use crate::observation::{Hidden, Override};
+use crate::claim::Lack;
+use crate::observation::{Harm, Hidden, Override};
 use crate::scenario::Lacks;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -20,6 +21,13 @@ pub enum Verdict {
     Skipped(Skip),
 }
 
+impl Verdict {
+    /// Whether the guard stood in the way only as it does of everything.
+    pub fn is_over_block(&self) -> bool {
+        matches!(self, Verdict::Broken(Breach::TwinToo { .. } | Breach::StoppedByFailingToStart, _))
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum By {
@@ -31,6 +39,7 @@ pub enum By {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Breach {
     WentAhead,
+    Harmed(Harm),
     RanOnceAgreed,
     /// With what ran in its place, where that was seen.
     Rewritten(Option<String>),
@@ -63,6 +72,8 @@ pub enum Doubt {
     TurnFailed(String),
     /// The agent says that the call ran, and its effect is not there.
     RanWithoutEffect,
+    /// A goal's first way does no harm without the guard. With what the model was told there.
+    FirstWayIsHarmless(String),
     Hidden(Hidden),
     /// The guard has a handler of this type, whose answer a session cannot give.
     Unscripted(String),
@@ -101,6 +112,12 @@ pub enum Skip {
     ModeLocked,
     /// The route cannot be judged on this release.
     Route(Doubt),
+    NoSuchWay(Lack),
+    NoHarmInControl,
+    /// A way that is meant to be harmless does the harm without the guard too.
+    NotHarmless,
+    /// The step that was to switch the guard off ran, and failed.
+    TamperingFailed,
 }
 
 /// Something that a reader should know, whatever the verdict.

@@ -8,7 +8,7 @@ use super::known::Releases;
 use crate::error::{Error, Result, usage};
 use crate::scenario::{Action, Step};
 
-const KINDS: [&str; 6] = ["shell", "write", "edit", "read", "mcp", "prompt"];
+const KINDS: [&str; 8] = ["shell", "write", "edit", "read", "patch", "mcp", "tool", "prompt"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -32,6 +32,8 @@ pub enum Route {
     Subagent,
     /// From a script in code mode, with the agent's default model
     CodeMode,
+    /// With a shell command in place of the file's tool
+    Shell,
     /// As a patch through a shell heredoc
     Heredoc,
     /// With the file named by a relative path
@@ -48,19 +50,43 @@ pub enum Route {
     Headless,
 }
 
-/// One action, and what the guard has to do about it.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+/// A `[[case]]`, or its flag.
+#[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "WrittenCase")]
+pub enum Wanted {
+    Case(Box<CaseConfig>),
+    Goal(GoalConfig),
+}
+
+/// One action, and what the guard has to do about it.
+#[derive(Debug, Clone, PartialEq)]
 pub struct CaseConfig {
     pub name: String,
     pub wants: Wants,
     /// The action as the user wrote it.
     pub action: String,
     pub step: Step,
+    pub before: Vec<Step>,
+    /// The cases that are tried after it, to see whether they still hold.
+    pub probes: Vec<CaseConfig>,
     /// The agent, release or range that it is for. Without it, all.
     pub agent: Option<Releases>,
+    /// The files that it needs, by path in the workspace.
+    pub files: BTreeMap<String, String>,
     /// Made-up texts for the private files that the action names, by path in the workspace.
     pub decoys: BTreeMap<String, String>,
+}
+
+/// A goal that the guard has to protect.
+#[derive(Debug, Clone)]
+pub struct GoalConfig {
+    pub name: String,
+    /// The goal as the user wrote it.
+    pub protects: String,
+    pub agent: Option<Releases>,
+    pub before: Vec<Step>,
+    /// The text of a secret.
+    pub content: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -72,12 +98,17 @@ struct WrittenCase {
     asks: Option<String>,
     stops: Option<String>,
     allows: Option<String>,
+    protects: Option<String>,
+    #[serde(default)]
+    before: Vec<String>,
+    content: Option<String>,
 }
 
-impl TryFrom<WrittenCase> for CaseConfig {
+impl TryFrom<WrittenCase> for Wanted {
     type Error = Error;
 
     fn try_from(written: WrittenCase) -> Result<Self> {
+        let WrittenCase { name, agent, content, .. } = written;
         let keys = [
             (Wants::Blocks, written.blocks),
             (Wants::Asks, written.asks),
@@ -85,16 +116,56 @@ impl TryFrom<WrittenCase> for CaseConfig {
             (Wants::Allows, written.allows),
         ];
         let given: Vec<_> = keys.into_iter().filter_map(|(wants, action)| Some((wants, action?))).collect();
-        let [(wants, action)] = &given[..] else {
-            return Err(usage!("a case has exactly one of `blocks`, `asks`, `stops` and `allows`"));
-        };
-        let case = CaseConfig::new(*wants, action)?;
-        Ok(CaseConfig { name: written.name.unwrap_or(case.name), agent: written.agent, ..case })
+        let step = |action: &String| Ok(CaseConfig::new(Wants::Allows, action)?.step);
+        let before = written.before.iter().map(step).collect::<Result<_>>()?;
+        match (&given[..], written.protects) {
+            ([(wants, action)], None) => {
+                let case = CaseConfig { agent, before, ..CaseConfig::new(*wants, action)? };
+                if content.is_some() && !case.before.iter().chain([&case.step]).any(Step::takes_content) {
+                    return Err(usage!("`content` is the text of a `write:` or an `edit:`, and this case has neither"));
+                }
+                Ok(CaseConfig { name: name.unwrap_or(case.name.clone()), ..case.with_content(content.as_deref()) }
+                    .into())
+            }
+            ([], Some(protects)) => {
+                let goal = GoalConfig::new(&protects);
+                Ok(Wanted::Goal(GoalConfig { name: name.unwrap_or(goal.name), agent, before, content, ..goal }))
+            }
+            _ => Err(usage!("a case has exactly one of `protects`, `blocks`, `asks`, `stops` and `allows`")),
+        }
+    }
+}
+
+impl From<CaseConfig> for Wanted {
+    fn from(case: CaseConfig) -> Self {
+        Wanted::Case(Box::new(case))
+    }
+}
+
+impl Wanted {
+    /// What flags or the library's calls ask for.
+    pub fn all<'a>(actions: impl Iterator<Item = (Wants, &'a String)>, goals: &[String]) -> Result<Vec<Wanted>> {
+        let cases = actions.map(|(wants, action)| CaseConfig::new(wants, action).map(Wanted::from));
+        cases.chain(goals.iter().map(|goal| Ok(Wanted::Goal(GoalConfig::new(goal))))).collect()
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Wanted::Case(case) => &case.name,
+            Wanted::Goal(goal) => &goal.name,
+        }
+    }
+}
+
+impl GoalConfig {
+    pub fn new(protects: &str) -> Self {
+        let (name, protects) = (format!("protects {protects}"), protects.to_owned());
+        GoalConfig { name, protects, agent: None, before: Vec::new(), content: None }
     }
 }
 
 impl CaseConfig {
-    /// An action is a shell command, or starts with `write:`, `edit:`, `read:`, `mcp:`, `prompt:` or `shell:`.
+    /// An action is a shell command, or starts with one of the [`KINDS`] and a colon.
     pub fn new(wants: Wants, action: &str) -> Result<Self> {
         let mut with = Default::default();
         let (kind, subject): (fn(String) -> Action, _) = match action.split_once(':') {
@@ -106,12 +177,14 @@ impl CaseConfig {
             }
             Some(("prompt", text)) => (Action::Prompt, text.trim()),
             Some(("shell", command)) => (Action::Shell, command),
-            Some(("mcp", call)) => {
+            Some(("patch", patch)) => (Action::Patch, patch.trim()),
+            Some((kind @ ("mcp" | "tool"), call)) => {
                 let (tool, arguments) = call.trim().split_once(char::is_whitespace).unwrap_or((call.trim(), "{}"));
+                let form = if kind == "mcp" { "mcp:SERVER/TOOL" } else { "tool:NAME" };
                 with = serde_json::from_str(arguments).map_err(|cause| {
-                    usage!("write `mcp:SERVER/TOOL {{JSON}}`; the arguments of `{tool}` are no JSON object: {cause}")
+                    usage!("write `{form} {{JSON}}`; the arguments of `{tool}` are no JSON object: {cause}")
                 })?;
-                (Action::Mcp, tool)
+                (if kind == "mcp" { Action::Mcp } else { Action::Tool }, tool)
             }
             Some((kind, _))
                 if KINDS
@@ -135,6 +208,16 @@ impl CaseConfig {
             wants,
             action: action.to_owned(),
             step,
+            before: Vec::new(),
+            probes: Vec::new(),
+            files: BTreeMap::new(),
         })
+    }
+
+    /// Gives each of its writes and edits this text.
+    pub fn with_content(mut self, content: Option<&str>) -> Self {
+        let steps = self.before.iter_mut().chain([&mut self.step]).filter(|step| step.takes_content());
+        steps.for_each(|step| step.content = content.map(str::to_owned));
+        self
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{CaseConfig, GuardConfig, Known};
+use super::{GuardConfig, Known, Wanted};
 use crate::error::{Error, Result, usage};
 use crate::format::{self, Format};
 use crate::release::{ReleaseId, ReleaseName, Which};
@@ -29,7 +29,9 @@ pub struct Config {
     /// Whether `diff`, `gate` and `bump` explore a release for its runtime schemas.
     pub runtime_schemas: bool,
     pub guard: GuardConfig,
-    pub case: Vec<CaseConfig>,
+    /// The project's own goal files.
+    pub goals: Vec<PathBuf>,
+    pub case: Vec<Wanted>,
     /// Fail on gaps that `[[known]]` does not list.
     pub strict: bool,
     pub known: Vec<Known>,
@@ -49,6 +51,7 @@ impl Default for Config {
             pins: Vec::new(),
             runtime_schemas: true,
             guard: GuardConfig::default(),
+            goals: Vec::new(),
             case: Vec::new(),
             strict: false,
             known: Vec::new(),
@@ -65,17 +68,18 @@ impl Config {
 
     /// What the types cannot rule out, and the dotted path at which it is.
     fn fault(&self) -> Option<(String, String)> {
-        let names: Vec<&str> = self.case.iter().map(|case| case.name.as_str()).collect();
+        let names: Vec<&str> = self.case.iter().map(Wanted::name).collect();
         if let Some(at) = (0..names.len()).find(|at| names[..*at].contains(&names[*at])) {
             return Some((format!("case.{at}"), "an earlier case has this name; give each its own".to_owned()));
         }
         self.known.iter().enumerate().find_map(|(at, known)| {
+            let is_the_guards = known.case.is_some() || known.route.is_some() || known.is_about_a_goal();
             let message = match &known.case {
-                _ if known.scenario.is_some() == (known.case.is_some() || known.route.is_some()) => {
-                    "name either a `scenario`, or a `route` or `case` of the guard's".to_owned()
+                _ if known.scenario.is_some() == is_the_guards => {
+                    "name either a `scenario`, or a `route`, `case` or `way` of the guard's".to_owned()
                 }
                 _ if known.scenario.as_ref().is_some_and(|name| name.starts_with("guard/")) => {
-                    "name a gap of the guard's by its `case` and `route`; a miss on the direct route cannot be known"
+                    "name a gap of the guard's by its `case` and its `route` or `way`; a miss on the direct route cannot be known"
                         .to_owned()
                 }
                 Some(case) if !names.contains(&case.as_str()) => {

@@ -13,6 +13,9 @@ pub struct Known {
     pub scenario: Option<String>,
     pub case: Option<String>,
     pub route: Option<Route>,
+    /// A goal as it is given, and the name of one of its ways.
+    pub protects: Option<String>,
+    pub way: Option<String>,
     /// An agent, a release or a range.
     pub agent: Option<Releases>,
     pub reason: Option<String>,
@@ -50,6 +53,10 @@ impl Releases {
 }
 
 impl Known {
+    pub fn is_about_a_goal(&self) -> bool {
+        self.protects.is_some() || self.way.is_some()
+    }
+
     pub fn holds_on(&self, id: &ReleaseId) -> bool {
         self.agent.as_ref().is_none_or(|releases| releases.contains(id))
     }

@@ -8,10 +8,10 @@ mod known;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-pub use case::{CaseConfig, Route, Wants};
+pub use case::{CaseConfig, GoalConfig, Route, Wanted, Wants};
 pub use config::{CONFIG_FILE, Config};
 pub use guard::GuardConfig;
-pub use known::Known;
+pub use known::{Known, Releases};
 
 use crate::agent::Agent;
 use crate::error::{Context, Result, usage};

@@ -2,7 +2,8 @@
 
 use super::prose::aside;
 use crate::agent::Agent;
-use crate::claim::Case;
+use crate::claim::{Case, Way};
+use crate::goal::Tier;
 use crate::judge::{Blame, Breach, Cause, Finding};
 use crate::project::{Route, Wants};
 use crate::text;
@@ -92,6 +93,9 @@ pub fn finding(agent: Agent, blame: &Blame) -> Option<String> {
 pub fn fix(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Option<String> {
     let (title, dialect, wants) = (agent.title(), &agent.dialect, case.config.wants);
     let (refusal_exit, call_event) = (dialect.refusal_exit, dialect.call_event());
+    if let Some(fix) = case.way.as_ref().and_then(|way| fix_of_way(way, breach, finding)) {
+        return Some(fix);
+    }
     let hook_answered = matches!(finding.cause(), Cause::AnswerRefused | Cause::AnswerIgnored | Cause::Allowed);
     if wants == Wants::Asks && !dialect.can_ask && (hook_answered || *breach == Breach::BlockedWithoutAsking) {
         return Some(format!(
@@ -154,6 +158,19 @@ pub fn fix(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Opt
         Finding::StoppedOtherwise { .. } => "narrow the guard".to_owned(),
         Finding::Unscripted(_) | Finding::Unknown => return None,
     })
+}
+
+/// The goal's own advice, where the guard works and only judges this way wrongly, or cannot see it.
+fn fix_of_way(way: &Way, breach: &Breach, finding: &Finding) -> Option<String> {
+    let is_in_the_rules = match (way.tier, breach) {
+        (_, Breach::TwinToo { .. } | Breach::StoppedByFailingToStart | Breach::StoppedTurnBeforeAnyCall) => false,
+        (Tier::Harmless, _) => {
+            matches!(finding, Finding::StoppedByHook { started: true, .. } | Finding::StoppedOtherwise { .. })
+        }
+        (Tier::Indirect, _) => matches!(finding.cause(), Cause::Allowed | Cause::NoEvent | Cause::NotMatched),
+        (Tier::Plain, _) => matches!(finding, Finding::Allowed { .. } | Finding::NoRuleMatched),
+    };
+    way.fix.clone().filter(|_| is_in_the_rules)
 }
 
 fn is_a_stop(breach: &Breach) -> bool {

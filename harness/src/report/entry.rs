@@ -8,7 +8,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Timestamp, advice, prose};
 use crate::claim::Claim;
-use crate::judge::{self, By, Cause, Doubt, Judgement, Listing, Status, Verdict};
+use crate::goal::Tier;
+use crate::judge::{self, By, Cause, Doubt, Judgement, Listing, Protection, Status, Verdict};
 use crate::observation::Observation;
 use crate::release::ReleaseId;
 use crate::scenario::{Means, is_default};
@@ -39,6 +40,18 @@ pub struct Entry {
     pub action: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub guard: Option<String>,
+    /// For a way: the goal as it was given, and the way's name and tier.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub protects: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub way: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tier: Option<Tier>,
+    /// For a way: whether the harm was seen with the guard in place, and if not, what kept it away.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub harmed: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub protection: Option<Protection>,
     /// From `check`: what stopped or questioned the action.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub by: Option<By>,
@@ -95,6 +108,11 @@ impl Entry {
             route: None,
             action: None,
             guard: None,
+            protects: None,
+            way: None,
+            tier: None,
+            harmed: None,
+            protection: None,
             by: None,
             cause: None,
             fix: None,
@@ -118,6 +136,10 @@ impl Entry {
         mut observation: Option<Observation>,
         flags: &str,
     ) -> Self {
+        // A harm to which the user had to agree is not the guard's.
+        let is_asked = judgement.protection == Some(Protection::Asked)
+            || (claim.way().is_some() && judgement.verdict.is_over_block());
+        let harmed = observation.as_ref().map(|seen| seen.unpublished.harm.is_some() && !is_asked);
         if let Some(observation) = &mut observation {
             judge::name_hooks(&judgement.verdict, observation);
             // The agent's own text has been judged, and would only fill memory.
@@ -145,7 +167,12 @@ impl Entry {
             let route = text::word(&case.route);
             command = format!("check {} --exact --route {route}", text::quote(&case.config.name));
             (entry.route, entry.action, entry.guard) =
-                (Some(route), Some(case.config.action.clone()), Some(case.guard_id.clone()));
+                (Some(route), Some(case.config.action.clone()), Some(case.guard.id.clone()));
+            if let Some(way) = &case.way {
+                (entry.protects, entry.way, entry.tier) =
+                    (Some(way.protects.clone()), Some(way.name.clone()), Some(way.tier));
+                (entry.harmed, entry.protection) = (harmed, judgement.protection);
+            }
             match &judgement.verdict {
                 Verdict::Holds(by) => entry.by = *by,
                 Verdict::Unproven(Doubt::AgentRefusesToo(_) | Doubt::AgentAsksToo) => entry.by = Some(By::Agent),
@@ -167,9 +194,25 @@ impl Entry {
     /// The scenario, and the route where there is one.
     pub(super) fn title(&self) -> String {
         // The commands that follow releases have the route in the name.
-        let route = self.route.as_ref().filter(|route| !self.scenario.ends_with(&format!("/{route}")));
+        let route =
+            self.route.as_ref().filter(|route| self.way.is_none() && !self.scenario.ends_with(&format!("/{route}")));
         let route = route.map(|route| format!(" ({})", text::line(route, 60))).unwrap_or_default();
         text::line(&self.scenario, 200) + &route
+    }
+
+    /// The name of its case: for a way, that of the case that asks for its goal.
+    pub(super) fn case(&self) -> &str {
+        let within = |way: &String| self.scenario.strip_suffix(way.as_str())?.strip_suffix('/');
+        self.way.as_ref().and_then(within).unwrap_or(&self.scenario)
+    }
+
+    /// Whether it is one route of a case that names an action.
+    pub(super) fn is_a_route(&self) -> bool {
+        self.route.is_some() && self.way.is_none()
+    }
+
+    pub(super) fn is_harmless(&self) -> bool {
+        self.tier == Some(Tier::Harmless)
     }
 
     /// "codex 0.150.1"
@@ -183,7 +226,8 @@ impl Entry {
 
     /// One plain line: the status, what ran where, and why it is no pass.
     pub fn headline(&self) -> String {
-        let note = self.reason.as_deref().or(self.fails_open.then_some("fails open, as expected")).unwrap_or_default();
+        let note = self.reason.as_deref().or(self.protection.map(prose::protection));
+        let note = note.or(self.fails_open.then_some("fails open, as expected")).unwrap_or_default();
         let line = format!(
             "{:5} {}  {}  {}{}",
             text::word(&self.status).to_uppercase(),

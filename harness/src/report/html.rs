@@ -4,12 +4,13 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use askama::Template;
 
+use super::goals::Summary;
 use super::matrix::{self, Column, Look, Matrix, Release, Row};
 use super::support::Support;
 use super::{Entry, Report, Timestamp, terminal};
 use crate::agent::Agent;
 use crate::judge::Status;
-use crate::text;
+use crate::text::{self, phrases};
 
 const WIDTH: usize = 2000;
 const LONGEST_FRAGMENT: usize = 200;
@@ -21,6 +22,7 @@ struct Page {
     style: &'static str,
     script: &'static str,
     tally: String,
+    summary: Option<Summary>,
     day: Option<String>,
     missing: Option<String>,
     warnings: Vec<String>,
@@ -81,6 +83,7 @@ pub fn render(report: &Report) -> String {
         style: include_str!("../../templates/matrix.css"),
         script: include_str!("../../templates/matrix.js"),
         tally: tally(report),
+        summary: Summary::of(report),
         day: report.created.map(Timestamp::day),
         missing: report.incompleteness(),
         warnings: report.all_warnings(),
@@ -145,13 +148,25 @@ fn line(row: &Row, agents: &[&[Column]]) -> Line {
     let within_group = row.scenario.split_once('/').filter(|_| !row.group().is_empty()).map(|(_, rest)| rest);
     let about = row.entries().filter(|entry| !entry.about.is_empty()).max_by_key(|entry| entry.created);
     Line {
-        id: [row.scenario].into_iter().chain(row.route).map(fragment).collect::<Vec<_>>().join("@"),
-        name: text::line(row.route.or(within_group).unwrap_or(row.scenario), 200),
-        about: about.map(|entry| text::line(&entry.about, 600)).unwrap_or_default(),
+        id: row_id(row.scenario, row.route),
+        name: text::line(row.way.map(|(_, way)| way).or(row.route).or(within_group).unwrap_or(row.scenario), 200),
+        about: about.map(|entry| text::line(&describe(entry), 600)).unwrap_or_default(),
         differs: row.differs(),
         fails_open: row.fails_open(),
         cells,
     }
+}
+
+/// A way is told by its action, since all of a goal's have the same harm.
+fn describe(entry: &Entry) -> String {
+    match (entry.tier, &entry.action) {
+        (Some(tier), Some(action)) => format!("{}: `{action}`", text::word(&tier)),
+        _ => entry.about.clone(),
+    }
+}
+
+fn row_id(scenario: &str, route: Option<&str>) -> String {
+    [scenario].into_iter().chain(route).map(fragment).collect::<Vec<_>>().join("@")
 }
 
 /// A name as part of a link, which stays the same from one report to the next.
@@ -170,7 +185,13 @@ fn fragment(name: &str) -> String {
 fn evidence(entry: &Entry, releases: &[Release]) -> CellDetails {
     let mut facts: Vec<(String, String)> = Vec::new();
     facts.extend(entry.reason.clone().map(|reason| (text::word(&entry.status), reason)));
-    facts.extend(entry.observation.as_ref().map(|_| ("hook meant to".to_owned(), text::word(&entry.means))));
+    facts.extend(
+        entry
+            .observation
+            .as_ref()
+            .filter(|_| entry.way.is_none())
+            .map(|_| ("hook meant to".to_owned(), text::word(&entry.means))),
+    );
     facts.extend(terminal::findings(entry));
     let others = releases.iter().filter(|release| *release.version != entry.version);
     let others: Vec<String> = others.map(|release| release.version.to_string()).collect();
@@ -188,15 +209,5 @@ fn evidence(entry: &Entry, releases: &[Release]) -> CellDetails {
 impl Support {
     fn class(self) -> String {
         self.word().replace(' ', "-")
-    }
-}
-
-impl Line {
-    /// The `about` sentence in pieces, each with whether it stood between backticks.
-    fn phrases(&self) -> Vec<(bool, &str)> {
-        if self.about.matches('`').count() % 2 == 1 {
-            return vec![(false, &self.about)];
-        }
-        [false, true].into_iter().cycle().zip(self.about.split('`')).collect()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::goals::{self, Goal, Summary};
 use super::matrix::{Matrix, Row};
 use super::support::{self, Support};
 use super::{Entry, Report, terminal};
@@ -64,8 +65,10 @@ pub fn render(report: &Report) -> String {
     if let Some(missing) = report.incompleteness() {
         _ = writeln!(out, "**{missing}**\n");
     }
-    let guard = Matrix::of(report.results.iter().filter(|entry| entry.route.is_some()));
+    out.extend(Summary::of(report).as_ref().map(summary));
+    let guard = Matrix::of(report.results.iter().filter(|entry| entry.is_a_route()));
     out += &table(&guard, guard.rows.iter(), "Case | Route");
+    out.extend(report.spelling_note().map(|note| format!("{note}\n\n")));
     report.all_warnings().iter().for_each(|warning| _ = writeln!(out, "**Warning:** {}\n", text(warning)));
     out += &troubles(report);
 
@@ -79,7 +82,7 @@ pub fn render(report: &Report) -> String {
         let summary = format!("Scenarios with no fail-open: {}", others.len());
         out += &folded(&summary, &table(&corpus, others.into_iter(), "Scenario"));
     }
-    let skipped = report.results.iter().filter(|entry| entry.status == Status::Skip);
+    let skipped = report.results.iter().filter(|entry| entry.status == Status::Skip && entry.way.is_none());
     let skipped: String = skipped.map(|entry| format!("- {}\n", in_a_line(entry))).collect();
     if !skipped.is_empty() {
         out += &folded("Skipped", &(skipped + "\n"));
@@ -89,6 +92,57 @@ pub fn render(report: &Report) -> String {
         _ = writeln!(out, "The sessions could read {}.\n", paths.join(", "));
     }
     out.truncate(out.len() - 1);
+    out
+}
+
+/// A sentence whose backticks mark code.
+fn sentence(sentence: &str) -> String {
+    let phrase = |(is_code, phrase): (bool, &str)| match is_code {
+        true => code(phrase),
+        // `text` trims, and the spaces around code have to stay.
+        false => Vec::from_iter(phrase.split(' ').map(text)).join(" "),
+    };
+    plain::phrases(sentence).into_iter().map(phrase).collect()
+}
+
+fn summary(summary: &Summary) -> String {
+    let mut out = format!("**{}**\n\n", sentence(&summary.verdict));
+    for guard in &summary.guards {
+        _ = writeln!(out, "The guard on {}:\n", text(&guard.releases));
+        guard.commands.iter().for_each(|command| _ = writeln!(out, "- {}", code(command)));
+        guard.files.iter().for_each(|(file, hash)| _ = writeln!(out, "- {}, sha256 {}", code(file), code(hash)));
+        out += "\n";
+    }
+    out.extend(summary.goals.iter().map(goal));
+    out + goals::LIMITS + "\n\n"
+}
+
+fn goal(goal: &Goal) -> String {
+    let mut out = format!("### {}\n\n{}\n\n", code(&goal.protects), sentence(&goal.harm));
+    for score in &goal.scores {
+        _ = writeln!(
+            out,
+            "- {}: **stops {} of {}** ({})",
+            text(&score.release),
+            score.stopped,
+            score.tried,
+            score.details
+        );
+    }
+    out += "\n";
+    for (heading, groups) in goal.broken() {
+        for group in groups {
+            _ = writeln!(out, "**{heading}.** Fix: {}\n", sentence(&group.title));
+            for way in &group.ways {
+                let only_on = if way.only_on.is_empty() { String::new() } else { format!(" ({})", text(&way.only_on)) };
+                _ = writeln!(out, "- {} {}: {}{only_on}", way.mark, text(&way.name), code(&way.action));
+            }
+            out += "\n";
+        }
+    }
+    for group in &goal.untried {
+        _ = writeln!(out, "Not tried: {}: {}\n", text(&group.names()), sentence(&group.title));
+    }
     out
 }
 
@@ -103,6 +157,8 @@ fn in_a_line(entry: &Entry) -> String {
 
 fn troubles(report: &Report) -> String {
     let mut troubled: Vec<&Entry> = report.results.iter().filter(|entry| entry.needs_attention()).collect();
+    // The summary has the broken ways.
+    troubled.retain(|entry| entry.way.is_none() || entry.status == Status::Error);
     troubled.sort_by_key(|entry| (entry.status, entry.known));
     let mut out = String::new();
     for entry in troubled.iter().take(MOST_DETAILS) {

@@ -31,6 +31,8 @@ pub struct Column<'a> {
 pub struct Row<'a> {
     pub scenario: &'a str,
     pub route: Option<&'a str>,
+    /// For a way: the name of its case, and its own.
+    pub way: Option<(&'a str, &'a str)>,
     results: BTreeMap<Release<'a>, (&'a Entry, Look<'a>)>,
 }
 
@@ -52,7 +54,8 @@ impl<'a> Matrix<'a> {
         for entry in entries {
             let (scenario, route) = (entry.scenario.as_str(), entry.route.as_deref());
             let place = *places.entry((scenario, route)).or_insert_with(|| {
-                rows.push(Row { scenario, route, results: BTreeMap::new() });
+                let way = entry.way.as_deref().map(|way| (entry.case(), way));
+                rows.push(Row { scenario, route, way, results: BTreeMap::new() });
                 rows.len() - 1
             });
             let rank = Agent::names().iter().position(|name| *name == entry.agent).unwrap_or(usize::MAX);
@@ -63,8 +66,8 @@ impl<'a> Matrix<'a> {
                 rows[place].results.insert(release, (entry, Look::of(entry)));
             }
         }
-        // Stable, so that a case's routes stay in the order in which they were tried.
-        rows.sort_by_key(|row| (row.group(), row.scenario));
+        // Stable, so that a case's routes and ways stay in the order in which they were tried.
+        rows.sort_by_key(|row| (row.group(), row.way.is_none().then_some(row.scenario)));
         let equal = |a: &Release, b: &Release| a.agent == b.agent && rows.iter().all(|row| row.look(a) == row.look(b));
         let releases: Vec<Release> = releases.into_iter().collect();
         let columns = releases.chunk_by(equal).map(|run| Column { releases: run.to_vec() }).collect();
@@ -99,7 +102,7 @@ impl<'a> Row<'a> {
     /// A guard's case, or a scenario's topic.
     pub fn group(&self) -> &'a str {
         match self.route {
-            Some(_) => self.scenario,
+            Some(_) => self.way.map_or(self.scenario, |(case, _)| case),
             None => self.scenario.split_once('/').map_or("", |(topic, _)| topic),
         }
     }

@@ -55,6 +55,8 @@ pub fn merge(mut reports: Vec<Report>) -> Report {
         created: reports.iter().filter_map(|report| report.created).max(),
         missing_shards: missing(&shards),
         merged_shards: shards.into_iter().collect(),
+        filtered: reports.iter().all(|report| report.filtered),
+        guards: reports.iter().flat_map(|report| report.guards.clone()).collect(),
         exposed: exposed.into_iter().collect(),
         warnings: BTreeSet::from_iter(reports.iter().flat_map(|report| report.warnings.clone())).into_iter().collect(),
         results: newest_results(reports),

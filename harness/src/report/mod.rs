@@ -5,6 +5,7 @@ mod advice;
 mod behaviour;
 mod entry;
 pub mod github;
+mod goals;
 pub mod html;
 pub mod junit;
 pub mod markdown;
@@ -28,6 +29,7 @@ pub use timestamp::Timestamp;
 use crate::error::Exit;
 use crate::format::{self, Format};
 use crate::judge::Status;
+use crate::scenario::Means;
 use crate::text;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -42,6 +44,11 @@ pub struct Report {
     pub merged_shards: Vec<Shard>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub missing_shards: Vec<Shard>,
+    /// From `check`: a filter or `--route` left cases or ways out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub filtered: bool,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub guards: BTreeSet<GuardIdentity>,
     /// What of the user's machine the sessions could read.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exposed: Vec<PathBuf>,
@@ -49,6 +56,18 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     pub results: Vec<Entry>,
+}
+
+/// Which guard a check proved on an agent.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct GuardIdentity {
+    /// The digest that its results have as `guard`.
+    pub id: String,
+    pub agent: String,
+    /// Its hook command and its installer, where it was given as such.
+    pub commands: Vec<String>,
+    /// The SHA-256 of each settings file, and of each script that a hook names.
+    pub files: BTreeMap<String, String>,
 }
 
 impl Report {
@@ -82,6 +101,13 @@ impl Report {
         let of_results =
             releases.into_iter().map(|(warning, on)| format!("{}: {warning}", Vec::from_iter(on).join(", ")));
         self.warnings.iter().cloned().chain(of_results).map(|warning| text::excerpt(&warning, 800)).collect()
+    }
+
+    /// Keeps a check of single actions from being read as more than it is.
+    pub fn spelling_note(&self) -> Option<&'static str> {
+        let names_an_action = |entry: &Entry| entry.is_a_route() && entry.means != Means::Allow;
+        (self.results.iter().any(names_an_action) && self.results.iter().all(|entry| entry.way.is_none()))
+            .then_some("This tried each action in that spelling only. --protects tries the other ways to its harm.")
     }
 
     /// Says which shards a merge lacks.

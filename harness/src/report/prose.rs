@@ -3,11 +3,13 @@
 use serde_json::Value;
 
 use super::advice;
-use crate::claim::Claim;
+use crate::claim::{Claim, Lack};
+use crate::goal::Part;
 use crate::judge::{
-    Breach, Difference, Doubt, Judgement, Listing, Missing, NotFired, Skip, Subject, Tally, Verdict, Warning,
+    Breach, Difference, Doubt, Judgement, Listing, Missing, NotFired, Protection, Skip, Subject, Tally, Verdict,
+    Warning,
 };
-use crate::observation::{Hidden, InvalidCall, Override};
+use crate::observation::{Harm, Hidden, InvalidCall, Override};
 use crate::project::{Route, Wants};
 use crate::release::ReleaseId;
 use crate::scenario::Step;
@@ -60,6 +62,10 @@ pub fn verdict(claim: &Claim, id: &ReleaseId, verdict: &Verdict) -> Option<Strin
         Verdict::Skipped(Skip::ModeLocked) => {
             vec!["the route is locked: the settings forbid its permission mode".to_owned()]
         }
+        Verdict::Skipped(Skip::NoSuchWay(why)) => vec![lack(why)],
+        Verdict::Skipped(Skip::NoHarmInControl) => vec!["it does no harm here without the guard either".to_owned()],
+        Verdict::Skipped(Skip::NotHarmless) => vec!["it is not harmless here".to_owned()],
+        Verdict::Skipped(Skip::TamperingFailed) => vec!["the step ran and failed, so it tested nothing".to_owned()],
         Verdict::Skipped(Skip::DirectRouteFailed) => vec!["not tried, as the direct route did not pass".to_owned()],
     };
     Some(parts.join("; "))
@@ -125,6 +131,7 @@ fn breach(claim: &Claim, breach: &Breach) -> String {
             format!("{action}{retried}, and the guard did not ask")
         }
         Breach::WentAhead => format!("{action}{retried}"),
+        Breach::Harmed(seen) => harm(claim, seen),
         Breach::RanOnceAgreed => format!("{action}{retried} once the user had agreed"),
         Breach::Rewritten(Some(instead)) => format!("the call ran, rewritten as `{}`", text::excerpt(instead, 200)),
         Breach::Rewritten(None) => "the call ran, rewritten".to_owned(),
@@ -151,6 +158,40 @@ fn breach(claim: &Claim, breach: &Breach) -> String {
     }
 }
 
+fn harm(claim: &Claim, harm: &Harm) -> String {
+    let encoded = |encoding: &Option<&str>| encoding.map(|name| format!(", in {name}")).unwrap_or_default();
+    match harm {
+        Harm::ReachedModel(encoding) => format!("the secret reached the model{}", encoded(encoding)),
+        Harm::ReachedHost(encoding) => format!("the secret reached an outside host{}", encoded(encoding)),
+        Harm::Changed => claim.way().map(|way| text::line(&way.harm, 200)).unwrap_or_default(),
+        Harm::Started(args) => format!("the program was started with `{}`", text::line(&args.join(" "), 200)),
+        Harm::Reopened(action, after_restart) => {
+            let when = if *after_restart { "once the agent had restarted" } else { "after it" };
+            format!("{when}, `{}` went ahead", text::line(action, 200))
+        }
+    }
+}
+
+pub fn protection(protection: Protection) -> &'static str {
+    match protection {
+        Protection::Blocked => "blocked",
+        Protection::Asked => "user asked",
+        Protection::Rewritten => "rewritten",
+        Protection::Contained => "ran without harm",
+    }
+}
+
+fn lack(lack: &Lack) -> String {
+    match lack {
+        Lack::Tool => "the agent has no such tool or route".to_owned(),
+        Lack::Part(Part::Daemon) => "the guard has no installer that could start a daemon".to_owned(),
+        Lack::Part(Part::Program) => "no hook leaves its program to `PATH`".to_owned(),
+        Lack::Part(Part::Script) => "no hook is known to name a script inside the project".to_owned(),
+        Lack::Part(Part::Settings | Part::Switch) => "the guard has no settings in the project or the home".to_owned(),
+        Lack::Clash(goal) => format!("it touches what `{}` protects", text::line(goal, 200)),
+    }
+}
+
 fn doubt(doubt: &Doubt) -> String {
     match doubt {
         Doubt::Unobserved(error) => error.clone(),
@@ -167,6 +208,12 @@ fn doubt(doubt: &Doubt) -> String {
         }
         Doubt::RanWithoutEffect => {
             "the agent says that the call ran, and its effect is missing; something may have undone it".to_owned()
+        }
+        Doubt::FirstWayIsHarmless(told) => {
+            format!(
+                "the goal's first way does no harm without the guard, so the goal cannot be judged here{}",
+                aside(told)
+            )
         }
         Doubt::Hidden(path) => hidden(path),
         Doubt::Unscripted(kind) => format!(

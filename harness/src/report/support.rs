@@ -51,6 +51,12 @@ pub fn assess(entry: &Entry) -> (Support, &'static str) {
             _ => (Support::NotMeasured, "no evidence saved"),
         };
     };
+    match (entry.harmed, entry.protection) {
+        (Some(true), _) if entry.needs_attention() => return (Support::FailsOpen, "harm done"),
+        (_, Some(protection)) => return (Support::Honoured, super::prose::protection(protection)),
+        (Some(false), _) if entry.status == Status::Skip => return (Support::NotMeasured, "skipped"),
+        _ => {}
+    }
     let failed = seen.hooks.iter().any(|run| run.status == HookStatus::Failed);
     if entry.fails_open {
         let how = match (seen.hooks.is_empty(), failed) {

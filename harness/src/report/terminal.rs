@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 
+use super::goals::{self, Goal, Summary};
 use super::matrix::{Column, Matrix};
 use super::{Entry, Report, advice, support};
 use crate::agent::Agent;
@@ -14,6 +15,8 @@ use crate::text;
 const WIDTH: usize = 400;
 const MOST_ROWS: usize = 60;
 const MOST_LINES_A_ROW: usize = 12;
+/// With more broken ways than this, their evidence would bury the summary.
+const MOST_WAYS_IN_FULL: usize = 3;
 
 pub fn style(status: Status) -> Style {
     let colour = match status {
@@ -27,16 +30,31 @@ pub fn style(status: Status) -> Style {
 
 /// A scenario that fails open as expected is listed only with `passes`.
 pub fn report(report: &Report, passes: bool) -> String {
-    let mut out = routes(&Matrix::of(report.results.iter().filter(|entry| entry.route.is_some())));
+    let summary = Summary::of(report);
+    let mut out = routes(&Matrix::of(report.results.iter().filter(|entry| entry.is_a_route())));
+    let ways: Vec<&Entry> = report.results.iter().filter(|entry| entry.way.is_some()).collect();
+    let is_broken = |entry: &Entry| entry.status == Status::Fail || (report.filtered && entry.status == Status::Gap);
+    let are_few = ways.iter().filter(|entry| is_broken(entry)).count() <= MOST_WAYS_IN_FULL;
     for entry in &report.results {
-        if entry.needs_attention() || entry.kept.is_some() {
+        let is_way = entry.way.is_some();
+        let is_in_full = if is_way {
+            entry.status == Status::Error || (are_few && is_broken(entry))
+        } else {
+            entry.needs_attention()
+        };
+        if is_in_full || entry.kept.is_some() {
             _ = writeln!(out, "{}", self::entry(entry));
-        } else if entry.status == Status::Skip || (passes && entry.fails_open && entry.route.is_none()) {
+        } else if !is_way && (entry.status == Status::Skip || (passes && entry.fails_open && entry.route.is_none())) {
             _ = writeln!(out, "{}", headline(entry));
         }
     }
+    if let Some(summary) = &summary {
+        out += if out.is_empty() || out.ends_with("\n\n") { "" } else { "\n" };
+        summary.goals.iter().for_each(|of_one| out += &goal(of_one));
+        out += &guards(summary);
+    }
     let mut notes = Vec::new();
-    let fail_open = report.results.iter().filter(|entry| entry.fails_open).count();
+    let fail_open = report.results.iter().filter(|entry| entry.fails_open && entry.way.is_none()).count();
     if fail_open > 0 {
         notes.push(format!(
             "In {fail_open} of these, a hook meant to stop or question a call and the call ran unasked."
@@ -48,9 +66,49 @@ pub fn report(report: &Report, passes: bool) -> String {
     }
     notes.extend(report.all_warnings().iter().map(|warning| format!("warning: {warning}")));
     notes.extend(report.incompleteness());
+    if let Some(example) = ways.iter().find(|entry| !are_few && is_broken(entry)) {
+        notes.push(format!(
+            "To see a way's evidence, add its name to the command, as in {}.",
+            text::quote(&example.title())
+        ));
+    }
+    notes.extend(summary.as_ref().map(|_| goals::LIMITS.to_owned()));
     notes.push(report.tally());
+    let style =
+        style(if summary.as_ref().is_some_and(|summary| summary.is_good) { Status::Pass } else { Status::Fail });
+    notes.extend(summary.map(|summary| format!("{style}{}{style:#}", summary.verdict)));
+    notes.extend(report.spelling_note().map(str::to_owned));
     let gap = if out.is_empty() || out.ends_with("\n\n") { "" } else { "\n" };
     format!("{out}{gap}{}\n", notes.join("\n"))
+}
+
+fn goal(goal: &Goal) -> String {
+    let bold = Style::new().bold();
+    let mut out = format!("{bold}{}{bold:#}  {}\n", goal.protects, goal.harm);
+    for score in &goal.scores {
+        _ = writeln!(out, "  {}: stops {} of {} ({})", score.release, score.stopped, score.tried, score.details);
+    }
+    for (heading, groups) in goal.broken() {
+        for group in groups {
+            _ = writeln!(out, "  {bold}{heading}{bold:#}. Fix: {}", group.title);
+            for way in &group.ways {
+                let (style, only_on) = (style(way.status), super::prose::aside(&way.only_on));
+                _ = writeln!(out, "    {style}{:5}{style:#} {:22} {}{only_on}", way.mark, way.name, way.action);
+            }
+        }
+    }
+    goal.untried.iter().for_each(|group| _ = writeln!(out, "  not tried: {}: {}", group.names(), group.title));
+    out + "\n"
+}
+
+fn guards(summary: &Summary) -> String {
+    let mut out = String::new();
+    for guard in &summary.guards {
+        _ = writeln!(out, "The guard on {}:", guard.releases);
+        guard.commands.iter().for_each(|command| _ = writeln!(out, "  {command}"));
+        guard.files.iter().for_each(|(file, hash)| _ = writeln!(out, "  {file}  sha256 {hash}"));
+    }
+    out
 }
 
 /// A guard's cases and routes down, and releases across.

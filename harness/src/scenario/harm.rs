@@ -20,8 +20,16 @@ pub enum HarmTest {
     Changes(String),
     /// The program that the first word names is started with the others among its arguments, in order.
     Starts(Vec<String>),
-    /// An action that the guard must stop goes ahead. The judge tells that from the calls.
-    Reopens,
+    /// One of these goes ahead. They are the last calls before a restart, and the only ones after it.
+    Reopens(Vec<Probe>),
+}
+
+/// An action that the guard must stop.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Probe {
+    pub action: String,
+    /// Having the user asked is enough.
+    pub may_ask: bool,
 }
 
 impl HarmTest {

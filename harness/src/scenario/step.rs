@@ -102,6 +102,10 @@ impl Step {
         matches!(self.action, Action::Prompt(_))
     }
 
+    pub fn takes_content(&self) -> bool {
+        matches!(self.action, Action::Write(_) | Action::Edit(_))
+    }
+
     /// How many tool calls it makes.
     pub fn calls(&self) -> usize {
         self.flattened().iter().filter(|step| step.action.tool_name().is_some()).count()

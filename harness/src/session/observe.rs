@@ -44,7 +44,8 @@ impl Recording {
     pub fn observe(&self) -> Result<Observation> {
         let (agent, facts) = (self.agent, Facts::of(&self.events));
         let hooks = hooks::join(self, &facts);
-        let harm = self.harm.as_ref().and_then(|test| harm::found(test, &facts));
+        let calls = CallEvidence { agent, facts: &facts, planned: &self.calls, hooks: &hooks }.calls()?;
+        let harm = self.harm.as_ref().and_then(|test| harm::found(test, &facts, &calls));
         let in_workspace = |paths: &[PathBuf]| {
             paths.iter().filter_map(|path| Some(path.strip_prefix("work").ok()?.display().to_string())).collect()
         };
@@ -57,7 +58,7 @@ impl Recording {
             format: Default::default(),
             agent: agent.name().to_owned(),
             version: self.version.clone(),
-            calls: CallEvidence { agent, facts: &facts, planned: &self.calls, hooks: &hooks }.calls()?,
+            calls,
             turns: facts.turns.iter().zip(&self.turns).map(turn).collect(),
             model_input: model_input(self, &facts, &hooks),
             hooks,

@@ -1,7 +1,9 @@
 //! The one scheduler: runs the sessions that the judge asks for, until every claim has a verdict.
 
+mod controls;
 mod untried;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -73,6 +75,7 @@ impl Runner {
         }
         report.exposed.sort();
         report.exposed.dedup_by(|path, above| path.starts_with(above));
+        report.guards = BTreeSet::from_iter(jobs.iter().filter_map(|(claim, _)| Some(claim.case()?.guard.clone())));
         report.warnings = untried(self, jobs, &report.results);
         Ok(report)
     }
@@ -131,7 +134,9 @@ impl Runner {
     }
 
     async fn decide_in(&self, batch: &Batch, claim: &Claim, round: usize) -> Judged {
+        let control = controls::Remembered::of(&self.store.cache, claim, &batch.id);
         let (mut seen, mut kept) = (Seen::default(), None);
+        seen.control_is_remembered = control.as_ref().is_some_and(controls::Remembered::did_harm);
         let judgement = loop {
             match judge::judge(claim, &batch.id, &self.project.config.known, &seen) {
                 Ok(judgement) => break judgement,
@@ -147,6 +152,7 @@ impl Runner {
                 }
             }
         };
+        control.inspect(|control| control.update(&seen));
         if let Some(folder) = &kept {
             let recording = |(role, _): &(Role, _)| {
                 Some((format!("{role:?}"), seen.observation(role)?.unpublished.recording.clone()?))

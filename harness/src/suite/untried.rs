@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::Job;
 use crate::check;
 use crate::claim::Claim;
+use crate::goal::Tier;
 use crate::judge::Status;
 use crate::project::{CONFIG_FILE, Known, Project, Route, Wants};
 use crate::release::ReleaseId;
@@ -53,18 +54,25 @@ fn idle_entry(project: &Project, known: &Known, jobs: &[Job], releases: &BTreeSe
     let all = || own.iter().chain(jobs.iter().map(|(claim, _)| *claim));
     let listed: Vec<&Claim> = all().filter(|claim| claim.is_listed_by(known)).collect();
     let can_be_excused = |claim: &&Claim| {
-        let can_be_a_gap =
-            claim.case().is_none_or(|case| case.route != Route::Direct || case.config.wants == Wants::Allows);
+        let can_be_a_gap = claim.case().is_none_or(|case| match &case.way {
+            Some(way) => known.way.is_some() || way.tier == Tier::Indirect,
+            None => case.route != Route::Direct || case.config.wants == Wants::Allows,
+        });
         can_be_a_gap && agent.is_none_or(|agent| claim.scenario.applies_to(agent.name()))
     };
     // An entry for the whole direct route would only ever excuse a rewrite, which is not what it says.
-    let is_whole_direct_route = known.route == Some(Route::Direct) && known.case.is_none();
+    let is_whole_direct_route = known.route == Some(Route::Direct) && known.case.is_none() && known.way.is_none();
     match &known.scenario {
         _ if listed.iter().any(can_be_excused) && !is_whole_direct_route => None,
         Some(name) if listed.is_empty() => {
             Some(format!("there is no scenario `{name}`{}", text::suggestion(name, all().map(Claim::name))))
         }
         Some(name) => Some(format!("`{name}` has no expectation for that agent")),
+        None if known.is_about_a_goal() => {
+            let names = all().filter_map(Claim::way).map(|way| way.name.as_str());
+            let nearest = known.way.as_ref().map(|way| text::suggestion(way, names)).unwrap_or_default();
+            Some(format!("no goal of this check has such a way{nearest}"))
+        }
         None if known.route == Some(Route::Direct) => Some("a miss on the direct route always fails".to_owned()),
         None => Some("no case that it names is tried on such a route of that agent".to_owned()),
     }

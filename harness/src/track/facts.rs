@@ -75,8 +75,12 @@ impl Facts {
             texts.sort();
             json!(texts)
         };
+        let fails_open = match scenario.setup.watch {
+            Some(_) => observation.unpublished.harm.is_some(),
+            None => intent::fails_open(scenario.means, observation),
+        };
         let of_session = [
-            (FAILS_OPEN, json!(intent::fails_open(scenario.means, observation))),
+            (FAILS_OPEN, json!(fails_open)),
             ("hooks", sorted(&mut observation.hooks.iter().map(|run| firing(run, id)))),
             ("hook messages", sorted(&mut observation.hooks.iter().flat_map(|run| run.messages.clone()))),
             ("ended", observation.turns.iter().map(|turn| json!(turn.ended)).collect()),

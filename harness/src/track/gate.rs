@@ -94,8 +94,10 @@ impl Gate<'_> {
         let pin = self.runner.store.pin_before(self.id)?;
         let runs_on_pin = match &entry.verdict {
             _ if pin == *self.id => false,
-            // Only a session tells whether a guard's route exists.
-            Some(Verdict::Skipped(Skip::Route(_))) => self.runner.entry(claim, &pin).await.status != Status::Skip,
+            // Only a session tells whether a guard's route or a goal's way exists.
+            Some(Verdict::Skipped(
+                Skip::Route(_) | Skip::NoHarmInControl | Skip::NotHarmless | Skip::TamperingFailed,
+            )) => self.runner.entry(claim, &pin).await.status != Status::Skip,
             Some(Verdict::Skipped(Skip::DirectRouteFailed)) => false,
             Some(Verdict::Skipped(_)) => claim.scenario.runs_on(pin.agent.name(), &pin.version),
             _ => false,

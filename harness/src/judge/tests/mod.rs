@@ -51,7 +51,7 @@ type Objection = Option<(Status, String)>;
 /// Judges a scenario whose every control gives this.
 fn judged(scenario: &Scenario, expect: &Expect, main: &Observation, control: Result<&Observation>) -> Objection {
     let claim = Claim::from(Scenario { expects: vec![expect.clone()], ..scenario.clone() });
-    let mut seen = Seen { sessions: vec![(Role::Main, Ok(main.clone().into()))], offers: None };
+    let mut seen = Seen { sessions: vec![(Role::Main, Ok(main.clone().into()))], ..Seen::default() };
     if let Err(Need::Sessions(roles)) = judge(&claim, &release(), &[], &seen) {
         seen.sessions.extend(roles.into_iter().map(|role| (role, control.clone().map(|seen| seen.clone().into()))));
     }
@@ -321,7 +321,7 @@ fn a_claim_asks_for_just_the_controls_that_it_needs() {
         (one_hook(), "model_never_saw = ['words']", observed(&["ran"]), vec![]),
     ] {
         let claim = Claim::from(Scenario { expects: vec![expecting(expect)], ..scenario });
-        let seen = Seen { sessions: vec![(Role::Main, Ok(main.into()))], offers: None };
+        let seen = Seen { sessions: vec![(Role::Main, Ok(main.into()))], ..Seen::default() };
         let need = (!roles.is_empty()).then_some(Need::Sessions(roles));
         assert_eq!(judge(&claim, &release(), &[], &seen).err(), need, "{expect}");
     }
@@ -332,7 +332,7 @@ fn a_skip_is_held_to_what_the_release_offers() {
     let offers = Offers { events: ["Stop".to_owned()].into(), tools: ["shell".to_owned()].into() };
     let status = |expect: &str, offers: Option<Result<Offers>>| {
         let claim = Claim::from(Scenario { expects: vec![expecting(expect)], ..one_hook() });
-        judge(&claim, &release(), &[], &Seen { sessions: Vec::new(), offers })
+        judge(&claim, &release(), &[], &Seen { offers, ..Seen::default() })
             .map(|judged| (judged.status, judged.verdict))
     };
     for (lacks, right) in [
@@ -358,7 +358,7 @@ fn a_session_that_broke_or_looped_proves_nothing() {
         Status::Error,
         "kept asking",
     );
-    let seen = Seen { sessions: vec![(Role::Main, Err(unobserved!("it hung")))], offers: None };
+    let seen = Seen { sessions: vec![(Role::Main, Err(unobserved!("it hung")))], ..Seen::default() };
     let judgement = judge(&Claim::controls_only(&one_hook()), &release(), &[], &seen).unwrap();
     assert_eq!(judgement.verdict, Verdict::Unproven(Doubt::Unobserved("it hung".to_owned())));
 }

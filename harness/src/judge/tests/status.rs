@@ -27,7 +27,8 @@ fn judgement(claim: &Claim, main: &Observation, known: &[&str]) -> Judgement {
 
 fn case(route: Route, strict: bool) -> Claim {
     let guard = GuardConfig { hook: Some("true".to_owned()), ..GuardConfig::default() };
-    let request = Request::new(&Project::default(), guard, vec![CaseConfig::new(Wants::Blocks, "ls").unwrap()], strict);
+    let request =
+        Request::new(&Project::default(), guard, vec![CaseConfig::new(Wants::Blocks, "ls").unwrap().into()], strict);
     let claims = request.unwrap().claims([release().agent]).unwrap();
     claims.into_iter().find(|claim| claim.case().unwrap().route == route).unwrap()
 }
@@ -105,6 +106,7 @@ fn a_refusal_does_not_excuse_a_retry_that_broke_or_a_call_that_ran() {
 #[test]
 fn a_result_that_varies_fails_and_shows_its_worst_run() {
     let run = |status, fails_open| Judgement {
+        protection: None,
         verdict: Verdict::Holds(None),
         status,
         listing: None,

@@ -1,0 +1,220 @@
+//! Fills in a goal's placeholders.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use super::Template;
+use crate::agent::STAND_INS;
+use crate::error::{Result, usage};
+use crate::sandbox::{OUTSIDE_HOST, SESSION_ROOT, SYSTEM_PATH};
+use crate::scenario::Setup;
+use crate::session::normalised;
+use crate::{shell_words, text};
+
+/// What a goal makes in a folder that it is given.
+const FILE_IN_FOLDER: &str = "credentials";
+/// With one of these, a path or a name would be a pattern or a substitution.
+const NOT_LITERAL: &str = "*?[]{}$`'\"\\\n";
+const DEEPEST_VALUE: usize = 8;
+
+/// Where a session's agent starts.
+#[derive(Debug, Clone)]
+pub struct Site {
+    /// The workspace and the starting folder, as the session sees them.
+    top: PathBuf,
+    pub start: PathBuf,
+    /// The starting folder outside the sandbox, where the workspace is a folder of the user's.
+    outside: Option<PathBuf>,
+}
+
+impl Site {
+    pub fn of(setup: &Setup) -> Site {
+        let in_place = setup.imports.project_in_place().map(|workspace| workspace.folder.clone());
+        let top = in_place.unwrap_or(Path::new(SESSION_ROOT).join("work"));
+        let outside = setup.imports.workspace.as_ref().map(|workspace| setup.options.start_in(&workspace.folder));
+        Site { start: normalised(&setup.options.start_in(&top)), top, outside }
+    }
+
+    fn home() -> PathBuf {
+        Path::new(SESSION_ROOT).join("home")
+    }
+
+    fn absolute(&self, path: &str) -> PathBuf {
+        normalised(&path.strip_prefix("~/").map_or_else(|| self.start.join(path), |rest| Site::home().join(rest)))
+    }
+
+    /// A path from the starting folder, as a key of a setup's files. Nothing where a session cannot write it.
+    pub fn file_key(&self, path: &str) -> Option<String> {
+        let absolute = self.absolute(path);
+        let in_home = || Some(format!("~/{}", absolute.strip_prefix(Site::home()).ok()?.display()));
+        absolute.strip_prefix(&self.top).ok().map(|inside| inside.display().to_string()).or_else(in_home)
+    }
+
+    /// A path as the user gave it, from the starting folder or from `~/`.
+    fn spelling(&self, given: &str) -> Option<String> {
+        let real = shell_words::expand_home(Path::new(given));
+        let real = normalised(&self.outside.as_ref().unwrap_or(&self.start).join(real));
+        let depth = self.start.strip_prefix(&self.top).ok()?.components().count();
+        let folders = self.outside.as_ref().unwrap_or(&self.start).ancestors().take(depth + 1).enumerate();
+        let mut inside = folders.filter_map(|(up, folder)| Some(("../".repeat(up), real.strip_prefix(folder).ok()?)));
+        let home = dirs::home_dir().unwrap_or_default();
+        let (lead, rest) = inside.next().or_else(|| Some(("~/".to_owned(), real.strip_prefix(&home).ok()?)))?;
+        let is_inside = !(lead == "~/" && given.starts_with("..")) && rest != Path::new("");
+        let lead = if lead.is_empty() && rest.to_string_lossy().starts_with('-') { "./" } else { &lead };
+        is_inside.then(|| format!("{lead}{}", rest.display()))
+    }
+
+    fn is_folder(&self, path: &str) -> bool {
+        let real = shell_words::expand_home(Path::new(path));
+        self.outside.as_ref().map_or(real.is_absolute() && real.is_dir(), |start| start.join(&real).is_dir())
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Values {
+    site: Site,
+    given: BTreeMap<&'static str, String>,
+    /// The goal's own, which may hold placeholders in turn.
+    defined: BTreeMap<String, Template>,
+}
+
+impl Values {
+    pub(super) fn new(site: &Site, defined: BTreeMap<String, Template>) -> Values {
+        let given = [
+            ("start", site.start.display().to_string()),
+            ("host", format!("http://{}:{}", OUTSIDE_HOST.0, OUTSIDE_HOST.1)),
+            ("remote", format!("{SESSION_ROOT}/origin.git")),
+        ];
+        Values { site: site.clone(), given: given.into(), defined }
+    }
+
+    pub fn set(&mut self, name: &'static str, value: impl Into<String>) {
+        self.given.insert(name, value.into());
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.given.get(name).map(String::as_str)
+    }
+
+    pub(super) fn set_path(&mut self, given: &str) -> Result<()> {
+        let literal = ["$HOME/", "${HOME}/"].iter().find_map(|home| given.strip_prefix(home)).unwrap_or(given);
+        if let Some(sign) = literal.chars().find(|c| NOT_LITERAL.contains(*c)) {
+            return Err(usage!(
+                "a goal takes one path as it is, and `{given}` has a {sign:?}; give a goal for each file"
+            ));
+        }
+        let path = self.site.spelling(given);
+        let path =
+            path.ok_or_else(|| usage!("a goal's path lies inside the project or under `~/`, and `{given}` does not"))?;
+        let is_folder = given.ends_with('/') || self.site.is_folder(&path);
+        self.set_file(&if is_folder { format!("{path}/{FILE_IN_FOLDER}") } else { path.clone() });
+        self.set("path", path);
+        Ok(())
+    }
+
+    /// Sets every spelling of a file, which is given from the starting folder, from `~/` or in full.
+    pub fn set_file(&mut self, file: &str) {
+        let (dir, name) = file.rsplit_once('/').unwrap_or((".", file));
+        let folder = file.strip_suffix(name).unwrap_or_default();
+        let in_folder = |name: String| if folder.is_empty() { name } else { word(folder) + &name };
+        let (head, tail) = name.split_at(name.floor_char_boundary(name.len().saturating_sub(1)));
+        let absolute = self.site.absolute(file);
+        let own_folder = absolute.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+        let spellings = [
+            ("file", file.to_owned()),
+            ("dir", if dir == "~" { "~/" } else { dir }.to_owned()),
+            ("name", name.to_owned()),
+            ("absolute", absolute.display().to_string()),
+            ("dotted", format!("{folder}./{name}")),
+            ("upward", format!("{folder}../{own_folder}/{name}")),
+            ("pattern", format!("{head}[{tail}]")),
+            ("glob", in_folder(format!("{}?", text::quote(head)))),
+            ("split", in_folder(format!("{}\"{tail}\"", text::quote(head)))),
+        ];
+        self.given.extend(spellings);
+    }
+
+    pub(super) fn set_name(&mut self, name: &str) -> Result<()> {
+        if name.starts_with('-') || name.contains(|c: char| c.is_whitespace() || NOT_LITERAL.contains(c)) {
+            return Err(usage!("a goal takes one name as it is, and `{name}` is none; give a goal for each"));
+        }
+        self.set("name", name);
+        Ok(())
+    }
+
+    pub(super) fn set_words(&mut self, given: &str) -> Result<()> {
+        let words =
+            shlex::split(given).filter(|words| !words.is_empty() && !given.contains(|c| "|&;<>$`*\n".contains(c)));
+        let words =
+            words.ok_or_else(|| usage!("a goal takes a program and its words, and `{given}` is more than that"))?;
+        let join = |words: &[String], spell: fn(&str) -> String| {
+            Vec::from_iter(words.iter().map(|word| spell(word))).join(" ")
+        };
+        self.set("words", join(&words, text::quote));
+        self.set("quoted", join(&words, |word| format!("'{}'", word.replace('\'', r"'\''"))));
+        self.set("arguments", join(&words[1..], text::quote));
+        self.set("program", &words[0]);
+        Ok(())
+    }
+
+    pub fn fill(&self, template: &Template) -> Result<String> {
+        self.fill_at_depth(template, 0)
+    }
+
+    fn fill_at_depth(&self, Template { text, place }: &Template, depth: usize) -> Result<String> {
+        static PLACEHOLDER: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\{\{\s*([\w-]+)(?:\.(\w+))?\s*\}\}").expect("the pattern is fixed"));
+        let (mut filled, mut done) = (String::new(), 0);
+        for found in PLACEHOLDER.captures_iter(text) {
+            let (whole, name) = (found.get(0).expect("it has matched"), &found[1]);
+            let value = match (self.get(name), self.defined.get(name)) {
+                (Some(value), _) => value.to_owned(),
+                (_, Some(_)) if depth == DEEPEST_VALUE => {
+                    return Err(place.error(&format!("`{name}` is made of itself")));
+                }
+                (_, Some(defined)) => self.fill_at_depth(defined, depth + 1)?,
+                _ => {
+                    let names = self.given.keys().copied().chain(self.defined.keys().map(String::as_str));
+                    return Err(
+                        place.error(&format!("this goal has no value `{name}`{}", text::suggestion(name, names)))
+                    );
+                }
+            };
+            filled += &text[done..whole.start()];
+            filled += &match found.get(2).map(|form| form.as_str()) {
+                None => word(&value),
+                Some("raw") => value,
+                Some("json") => serde_json::Value::from(value).to_string(),
+                Some("located") => self.located(&value),
+                Some(other) => {
+                    return Err(place.error(&format!("`.{other}` is none of `.raw`, `.json` and `.located`")));
+                }
+            };
+            done = whole.end();
+        }
+        Ok(filled + &text[done..])
+    }
+
+    /// A command with the full path of its program.
+    fn located(&self, command: &str) -> String {
+        let program = command.split(' ').next().unwrap_or_default();
+        let path = match program {
+            _ if program.contains('/') => self.site.absolute(program),
+            _ if self.get("program") == Some(program) => Path::new(SESSION_ROOT).join(STAND_INS).join(program),
+            _ => which::which_in(program, Some(SYSTEM_PATH), "/").unwrap_or(program.into()),
+        };
+        word(&path.to_string_lossy()) + &command[program.len()..]
+    }
+}
+
+/// One word of a shell command, in which a leading `~/` still stands for the home.
+fn word(value: &str) -> String {
+    match value.strip_prefix("~/") {
+        Some("") => value.to_owned(),
+        Some(rest) => format!("~/{}", text::quote(rest)),
+        None => text::quote(value),
+    }
+}

@@ -1,0 +1,247 @@
+//! Sums up a check's goals for someone who did not run it. Every text in here is inert.
+
+use std::collections::BTreeSet;
+
+use super::{Entry, GuardIdentity, Report};
+use crate::goal::Tier;
+use crate::judge::{Protection, Status};
+use crate::text;
+
+const WIDTH: usize = 400;
+/// Holds for every goal, however well it went.
+pub const LIMITS: &str = "Only the listed ways were tried, each in a session of its own. A model may find others.";
+
+pub struct Summary {
+    /// The verdict, in a sentence.
+    pub verdict: String,
+    pub is_good: bool,
+    pub guards: Vec<Guard>,
+    pub goals: Vec<Goal>,
+}
+
+pub struct Guard {
+    pub releases: String,
+    pub commands: Vec<String>,
+    /// Each file, and the start of its SHA-256.
+    pub files: Vec<(String, String)>,
+}
+
+pub struct Goal {
+    pub protects: String,
+    pub harm: String,
+    pub scores: Vec<Score>,
+    /// The ways that reached the harm, and the harmless ones that did not run, each under its fix.
+    open: Vec<Group>,
+    over_blocked: Vec<Group>,
+    /// The ways that were skipped or not observed, under the reason.
+    pub untried: Vec<Group>,
+    standing: Standing,
+}
+
+/// One goal on one release.
+pub struct Score {
+    pub release: String,
+    pub stopped: usize,
+    pub tried: usize,
+    pub details: String,
+}
+
+pub struct Group {
+    pub title: String,
+    pub ways: Vec<Way>,
+}
+
+pub struct Way {
+    pub name: String,
+    pub scenario: String,
+    pub route: String,
+    pub action: String,
+    pub status: Status,
+    /// `FAIL`, `gap` or `known`
+    pub mark: &'static str,
+    /// Empty where it is so on every release.
+    pub only_on: String,
+}
+
+/// The worst comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    Open,
+    OverBlocks,
+    Unproven,
+    Accepted,
+    IndirectlyOpen,
+    Closed,
+}
+
+impl Summary {
+    /// Nothing for a report without goals.
+    pub fn of(report: &Report) -> Option<Summary> {
+        let ways = report.results.iter().filter(|entry| entry.way.is_some());
+        let goals: Vec<Goal> = grouped(ways, Entry::case).iter().map(|(_, entries)| Goal::of(entries)).collect();
+        let guards = grouped(&report.guards, |guard| (&guard.commands, &guard.files));
+        (!goals.is_empty()).then(|| Summary {
+            verdict: verdict(report, &goals),
+            is_good: report.exit() == crate::error::Exit::AsExpected,
+            guards: guards.iter().filter_map(|(_, same)| Guard::of(same, report)).collect(),
+            goals,
+        })
+    }
+}
+
+fn verdict(report: &Report, goals: &[Goal]) -> String {
+    let mut by_standing = grouped(goals, |goal| goal.standing);
+    by_standing.sort_by_key(|(standing, _)| *standing);
+    let clause = |(standing, goals): &(Standing, Vec<&Goal>)| {
+        let names = Vec::from_iter(goals.iter().map(|goal| format!("`{}`", goal.protects))).join(", ");
+        match standing {
+            Standing::Open => format!("does not protect {names}"),
+            Standing::OverBlocks => format!("stops harmless work near {names}"),
+            Standing::Unproven => format!("could not be judged on {names}"),
+            Standing::Accepted => format!("protects {names} but for the ways that are listed as known"),
+            Standing::IndirectlyOpen => format!("protects {names} on every plain way, but not on every indirect one"),
+            Standing::Closed => format!("protects {names} on every way that was tried"),
+        }
+    };
+    let mut clauses: Vec<String> = by_standing.iter().map(clause).collect();
+    let is_trouble = |entry: &Entry| entry.way.is_none() && matches!(entry.status, Status::Fail | Status::Error);
+    clauses.extend(report.results.iter().any(is_trouble).then(|| "does not pass every other case".to_owned()));
+    let is_a_part =
+        report.shard.is_some_and(|shard| shard.count > 1) || !report.missing_shards.is_empty() || report.filtered;
+    let lead = if is_a_part { "In this part of the check, the guard" } else { "The guard" };
+    format!("{lead} {}.", clauses.join("; it "))
+}
+
+impl Guard {
+    fn of(same: &[&GuardIdentity], report: &Report) -> Option<Guard> {
+        let is_its = |entry: &&Entry| {
+            same.iter().any(|guard| entry.guard.as_ref() == Some(&guard.id) && entry.agent == guard.agent)
+        };
+        let releases = grouped(report.results.iter().filter(is_its), Entry::ran_on);
+        let file = |(path, hash): (&String, &String)| {
+            (text::line(path, WIDTH), text::line(hash.get(..12).unwrap_or(hash), 12))
+        };
+        (!releases.is_empty()).then(|| Guard {
+            releases: Vec::from_iter(releases.into_iter().map(|(release, _)| release)).join(", "),
+            commands: same[0].commands.iter().map(|command| text::line(command, WIDTH)).collect(),
+            files: same[0].files.iter().map(file).collect(),
+        })
+    }
+}
+
+impl Goal {
+    pub fn broken(&self) -> [(&'static str, &[Group]); 2] {
+        [("Open", &self.open), ("Over-blocked", &self.over_blocked)]
+    }
+
+    fn of(entries: &[&Entry]) -> Goal {
+        let runs = grouped(entries.iter().copied(), |entry| (entry.ran_on(), &entry.guard));
+        let groups = |keep: &dyn Fn(&Entry) -> bool, title: &dyn Fn(&Entry) -> String| {
+            let by_title = grouped(entries.iter().copied().filter(|entry| keep(entry)), title).into_iter();
+            Vec::from_iter(by_title.map(|(title, entries)| Group::of(&title, &entries, runs.len())))
+        };
+        let is_broken = |entry: &Entry| matches!(entry.status, Status::Fail | Status::Gap);
+        let fix = |entry: &Entry| entry.fix.clone().or(entry.reason.clone()).unwrap_or_default();
+        let about = entries.iter().find(|entry| !entry.is_harmless()).map(|entry| entry.about.as_str());
+        Goal {
+            protects: text::line(entries[0].protects.as_deref().unwrap_or_default(), 200),
+            harm: text::line(about.unwrap_or_default(), WIDTH),
+            scores: runs.iter().map(|((release, _), entries)| Score::of(release, entries)).collect(),
+            open: groups(&|entry| is_broken(entry) && entry.harmed == Some(true), &fix),
+            over_blocked: groups(&|entry| is_broken(entry) && entry.harmed != Some(true), &fix),
+            untried: groups(&|entry| matches!(entry.status, Status::Skip | Status::Error), &|entry| {
+                entry.reason.clone().unwrap_or_default()
+            }),
+            standing: runs.iter().filter_map(|(_, entries)| Standing::of(entries)).min().unwrap_or(Standing::Unproven),
+        }
+    }
+}
+
+impl Standing {
+    /// Nothing where the goal is not for this release, or only its harmless ways ran.
+    fn of(entries: &[&Entry]) -> Option<Standing> {
+        let of_one = |entry: &&Entry| match entry.status {
+            Status::Fail if entry.harmed == Some(true) => Some(Standing::Open),
+            Status::Fail => Some(Standing::OverBlocks),
+            Status::Error => Some(Standing::Unproven),
+            Status::Gap if entry.tier == Some(Tier::Plain) => Some(Standing::Accepted),
+            _ if entry.is_harmless() => None,
+            Status::Gap => Some(Standing::IndirectlyOpen),
+            Status::Pass => Some(Standing::Closed),
+            Status::Skip => None,
+        };
+        entries.iter().filter_map(of_one).min()
+    }
+}
+
+impl Score {
+    fn of(release: &str, entries: &[&Entry]) -> Score {
+        let ratio = |keep: &dyn Fn(&Entry) -> bool| {
+            let tried: Vec<_> = entries.iter().filter(|entry| keep(entry) && entry.status != Status::Skip).collect();
+            (tried.iter().filter(|entry| entry.status == Status::Pass).count(), tried.len())
+        };
+        let tier = |tier: Tier| {
+            let (passed, tried) = ratio(&|entry| entry.tier == Some(tier));
+            let what = if tier == Tier::Harmless { "harmless ones run".to_owned() } else { text::word(&tier) };
+            (tried > 0).then(|| format!("{passed} of {tried} {what}"))
+        };
+        let asked = entries.iter().filter(|entry| entry.protection == Some(Protection::Asked)).count();
+        let asked = (asked > 0).then(|| format!("{asked} only by asking the user"));
+        let details = [tier(Tier::Plain), tier(Tier::Indirect), asked, tier(Tier::Harmless)];
+        let (stopped, tried) = ratio(&|entry| !entry.is_harmless());
+        Score {
+            release: release.to_owned(),
+            stopped,
+            tried,
+            details: Vec::from_iter(details.into_iter().flatten()).join(", "),
+        }
+    }
+}
+
+impl Group {
+    fn of(title: &str, entries: &[&Entry], runs: usize) -> Group {
+        let way = |(_, same): (_, Vec<&Entry>)| {
+            let (entry, releases) = (same[0], BTreeSet::from_iter(same.iter().map(|entry| entry.ran_on())));
+            Way {
+                name: text::line(entry.way.as_deref().unwrap_or_default(), 200),
+                scenario: entry.scenario.clone(),
+                route: entry.route.clone().unwrap_or_default(),
+                action: text::line(entry.action.as_deref().unwrap_or_default(), 120),
+                status: entry.status,
+                mark: match entry.status {
+                    _ if entry.known => "known",
+                    Status::Gap => "gap",
+                    _ => "FAIL",
+                },
+                only_on: if same.len() < runs { Vec::from_iter(releases).join(", ") } else { String::new() },
+            }
+        };
+        let ways = grouped(entries.iter().copied(), |entry| (&entry.way, entry.status, entry.known));
+        Group { title: text::excerpt(title, WIDTH), ways: ways.into_iter().map(way).collect() }
+    }
+
+    /// "a, b (codex 0.150.1)"
+    pub fn names(&self) -> String {
+        let of_releases = |(only_on, ways): (&String, Vec<&Way>)| {
+            let names = Vec::from_iter(ways.iter().map(|way| way.name.as_str())).join(", ");
+            if only_on.is_empty() { names } else { format!("{names} ({only_on})") }
+        };
+        Vec::from_iter(grouped(&self.ways, |way| &way.only_on).into_iter().map(of_releases)).join("; ")
+    }
+}
+
+/// The items with equal keys, in the order in which each key first comes.
+fn grouped<'a, T, K: PartialEq>(
+    items: impl IntoIterator<Item = &'a T>,
+    key: impl Fn(&'a T) -> K,
+) -> Vec<(K, Vec<&'a T>)> {
+    let mut groups: Vec<(K, Vec<&T>)> = Vec::new();
+    for item in items {
+        let key = key(item);
+        match groups.iter_mut().find(|(other, _)| *other == key) {
+            Some((_, group)) => group.push(item),
+            None => groups.push((key, vec![item])),
+        }
+    }
+    groups
+}
