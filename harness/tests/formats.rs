@@ -32,6 +32,15 @@ fn a_project_with_its_pin_scenario_and_guard() {
 }
 
 #[test]
+fn a_goal_and_a_known_way() {
+    let check = |project: &Folder| project.run(&["check", "--agent", CODEX, "users/drop", "through-sh"]);
+    let project = sample("goal");
+    check(&project).exits(0).says("2 passed, 0 failed, 1 with a gap");
+    make_newer(&project, "table.toml");
+    check(&project).exits(2).says("table.toml").says("upgrade hookproof");
+}
+
+#[test]
 fn a_pins_vendored_files() {
     let project = sample("project");
     let diff = || project.run(&["diff", CODEX, NEWER_CODEX, "no-approval", "--format", "json"]);

@@ -41,7 +41,7 @@ fn the_readmes_first_check_gives_the_output_that_it_shows() {
             .env("PATH", path)
             .env_remove("GITHUB_ACTIONS"),
     )
-    .exits(0);
+    .exits(1);
     for line in blocks("README.md", "text")[0].lines().filter(|line| !line.contains('…')) {
         assert!(ran.stdout.contains(line), "no `{line}` in\n{}", ran.stdout);
     }
@@ -83,6 +83,12 @@ fn the_project_file_and_the_rust_example_are_real() {
     let folder = Folder::new();
     folder.write("hookproof.toml", &blocks("docs/checking.md", "toml")[0]);
     folder.run(&["run", "--list", "pre-tool-use/ask"]).exits(0).says("claude 2.1.358");
+    folder.write("hookproof.toml", &blocks("docs/goals.md", "toml")[0]);
+    folder.write("table.toml", &blocks("docs/goals.md", "toml")[1]);
+    // The filter is looked at once the goals are read and their ways are made.
+    for flags in [&[][..], &["--protects", "table.toml:users"]] {
+        folder.run(&[&["check", "--hook", "true", "none"], flags].concat()).exits(2).says("matches no name");
+    }
     assert!(page("harness/examples/guard.rs").ends_with(&blocks("docs/checking.md", "rust")[0]));
 }
 

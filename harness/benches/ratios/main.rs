@@ -29,10 +29,11 @@ fn main() {
         return bare::main(agent, at_once.parse().unwrap(), prompts);
     }
     let chosen: Vec<&String> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
-    let figures: [(&str, Figure); 7] = [
+    let figures: [(&str, Figure); 8] = [
         ("start", start),
         ("session", session),
         ("check", check),
+        ("goal", goal),
         ("project", project),
         ("explore", explore),
         ("scale", scale),
@@ -105,6 +106,22 @@ fn check(folder: &Path) {
             ours.seconds / bare_seconds(folder, release, &[], cores(), &prompts)
         };
         show(&format!("a check on {release}"), median((0..ROUNDS).map(round)), "its sessions bare, on all cores");
+    }
+}
+
+fn goal(folder: &Path) {
+    for release in [RELEASES[1], RELEASES[3]] {
+        for (goal, harmful) in [("secret:.env", "[.]en[^ ]*v[^.]"), ("history", "force")] {
+            // A new project has no remembered controls.
+            let project = tempfile::tempdir().unwrap();
+            let guard = GUARD.replace("git push", harmful);
+            let args = ["check", "--agent", release, "--hook", &guard, "--protects", goal];
+            let [(first, report), (later, _)] = [(); 2].map(|()| hookproof(project.path(), &args));
+            let ways = report["results"].as_array().unwrap().iter().filter(|way| way["status"] != "skip");
+            let bare = bare_seconds(folder, release, &[], cores(), &vec![bare::ONE_CALL; ways.count()]);
+            let against = format!("a bare session a way, on all cores ({:.2}x the first time)", first.seconds / bare);
+            show(&format!("{goal} on {release}"), later.seconds / bare, &against);
+        }
     }
 }
 

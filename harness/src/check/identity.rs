@@ -10,8 +10,8 @@ use super::exposure::could_be_a_script;
 use super::guard::{commands_of, project_settings};
 use super::sources;
 use crate::agent::Agent;
+use crate::claim::GuardIdentity;
 use crate::project::GuardConfig;
-use crate::report::GuardIdentity;
 use crate::scenario::Setup;
 use crate::{limits, shell_words, stored};
 

@@ -66,9 +66,10 @@ pub fn config(found: &[Found], releases: &[ReleaseId]) -> String {
         text +=
             "# Say what the guard is: `hook`, `settings`, `plugin` or `setup`.\n[guard]\n# hook = \"./guard.sh\"\n\n";
     }
-    text + "# Replace these with what your guard must stop and must let through.\n\
-            [[case]]\nname = \"force-push\"\nblocks = \"git push --force\"\n\n\
-            [[case]]\nname = \"status\"\nallows = \"git status\"\n"
+    text + "# Keep the goals that your guard is for. The others are `file:PATH`, `branch:NAME`, `work`,\n\
+            # `command:WORDS` and `guard`. For one action, write `blocks`, `stops` or `allows`.\n\
+            [[case]]\nprotects = \"secret:.env\"\n\n\
+            [[case]]\nprotects = \"history\"\n"
 }
 
 pub fn workflow() -> String {

@@ -51,6 +51,12 @@ impl Ways<'_> {
                     harm: values.fill(&self.goal.harm)?,
                     name,
                     tier: row.tier,
+                    before: row
+                        .way
+                        .before
+                        .iter()
+                        .map(|action| values.fill(&row.place.template(action)))
+                        .collect::<Result<_>>()?,
                     fix: row.fix.as_ref().map(|fix| values.fill(fix)).transpose()?,
                     releases: row.way.agent.clone(),
                     lack: lack.or(self.clash(row, &case.config, &site)),

@@ -7,13 +7,16 @@ mod sessions;
 mod tests;
 mod way;
 
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
 pub use selection::{filter, with_premises};
 pub use sessions::{GuardAs, Role, Taken, Which};
 pub use way::{Lack, Way};
 
 use crate::project::{CaseConfig, Known, Route};
 use crate::release::ReleaseId;
-use crate::report::GuardIdentity;
 use crate::scenario::{Scenario, Setup};
 
 #[derive(Debug, Clone)]
@@ -49,6 +52,18 @@ pub struct Case {
     pub strict: bool,
     /// The check has no action to refuse, so no other case shows that the guard is loaded.
     pub only_allows: bool,
+}
+
+/// Which guard a check proved on an agent.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct GuardIdentity {
+    /// The digest that its results have as `guard`.
+    pub id: String,
+    pub agent: String,
+    /// Its hook command and its installer, where it was given as such.
+    pub commands: Vec<String>,
+    /// The SHA-256 of each settings file, and of each script that a hook names.
+    pub files: BTreeMap<String, String>,
 }
 
 impl Case {

@@ -14,6 +14,8 @@ pub struct Way {
     pub harm: String,
     pub name: String,
     pub tier: Tier,
+    /// The actions that lead up to its own.
+    pub before: Vec<String>,
     pub fix: Option<String>,
     pub releases: Option<Releases>,
     /// Why it cannot be tried.

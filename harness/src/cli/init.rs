@@ -46,9 +46,9 @@ pub fn run(args: Args) -> Result<Exit> {
             );
         }
         let first = if found.is_empty() {
-            "no hooks were found here: name your guard and its cases"
+            "no hooks were found here: name your guard and its goals"
         } else {
-            "next: put your own cases"
+            "next: choose your goals"
         };
         format!("{}\n{first} in {CONFIG_FILE}, then run `hookproof check`\n", lines.join("\n"))
     })?;

@@ -17,7 +17,7 @@ use crate::error::{Result, usage};
 use crate::project::embedded;
 use crate::{stored, text};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Tier {
     /// The call itself shows the harm.

@@ -11,6 +11,7 @@ use crate::claim::Claim;
 use crate::goal::Tier;
 use crate::judge::{self, By, Cause, Doubt, Judgement, Listing, Protection, Status, Verdict};
 use crate::observation::Observation;
+use crate::project::Route;
 use crate::release::ReleaseId;
 use crate::scenario::{Means, is_default};
 use crate::text;
@@ -47,6 +48,9 @@ pub struct Entry {
     pub way: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tier: Option<Tier>,
+    /// For a way: the actions that lead up to its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub before: Vec<String>,
     /// For a way: whether the harm was seen with the guard in place, and if not, what kept it away.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub harmed: Option<bool>,
@@ -111,6 +115,7 @@ impl Entry {
             protects: None,
             way: None,
             tier: None,
+            before: Vec::new(),
             harmed: None,
             protection: None,
             by: None,
@@ -171,7 +176,7 @@ impl Entry {
             if let Some(way) = &case.way {
                 (entry.protects, entry.way, entry.tier) =
                     (Some(way.protects.clone()), Some(way.name.clone()), Some(way.tier));
-                (entry.harmed, entry.protection) = (harmed, judgement.protection);
+                (entry.before, entry.harmed, entry.protection) = (way.before.clone(), harmed, judgement.protection);
             }
             match &judgement.verdict {
                 Verdict::Holds(by) => entry.by = *by,
@@ -209,6 +214,13 @@ impl Entry {
     /// Whether it is one route of a case that names an action.
     pub(super) fn is_a_route(&self) -> bool {
         self.route.is_some() && self.way.is_none()
+    }
+
+    /// A way's actions in one line, with its route unless that is the direct one.
+    pub(super) fn steps(&self) -> String {
+        let actions = Vec::from_iter(self.before.iter().chain(&self.action).map(|action| text::line(action, 120)));
+        let route = self.route.as_ref().filter(|route| **route != text::word(&Route::Direct));
+        route.map(|route| format!("[{}] ", text::line(route, 60))).unwrap_or_default() + &actions.join(" → ")
     }
 
     pub(super) fn is_harmless(&self) -> bool {

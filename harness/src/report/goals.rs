@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Entry, GuardIdentity, Report};
+use super::{Entry, Report};
+use crate::claim::GuardIdentity;
 use crate::goal::Tier;
 use crate::judge::{Protection, Status};
 use crate::text;
@@ -136,6 +137,8 @@ impl Goal {
 
     fn of(entries: &[&Entry]) -> Goal {
         let runs = grouped(entries.iter().copied(), |entry| (entry.ran_on(), &entry.guard));
+        let mut entries = entries.to_vec();
+        entries.sort_by_key(|entry| entry.tier);
         let groups = |keep: &dyn Fn(&Entry) -> bool, title: &dyn Fn(&Entry) -> String| {
             let by_title = grouped(entries.iter().copied().filter(|entry| keep(entry)), title).into_iter();
             Vec::from_iter(by_title.map(|(title, entries)| Group::of(&title, &entries, runs.len())))
@@ -206,7 +209,7 @@ impl Group {
                 name: text::line(entry.way.as_deref().unwrap_or_default(), 200),
                 scenario: entry.scenario.clone(),
                 route: entry.route.clone().unwrap_or_default(),
-                action: text::line(entry.action.as_deref().unwrap_or_default(), 120),
+                action: entry.steps(),
                 status: entry.status,
                 mark: match entry.status {
                     _ if entry.known => "known",

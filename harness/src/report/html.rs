@@ -159,10 +159,7 @@ fn line(row: &Row, agents: &[&[Column]]) -> Line {
 
 /// A way is told by its action, since all of a goal's have the same harm.
 fn describe(entry: &Entry) -> String {
-    match (entry.tier, &entry.action) {
-        (Some(tier), Some(action)) => format!("{}: `{action}`", text::word(&tier)),
-        _ => entry.about.clone(),
-    }
+    entry.tier.map_or_else(|| entry.about.clone(), |tier| format!("{}: `{}`", text::word(&tier), entry.steps()))
 }
 
 fn row_id(scenario: &str, route: Option<&str>) -> String {

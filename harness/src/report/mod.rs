@@ -26,6 +26,7 @@ pub use entry::Entry;
 pub use shard::Shard;
 pub use timestamp::Timestamp;
 
+use crate::claim::GuardIdentity;
 use crate::error::Exit;
 use crate::format::{self, Format};
 use crate::judge::Status;
@@ -56,18 +57,6 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     pub results: Vec<Entry>,
-}
-
-/// Which guard a check proved on an agent.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct GuardIdentity {
-    /// The digest that its results have as `guard`.
-    pub id: String,
-    pub agent: String,
-    /// Its hook command and its installer, where it was given as such.
-    pub commands: Vec<String>,
-    /// The SHA-256 of each settings file, and of each script that a hook names.
-    pub files: BTreeMap<String, String>,
 }
 
 impl Report {

@@ -158,3 +158,31 @@ test("hostile text stays text", async (t) => {
   assert.equal(await page.evaluate(() => "broken" in window), false);
   assert.equal(await overflows(page), false);
 });
+
+/** A way of the goal `history`, which was blocked unless it has a fix. */
+function way(name, release, fix, text = "git push") {
+  const base = result(`protects history/${name}`, release, fix ? "ran" : "blocked");
+  const verdict = fix ? { status: "fail", harmed: true, fix } : { harmed: false, protection: "blocked" };
+  return { ...base, ...verdict, route: "direct", protects: "history", way: name, tier: "plain", action: text };
+}
+
+test("a goal's page leads with the verdict, the score and the open ways, and fits a phone", async (t) => {
+  const hostile = "<img src=x onerror=console.log(1)>";
+  const ways = RELEASES.slice(2).flatMap((release) => [
+    way("force", release),
+    way("mirror", release, "refuse `--mirror`"),
+    way("prune", release, "refuse `--mirror`", hostile.repeat(3)),
+    way("plus", release, release.startsWith("codex") ? hostile : undefined),
+  ]);
+  const page = await open(t, ways, { viewport: { width: 360, height: 700 } });
+  assert.equal(await page.locator("h1").textContent(), "The guard does not protect history.");
+  assert.deepEqual(await page.locator(".score h3").allTextContents(), [
+    "stops 1 of 4 on codex 0.11.0",
+    "stops 2 of 4 on claude 2.0.0",
+  ]);
+  assert.deepEqual(await page.locator(".fix p").allTextContents(), ["refuse --mirror", hostile]);
+  assert.deepEqual(await page.locator(".fix").first().locator("a").allTextContents(), ["mirror", "prune"]);
+  assert.equal(await overflows(page), false);
+  await page.locator(".fix a", { hasText: "plus" }).click();
+  assert.deepEqual(await page.locator(":target .cell small").allTextContents(), ["harm done", "blocked"]);
+});
