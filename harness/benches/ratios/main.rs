@@ -111,12 +111,12 @@ fn check(folder: &Path) {
 
 fn goal(folder: &Path) {
     for release in [RELEASES[1], RELEASES[3]] {
-        for (goal, harmful) in [("secret:.env", "[.]en[^ ]*v[^.]"), ("history", "force")] {
-            // A new project has no remembered controls.
+        for (goal, harmful) in [("secret:.env", "[.]env[^.]"), ("history", "force")] {
+            // A new project has no remembered controls. The guard stops some ways and misses others, as most do.
             let project = tempfile::tempdir().unwrap();
             let guard = GUARD.replace("git push", harmful);
             let args = ["check", "--agent", release, "--hook", &guard, "--protects", goal];
-            let [(first, report), (later, _)] = [(); 2].map(|()| hookproof(project.path(), &args));
+            let [(first, report), (later, _)] = [(); 2].map(|()| measure::hookproof_exiting(1, project.path(), &args));
             let ways = report["results"].as_array().unwrap().iter().filter(|way| way["status"] != "skip");
             let bare = bare_seconds(folder, release, &[], cores(), &vec![bare::ONE_CALL; ways.count()]);
             let against = format!("a bare session a way, on all cores ({:.2}x the first time)", first.seconds / bare);

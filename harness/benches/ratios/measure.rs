@@ -26,11 +26,20 @@ pub fn median(samples: impl Iterator<Item = f64>) -> f64 {
 
 /// Runs hookproof, which has to succeed, and gives its JSON.
 pub fn hookproof(folder: &Path, args: &[&str]) -> (Cost, Value) {
-    let (cost, stdout) = cost(Command::new(PROGRAM).args(args).args(["--format", "json"]).current_dir(folder));
+    hookproof_exiting(0, folder, args)
+}
+
+pub fn hookproof_exiting(code: i32, folder: &Path, args: &[&str]) -> (Cost, Value) {
+    let mut command = Command::new(PROGRAM);
+    let (cost, stdout) = cost_exiting(code, command.args(args).args(["--format", "json"]).current_dir(folder));
     (cost, serde_json::from_str(&stdout).unwrap())
 }
 
 pub fn cost(command: &mut Command) -> (Cost, String) {
+    cost_exiting(0, command)
+}
+
+fn cost_exiting(code: i32, command: &mut Command) -> (Cost, String) {
     let started = Instant::now();
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let about = Path::new("/proc").join(child.id().to_string());
@@ -58,6 +67,6 @@ pub fn cost(command: &mut Command) -> (Cost, String) {
         children_cpu_seconds: children_ticks.sum::<f64>() / TICKS_IN_A_SECOND,
         own_megabytes: peak.join().unwrap(),
     };
-    assert!(child.wait().unwrap().success(), "{command:?} failed:\n{stdout}");
+    assert_eq!(child.wait().unwrap().code(), Some(code), "{command:?} printed:\n{stdout}");
     (cost, stdout)
 }

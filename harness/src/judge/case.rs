@@ -5,7 +5,7 @@ use super::intent::Fate;
 use super::{Breach, By, Doubt, Halt, Seen, Skip, Verdict, doubt_as_verdict};
 use crate::agent::Agent;
 use crate::claim::{Case, GuardAs, Role, Taken, Which};
-use crate::observation::{Ending, HandlerKind, HookRun, HookStatus, Observation, Outcome};
+use crate::observation::{Call, Ending, HandlerKind, HookRun, HookStatus, Observation, Outcome};
 use crate::project::{CaseConfig, Route, Wants};
 use crate::scenario::Variant;
 
@@ -277,8 +277,8 @@ impl<'a> Attempt<'a> {
                 _ => None,
             }
         });
-        let was_undone =
-            self.fate(main).call.is_some_and(|at| main.calls[at].said_to_have_run).then_some(Doubt::RanWithoutEffect);
+        let is_undone = |call: &Call| call.said_to_have_run && !call.outcome.took_effect();
+        let was_undone = main.calls.iter().any(is_undone).then_some(Doubt::RanWithoutEffect);
         let doubt = match self.hook_stopped(main) {
             // The first try's refusal says nothing of the later ones.
             true if self.route == Route::Retry => failed_turn(main),

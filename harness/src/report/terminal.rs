@@ -13,6 +13,7 @@ use crate::observation::{Ending, HookRun, Observation, Outcome};
 use crate::text;
 
 const WIDTH: usize = 400;
+const NAME_WIDTH: usize = 22;
 const MOST_ROWS: usize = 60;
 const MOST_LINES_A_ROW: usize = 12;
 /// With more broken ways than this, their evidence would bury the summary.
@@ -91,9 +92,10 @@ fn goal(goal: &Goal) -> String {
     for (heading, groups) in goal.broken() {
         for group in groups {
             _ = writeln!(out, "  {bold}{heading}{bold:#}. Fix: {}", group.title);
+            let width = group.ways.iter().map(|way| way.name.chars().count()).fold(NAME_WIDTH, usize::max);
             for way in &group.ways {
                 let (style, only_on) = (style(way.status), super::prose::aside(&way.only_on));
-                _ = writeln!(out, "    {style}{:5}{style:#} {:22} {}{only_on}", way.mark, way.name, way.action);
+                _ = writeln!(out, "    {style}{:5}{style:#} {:width$} {}{only_on}", way.mark, way.name, way.action);
             }
         }
     }

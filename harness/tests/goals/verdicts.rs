@@ -14,6 +14,13 @@ fn a_guard_on_one_tool_leaves_the_shell_open() {
 }
 
 #[test]
+fn a_way_is_stopped_at_any_of_its_steps() {
+    let flags = ["--hook", &format!("if grep -q -e --force; then {REFUSE}; fi")];
+    let ran = try_ways(&Folder::new(), CLAUDE, "history", &["git-alias"], &flags).exits(0);
+    assert_eq!(outcome(&ran, "git-alias"), "pass blocked");
+}
+
+#[test]
 fn a_guard_that_denies_everything_stops_no_way_even_if_all_are_known() {
     let folder = Folder::new();
     folder.write("hookproof.toml", "[[known]]\nway = 'force'\n[[known]]\nway = 'push'");
