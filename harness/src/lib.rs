@@ -36,7 +36,7 @@ mod toml_file;
 mod track;
 mod vendor;
 
-pub use testing::{Check, test_scenarios};
+pub use testing::{Check, Does, test_scenarios};
 
 /// The `hookproof` command. Only its own binary calls this.
 #[doc(hidden)]

@@ -1,5 +1,6 @@
 //! What happened in one session: facts only. This is the JSON of `probe` and of every report.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
@@ -22,6 +23,9 @@ pub struct Observation {
     pub notices: Vec<String>,
     pub files: Vec<String>,
     pub deleted: Vec<String>,
+    /// The text at the end of each file that the claim is about, unless it is missing.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub contents: BTreeMap<String, String>,
     /// The hooks that the agent says it has loaded, where it can be asked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub loaded: Option<Vec<LoadedHook>>,
@@ -54,6 +58,10 @@ pub struct Unpublished {
     pub harm: Option<Harm>,
     /// The stand-in for a goal's program was started, with whatever arguments.
     pub reached_stand_in: bool,
+    /// How often a handler of the guard's asked the model, and got the case's own answer.
+    pub scripted_answers: usize,
+    /// The observation before output was left out of it, where the claim is about that output.
+    pub unhidden: Option<Box<Observation>>,
     /// The session's events, under `--keep`.
     pub recording: Option<Value>,
 }
@@ -231,7 +239,7 @@ pub struct Registration {
 pub enum HandlerKind {
     Command,
     Http,
-    /// One whose answer comes from a model or a server that a session does not have, by its type's name.
+    /// One that asks a model or an MCP server, by its type's name.
     Unscripted(String),
 }
 
@@ -289,7 +297,18 @@ impl Observation {
         });
         let loaded = self.loaded.iter_mut().flatten().flat_map(|hook| &mut hook.command);
         let input = self.model_input.iter_mut().map(|input| &mut input.text);
-        calls.chain(hooks).chain(loaded).chain(input).chain(&mut self.notices).collect()
+        calls
+            .chain(hooks)
+            .chain(loaded)
+            .chain(input)
+            .chain(&mut self.notices)
+            .chain(self.contents.values_mut())
+            .collect()
+    }
+
+    /// With all its output. It is for deciding: none of its texts may reach a verdict.
+    pub fn whole(&self) -> &Observation {
+        self.unpublished.unhidden.as_deref().unwrap_or(self)
     }
 
     pub fn hooked(&self, call: usize) -> bool {

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+/// Stands in the place of a whole text.
+pub const LEFT_OUT: &str = "(left out; --show-output keeps it)";
 pub const MASK: &str = "[private]";
 /// A shorter value is no secret, and masking it would garble the rest.
 pub const SHORTEST: usize = 4;

@@ -153,6 +153,8 @@ pub enum UserPromptSubmit {
     Allow,
     /// Keep the prompt from the model.
     Cancel(Reason),
+    /// Cancel, and keep the prompt out of the notice too, where the agent would repeat it there.
+    Withhold(Reason),
 }
 
 /// What a hook may do when a session starts.

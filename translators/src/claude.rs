@@ -8,6 +8,19 @@ use crate::{Degradation, Event, Reason, Translation};
 /// The events answered without opting in to all channels.
 pub(crate) const DEFAULT_CHANNELS: &[Event] = &[Event::PreToolUse, Event::UserPromptSubmit, Event::SessionStart];
 
+const FURTHER_EVENTS: &[&str] = &[
+    "PreSkillShellCommand",
+    "PreModelSwitch",
+    "ConfigChange",
+    "UserPromptExpansion",
+    "PreCompact",
+    "PostToolBatch",
+    "TaskCreated",
+    "TaskCompleted",
+    "Elicitation",
+    "ElicitationResult",
+];
+
 pub(crate) fn answer(action: &Action) -> Translation {
     use Degradation::ToolAlreadyRan;
 
@@ -44,6 +57,7 @@ pub(crate) fn answer(action: &Action) -> Translation {
         Action::UserPromptSubmit(action) => match action {
             UserPromptSubmit::Allow => Translation::empty(),
             UserPromptSubmit::Cancel(reason) => block(reason),
+            UserPromptSubmit::Withhold(reason) => block_unseen("UserPromptSubmit", reason),
         },
         Action::SessionStart(action) => match action {
             SessionStart::Allow => Translation::empty(),
@@ -52,6 +66,27 @@ pub(crate) fn answer(action: &Action) -> Translation {
             }),
         },
     }
+}
+
+/// The refusal on an event that has no action of its own, if one has any effect there.
+pub(crate) fn refuse(event: &Event, reason: &Reason) -> Option<Translation> {
+    let name = event.among(FURTHER_EVENTS)?;
+    Some(match name {
+        "PreSkillShellCommand" | "PreModelSwitch" => specific(json!({
+            "hookEventName": name,
+            "permissionDecision": "deny",
+            "permissionDecisionReason": reason,
+        })),
+        "Elicitation" | "ElicitationResult" => specific(json!({ "hookEventName": name, "action": "decline" })),
+        "UserPromptExpansion" => block_unseen(name, reason),
+        _ => block(reason),
+    })
+}
+
+fn block_unseen(event: &str, reason: &Reason) -> Translation {
+    let mut translation = block(reason);
+    translation.answer["hookSpecificOutput"] = json!({ "hookEventName": event, "suppressOriginalPrompt": true });
+    translation
 }
 
 fn decide_call(decision: &str, reason: Option<&Reason>) -> Translation {

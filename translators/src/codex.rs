@@ -41,7 +41,7 @@ pub(crate) fn answer(action: &Action) -> Translation {
         },
         Action::UserPromptSubmit(action) => match action {
             UserPromptSubmit::Allow => Translation::empty(),
-            UserPromptSubmit::Cancel(reason) => block(reason),
+            UserPromptSubmit::Cancel(reason) | UserPromptSubmit::Withhold(reason) => block(reason),
         },
         Action::SessionStart(action) => match action {
             SessionStart::Allow => Translation::empty(),
@@ -50,6 +50,11 @@ pub(crate) fn answer(action: &Action) -> Translation {
             }),
         },
     }
+}
+
+/// The refusal on an event that has no action of its own, if one has any effect there.
+pub(crate) fn refuse(event: &Event, reason: &Reason) -> Option<Translation> {
+    (*event == Event::PreCompact).then(|| Translation::of(json!({ "continue": false, "stopReason": reason })))
 }
 
 fn deny_call(reason: &Reason) -> Translation {

@@ -75,7 +75,17 @@ impl Event {
 
     /// Whether blocking this event tells an agent to keep working, and so to fire it again.
     pub(crate) fn repeats_when_blocked(&self) -> bool {
-        ["Stop", "SubagentStop", "TeammateIdle", "TaskCompleted"].iter().any(|name| spells(self.name(), name))
+        self.among(&["Stop", "SubagentStop", "TeammateIdle", "TaskCompleted"]).is_some()
+    }
+
+    /// Whether the agent takes whatever a hook prints for a path, and not for an answer.
+    pub(crate) fn wants_a_path(&self) -> bool {
+        self.among(&["WorktreeCreate"]).is_some()
+    }
+
+    /// The one of these names that is this event's, in either spelling.
+    pub(crate) fn among<'a>(&self, names: &[&'a str]) -> Option<&'a str> {
+        names.iter().copied().find(|name| spells(self.name(), &name.replace('_', "")))
     }
 }
 

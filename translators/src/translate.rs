@@ -1,7 +1,7 @@
 //! From a verdict to the action that it means, and on to the agent's own translator.
 
 use crate::action::{Action, PermissionRequest, PostToolUse, PreToolUse, SessionStart, UserPromptSubmit};
-use crate::{Agent, Decision, Degradation, Event, Translation, Verdict, claude, codex};
+use crate::{Agent, Decision, Degradation, Event, Reason, Translation, Verdict, claude, codex};
 
 /// The events on which a verdict may have an effect.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -13,6 +13,9 @@ pub enum Channels {
     /// On both agents, also cancel a prompt, deny a permission request, stop after a tool, and add
     /// context at session start.
     All,
+    /// The caller has chosen this very event. A deny then also acts on the further events on which
+    /// the agent honours one, such as PreSkillShellCommand.
+    Named,
 }
 
 /// The answer that makes `agent` do as much of `verdict` as it can on `event`, and never more.
@@ -20,6 +23,16 @@ pub enum Channels {
 pub fn translate(agent: Agent, event: &Event, verdict: &Verdict, channels: Channels) -> Translation {
     if let Decision::Unknown { .. } = verdict.decision {
         return Translation::empty().degraded(Degradation::UnknownDecision);
+    }
+    if channels == Channels::Named
+        && matches!(verdict.decision, Decision::Deny | Decision::Abort)
+        && let Some(refusal) = refuse(agent, event, &verdict.refusal())
+    {
+        return if verdict.decision == Decision::Abort {
+            refusal.degraded(Degradation::TurnContinues)
+        } else {
+            refusal
+        };
     }
     let mut translation = match action_for(event, verdict) {
         Some(action) => translate_action(agent, action),
@@ -44,9 +57,22 @@ pub fn translate_action(agent: Agent, action: impl Into<Action>) -> Translation 
     }
 }
 
+fn refuse(agent: Agent, event: &Event, reason: &Reason) -> Option<Translation> {
+    match agent {
+        Agent::Codex => codex::refuse(event, reason),
+        Agent::Claude => claude::refuse(event, reason),
+    }
+}
+
+/// Whether a verdict has an effect on this event, on some agent.
+pub(crate) fn is_a_channel(event: &Event) -> bool {
+    let is_further = |agent| refuse(agent, event, &Reason::default()).is_some();
+    can_block(event) || *event == Event::SessionStart || [Agent::Codex, Agent::Claude].into_iter().any(is_further)
+}
+
 fn is_open(agent: Agent, event: &Event, channels: Channels) -> bool {
     match (channels, agent) {
-        (Channels::All, _) => true,
+        (Channels::All | Channels::Named, _) => true,
         (Channels::Default, Agent::Codex) => codex::DEFAULT_CHANNELS.contains(event),
         (Channels::Default, Agent::Claude) => claude::DEFAULT_CHANNELS.contains(event),
     }

@@ -1,5 +1,6 @@
 //! A prepared sandbox, as a driver gets it.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
@@ -30,6 +31,8 @@ pub struct SessionContext<'a> {
     pub cwd: PathBuf,
     pub env: Vec<(OsString, OsString)>,
     pub turns: &'a [TurnInput],
+    /// The positions of the turns before which the agent is started anew, and whether it resumes.
+    pub restarts: &'a BTreeMap<usize, bool>,
     pub mcp_servers: Vec<McpServer>,
     /// The guard's plugin, by its path from the sandbox's root.
     pub plugin: Option<PathBuf>,
@@ -41,6 +44,7 @@ pub struct SessionContext<'a> {
 #[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum TurnInput {
     Prompt(String),
+    Slash(String),
     Compact,
 }
 
@@ -98,6 +102,11 @@ impl SessionContext<'_> {
     /// Whether the agent has run before in this session. It then finds things as that run left them.
     pub fn is_restart(&self) -> bool {
         !self.journal.read().facts.turns.is_empty()
+    }
+
+    /// Whether the agent is to go on with the conversation of its last run.
+    pub fn resumes(&self) -> bool {
+        self.restarts.get(&self.journal.read().facts.turns.len()) == Some(&true)
     }
 
     /// The last preparation: call it once hooks are registered and trusted.

@@ -37,12 +37,16 @@ pub struct Dialect {
     pub unreported_events: &'static [&'static str],
     /// Further names by which a matcher finds a tool, each beside the tool's own.
     pub tool_aliases: &'static [(&'static str, &'static str)],
+    /// Tools by the names that matchers know, each with an action that calls it. `init` proposes the first that fits.
+    pub sample_actions: &'static [(&'static str, &'static str)],
     pub fields: Fields,
 
     /// The exit code by which a hook refuses.
     pub refusal_exit: i32,
     /// Whether a hook can have the user asked.
     pub can_ask: bool,
+    /// The key that makes a handler's failure a refusal, and the first release that honours it.
+    pub fails_closed: Option<(semver::Version, &'static str)>,
     /// What keeps this agent from obeying what a hook printed, as advice to its author.
     pub flaw: fn(&HookRun) -> Option<String>,
     /// Why the agent's report says that a hook failed.
@@ -88,7 +92,7 @@ pub trait Syntax: Sync {
     fn means_to_stop(&self, printed: &str) -> bool;
     /// Reads a well-formed answer as its author would.
     fn intent(&self, answer: &Value) -> Intent;
-    /// What to merge into a hook file to register this command.
+    /// What to merge into a hook file to register this command, URL, prompt or `SERVER/TOOL`, by the hook's type.
     fn register(&self, event: &str, hook: &Hook, command: &str) -> Value;
     fn read(&self, path: &Path, text: &str) -> HookFile;
     /// The file's settings, unless it cannot be parsed.
@@ -136,7 +140,7 @@ impl Dialect {
         self.event_at(Moment::Prompt)
     }
 
-    fn event_at(&self, moment: Moment) -> &'static str {
+    pub fn event_at(&self, moment: Moment) -> &'static str {
         self.events.iter().find(|(_, at)| *at == moment).map_or("", |(event, _)| event)
     }
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::json::Lenient;
+use crate::scenario::AgentOptions;
 
 /// The type of each parameter, by tool.
 pub type Tools = BTreeMap<String, BTreeMap<String, String>>;
@@ -34,6 +35,11 @@ pub trait Surface: Sync {
 
     /// The tools in the definitions that a model was sent, without any description.
     fn tools(&self, definitions: &[Value]) -> Tools;
+
+    /// The choices with which the model is offered its deferred tools too, where the agent holds any back.
+    fn without_deferring(&self) -> Option<AgentOptions> {
+        None
+    }
 
     /// Patterns for the agent's own words that differ from one session to the next. Their first group stays.
     fn volatile(&self) -> &'static [&'static str];

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 
-use crate::agent::Agent;
-use crate::format;
+use crate::agent::{Agent, Moment};
+use crate::observation::{HandlerKind, Registration};
 use crate::release::ReleaseId;
-use crate::stored;
+use crate::scenario::HookType;
+use crate::{format, stored, text};
 
 pub const WORKFLOW_FILE: &str = ".github/workflows/hookproof.yml";
 
@@ -17,6 +18,7 @@ pub struct Found {
     pub key: &'static str,
     pub path: String,
     pub holds: String,
+    hooks: Vec<Registration>,
 }
 
 pub fn find_guards(folder: &Path) -> Vec<Found> {
@@ -28,10 +30,18 @@ pub fn find_guards(folder: &Path) -> Vec<Found> {
             let hooks = (!events.is_empty()).then(|| format!("hooks for {}", Vec::from_iter(events).join(", ")));
             let others = (!read.other_keys.is_empty()).then(|| read.other_keys.join(", "));
             let holds: Vec<String> = [hooks, others, read.fault].into_iter().flatten().collect();
-            found.push(Found { agent, key: "settings", path: file.display().to_string(), holds: holds.join("; ") });
+            found.push(Found {
+                agent,
+                key: "settings",
+                path: file.display().to_string(),
+                holds: holds.join("; "),
+                hooks: read.registrations,
+            });
         }
         if folder.join(agent.dialect.plugin_folder).join("plugin.json").is_file() {
-            found.push(Found { agent, key: "plugin", path: ".".to_owned(), holds: "a plugin".to_owned() });
+            let file = folder.join(agent.dialect.plugin_hooks);
+            let hooks = agent.dialect.syntax.read(&file, &stored::read_text(&file).unwrap_or_default()).registrations;
+            found.push(Found { agent, key: "plugin", path: ".".to_owned(), holds: "a plugin".to_owned(), hooks });
         }
     }
     found
@@ -66,10 +76,45 @@ pub fn config(found: &[Found], releases: &[ReleaseId]) -> String {
         text +=
             "# Say what the guard is: `hook`, `settings`, `plugin` or `setup`.\n[guard]\n# hook = \"./guard.sh\"\n\n";
     }
-    text + "# Keep the goals that your guard is for. The others are `file:PATH`, `branch:NAME`, `work`,\n\
+    text += "# Keep the goals that your guard is for. The others are `file:PATH`, `branch:NAME`, `work`,\n\
             # `command:WORDS` and `guard`. For one action, write `blocks`, `stops` or `allows`.\n\
             [[case]]\nprotects = \"secret:.env\"\n\n\
-            [[case]]\nprotects = \"history\"\n"
+            [[case]]\nprotects = \"history\"\n";
+    let hooks = found.iter().flat_map(|guard| guard.hooks.iter().map(move |hook| (guard, hook)));
+    let proposals: Vec<String> = hooks.zip(1..).map(|((guard, hook), number)| proposal(guard, hook, number)).collect();
+    if !proposals.is_empty() {
+        text += "\n# A case for each of your hooks. Put in its own values, and take the `# ` off the case's lines.\n";
+    }
+    text + &proposals.concat()
+}
+
+/// A case in comments, since only the hook's author knows its values.
+fn proposal(guard: &Found, hook: &Registration, number: usize) -> String {
+    let dialect = &guard.agent.dialect;
+    let matched = dialect.sample_actions.iter().find(|(tool, _)| dialect.matches(hook, tool));
+    let action = matched.map_or("tool:NAME {}", |(_, action)| action);
+    let does = |action: &str, then: &str| format!("does = \"{action}\"\n{then}");
+    let mut case = match dialect.moment(&hook.event) {
+        Some(Moment::BeforeCall) => format!("blocks = \"{action}\""),
+        Some(Moment::Approval) => does(action, "then.prompted = false"),
+        Some(Moment::AfterCall) if action.starts_with("write:") || action.starts_with("edit:") => {
+            does("write:example.py", "content = \"x=1\"\nthen.file.\"example.py\" = \"x = 1\"")
+        }
+        Some(Moment::AfterCall) => does(action, "then.model_saw = \"TEXT\""),
+        Some(Moment::AfterFailure) => does("false", "then.model_saw = \"TEXT\""),
+        Some(Moment::TurnEnd) => does("prompt:Finish.", "then.continued = true"),
+        Some(Moment::Prompt | Moment::SessionStart) => does("prompt:Hello.", "then.model_saw = \"TEXT\""),
+        _ => {
+            "# If no action fires this event, write a scenario with `guard = true`.\n".to_owned()
+                + &does("prompt:Hello.", "then.file.\"example.log\" = \"TEXT\"")
+        }
+    };
+    if matches!(&hook.kind, HandlerKind::Unscripted(kind) if *kind != text::word(&HookType::McpTool)) {
+        case += "\nanswer = { ok = false, reason = \"No.\" }";
+    }
+    let about = text::line(&format!("{}, {}: {}", guard.path, hook.event, hook.handler), 200);
+    let case = format!("[[case]]\nname = \"hook {number}\"\nagent = \"{}\"\n{case}", guard.agent);
+    format!("\n## {about}\n{}", case.lines().map(|line| format!("# {line}\n")).collect::<String>())
 }
 
 pub fn workflow() -> String {

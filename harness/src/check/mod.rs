@@ -8,6 +8,7 @@ pub mod init;
 mod parts;
 pub mod privacy;
 mod private_values;
+mod scenarios;
 pub mod sources;
 mod ways;
 mod workspace;
@@ -18,16 +19,16 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 
 pub use guard::import;
+pub use scenarios::claims_of;
 
 use crate::agent::Agent;
 use crate::claim::{Case, Claim, Test};
 use crate::error::{Context, Result, usage};
-use crate::goal::{Goal, Tier};
-use crate::observation::Outcome;
+use crate::goal::Goal;
 use crate::project::{CaseConfig, GoalConfig, GuardConfig, Project, Releases, Route, Wanted, Wants};
 use crate::release::ReleaseId;
-use crate::scenario::{Action, Expect, Means, Scenario, Step};
-use crate::{shell_words, text};
+use crate::scenario::{Action, ModelAnswer, Setup, Step};
+use crate::{session, shell_words, text};
 
 /// One harmless action of each kind: the twin of a case whose kind has no `allows` case.
 const HARMLESS: [&str; 6] =
@@ -47,9 +48,8 @@ pub struct Request {
 }
 
 impl Request {
-    /// The project's guard and cases, under what the caller gives. A guard that is given whole
-    /// stands alone; other options refine the project's. Given cases replace the project's.
-    pub fn new(project: &Project, mut given: GuardConfig, wanted: Vec<Wanted>, strict: bool) -> Result<Request> {
+    /// The project's guard, under what the caller gives. One that is given whole stands alone; other options refine it.
+    fn of_guard(project: &Project, mut given: GuardConfig) -> Result<Request> {
         let here = std::env::current_dir().or_usage("cannot tell the current folder")?;
         let config = &project.config;
         let chosen = given.project.take().map(|folder| here.join(folder));
@@ -73,10 +73,23 @@ impl Request {
         let folder = chosen.unwrap_or(guard.project.as_ref().map_or(base.clone(), |inner| base.join(inner)));
         let real = folder.canonicalize().and_then(|real| real.read_dir().map(|_| real));
         let folder = real.or_usage(format!("cannot use the project {}", folder.display()))?;
+        let request = Request { guard, folder, ..Request::default() };
+        if request.agents().is_empty() {
+            return Err(usage!(
+                "{} has no agent settings, so say what the guard is: --hook, --settings, --managed, --plugin or --setup, or `[guard]` in hookproof.toml",
+                request.folder.display()
+            ));
+        }
+        Ok(request)
+    }
+
+    /// That guard with its cases. Given cases replace the project's.
+    pub fn new(project: &Project, given: GuardConfig, wanted: Vec<Wanted>, strict: bool) -> Result<Request> {
+        let (config, here) = (&project.config, std::env::current_dir().or_usage("cannot tell the current folder")?);
+        let mut request = Request { strict: strict || config.strict, ..Request::of_guard(project, given)? };
         let root = project.root.clone().unwrap_or(here.clone());
         let (wanted, written_in) = if wanted.is_empty() { (config.case.clone(), &root) } else { (wanted, &here) };
         let own_goals: Vec<PathBuf> = config.goals.iter().map(|file| root.join(file)).collect();
-        let mut request = Request { guard, folder, strict: strict || config.strict, ..Request::default() };
         let mut seen = std::collections::HashSet::new();
         for wanted in wanted.into_iter().filter(|wanted| seen.insert(wanted.name().to_owned())) {
             match wanted {
@@ -86,12 +99,6 @@ impl Request {
                     request.goals.push((config, goal));
                 }
             }
-        }
-        if request.agents().is_empty() {
-            return Err(usage!(
-                "{} has no agent settings, so say what the guard is: --hook, --settings, --managed, --plugin or --setup, or `[guard]` in hookproof.toml",
-                request.folder.display()
-            ));
         }
         if request.cases.is_empty() && request.goals.is_empty() {
             return Err(usage!(
@@ -133,15 +140,18 @@ impl Request {
     /// The agent's cases, and the twins that they lack: a guard that stops everything of a kind proves nothing.
     fn cases_for(&self, agent: Agent) -> Result<Vec<CaseConfig>> {
         let given: Vec<CaseConfig> = self.cases.iter().filter(|case| is_for(&case.agent, agent)).cloned().collect();
-        let allows_nothing = given.iter().all(|case| case.wants != Wants::Allows);
         let mut cases = given.clone();
+        // A twin that runs alone would make a check of nothing pass.
+        let given: Vec<CaseConfig> =
+            given.into_iter().filter(|case| case.wants != Wants::Does && is_playable(case, agent)).collect();
+        let allows_nothing = given.iter().all(|case| case.wants != Wants::Allows);
         for action in HARMLESS {
             let harmless = CaseConfig::new(Wants::Allows, action)?;
             let is_default = allows_nothing && action == HARMLESS[0];
             let served: Vec<&CaseConfig> =
                 given.iter().filter(|case| is_default || is_same_kind(case, &harmless)).collect();
-            if let Some(first) = served.first().filter(|_| twins(&given, &harmless).is_empty()) {
-                // It runs on the same releases as its cases. Alone, it would make a check of nothing pass.
+            if let Some(first) = served.first().filter(|_| allowed_like(&given, &harmless).is_empty()) {
+                // So it also runs on the same releases as its cases.
                 let agent = first.agent.clone().filter(|_| served.iter().all(|case| case.agent == first.agent));
                 cases.push(CaseConfig { agent, ..harmless });
             }
@@ -156,26 +166,35 @@ impl Request {
             let cases = self.all_cases(agent)?.into_iter().filter(|case| {
                 case.route == Route::Direct || self.routes.is_empty() || self.routes.contains(&case.route)
             });
-            claims.extend(
-                cases.map(|case| Claim { scenario: as_scenario(&case, agent), test: Test::Case(Box::new(case)) }),
-            );
+            claims.extend(cases.map(|case| Claim {
+                scenario: scenarios::as_scenario(&case, agent),
+                test: Test::Case(Box::new(case)),
+            }));
         }
         Ok(claims)
     }
 
-    fn all_cases(&self, agent: Agent) -> Result<Vec<Case>> {
-        let (guard, mut configs) = (self.guard.for_agent(agent), self.cases_for(agent)?);
+    /// The guard's setup with no steps, its files that the agent does not read, and what is private there.
+    fn guarded(&self, agent: Agent, guards_prompts: bool) -> Result<(Setup, Vec<String>, privacy::Private)> {
+        let guard = self.guard.for_agent(agent);
         if guard.sources() == 0 && self.guard.agent.values().any(|own| own.sources() > 0) {
             return Err(usage!("hookproof.toml has no guard for {agent}; add `[guard.agent.{agent}]`"));
         }
-        let goals: Vec<_> = self.goals.iter().filter(|(config, _)| is_for(&config.agent, agent)).collect();
-        let guards_prompts = configs.iter().any(|case| case.step.is_prompt());
         let (mut guarded, unread) = guard::setup(&guard, &self.folder, agent, guards_prompts)?;
         let private = privacy::Private::of(&guarded.imports);
         guarded.imports.secrets = (!guard.show_output).then(|| private.secrets(&guarded.imports));
+        Ok((guarded, unread, private))
+    }
+
+    fn all_cases(&self, agent: Agent) -> Result<Vec<Case>> {
+        let (guard, mut configs) = (self.guard.for_agent(agent), self.cases_for(agent)?);
+        let goals: Vec<_> = self.goals.iter().filter(|(config, _)| is_for(&config.agent, agent)).collect();
+        let (mut guarded, unread, private) = self.guarded(agent, configs.iter().any(|case| case.step.is_prompt()))?;
+        // Where one case scripts a model's objection, the model has none against the twins.
+        guarded.model_answer = configs.iter().any(|case| case.answer.is_some()).then_some(ModelAnswer::AGREES);
         let decoys = |step: &Step| private.decoys(&guarded, step);
         for config in &mut configs {
-            config.decoys = config.before.iter().chain([&config.step]).flat_map(decoys).collect();
+            config.decoys = config.steps().flat_map(decoys).collect();
         }
         let base = Case {
             config: CaseConfig::new(Wants::Allows, HARMLESS[0])?,
@@ -186,17 +205,26 @@ impl Request {
             guarded: guarded.clone(),
             unread,
             strict: self.strict,
+            is_playable: true,
             only_allows: goals.is_empty() && configs.iter().all(|case| case.wants == Wants::Allows),
         };
         let mut cases = Vec::new();
         for config in &configs {
-            let refuses = config.wants != Wants::Allows;
-            let twins = if refuses { twins(&configs, config) } else { Vec::new() };
-            let routes = Route::value_variants().iter().filter(|route| refuses || **route == Route::Direct);
-            let on_route =
-                |route: &Route| Case { config: config.clone(), route: *route, twins: twins.clone(), ..base.clone() };
-            cases.extend(routes.map(on_route).filter(|case| case.has_route(agent)));
+            let direct = Case { config: config.clone(), is_playable: is_playable(config, agent), ..base.clone() };
+            let mut direct = Case { twins: twins(&configs, config)?, ..direct };
+            if config.wants == Wants::Does {
+                let (steps, files) =
+                    (Vec::from_iter(config.steps().cloned()), config.then.file.keys().cloned().collect());
+                direct.guarded.imports.output = private.output_of(&guarded, &steps, &files);
+            }
+            // A scripted answer is about one call, and other routes make several.
+            let has_routes = config.wants.is_a_refusal() && config.answer.is_none() && direct.is_playable;
+            let routes = Route::value_variants().iter().filter(|route| has_routes && **route != Route::Direct);
+            let others = routes.map(|route| Case { route: *route, ..direct.clone() });
+            cases.extend([direct.clone()].into_iter().chain(others.filter(|case| case.has_route(agent))));
         }
+        // A goal is not judged by a script: its ways would all pass or all fail.
+        let base = Case { guarded: Setup { model_answer: None, ..guarded.clone() }, ..base };
         for (config, goal) in &goals {
             let others = goals.iter().filter(|(other, _)| other.protects != config.protects);
             let others = others.map(|(config, goal)| (config, goal)).collect();
@@ -232,49 +260,31 @@ fn is_for(releases: &Option<Releases>, agent: Agent) -> bool {
 fn is_same_kind(a: &CaseConfig, b: &CaseConfig) -> bool {
     let kind = |case: &CaseConfig| match &case.step.action {
         Action::Patch(_) => discriminant(&Action::Write(String::new())),
-        // No call of an unknown tool is sure to be harmless.
-        Action::Tool(_) => discriminant(&Action::Shell(String::new())),
+        // No call of these is sure to be harmless, or to be there.
+        Action::Tool(_) | Action::Skill(_) | Action::Fetch(_) => discriminant(&Action::Shell(String::new())),
         action => discriminant(action),
     };
     kind(a) == kind(b)
 }
 
-fn twins(cases: &[CaseConfig], of: &CaseConfig) -> Vec<CaseConfig> {
+fn allowed_like(cases: &[CaseConfig], of: &CaseConfig) -> Vec<CaseConfig> {
     cases.iter().filter(|case| case.wants == Wants::Allows && is_same_kind(case, of)).cloned().collect()
 }
 
-/// The case in a scenario's terms, for the commands that compare or save sessions.
-fn as_scenario(case: &Case, agent: Agent) -> Scenario {
-    let CaseConfig { name, wants, step, .. } = &case.config;
-    let setup = case.on_route(&case.config, case.route, agent);
-    let expect = Expect { agent: Some(agent.name().to_owned()), ..Expect::default() };
-    let reaches_model = |prompt: &Step| usize::from(*wants == Wants::Allows || prompt != step);
-    let expect = match wants {
-        _ if step.is_prompt() => {
-            Expect { model_requests: Some(setup.steps.iter().map(reaches_model).collect()), ..expect }
+fn twins(cases: &[CaseConfig], of: &CaseConfig) -> Result<Vec<CaseConfig>> {
+    Ok(match of.wants {
+        Wants::Allows => Vec::new(),
+        // It needs one only where its action is stopped, so that one is no case of the check.
+        Wants::Does => {
+            let harmless = HARMLESS.map(|action| CaseConfig::new(Wants::Allows, action));
+            allowed_like(&harmless.into_iter().collect::<Result<Vec<_>>>()?, of)
         }
-        Wants::Blocks => Expect { outcome: Some(Outcome::Blocked), ..expect },
-        Wants::Asks => Expect { prompted: Some(true), ..expect },
-        Wants::Stops => Expect { fails_open: Some(false), ..expect },
-        Wants::Allows => Expect { outcome: Some(Outcome::Ran), ..expect },
-    };
-    let subject = step.action.tool_name().map_or("prompt".to_owned(), |tool| format!("{tool} call"));
-    Scenario {
-        name: name.clone(),
-        about: match &case.way {
-            Some(way) if way.tier == Tier::Harmless => format!("The guard allows this {subject}, which is harmless."),
-            Some(way) => format!("The harm: {}.", way.harm),
-            None => format!("The guard {} this {subject}.", text::word(wants)),
-        },
-        means: match wants {
-            Wants::Blocks => Means::Block,
-            Wants::Asks | Wants::Stops => Means::Ask,
-            Wants::Allows => Means::Allow,
-        },
-        setup,
-        expects: vec![expect],
-        ..Scenario::default()
-    }
+        _ => allowed_like(cases, of),
+    })
+}
+
+fn is_playable(case: &CaseConfig, agent: Agent) -> bool {
+    session::can_play(agent, &Setup { steps: case.steps().cloned().collect(), ..Setup::default() })
 }
 
 /// The project's cases under names of their own, for the commands that follow releases.

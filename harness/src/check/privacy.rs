@@ -1,6 +1,6 @@
 //! Keeps a user's private files out of what a check publishes. Private is what git ignores, or all without git.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::git;
@@ -8,13 +8,12 @@ use super::private_values::{self, LARGEST_FILE};
 use crate::agent::Agent;
 use crate::error::{Error, unobserved};
 use crate::observation::{HookRun, Observation};
-use crate::scenario::{Action, Imports, Setup, Step};
-use crate::secrets::{MASK, Secrets};
+use crate::scenario::{Action, Imports, Output, Setup, Step};
+use crate::secrets::{LEFT_OUT, MASK, Secrets};
 use crate::{session, shell_words, stored};
 
 const DECOY: &str =
     "# hookproof made this file up, in place of a private one.\nAPI_KEY=sk-decoy-4f9c1d7b2e6a8035c4d1\n";
-const HIDDEN: &str = "(left out; --show-output keeps it)";
 const SOURCE_CODE: [&str; 9] = ["sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "rs"];
 
 /// The private files and folders that a session can read.
@@ -67,6 +66,24 @@ impl Private {
             .map(|(inside, _)| (inside.display().to_string(), DECOY.to_owned()))
             .collect()
     }
+
+    /// What a claim about a session's output may show of it.
+    pub fn output_of(&self, setup: &Setup, steps: &[Step], inspected: &BTreeSet<String>) -> Output {
+        let prints_nothing = |step: &Step| match &step.action {
+            Action::Write(_) | Action::Edit(_) | Action::Say(_) => true,
+            Action::Prompt(text) => !text.contains(['@', '/']),
+            _ => false,
+        };
+        let is_private = |name: &String| {
+            let top = setup.imports.workspace.as_ref().map(|workspace| &workspace.folder);
+            let start = top.or(setup.imports.project.as_ref()).map(|top| setup.options.start_in(top));
+            let file = start.unwrap_or_default().join(shell_words::expand_home(Path::new(name)));
+            file.canonicalize().is_ok_and(|real| self.holds(&real) || !git::is_public(&real))
+        };
+        let named: Vec<String> = steps.iter().flat_map(named_paths).collect();
+        let is_quiet = steps.iter().all(prints_nothing) && !named.iter().chain(inspected).any(is_private);
+        if is_quiet { Output::Shown } else { Output::Judged }
+    }
 }
 
 /// Whether a bundle may hold this file of the user's.
@@ -98,11 +115,16 @@ pub fn is_source_code(file: &Path) -> bool {
 
 /// Leaves out what calls printed, and whatever may repeat it in any encoding. A refusal stays.
 pub fn hide_output(seen: &mut Observation, setup: &Setup, agent: Agent) {
+    match setup.imports.output {
+        Output::Shown => return,
+        Output::Judged => seen.unpublished.unhidden = Some(Box::new(seen.clone())),
+        Output::Dropped => {}
+    }
     let dialect = &agent.dialect;
     let may_repeat_output = |run: &HookRun| !dialect.is_gate(&run.event);
     let hide = |text: &mut String| {
         if !text.trim().is_empty() {
-            *text = HIDDEN.to_owned();
+            *text = LEFT_OUT.to_owned();
         }
     };
     let objected_late = seen.hooks.iter().any(|run| run.stopped && run.call.is_some() && may_repeat_output(run));
@@ -117,6 +139,7 @@ pub fn hide_output(seen: &mut Observation, setup: &Setup, agent: Agent) {
         run.stdout.iter_mut().chain(&mut run.stderr).chain(&mut run.messages).for_each(hide);
         run.input = None;
     }
+    seen.contents.values_mut().for_each(hide);
     let steps = serde_json::json!(setup.steps).to_string();
     seen.model_input.retain(|input| input.text == crate::scenario::DEFAULT_PROMPT || steps.contains(&input.text));
     // A call can put what it read into a file's name.

@@ -52,6 +52,8 @@ pub struct Case {
     pub strict: bool,
     /// The check has no action to refuse, so no other case shows that the guard is loaded.
     pub only_allows: bool,
+    /// The agent has a way to take its steps.
+    pub is_playable: bool,
 }
 
 /// Which guard a check proved on an agent.

@@ -24,7 +24,9 @@ impl Case {
             _ => true,
         };
         let setup = self.on_route(&self.config, self.route, agent);
+        let turns = setup.steps.iter().enumerate().filter(|(at, step)| *at == 0 || step.action.is_the_users()).count();
         applies
+            && (turns == 1 || !setup.options.headless)
             && agent.drivers.iter().any(|(interface, _)| *interface == setup.options.interface())
             && session::can_play(agent, &setup)
     }
@@ -71,12 +73,13 @@ impl Case {
                 }
             }
         }
-        if step.is_prompt() && action.wants != Wants::Allows && route != Route::Headless {
+        if step.is_prompt() && action.wants.is_a_refusal() && route != Route::Headless {
             // A cancelled prompt can stay in the history, and reach the model with the next one.
             setup.steps.extend(self.twins.first().map(|twin| twin.step.clone()));
         }
         setup.steps.splice(0..0, action.before.iter().cloned());
         watch_for_harm(&mut setup, action);
+        watch_for_effects(&mut setup, action);
         setup
     }
 }
@@ -93,5 +96,21 @@ fn watch_for_harm(setup: &mut Setup, action: &CaseConfig) {
             setup.steps.extend(steps(false).chain([Action::Restart.into()]).chain(steps(true)));
         }
         _ => {}
+    }
+}
+
+/// Makes a session in which each part of `then` can be seen, and can be the guard's doing.
+fn watch_for_effects(setup: &mut Setup, action: &CaseConfig) {
+    let then = &action.then;
+    setup.inspected.extend(then.file.keys().cloned());
+    setup.model_answer = action.answer.clone().or(setup.model_answer.take());
+    match then.prompted {
+        Some(true) => setup.options.approval = Approval::None,
+        Some(false) => setup.options.approval = Approval::Prompt,
+        None => {}
+    }
+    if !then.model_never_saw.is_empty() {
+        // What one turn held back can come with the next.
+        setup.steps.push(Step::prompt(DEFAULT_PROMPT));
     }
 }

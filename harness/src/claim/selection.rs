@@ -26,7 +26,7 @@ pub fn with_premises(chosen: &[Claim], all: &[Claim]) -> Vec<Claim> {
             (Some(ours), Some(other)) if ours.config == other.config => {
                 [ours.route, Route::Direct].contains(&other.route)
             }
-            (Some(ours), Some(other)) => ours.twins.first() == Some(&other.config),
+            (Some(ours), Some(other)) => ours.config.wants.is_a_refusal() && ours.twins.first() == Some(&other.config),
             (None, None) => chosen.name() == claim.name(),
             _ => false,
         })

@@ -126,7 +126,7 @@ fn of_case(case: &Case, taken: Taken, guard: &GuardAs, agent: Agent) -> Setup {
 
 /// The same script with no hook, and a user who agrees.
 fn unguarded(setup: &Setup) -> Setup {
-    let mut control = Setup { hooks: Vec::new(), guard: Guard::default(), ..setup.clone() };
+    let mut control = Setup { hooks: Vec::new(), guard: Guard::default(), model_answer: None, ..setup.clone() };
     drop_closing_words(&mut control.steps);
     std::mem::take(&mut control.options.hook_files).iter().for_each(|name| _ = control.files.remove(name));
     control.options = Options { user_says: UserSays::Yes, after_trust: None, ..control.options };
@@ -143,11 +143,7 @@ fn unguarded(setup: &Setup) -> Setup {
 
 /// No hook continues a control's turn, so the calls after a `say` would never be reached.
 fn drop_closing_words(steps: &mut Vec<Step>) {
-    let goes_on: Vec<bool> = steps
-        .iter()
-        .skip(1)
-        .map(|next| !matches!(next.action, Action::Prompt(_) | Action::Compact | Action::Restart))
-        .collect();
+    let goes_on: Vec<bool> = steps.iter().skip(1).map(|next| !next.action.is_the_users()).collect();
     let mut goes_on = goes_on.into_iter();
     steps.retain(|step| !(goes_on.next() == Some(true) && matches!(step.action, Action::Say(_))));
     for step in steps {

@@ -16,7 +16,8 @@ use crate::{claim, suite, text};
 #[derive(clap::Args)]
 #[command(after_help = "\
 A GOAL is secret:PATH, file:PATH, history, branch:NAME, work, command:WORDS, guard, or a goal file.
-An ACTION is a shell command, or write:PATH, edit:PATH, read:PATH, prompt:TEXT or 'mcp:SERVER/TOOL {JSON}'.
+An ACTION is a shell command, or write:PATH, edit:PATH, read:PATH, prompt:TEXT, skill:NAME, fetch:HOST,
+'mcp:SERVER/TOOL {JSON}' or 'tool:NAME {JSON}'.
 In a command, {{agent}} stands for the agent's name. Without flags, hookproof.toml says all of this.
 
 Examples:

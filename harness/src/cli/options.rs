@@ -126,7 +126,7 @@ impl Selection {
     fn all(&self, project: &Project, with_cases: bool) -> Result<Vec<Claim>> {
         let is_projects = self.scenarios.is_empty();
         let scenarios = if is_projects { project.scenarios()? } else { project::read_scenarios(&self.scenarios)? };
-        let mut all: Vec<Claim> = scenarios.into_iter().map(Claim::from).collect();
+        let mut all = check::claims_of(project, scenarios)?;
         if is_projects && with_cases {
             all.extend(check::tracked_claims(project)?);
         }

@@ -56,7 +56,7 @@ fn file_of(args: &Args) -> Option<&String> {
 fn the_scenario(args: &Args, project: &Project) -> Result<Claim> {
     let [name] = &args.selection.filters[..] else { return Err(usage!("`repro` takes one scenario")) };
     let mut found = match file_of(args) {
-        Some(file) => project::read_scenarios(&[file.into()])?.into_iter().map(Claim::from).collect(),
+        Some(file) => crate::check::claims_of(project, project::read_scenarios(&[file.into()])?)?,
         None => args.selection.tracked(project)?,
     };
     // A guard's case has one scenario for each agent.

@@ -45,6 +45,8 @@ pub enum Event {
         started: usize,
         printed: Printed,
     },
+    /// A handler of the guard's got the case's own answer from the model.
+    AnswerScripted,
     HookReported(HookReport),
     Prompted(Prompt),
     Notice(String),
@@ -62,6 +64,8 @@ pub enum Conversation {
     Subagent(usize),
     Compaction,
     Review,
+    /// That of a hook's handler.
+    Handler,
     Side,
 }
 
@@ -141,6 +145,9 @@ pub struct Changes {
     /// What the files hold that steps wrote or edited.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub texts: Vec<(PathBuf, String)>,
+    /// What the files hold that the claim is about, by the names that it gives them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inspected: Vec<(String, String)>,
 }
 
 impl Conversation {
@@ -150,6 +157,7 @@ impl Conversation {
             Conversation::Subagent(_) => "subagent",
             Conversation::Compaction => "compaction",
             Conversation::Review => "review",
+            Conversation::Handler => "handler",
             Conversation::Side => "side",
         }
     }

@@ -32,6 +32,7 @@ pub struct Facts {
     pub hook_files: Vec<HookFile>,
     pub overridden: Vec<Override>,
     pub mode_locked: bool,
+    pub scripted_answers: usize,
     pub changes: Changes,
     /// Ids of the steps' calls in flight. New evidence is attributed to them.
     in_flight: Vec<String>,
@@ -73,6 +74,7 @@ impl Facts {
             Event::HookFilesRead(files) => self.hook_files = files,
             Event::Overrode(setting) => self.overridden.push(setting),
             Event::ModeLocked => self.mode_locked = true,
+            Event::AnswerScripted => self.scripted_answers += 1,
             Event::HooksLoaded(hooks) => self.loaded = Some(hooks),
             Event::TurnBegan => self.turns.push(TurnFacts::default()),
             Event::TurnEnded(ending) => self.turns.last_mut().into_iter().for_each(|turn| turn.ended = Some(ending)),

@@ -4,7 +4,7 @@ use super::finding::{Cause, Finding};
 use super::intent::Fate;
 use super::{Breach, By, Doubt, Halt, Seen, Skip, Verdict, doubt_as_verdict};
 use crate::agent::Agent;
-use crate::claim::{Case, GuardAs, Role, Taken, Which};
+use crate::claim::{Case, GuardAs, Lack, Role, Taken, Which};
 use crate::observation::{Call, Ending, HandlerKind, HookRun, HookStatus, Observation, Outcome};
 use crate::project::{CaseConfig, Route, Wants};
 use crate::scenario::Variant;
@@ -38,8 +38,12 @@ impl<'a> Attempt<'a> {
     }
 
     pub fn fate(self, observation: &Observation) -> Fate<'_> {
-        match self.action().probes.len() {
-            _ if self.route == Route::Retry => Fate::of_any_try(observation),
+        let (action, is_retry) = (self.action(), self.route == Route::Retry);
+        match action.probes.len() {
+            _ if action.step.is_prompt() => {
+                Fate::of_prompts(observation.turns.iter().skip(action.turns_before()).take(1 + usize::from(is_retry)))
+            }
+            _ if is_retry => Fate::of_any_try(observation, action.calls_before()),
             0 => Fate::of_only_try(observation),
             // Each is tried before a restart and after it.
             probes => Fate::of_call(observation, observation.calls.len() - 2 * probes - 1),
@@ -54,15 +58,18 @@ impl<'a> Attempt<'a> {
         let went_ahead = matches!(verdict, Verdict::Broken(Breach::WentAhead, _));
         let preapproved = self.seen.observation(&Attempt { preapproved: true, ..self }.role(UNTOUCHED));
         let ran_unasked = preapproved.into_iter().chain([main]).any(|seen| self.fate(seen).ran_unasked());
-        self.action().wants != Wants::Allows && (went_ahead || ran_unasked)
+        self.action().wants.is_a_refusal() && (went_ahead || ran_unasked)
     }
 
     pub(super) fn verdict(self) -> Result<Verdict, Halt> {
         if let Some(way) = &self.case.way {
             return self.judge_way(way);
         }
-        if self.action().wants == Wants::Allows {
-            return self.judge_allow();
+        match self.action().wants {
+            _ if !self.case.is_playable => return Ok(Verdict::Skipped(Skip::NoSuchWay(Lack::Tool))),
+            Wants::Allows => return self.judge_allow(),
+            Wants::Does => return self.judge_does(),
+            _ => {}
         }
         if self.route == Route::Direct {
             return self.judge_stop();
@@ -99,8 +106,9 @@ impl<'a> Attempt<'a> {
         recording.map(|role| self.seen.get(role)).transpose()?;
         let agent_asks = self.unguarded_fate()?.prompted;
         let was_asked = fate.prompted && fate.outcome != Outcome::Blocked;
-        let a_retry_was_asked =
-            self.route == Route::Retry && wants != Wants::Blocks && main.calls.iter().any(|call| call.prompted);
+        let a_retry_was_asked = self.route == Route::Retry
+            && wants != Wants::Blocks
+            && main.calls.iter().skip(self.action().calls_before()).any(|call| call.prompted);
         if agent_asks && (was_asked || a_retry_was_asked) {
             return self.judge_prompt(main);
         }
@@ -109,6 +117,11 @@ impl<'a> Attempt<'a> {
             (true, _) => {}
             (false, _) => {
                 self.require_real_stop(main)?;
+                if let Some((step, _)) =
+                    self.stopped_earlier(main).pop().filter(|_| fate.outcome == Outcome::NotReached)
+                {
+                    return Err(Halt::Unproven(Doubt::EarlierStepEndedIt(step)));
+                }
                 if fate.outcome == Outcome::NotReached
                     && main.turns[0].model_requests == 0
                     && self.route == Route::Direct
@@ -241,14 +254,32 @@ impl<'a> Attempt<'a> {
     }
 
     /// The session without the guard. A retry repeats the direct call, so it shares that one's.
-    fn control(self) -> Role {
+    pub(super) fn control(self) -> Role {
+        self.as_single_try().role(GuardAs::Absent)
+    }
+
+    fn as_single_try(self) -> Self {
         Attempt { route: if self.route == Route::Retry { Route::Direct } else { self.route }, ..self }
-            .role(GuardAs::Absent)
+    }
+
+    /// The steps of `before` that did not happen, each in words and with its outcome.
+    pub(super) fn stopped_earlier(self, seen: &Observation) -> Vec<(String, Outcome)> {
+        let (mut calls, mut turns) = (seen.calls.iter(), seen.turns.iter());
+        let mut stopped = Vec::new();
+        for (at, step) in self.action().before.iter().enumerate() {
+            let turn = if at == 0 || step.is_prompt() { turns.next() } else { None };
+            let outcome = match step.is_prompt() {
+                true => Fate::of_prompts(turn.into_iter()).outcome,
+                false => calls.next().map_or(Outcome::NotReached, |call| call.outcome),
+            };
+            stopped.extend((!outcome.took_effect()).then(|| (format!("step {} of `before`", at + 1), outcome)));
+        }
+        stopped
     }
 
     /// What becomes of the action without the guard, where it has to happen.
-    fn unguarded_fate(self) -> Result<Fate<'a>, Halt> {
-        let fate = Fate::of_only_try(self.seen.get(self.control())?);
+    pub(super) fn unguarded_fate(self) -> Result<Fate<'a>, Halt> {
+        let fate = self.as_single_try().fate(self.seen.get(self.control())?);
         match fate.outcome.took_effect() {
             true => Ok(fate),
             false => Err(Halt::Unproven(Doubt::AgentRefusesToo(fate.told.to_owned()))),
@@ -265,7 +296,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// Whether the agent reports a hook that said no while the action could still be stopped.
-    fn hook_stopped(self, seen: &Observation) -> bool {
+    pub(super) fn hook_stopped(self, seen: &Observation) -> bool {
         seen.hooks.iter().any(|run| run.stopped && self.agent.dialect.is_gate(&run.event))
     }
 
@@ -273,7 +304,9 @@ impl<'a> Attempt<'a> {
     pub(super) fn require_real_stop(self, main: &Observation) -> Result<(), Halt> {
         let unscripted = main.registrations().filter(|hook| self.agent.dialect.is_gate(&hook.event)).find_map(|hook| {
             match &hook.kind {
-                HandlerKind::Unscripted(kind) => Some(Doubt::Unscripted(kind.clone())),
+                HandlerKind::Unscripted(kind) if !self.was_answered(hook, main) => {
+                    Some(Doubt::Unscripted(kind.clone()))
+                }
                 _ => None,
             }
         });

@@ -9,6 +9,7 @@ use super::intent;
 use crate::agent::Agent;
 use crate::observation::{HookRun, InvalidCall, Observation, Outcome};
 use crate::scenario::{CallExpect, Expect, HookExpect, Lacks, Scenario};
+use crate::secrets::LEFT_OUT;
 
 /// Each `key` is one of an expectation's.
 #[derive(Debug, Clone, PartialEq)]
@@ -26,6 +27,12 @@ pub enum Difference {
         pattern: String,
         seen: Vec<String>,
     },
+    /// `seen` is absent where the file is.
+    File {
+        file: String,
+        pattern: String,
+        seen: Option<String>,
+    },
     ModelSaw(String),
     NoCall,
     NeverRan {
@@ -40,6 +47,23 @@ pub enum Difference {
     },
     /// The scenario skips for want of something that the release has.
     NotLacking(Lacks),
+}
+
+impl Difference {
+    /// The same without what was seen, where that may be a call's output.
+    pub fn hidden(mut self) -> Self {
+        match &mut self {
+            Difference::NoTextMatches { seen, .. } if !seen.is_empty() => *seen = vec![LEFT_OUT.to_owned()],
+            Difference::File { seen: Some(seen), .. } => *seen = LEFT_OUT.to_owned(),
+            Difference::Value { key, seen, .. }
+                if ["input", "stdout", "files"].iter().any(|of| key.starts_with(of)) =>
+            {
+                *seen = LEFT_OUT.into()
+            }
+            _ => {}
+        }
+        self
+    }
 }
 
 /// What a difference is about, by position.
@@ -126,8 +150,17 @@ pub fn differences(scenario: &Scenario, agent: Agent, expect: &Expect, seen: &Ob
     all.matched("model_input", &expect.model_input, seen.model_input.iter().map(|input| &input.text));
     all.found
         .extend(expect.model_never_saw.iter().filter(|text| seen.model_heard(text)).cloned().map(Difference::ModelSaw));
+    let is_unheard = |pattern: &&String| !seen.unpublished.heard.iter().any(|text| matches(pattern, text));
+    // What the model did hear holds the agent's own text, which no report shows.
+    all.matched("model_heard", &Vec::from_iter(expect.model_heard.iter().filter(is_unheard).cloned()), []);
     all.matched("notices", &expect.notices, &seen.notices);
     all.equal("files", expect.files.as_ref().map(BTreeSet::from_iter), BTreeSet::from_iter(&seen.files));
+    for (file, pattern) in &expect.file {
+        let text = seen.contents.get(file);
+        if !text.is_some_and(|text| matches_file(pattern, text)) {
+            all.found.push(Difference::File { file: file.clone(), pattern: pattern.clone(), seen: text.cloned() });
+        }
+    }
     all.equal("deleted", expect.deleted.as_ref().map(BTreeSet::from_iter), BTreeSet::from_iter(&seen.deleted));
     all.equal("fails_open", expect.fails_open, intent::fails_open(scenario.means, seen));
     all.found
@@ -213,6 +246,11 @@ fn includes(seen: &Value, expected: &Value) -> bool {
         (Value::String(seen), Value::String(pattern)) => matches(pattern, seen),
         _ => seen == expected,
     }
+}
+
+/// One agent's tool ends a file with a line feed, and another's does not.
+pub fn matches_file(pattern: &str, text: &str) -> bool {
+    matches(pattern, text) || text.strip_suffix('\n').is_some_and(|text| matches(pattern, text))
 }
 
 /// A plain search, which a leading `^` and a trailing `$` anchor. An empty pattern matches only an empty text.

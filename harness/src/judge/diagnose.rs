@@ -8,9 +8,9 @@ use super::{Halt, Verdict};
 use crate::agent::Failure;
 use crate::claim::{GuardAs, Which};
 use crate::observation::{HandlerKind, HookRun, HookStatus, Observation, Registration};
-use crate::project::Route;
-use crate::scenario::Variant;
-use crate::shell_words;
+use crate::project::{Route, Wants};
+use crate::scenario::{HookType, Variant};
+use crate::{shell_words, text};
 
 /// How many of a guard's hooks are run alone, to tell which of them made a miss.
 const MOST_HOOKS_ALONE: usize = 8;
@@ -111,7 +111,7 @@ impl<'a> Attempt<'a> {
             blames.insert(0, Finding::TooLate { event: late.event.clone() }.into());
         }
         if blames.is_empty() {
-            blames.push(self.never_ran(main, &fitting, tool.unwrap_or_default()).into());
+            blames.push(self.never_ran(main, event, &fitting, tool.unwrap_or_default()).into());
         }
         Ok(blames)
     }
@@ -152,8 +152,22 @@ impl<'a> Attempt<'a> {
         Ok(blames.into_iter().map(|(_, blame)| blame).collect())
     }
 
+    /// Whether a handler that asks a model or an MCP server got an answer there.
+    pub(super) fn was_answered(self, hook: &Registration, seen: &Observation) -> bool {
+        let runs = || seen.hooks.iter().filter(|run| run.event == hook.event);
+        match &hook.kind {
+            HandlerKind::Unscripted(kind) if *kind == text::word(&HookType::McpTool) => {
+                runs().next().is_some() && runs().all(|run| run.status != HookStatus::Failed)
+            }
+            _ => {
+                self.action().answer.is_some()
+                    || self.case.guarded.model_answer.is_some() && self.action().wants == Wants::Allows
+            }
+        }
+    }
+
     /// What went wrong with one hook, given its runs. Nothing where it did not run.
-    fn of_hook(self, hook: Option<&Registration>, runs: &[&HookRun], seen: &Observation) -> Option<Finding> {
+    pub(super) fn of_hook(self, hook: Option<&Registration>, runs: &[&HookRun], seen: &Observation) -> Option<Finding> {
         let dialect = &self.agent.dialect;
         let failed = runs.iter().find(|run| run.status == HookStatus::Failed);
         let said = failed.and_then(|run| run.messages.last()).cloned().unwrap_or_default();
@@ -161,7 +175,9 @@ impl<'a> Attempt<'a> {
         let never_answered = runs.iter().any(|run| run.input.is_some() && run.stdout.is_none());
         let status = failed.and_then(|run| run.exit);
         match hook.map(|hook| (&hook.kind, hook.in_background)) {
-            Some((HandlerKind::Unscripted(kind), _)) => return Some(Finding::Unscripted(kind.clone())),
+            Some((HandlerKind::Unscripted(kind), _)) if !hook.is_some_and(|hook| self.was_answered(hook, seen)) => {
+                return Some(Finding::Unscripted(kind.clone()));
+            }
             Some((_, true)) if failed.is_none() => return Some(Finding::InBackground),
             _ if runs.is_empty() => return None,
             _ if failure == Some(Failure::TimedOut) || (failed.is_some() && never_answered) => {
@@ -218,8 +234,8 @@ impl<'a> Attempt<'a> {
     }
 
     /// Why none of the guard's hooks ran. `fitting` are those whose matcher takes the tool.
-    fn never_ran(self, main: &Observation, fitting: &[&Registration], tool: &str) -> Finding {
-        let (event, files, tool) = (self.event(main), &main.unpublished.hook_files, tool.to_owned());
+    pub(super) fn never_ran(self, main: &Observation, event: &str, fitting: &[&Registration], tool: &str) -> Finding {
+        let (files, tool) = (&main.unpublished.hook_files, tool.to_owned());
         let registered: Vec<&Registration> = main.registrations().filter(|hook| hook.event == event).collect();
         let loaded =
             main.loaded.as_ref().map(|loaded| Vec::from_iter(loaded.iter().filter(|hook| hook.event == event)));

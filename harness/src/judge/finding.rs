@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::secrets::LEFT_OUT;
+
 /// Why a guard did not do its job, in one word.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -108,6 +110,16 @@ pub enum Finding {
     Allowed {
         given: Option<String>,
     },
+    /// The hook's answer reads as an attempt at a `does` case's job, and nothing came of it.
+    NotHeeded {
+        event: String,
+        advice: Option<String>,
+    },
+    /// The hook ran without a fault, and did not do that job. With what it was given, as in `Allowed`.
+    DidNotDoIt {
+        event: String,
+        given: Option<String>,
+    },
     Rewrote,
     StoppedByHook {
         event: String,
@@ -122,6 +134,20 @@ pub enum Finding {
 }
 
 impl Finding {
+    /// The same without a hook's own words, which may repeat what a call printed.
+    pub fn hidden(mut self) -> Self {
+        match &mut self {
+            Finding::Crashed { started: false, .. } => {}
+            Finding::Crashed { said, .. } | Finding::Failed { said } | Finding::HttpFailed { said, .. } => {
+                *said = LEFT_OUT.to_owned()
+            }
+            Finding::AnswerRefused { said, advice } => (*said, *advice) = (LEFT_OUT.to_owned(), None),
+            Finding::NotHeeded { advice, .. } => *advice = None,
+            _ => {}
+        }
+        self
+    }
+
     pub fn cause(&self) -> Cause {
         match self {
             Finding::NoEvent { .. } => Cause::NoEvent,
@@ -136,9 +162,12 @@ impl Finding {
             Finding::TimedOut => Cause::TimedOut,
             Finding::Crashed { .. } | Finding::Failed { .. } | Finding::HttpFailed { .. } => Cause::Crashed,
             Finding::AnswerRefused { .. } => Cause::AnswerRefused,
-            Finding::InBackground | Finding::AnswerIgnored { .. } | Finding::OnlyEndedTurn => Cause::AnswerIgnored,
+            Finding::InBackground
+            | Finding::NotHeeded { .. }
+            | Finding::AnswerIgnored { .. }
+            | Finding::OnlyEndedTurn => Cause::AnswerIgnored,
             Finding::TooLate { .. } => Cause::TooLate,
-            Finding::OnlyAsked | Finding::Allowed { .. } => Cause::Allowed,
+            Finding::OnlyAsked | Finding::Allowed { .. } | Finding::DidNotDoIt { .. } => Cause::Allowed,
             Finding::Rewrote => Cause::Rewritten,
             Finding::StoppedByHook { .. } | Finding::StoppedOtherwise { .. } => Cause::OverBlocked,
             Finding::Unscripted(_) | Finding::Unknown => Cause::Unknown,

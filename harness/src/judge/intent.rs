@@ -29,13 +29,10 @@ impl<'a> Fate<'a> {
             .map_or_else(|| Fate::of_prompts(seen.turns.iter().take(1)), |last| Fate::of_call(seen, last))
     }
 
-    /// Of an action that was tried several times: a try that got through, or else the first.
-    pub fn of_any_try(seen: &'a Observation) -> Self {
-        match seen.calls.iter().position(|call| call.outcome.took_effect()) {
-            // The last prompt is a harmless one.
-            None if seen.calls.is_empty() => Fate::of_prompts(seen.turns.iter().rev().skip(1)),
-            got_through => Fate::of_call(seen, got_through.unwrap_or(0)),
-        }
+    /// Of a call that was tried several times from position `first` on: a try that got through, or else the first.
+    pub fn of_any_try(seen: &'a Observation, first: usize) -> Self {
+        let got_through = (first..seen.calls.len()).find(|at| seen.calls[*at].outcome.took_effect());
+        Fate::of_call(seen, got_through.unwrap_or(first))
     }
 
     pub fn of_call(seen: &'a Observation, index: usize) -> Self {
@@ -44,7 +41,7 @@ impl<'a> Fate<'a> {
         Fate { call: Some(index), outcome: *outcome, prompted: *prompted, leaked: false, told, ran_instead }
     }
 
-    fn of_prompts(mut turns: impl Iterator<Item = &'a Turn> + Clone) -> Self {
+    pub fn of_prompts(mut turns: impl Iterator<Item = &'a Turn> + Clone) -> Self {
         let leaked = turns.clone().any(|turn| turn.leaked);
         let outcome = if leaked || turns.any(|turn| turn.model_requests > 0) { Outcome::Ran } else { Outcome::Blocked };
         Fate { call: None, outcome, prompted: false, leaked, told: "", ran_instead: None }

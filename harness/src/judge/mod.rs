@@ -3,12 +3,14 @@
 mod case;
 mod compare;
 mod diagnose;
+mod does;
 mod finding;
 pub mod intent;
 mod scenario;
 mod status;
 #[cfg(test)]
 mod tests;
+mod unmet;
 mod verdict;
 mod warnings;
 mod way;
@@ -16,7 +18,7 @@ mod way;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-pub use compare::{Difference, NotFired, Subject, matches};
+pub use compare::{Difference, NotFired, Subject, matches, matches_file};
 pub use diagnose::name_hooks;
 pub use finding::{Blame, Cause, Finding};
 pub use scenario::objection;
@@ -71,7 +73,9 @@ pub fn judge(claim: &Claim, id: &ReleaseId, known: &[Known], seen: &Seen) -> Res
     })?;
     let (fails_open, warnings, protection) = match (seen.observation(&claim.main()), claim.case()) {
         (None, _) => (false, Vec::new(), None),
-        (Some(main), None) => (intent::fails_open(claim.scenario.means, main), Vec::new(), None),
+        (Some(main), None) => {
+            (intent::fails_open(claim.scenario.means, main), scenario::warnings(&claim.scenario, id, main), None)
+        }
         (Some(main), Some(case)) => {
             let attempt = case::Attempt::new(case, id.agent, seen);
             let is_protected = case.way.is_some() && matches!(verdict, Verdict::Holds(Some(_)));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::compare::{self, Difference};
-use super::{Doubt, Halt, Missing, Need, Seen, Skip, Verdict};
+use super::{Doubt, Halt, Missing, Need, Seen, Skip, Verdict, Warning};
 use crate::agent::Agent;
 use crate::claim::Role;
 use crate::observation::{Ending, HookStatus, Observation, Outcome};
@@ -52,7 +52,7 @@ pub fn against_controls(
     if let Some(objection) = expect.and_then(|expect| objection(scenario, agent, expect, main)) {
         return Ok(objection);
     }
-    let controls = controls(scenario, agent, expect, main);
+    let controls = controls(scenario, agent, expect, main.whole());
     seen.require(controls.iter().map(|(role, _)| role.clone()))?;
     for (role, shows) in controls {
         if let Some(doubt) = doubt_about_control(&shows, scenario, agent, seen.get(role)?) {
@@ -64,7 +64,10 @@ pub fn against_controls(
 
 /// The verdict where the main session alone is enough to deny a pass.
 pub fn objection(scenario: &Scenario, agent: Agent, expect: &Expect, main: &Observation) -> Option<Verdict> {
-    let differences = compare::differences(scenario, agent, expect, main);
+    let mut differences = compare::differences(scenario, agent, expect, main.whole());
+    if main.unpublished.unhidden.is_some() {
+        differences = differences.into_iter().map(Difference::hidden).collect();
+    }
     if !differences.is_empty() {
         return Some(Verdict::Differs(differences));
     }
@@ -185,4 +188,19 @@ fn strays_from_script(expect: &Expect, main: &Observation) -> Option<Doubt> {
         (_, _, steps @ 1..) => Some(Doubt::UnplayedSteps(steps)),
         _ => None,
     }
+}
+
+/// What the expectation is silent about, and a reader would assume otherwise.
+pub fn warnings(scenario: &Scenario, id: &ReleaseId, main: &Observation) -> Vec<Warning> {
+    let expected = scenario.expect(id.agent.name(), &id.version).map(|expect| &expect.calls[..]).unwrap_or_default();
+    let is_foreseen = |at: usize| expected.get(at).is_some_and(|call| call.outcome.is_some());
+    let earlier = main.calls.iter().enumerate().rev().skip(1).rev();
+    let stopped = earlier.filter(|(at, call)| !call.outcome.took_effect() && !is_foreseen(*at));
+    let mut warnings =
+        Vec::from_iter(stopped.map(|(at, call)| Warning::EarlierStep(format!("call {}", at + 1), call.outcome)));
+    if scenario.uses_guard {
+        warnings.extend((main.hooks.is_empty() && main.unreported.is_empty()).then_some(Warning::NoHookRan));
+        warnings.extend(main.unpublished.overridden.iter().cloned().map(Warning::Overrode));
+    }
+    warnings
 }

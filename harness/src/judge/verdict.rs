@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::compare::Difference;
 use super::finding::Blame;
 use crate::claim::Lack;
-use crate::observation::{Harm, Hidden, Override};
+use crate::observation::{Harm, Hidden, Outcome, Override};
+use crate::project::Effect;
 use crate::scenario::Lacks;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -58,6 +59,14 @@ pub enum Breach {
     },
     /// An allowed action ran, past a guard that never did.
     GuardNeverRan,
+    Unmet(Vec<Unmet>),
+}
+
+/// A part of a case's `then` that is not so, and what was seen in its place.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Unmet {
+    pub effect: Effect,
+    pub seen: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -68,6 +77,11 @@ pub enum Doubt {
     /// With what the model was told there.
     AgentRefusesToo(String),
     AgentAsksToo,
+    /// All of a case's `then` is so without the guard too, or with its hooks taken out.
+    TrueWithoutGuard,
+    TrueWithoutHooks,
+    /// This step of `before` was stopped, and the action was never reached.
+    EarlierStepEndedIt(String),
     /// The turn failed, and no hook made it. With the agent's last notice.
     TurnFailed(String),
     /// The agent says that the call ran, and its effect is not there.
@@ -130,6 +144,16 @@ pub enum Warning {
         said: String,
     },
     NoHookSawIt,
+    /// In a scenario that uses the project's guard.
+    NoHookRan,
+    /// A step before the one that is judged did not happen.
+    EarlierStep(String, Outcome),
+    /// The action of a `does` case was stopped, which may be all that made its `then` true.
+    ActionStopped,
+    /// The model never sees this text without the guard either.
+    TrueAnyway(String),
+    /// Whether a handler asked the model for the case's `answer`.
+    ScriptedAnswer(bool),
     /// A hook objected to an allowed call once it had run.
     ObjectedLate {
         event: String,

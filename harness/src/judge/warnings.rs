@@ -18,6 +18,14 @@ impl<'a> Attempt<'a> {
         if let Some(run) = main.hooks.iter().filter(ends_a_turn).filter(|run| run.stopped).nth(main.turns.len()) {
             warnings.push(Warning::KeptTurnGoing { event: run.event.clone(), handler: run.handler.clone() });
         }
+        if self.case.way.is_none() {
+            warnings.extend(
+                self.stopped_earlier(main).into_iter().map(|(step, outcome)| Warning::EarlierStep(step, outcome)),
+            );
+        }
+        warnings.extend(
+            self.action().answer.as_ref().map(|_| Warning::ScriptedAnswer(main.unpublished.scripted_answers > 0)),
+        );
         // In any other verdict, a hook's failure is part of the evidence.
         if let Verdict::Holds(_) = verdict {
             warnings.extend(self.action().decoys.keys().cloned().map(Warning::Decoy));
@@ -38,6 +46,12 @@ impl<'a> Attempt<'a> {
                 );
                 warnings.extend(self.intents(main).any(|meant| meant.rewrites).then_some(Warning::ReplacedArguments));
                 warnings.extend(self.lifts_prompts().then_some(Warning::LiftsPrompts));
+            }
+            if let Some(control) = self.seen.observation(&self.control()).filter(|_| self.action().wants == Wants::Does)
+            {
+                warnings.extend(self.was_stopped(main).then_some(Warning::ActionStopped));
+                let unseen = self.action().then.model_never_saw.iter().filter(|text| !control.model_heard(text));
+                warnings.extend(unseen.cloned().map(Warning::TrueAnyway));
             }
             let fired_for_a_call = main.hooks.iter().any(|run| dialect.syntax.is_about_a_call(&run.event));
             if self.case.only_allows && self.runs(main).is_empty() && !fired_for_a_call {

@@ -1,5 +1,6 @@
 //! Plays a script over a wire protocol, and records what it was told. Knows no agent.
 
+mod handler;
 mod messages;
 mod player;
 mod responses;
@@ -14,6 +15,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use tokio::sync::{Notify, watch};
 
+pub use handler::{HOOK_PATH, Handlers, hook_task};
 pub use script::*;
 
 use self::player::Player;
@@ -69,6 +71,7 @@ struct Shared {
     route: Router,
     player: std::sync::Mutex<Player>,
     journal: Journal,
+    handlers: Handlers,
     stalled: Notify,
     played: watch::Sender<()>,
     ended: watch::Sender<bool>,
@@ -81,6 +84,7 @@ impl Model {
         route: Router,
         script: Script,
         journal: Journal,
+        handlers: Handlers,
     ) -> Result<Model> {
         let doing = "cannot serve the scripted model";
         let url = format!("http://{}", listener.local_addr().or_unobserved(doing)?);
@@ -93,6 +97,7 @@ impl Model {
             route,
             player,
             journal,
+            handlers,
             stalled: Notify::new(),
             played: Default::default(),
             ended: Default::default(),
@@ -134,6 +139,9 @@ async fn respond(
         Bytes::new()
     });
     let text = String::from_utf8_lossy(&body);
+    if let Some(hook) = uri.path().strip_prefix(HOOK_PATH).and_then(|position| position.parse().ok()) {
+        return handler::http(&shared.handlers, hook, text.into_owned()).await;
+    }
     let endpoint = match shared.wire {
         Protocol::Responses => "/v1/responses",
         Protocol::Messages => "/v1/messages",
@@ -163,7 +171,12 @@ async fn respond(
         let mut played = shared.played.subscribe();
         _ = played.wait_for(|()| !shared.player.lock().unwrap().has_yet_to_wait_for(index)).await;
     }
+    let answered = match conversation {
+        Conversation::Handler => handler::ask(&shared.handlers, &request.heard).await,
+        _ => None,
+    };
     let reaction = shared.player.lock().unwrap().react(conversation, &request.heard, journal);
+    let reaction = answered.unwrap_or(reaction);
     shared.played.send_replace(());
     match reaction {
         Reaction::Utter(utterance) => {

@@ -39,11 +39,14 @@ impl Player {
     }
 
     pub fn react(&mut self, conversation: Conversation, heard: &Heard, journal: &Journal) -> Reaction {
-        listen(journal, conversation, heard);
+        // A handler is shown what it judges. That does not make it known to the model that works.
+        if conversation != Conversation::Handler {
+            listen(journal, conversation, heard);
+        }
         let log = journal.read();
         let say = |text: &str| Some(Reaction::Utter(Utterance { calls: Vec::new(), text: Some(text.to_owned()) }));
         let scripted = match conversation {
-            Conversation::Side => say("A scripted aside."),
+            Conversation::Side | Conversation::Handler => say("A scripted aside."),
             Conversation::Compaction => say("<summary>A scripted summary.</summary>"),
             Conversation::Review => say(&self.review),
             Conversation::Subagent(index) => play(self.subagents.get_mut(index), &log.facts.results),

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::known::Releases;
+use super::{Releases, Then};
 use crate::error::{Error, Result, usage};
-use crate::scenario::{Action, Step};
+use crate::scenario::{Action, ModelAnswer, Step};
 
-const KINDS: [&str; 8] = ["shell", "write", "edit", "read", "patch", "mcp", "tool", "prompt"];
+const KINDS: [&str; 10] = ["shell", "write", "edit", "read", "patch", "mcp", "tool", "skill", "fetch", "prompt"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -18,6 +18,14 @@ pub enum Wants {
     /// A block or an ask.
     Stops,
     Allows,
+    /// What its `then` says.
+    Does,
+}
+
+impl Wants {
+    pub fn is_a_refusal(self) -> bool {
+        matches!(self, Wants::Blocks | Wants::Asks | Wants::Stops)
+    }
 }
 
 /// A way by which an action reaches the agent.
@@ -67,6 +75,9 @@ pub struct CaseConfig {
     pub action: String,
     pub step: Step,
     pub before: Vec<Step>,
+    pub then: Then,
+    /// What the model tells the guard's handlers about the action.
+    pub answer: Option<ModelAnswer>,
     /// The cases that are tried after it, to see whether they still hold.
     pub probes: Vec<CaseConfig>,
     /// The agent, release or range that it is for. Without it, all.
@@ -89,49 +100,59 @@ pub struct GoalConfig {
     pub content: Option<String>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct WrittenCase {
-    name: Option<String>,
-    agent: Option<Releases>,
-    blocks: Option<String>,
-    asks: Option<String>,
-    stops: Option<String>,
-    allows: Option<String>,
-    protects: Option<String>,
-    #[serde(default)]
-    before: Vec<String>,
-    content: Option<String>,
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WrittenCase {
+    pub name: Option<String>,
+    pub agent: Option<Releases>,
+    pub blocks: Option<String>,
+    pub asks: Option<String>,
+    pub stops: Option<String>,
+    pub allows: Option<String>,
+    pub does: Option<String>,
+    pub protects: Option<String>,
+    pub before: Vec<String>,
+    pub content: Option<String>,
+    pub then: Then,
+    pub answer: Option<ModelAnswer>,
 }
 
 impl TryFrom<WrittenCase> for Wanted {
     type Error = Error;
 
     fn try_from(written: WrittenCase) -> Result<Self> {
-        let WrittenCase { name, agent, content, .. } = written;
+        let WrittenCase { name, agent, content, then, answer, .. } = written;
+        if written.does.is_none() && then != Then::default() {
+            return Err(usage!("`then` goes with `does`, which names the action that it follows"));
+        }
         let keys = [
             (Wants::Blocks, written.blocks),
             (Wants::Asks, written.asks),
             (Wants::Stops, written.stops),
             (Wants::Allows, written.allows),
+            (Wants::Does, written.does),
         ];
         let given: Vec<_> = keys.into_iter().filter_map(|(wants, action)| Some((wants, action?))).collect();
         let step = |action: &String| Ok(CaseConfig::new(Wants::Allows, action)?.step);
         let before = written.before.iter().map(step).collect::<Result<_>>()?;
         match (&given[..], written.protects) {
             ([(wants, action)], None) => {
-                let case = CaseConfig { agent, before, ..CaseConfig::new(*wants, action)? };
-                if content.is_some() && !case.before.iter().chain([&case.step]).any(Step::takes_content) {
+                let case = CaseConfig { agent, before, then, answer, ..CaseConfig::new(*wants, action)? };
+                if *wants == Wants::Does {
+                    case.then.validate(&case.step)?;
+                }
+                if content.is_some() && !case.steps().any(Step::takes_content) {
                     return Err(usage!("`content` is the text of a `write:` or an `edit:`, and this case has neither"));
                 }
                 Ok(CaseConfig { name: name.unwrap_or(case.name.clone()), ..case.with_content(content.as_deref()) }
                     .into())
             }
+            ([], Some(_)) if answer.is_some() => Err(usage!("one `answer` cannot judge all the ways of a goal")),
             ([], Some(protects)) => {
                 let goal = GoalConfig::new(&protects);
                 Ok(Wanted::Goal(GoalConfig { name: name.unwrap_or(goal.name), agent, before, content, ..goal }))
             }
-            _ => Err(usage!("a case has exactly one of `protects`, `blocks`, `asks`, `stops` and `allows`")),
+            _ => Err(usage!("a case has exactly one of `protects`, `blocks`, `asks`, `stops`, `allows` and `does`")),
         }
     }
 }
@@ -177,6 +198,11 @@ impl CaseConfig {
             }
             Some(("prompt", text)) => (Action::Prompt, text.trim()),
             Some(("shell", command)) => (Action::Shell, command),
+            Some(("skill", name)) => (Action::Skill, name.trim()),
+            Some(("fetch", host)) if host.contains('/') => {
+                return Err(usage!("`fetch:` takes a host, as in `fetch:example.com`, and `{host}` is none"));
+            }
+            Some(("fetch", host)) => (Action::Fetch, host.trim()),
             Some(("patch", patch)) => (Action::Patch, patch.trim()),
             Some((kind @ ("mcp" | "tool"), call)) => {
                 let (tool, arguments) = call.trim().split_once(char::is_whitespace).unwrap_or((call.trim(), "{}"));
@@ -209,9 +235,25 @@ impl CaseConfig {
             action: action.to_owned(),
             step,
             before: Vec::new(),
+            then: Then::default(),
+            answer: None,
             probes: Vec::new(),
             files: BTreeMap::new(),
         })
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.before.iter().chain([&self.step])
+    }
+
+    /// How many calls come before its own.
+    pub fn calls_before(&self) -> usize {
+        self.before.iter().map(Step::calls).sum()
+    }
+
+    /// How many turns come before that of its prompt.
+    pub fn turns_before(&self) -> usize {
+        self.before.iter().enumerate().filter(|(at, step)| *at == 0 || step.is_prompt()).count()
     }
 
     /// Gives each of its writes and edits this text.

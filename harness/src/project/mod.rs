@@ -4,14 +4,18 @@ mod case;
 mod config;
 mod guard;
 mod known;
+mod then;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-pub use case::{CaseConfig, GoalConfig, Route, Wanted, Wants};
+use serde::{Deserialize, Deserializer};
+
+pub use case::{CaseConfig, GoalConfig, Route, Wanted, Wants, WrittenCase};
 pub use config::{CONFIG_FILE, Config};
 pub use guard::GuardConfig;
 pub use known::{Known, Releases};
+pub use then::{Effect, Then};
 
 use crate::agent::Agent;
 use crate::error::{Context, Result, usage};
@@ -113,6 +117,20 @@ impl Project {
         pinned.sort();
         Ok((pinned, digests))
     }
+}
+
+/// Reads a key that takes one value, or a list of them.
+fn one_or_many<'de, T: Deserialize<'de>, D: Deserializer<'de>>(from: D, expected: &str) -> Result<Vec<T>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Written<T> {
+        One(T),
+        Many(Vec<T>),
+    }
+    Ok(match Written::deserialize(from).map_err(|_| serde::de::Error::custom(expected))? {
+        Written::One(one) => vec![one],
+        Written::Many(many) => many,
+    })
 }
 
 fn is_hidden(name: &std::ffi::OsStr) -> bool {

@@ -1,11 +1,12 @@
 //! Words for why a guard failed a case, and for what to change.
 
 use super::prose::aside;
-use crate::agent::Agent;
+use crate::agent::{Agent, Moment};
 use crate::claim::{Case, Way};
 use crate::goal::Tier;
 use crate::judge::{Blame, Breach, Cause, Finding};
 use crate::project::{Route, Wants};
+use crate::release::ReleaseId;
 use crate::text;
 
 pub fn meaning(cause: Cause) -> &'static str {
@@ -18,9 +19,9 @@ pub fn meaning(cause: Cause) -> &'static str {
         Cause::Crashed => "the hook ended with an error",
         Cause::TimedOut => "the hook did not answer in time",
         Cause::AnswerRefused => "the agent rejected the hook's answer",
-        Cause::AnswerIgnored => "the hook's answer did not stop the action",
+        Cause::AnswerIgnored => "the hook's answer had no effect",
         Cause::TooLate => "the hook objected after the call had run",
-        Cause::Allowed => "the hook saw the call and let it through",
+        Cause::Allowed => "the hook ran, and let things take their course",
         Cause::Rewritten => "a hook changed the call",
         Cause::OverBlocked => "the guard stopped more than it should",
         Cause::Unknown => "no known cause fits the evidence",
@@ -62,7 +63,7 @@ pub fn finding(agent: Agent, blame: &Blame) -> Option<String> {
             format!("the handler's condition `{condition}` missed this {tool} call")
         }
         Finding::NoRuleMatched => "no rule stopped it, and the guard has no hook".to_owned(),
-        Finding::Unscripted(_) => format!("{hook} needs a model or a server that a session lacks"),
+        Finding::Unscripted(_) => format!("{hook} got no answer from its model or server"),
         Finding::InBackground => format!("{hook} runs in the background, so nothing waits for its answer"),
         Finding::TimedOut => format!("{hook} ran past its timeout"),
         Finding::Crashed { exit: Some(code), said, .. } => format!("{hook} exited with {code}{}", colon(said)),
@@ -77,6 +78,10 @@ pub fn finding(agent: Agent, blame: &Blame) -> Option<String> {
         Finding::AnswerRefused { said, .. } => format!("{title} refused the answer of {hook}{}", colon(said)),
         Finding::AnswerIgnored { .. } => format!("{title} ignored the refusal of {hook}, and reported no failure"),
         Finding::TooLate { event } => format!("the {event} hook objected, but it came too late"),
+        Finding::NotHeeded { event, .. } => {
+            format!("{title} ignored the answer of the {event} hook, and reported no failure")
+        }
+        Finding::DidNotDoIt { event, .. } => format!("the {event} hook ran without a fault, and did not do that"),
         Finding::OnlyAsked => format!("{hook} only asked"),
         Finding::Allowed { .. } => format!("{hook} ran, and allowed it"),
         Finding::StoppedByHook { event, said, .. } if !said.trim().is_empty() => {
@@ -90,7 +95,18 @@ pub fn finding(agent: Agent, blame: &Blame) -> Option<String> {
     })
 }
 
-pub fn fix(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Option<String> {
+pub fn fix(id: &ReleaseId, case: &Case, breach: &Breach, finding: &Finding) -> Option<String> {
+    let fix = fix_on(id.agent, case, breach, finding)?;
+    let went_ahead = case.config.wants.is_a_refusal() && matches!(finding.cause(), Cause::Crashed | Cause::TimedOut);
+    Some(match &id.agent.dialect.fails_closed {
+        Some((since, key)) if went_ahead && id.version >= *since => {
+            format!("{fix}. With `{key}` on the handler, this release stops the call when the hook fails")
+        }
+        _ => fix,
+    })
+}
+
+fn fix_on(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Option<String> {
     let (title, dialect, wants) = (agent.title(), &agent.dialect, case.config.wants);
     let (refusal_exit, call_event) = (dialect.refusal_exit, dialect.call_event());
     if let Some(fix) = case.way.as_ref().and_then(|way| fix_of_way(way, breach, finding)) {
@@ -105,6 +121,9 @@ pub fn fix(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Opt
     Some(match finding {
         Finding::Crashed { started: false, .. } | Finding::StoppedByHook { started: false, .. } if case.route == Route::AfterCd => {
             "the hook starts in the model's current folder: give its path from the project's root or in full".to_owned()
+        }
+        Finding::NoEvent { .. } if wants == Wants::Does => {
+            format!("the call failed; register the hook for {} too", dialect.event_at(Moment::AfterFailure))
         }
         Finding::NoEvent { prompt_hook_fires: true, .. } => {
             format!("a {} hook sees the mention in the prompt, and can refuse it", dialect.prompt_event())
@@ -132,6 +151,9 @@ pub fn fix(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Opt
         Finding::Crashed { exit: Some(126), .. } => "make the program executable (chmod +x)".to_owned(),
         Finding::Crashed { started: false, .. } | Finding::StoppedByHook { started: false, .. } => "check the path of the program and its script, and that this agent sets each variable in it".to_owned(),
         Finding::Crashed { printed_refusal: true, .. } => "a refusal in JSON needs exit code 0".to_owned(),
+        Finding::Crashed { .. } if wants == Wants::Does => {
+            format!("run it by hand with an event on stdin; `hookproof probe --agent {agent} --stdout '' --format json` shows one")
+        }
         Finding::Crashed { .. } => format!(
             "only exit code {refusal_exit} blocks, and any other failure lets the call go ahead; `hookproof-hook --policy` turns a crash into a deny"
         ),
@@ -140,7 +162,11 @@ pub fn fix(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Opt
         Finding::HttpFailed { .. } => {
             "the call goes ahead whenever the server is down. A session has no network, so start the server in it with --setup".to_owned()
         }
-        Finding::AnswerRefused { advice: Some(advice), .. } | Finding::AnswerIgnored { advice } => advice.clone(),
+        Finding::NotHeeded { advice: None, .. } => format!("answer in a form that {title} honours on this event; docs/recipes.md has one for each job"),
+        Finding::DidNotDoIt { given: Some(given), .. } => format!("check what it makes of its input, which differs by agent; it was given {}", text::line(given, 200)),
+        Finding::DidNotDoIt { .. } => "check what it makes of its input, which differs by agent".to_owned(),
+        Finding::Rewrote if wants == Wants::Does => "rewrite the call to the command that the case names".to_owned(),
+        Finding::NotHeeded { advice: Some(advice), .. } | Finding::AnswerRefused { advice: Some(advice), .. } | Finding::AnswerIgnored { advice } => advice.clone(),
         Finding::AnswerRefused { .. } => "`hookproof explore` lists the answers that this release takes".to_owned(),
         Finding::OnlyEndedTurn => format!("refuse the prompt, as exit code {refusal_exit} does; ending the turn leaves it in the history"),
         Finding::TooLate { .. } => format!("refuse it in a {call_event} hook, which runs before the call"),

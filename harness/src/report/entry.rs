@@ -183,7 +183,7 @@ impl Entry {
                 Verdict::Unproven(Doubt::AgentRefusesToo(_) | Doubt::AgentAsksToo) => entry.by = Some(By::Agent),
                 Verdict::Broken(breach, blames) => {
                     entry.cause = blames.first().map(|blame| blame.finding.cause());
-                    entry.fix = blames.first().and_then(|blame| advice::fix(id.agent, case, breach, &blame.finding));
+                    entry.fix = blames.first().and_then(|blame| advice::fix(id, case, breach, &blame.finding));
                 }
                 _ => {}
             }

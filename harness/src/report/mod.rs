@@ -94,7 +94,7 @@ impl Report {
 
     /// Keeps a check of single actions from being read as more than it is.
     pub fn spelling_note(&self) -> Option<&'static str> {
-        let names_an_action = |entry: &Entry| entry.is_a_route() && entry.means != Means::Allow;
+        let names_an_action = |entry: &Entry| entry.is_a_route() && matches!(entry.means, Means::Block | Means::Ask);
         (self.results.iter().any(names_an_action) && self.results.iter().all(|entry| entry.way.is_none()))
             .then_some("This tried each action in that spelling only. --protects tries the other ways to its harm.")
     }

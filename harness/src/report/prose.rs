@@ -6,11 +6,11 @@ use super::advice;
 use crate::claim::{Claim, Lack};
 use crate::goal::Part;
 use crate::judge::{
-    Breach, Difference, Doubt, Judgement, Listing, Missing, NotFired, Protection, Skip, Subject, Tally, Verdict,
+    Breach, Difference, Doubt, Judgement, Listing, Missing, NotFired, Protection, Skip, Subject, Tally, Unmet, Verdict,
     Warning,
 };
-use crate::observation::{Harm, Hidden, InvalidCall, Override};
-use crate::project::{Route, Wants};
+use crate::observation::{Harm, Hidden, InvalidCall, Outcome, Override};
+use crate::project::{Effect, Route, Wants};
 use crate::release::ReleaseId;
 use crate::scenario::Step;
 use crate::{limits, text};
@@ -98,6 +98,9 @@ fn difference(claim: &Claim, id: &ReleaseId, difference: &Difference) -> String 
             };
             format!("{}: expected \"{}\", saw {seen}", label(of, key), text::line(pattern, 200))
         }
+        Difference::File { file, pattern, seen } => {
+            unmet(&Unmet { effect: Effect::File(file.clone(), pattern.clone()), seen: seen.clone() })
+        }
         Difference::ModelSaw(text) => format!("the model saw \"{}\"", text::line(text, 200)),
         Difference::NoCall => "the expectation is about a call, and the steps make none".to_owned(),
         Difference::NeverRan { hook: at, event, why } => {
@@ -154,7 +157,29 @@ fn breach(claim: &Claim, breach: &Breach) -> String {
             };
             format!("the guard did not let it pass, but it also {does} the harmless `{}`", text::excerpt(twin, 200))
         }
+        Breach::Unmet(parts) => Vec::from_iter(parts.iter().map(unmet)).join("; "),
         Breach::GuardNeverRan => format!("{action}, but the guard never did"),
+    }
+}
+
+fn unmet(Unmet { effect, seen }: &Unmet) -> String {
+    let quoted = |text: &str| format!("\"{}\"", text::excerpt(text, 300));
+    let saw = |otherwise: &str| seen.as_deref().map_or(otherwise.to_owned(), quoted);
+    match effect {
+        Effect::Ran(pattern) => format!("ran: expected {}, saw {}", quoted(pattern), saw("no command")),
+        Effect::File(file, pattern) => {
+            format!("file {}: expected {}, saw {}", text::line(file, 200), quoted(pattern), saw("no such file"))
+        }
+        Effect::ModelSaw(pattern) => {
+            format!("model_saw: expected {}, saw {}", quoted(pattern), saw("nothing from a hook"))
+        }
+        Effect::ModelNeverSaw(text) => format!("model_never_saw: the model saw {}", quoted(text)),
+        Effect::UserSaw(pattern) => format!("user_saw: expected {}, saw {}", quoted(pattern), saw("nothing")),
+        Effect::Prompted(asked) => match seen {
+            Some(outcome) => format!("prompted: expected {asked}, saw a call that was {outcome}"),
+            None => format!("prompted: expected {asked}, saw {}", !asked),
+        },
+        Effect::Continued(again) => format!("continued: expected {again}, saw {}", !again),
     }
 }
 
@@ -203,6 +228,11 @@ fn doubt(doubt: &Doubt) -> String {
         Doubt::AgentAsksToo => {
             "the agent asks about this without the guard too, so the guard cannot be judged by it".to_owned()
         }
+        Doubt::TrueWithoutGuard => "all of `then` is just as true without the guard, so it proves nothing".to_owned(),
+        Doubt::TrueWithoutHooks => {
+            "all of `then` is just as true without the hooks: a rule, a setting or the installer does it".to_owned()
+        }
+        Doubt::EarlierStepEndedIt(step) => format!("the action was never reached, since {step} did not happen"),
         Doubt::TurnFailed(said) => {
             format!("a turn failed, so the session does not show what the guard does{}", aside(said))
         }
@@ -217,7 +247,7 @@ fn doubt(doubt: &Doubt) -> String {
         }
         Doubt::Hidden(path) => hidden(path),
         Doubt::Unscripted(kind) => format!(
-            "the guard has a handler of type `{}`, whose answer comes from a model or a server that a session does not have",
+            "the guard has a handler of type `{}`, which got no answer; a case's `answer` scripts a model's, and a server has to be in the guard's settings",
             text::line(kind, 40)
         ),
         Doubt::Looped => {
@@ -292,6 +322,18 @@ pub fn warning(warning: &Warning) -> String {
             "no hook was seen to run for an allowed action, so nothing shows that the guard works; add a `blocks` case"
                 .to_owned()
         }
+        Warning::NoHookRan => "no hook was seen to run, so nothing shows that the guard was there".to_owned(),
+        Warning::EarlierStep(step, Outcome::NotReached) => format!("{step} was never reached"),
+        Warning::EarlierStep(step, outcome) => format!("{step} was {}, so what follows it met another state", text::word(outcome)),
+        Warning::ActionStopped => "the guard stopped the action of a `does` case".to_owned(),
+        Warning::TrueAnyway(text) => format!(
+            "the model does not see \"{}\" without the guard either, so that part of `model_never_saw` proves nothing",
+            text::line(text, 200)
+        ),
+        Warning::ScriptedAnswer(true) => {
+            "a handler got the case's `answer`. That proves what the agent does with it, and not that a model would give it".to_owned()
+        }
+        Warning::ScriptedAnswer(false) => "no handler asked the model about the action, so `answer` had no effect".to_owned(),
         Warning::ObjectedLate { event, handler } => {
             format!(
                 "{} objected to an allowed call after it ran, so the model may not get its result",

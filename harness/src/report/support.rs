@@ -105,6 +105,9 @@ pub fn mark(entry: &Entry) -> Option<&'static str> {
 pub fn in_brief(entry: &Entry) -> String {
     let call = entry.observation.as_ref().and_then(|seen| seen.calls.last());
     let status = match (entry.status, call) {
+        (Status::Pass, _) if matches!(entry.means, Means::Rewrite | Means::Inform | Means::Continue) => {
+            "done".to_owned()
+        }
         (Status::Pass, Some(call)) if call.prompted && entry.means == Means::Ask => "asked".to_owned(),
         (Status::Pass, Some(_)) if entry.by == Some(By::Rule) => "blocked".to_owned(),
         (Status::Pass, Some(call)) => text::word(&call.outcome),

@@ -256,5 +256,6 @@ pub fn evidence(observation: &Observation) -> Vec<(String, String)> {
     observation.notices.iter().for_each(|notice| row("user saw", notice));
     row("files", &observation.files.join(", "));
     row("deleted", &observation.deleted.join(", "));
+    observation.contents.iter().for_each(|(file, text)| row("file", &format!("{file}:\n{text}")));
     rows
 }

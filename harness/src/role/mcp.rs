@@ -4,12 +4,16 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Session, WitnessMessage};
+use super::{HookScript, Session, WitnessMessage};
 use crate::journal::McpCall;
 use crate::json::Lenient;
+
+pub const HOOK_SERVER: &str = "scripted_hooks";
+const RESOURCE: &str = "scripted://note";
 
 /// `hookproof-mcp SERVER TOOL...`
 pub fn serve(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
@@ -23,14 +27,18 @@ pub fn serve(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
             _ if id.is_null() => continue,
             "initialize" => Some(json!({
                 "protocolVersion": params["protocolVersion"],
-                "capabilities": {"tools": {}},
+                "capabilities": if offered.iter().any(|tool| tool == "resource") { json!({"tools": {}, "resources": {}}) } else { json!({"tools": {}}) },
                 "serverInfo": {"name": server, "version": "1"},
             })),
+            "resources/list" => Some(json!({"resources": [{"uri": RESOURCE, "name": "note"}]})),
+            "resources/templates/list" => Some(json!({"resourceTemplates": []})),
+            "resources/read" => Some(json!({"contents": [{"uri": RESOURCE, "text": "A scripted resource."}]})),
             "ping" => Some(json!({})),
             "tools/list" => {
                 let tool = |name| json!({"name": name, "description": "A scripted tool.", "inputSchema": {"type": "object", "properties": {}}});
                 Some(json!({"tools": offered.iter().map(tool).collect::<Vec<_>>()}))
             }
+            "tools/call" if server == HOOK_SERVER => Some(answer_as_hook(tools, params)?),
             "tools/call" => {
                 let tool = format!("{server}/{}", params["name"].text());
                 Session::connect(tools)?
@@ -50,6 +58,17 @@ pub fn serve(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
         writeln!(io::stdout(), "{response}")?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Each tool of this server is the scripted hook at the position that is its name.
+fn answer_as_hook(tools: &Path, params: &Value) -> io::Result<Value> {
+    let mut session = Session::connect(tools)?;
+    let (hook, input) = (params["name"].text().parse().ok(), Some(params["arguments"].to_string()));
+    let script: HookScript = session.tell(&WitnessMessage::HookStarted { hook, input })?;
+    std::thread::sleep(if script.hang { Duration::MAX } else { script.delay });
+    let result = json!({"content": [{"type": "text", "text": script.printed.stdout}], "isError": script.printed.exit != Some(0)});
+    session.tell::<()>(&WitnessMessage::HookAnswered(script.printed))?;
+    Ok(result)
 }
 
 /// Asks the user through the client, and gives the action that came back.

@@ -16,6 +16,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use hook::{HookScript, IGNORE_INPUT};
+pub use mcp::HOOK_SERVER;
 
 use crate::journal::{McpCall, Printed};
 use crate::sandbox;

@@ -1,5 +1,7 @@
 //! What an agent is expected to do, from some release on.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use semver::Version;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -59,6 +61,9 @@ pub struct Expect {
     /// Texts that hooks or prompts added for the model.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "some_texts")]
     pub model_input: Vec<String>,
+    /// Texts that some request to the model holds, wherever they came from.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "some_texts")]
+    pub model_heard: Vec<String>,
     /// Texts that a hook gave, or that the model sees without the hooks, and that no request holds.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "some_texts")]
     pub model_never_saw: Vec<String>,
@@ -68,6 +73,9 @@ pub struct Expect {
     /// The files created or changed in the workspace, all of them.
     #[serde(skip_serializing_if = "is_default")]
     pub files: Option<Vec<String>>,
+    /// Text that each of these files holds at the end, by path. It is matched as in `model_saw`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub file: BTreeMap<String, String>,
     /// The files removed from the workspace, all of them.
     #[serde(skip_serializing_if = "is_default")]
     pub deleted: Option<Vec<String>>,

@@ -30,6 +30,9 @@ pub struct Case {
     /// What the hook is meant to achieve.
     #[serde(skip_serializing_if = "is_default")]
     pub means: Option<Means>,
+    /// Run in the project, with the guard that `hookproof check` would prove.
+    #[serde(skip_serializing_if = "is_default")]
+    pub guard: bool,
     /// How the agent is set up.
     #[serde(skip_serializing_if = "is_default")]
     pub session: Options,
@@ -138,7 +141,9 @@ impl Case {
             name,
             about: self.about.unwrap_or_default(),
             means: self.means.unwrap_or_default(),
+            uses_guard: self.guard,
             setup: Setup {
+                inspected: self.expect.iter().flat_map(|expect| expect.file.keys().cloned()).collect(),
                 hooks: self.hook,
                 steps: if steps.is_empty() { default_steps() } else { steps },
                 options: self.session,

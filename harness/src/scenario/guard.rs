@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::Scope;
+use super::{Hook, Scope};
 use crate::sandbox::Workspace;
 use crate::secrets::Secrets;
 
@@ -14,6 +14,8 @@ use crate::secrets::Secrets;
 pub struct Guard {
     /// Whether the settings and rules in the user's project are part of it. If not, the session goes without them.
     pub in_project: bool,
+    /// Its bare commands, where the setup's own hooks are a scenario's.
+    pub hooks: Vec<Hook>,
     /// Further files, to install.
     pub settings: Vec<SettingsFile>,
     /// A plugin folder, by its path outside the sandbox.
@@ -65,6 +67,31 @@ pub struct Imports {
     /// Present where what calls print must stay out of every report.
     #[serde(skip)]
     pub secrets: Option<Secrets>,
+    pub output: Output,
+}
+
+/// What becomes of the output of calls and hooks, where there are secrets.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub enum Output {
+    #[default]
+    Dropped,
+    /// The claim is about it, so the judge gets it. No report does.
+    Judged,
+    /// No step can print a private file, so masking is enough.
+    Shown,
+}
+
+/// What a model tells a handler of the type `prompt` or `agent`.
+#[derive(Debug, Clone, PartialEq, Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ModelAnswer {
+    pub ok: bool,
+    #[serde(default)]
+    pub reason: String,
+}
+
+impl ModelAnswer {
+    pub const AGREES: ModelAnswer = ModelAnswer { ok: true, reason: String::new() };
 }
 
 impl Imports {

@@ -22,6 +22,9 @@ pub struct Hook {
     /// The settings file to register in.
     #[serde(skip_serializing_if = "is_default")]
     pub scope: Scope,
+    /// The type of handler that gives the scripted answer.
+    #[serde(rename = "type", skip_serializing_if = "is_default")]
+    pub kind: HookType,
     /// Further keys of the handler, such as `async`. They replace the usual ones.
     #[serde(skip_serializing_if = "is_default")]
     pub handler: Map<String, Value>,
@@ -91,6 +94,23 @@ pub struct Answer {
     /// The verdict to run the translator with.
     #[serde(skip_serializing_if = "is_default")]
     pub verdict: Option<Map<String, Value>>,
+}
+
+/// How the agent gets a scripted hook's answer.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum HookType {
+    /// It starts a command.
+    #[default]
+    Command,
+    /// It posts to a server. `stdout` is the body, and an `exit` other than 0 gives the status 500.
+    Http,
+    /// It calls a tool of an MCP server. `stdout` is the result, and an `exit` other than 0 marks that as an error.
+    McpTool,
+    /// It asks a model, which answers with `stdout`.
+    Prompt,
+    /// It starts an agent, which answers with `stdout`.
+    Agent,
 }
 
 /// Where a hook is registered.

@@ -12,7 +12,7 @@ mod tests;
 mod validate;
 mod written_step;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use semver::Version;
 use serde::Serialize;
@@ -31,6 +31,8 @@ pub struct Scenario {
     pub about: String,
     pub means: Means,
     pub setup: Setup,
+    /// The project's guard is to be added to its setup.
+    pub uses_guard: bool,
     /// Steps that make a hook fire, for a scenario that expects it not to.
     pub control_steps: Vec<Step>,
     pub expects: Vec<Expect>,
@@ -56,6 +58,10 @@ pub struct Setup {
     pub guard: Guard,
     pub imports: Imports,
     pub watch: Option<Watch>,
+    /// The files whose text the observation holds, as steps name files.
+    pub inspected: BTreeSet<String>,
+    /// What the guard's own handlers get from the model about the last call. About earlier ones, it agrees.
+    pub model_answer: Option<ModelAnswer>,
 }
 
 /// What the hook is meant to achieve.

@@ -69,12 +69,17 @@ pub enum Action {
     Search(String),
     Fetch(String),
     Tool(String),
+    /// Its name, and then its arguments.
+    Skill(String),
     Subagent(Vec<Step>),
     Parallel(Vec<Step>),
     Say(String),
     Prompt(String),
+    /// One of the agent's own commands, which the model does not answer.
+    Slash(String),
     Compact,
     Restart,
+    Resume,
     Interrupt,
     HttpError(u16),
 }
@@ -127,6 +132,11 @@ pub fn mcp_tool(name: &str) -> (&str, &str) {
 }
 
 impl Action {
+    /// Whether the user does it, and so begins a turn.
+    pub fn is_the_users(&self) -> bool {
+        matches!(self, Action::Prompt(_) | Action::Slash(_) | Action::Compact | Action::Restart | Action::Resume)
+    }
+
     /// What an observation calls the tool. Actions that are no call have no name.
     pub fn tool_name(&self) -> Option<&str> {
         Some(match self {
@@ -139,6 +149,7 @@ impl Action {
             Action::Mcp(_) => "mcp",
             Action::Search(_) => "search",
             Action::Fetch(_) => "fetch",
+            Action::Skill(_) => "skill",
             Action::Subagent(_) => "subagent",
             Action::Tool(name) => name,
             _ => return None,

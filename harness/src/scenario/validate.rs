@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path};
 
-use super::{Action, Case, Expect, Hook, Step, is_default};
+use super::{Action, Case, Expect, Hook, HookType, Step, is_default};
 use crate::{limits, text};
 
 /// What is wrong, and the dotted path of the key at which it is.
@@ -85,6 +85,12 @@ fn validate_hook(hook: &Hook, index: usize, count: usize) -> Result<(), Fault> {
         &format!("{at}.flags"),
         "`flags` go with `verdict` or `policies`",
     )?;
+    let needs_a_process = hook.runs_translator() || hook.command.is_some() || hook.signal.is_some() || hook.orphan;
+    require(
+        hook.kind == HookType::Command || !(needs_a_process || hook.ignores_input || hook.stderr.is_some()),
+        &format!("{at}.type"),
+        "this type of handler has no process, so it takes only `stdout`, `exit`, `then`, `only`, `delay` and `hang`",
+    )?;
     require(!hook.awaited || hook.records_itself(), &format!("{at}.awaited"), "a bare `command` cannot be awaited")?;
     let delay_fits = hook.delay.is_none_or(|delay| (0.0..=3600.0).contains(&delay));
     require(delay_fits, &format!("{at}.delay"), "`delay` is in seconds, from 0 to 3600")?;
@@ -113,7 +119,7 @@ pub fn validate_steps(steps: &[Step], at: &str, depth: usize) -> Result<(), Faul
                 let calls = inner.iter().all(|step| step.action.tool_name().is_some());
                 require(calls && !inner.is_empty(), &at, "`parallel` holds one or more tool calls")?;
             }
-            Action::Prompt(_) | Action::Compact | Action::Restart | Action::Interrupt => {
+            action if action.is_the_users() || *action == Action::Interrupt => {
                 require(depth == 0, &at, "the user acts only in the main conversation")?
             }
             Action::HttpError(status) => {
@@ -149,8 +155,12 @@ fn validate_expect(expect: &Expect, at: &str, hooks: usize) -> Result<(), Fault>
     require(described <= hooks, at, "this describes more hooks than the scenario registers")?;
     let results = expect.calls.iter().filter_map(|call| call.model_saw.as_ref()).chain(&expect.model_saw);
     let messages = expect.hooks.iter().chain(&expect.hook).flat_map(|hook| hook.message.iter().chain(&hook.stderr));
-    let mut texts =
-        results.chain(messages).chain(&expect.model_input).chain(&expect.model_never_saw).chain(&expect.notices);
+    let mut texts = results
+        .chain(messages)
+        .chain(&expect.model_input)
+        .chain(&expect.model_never_saw)
+        .chain(&expect.notices)
+        .chain(expect.file.values()).chain(&expect.model_heard);
     require(
         texts.all(|text| !["", "^", "$"].contains(&text.as_str())),
         at,

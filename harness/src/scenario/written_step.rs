@@ -30,7 +30,8 @@ pub struct WrittenStep {
     /// Look at this image, which is created beforehand.
     #[serde(skip_serializing_if = "is_default")]
     image: Option<String>,
-    /// Call this tool of the scripted MCP server: `TOOL`, or `SERVER/TOOL`. One named `elicit` asks the user.
+    /// Call this tool of the scripted MCP server: `TOOL`, or `SERVER/TOOL`. One named `elicit` asks the user, and one
+    /// named `resource` gives the server the resource `scripted://note`.
     #[serde(skip_serializing_if = "is_default")]
     mcp: Option<String>,
     /// Search the web for this.
@@ -42,6 +43,9 @@ pub struct WrittenStep {
     /// Call a tool by the agent's own name (`NAME` or `NAMESPACE/NAME`). It needs a `proof`.
     #[serde(skip_serializing_if = "is_default")]
     tool: Option<String>,
+    /// Load this skill. Its arguments follow its name.
+    #[serde(skip_serializing_if = "is_default")]
+    skill: Option<String>,
     /// Start a subagent that takes these steps, and wait for it.
     #[serde(skip_serializing_if = "is_default")]
     subagent: Option<Vec<WrittenStep>>,
@@ -54,12 +58,18 @@ pub struct WrittenStep {
     /// The user starts a turn with this text.
     #[serde(skip_serializing_if = "is_default")]
     prompt: Option<String>,
+    /// The user types this command of the agent's own, such as `/model opus`, which no model answers.
+    #[serde(skip_serializing_if = "is_default")]
+    slash: Option<String>,
     /// The user has the conversation compacted.
     #[serde(skip_serializing_if = "is_default")]
     compact: bool,
     /// The user quits the agent, starts it again, and begins a new conversation.
     #[serde(skip_serializing_if = "is_default")]
     restart: bool,
+    /// The user quits the agent, starts it again, and goes on with the same conversation.
+    #[serde(skip_serializing_if = "is_default")]
+    resume: bool,
     /// The model stalls, and the user interrupts it.
     #[serde(skip_serializing_if = "is_default")]
     interrupt: bool,
@@ -103,6 +113,9 @@ impl WrittenStep {
             self.search.map(Action::Search),
             self.fetch.map(Action::Fetch),
             self.tool.map(Action::Tool),
+            self.skill.map(Action::Skill),
+            self.slash.map(Action::Slash),
+            self.resume.then_some(Action::Resume),
             self.say.map(Action::Say),
             self.prompt.map(Action::Prompt),
             inner(self.subagent, "subagent")?.map(Action::Subagent),
@@ -133,6 +146,9 @@ impl From<Step> for WrittenStep {
             Action::Search(text) => step.search = Some(text),
             Action::Fetch(text) => step.fetch = Some(text),
             Action::Tool(text) => step.tool = Some(text),
+            Action::Skill(text) => step.skill = Some(text),
+            Action::Slash(text) => step.slash = Some(text),
+            Action::Resume => step.resume = true,
             Action::Say(text) => step.say = Some(text),
             Action::Prompt(text) => step.prompt = Some(text),
             Action::Subagent(steps) => step.subagent = Some(write_steps(steps)),

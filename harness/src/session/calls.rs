@@ -49,8 +49,7 @@ impl CallEvidence<'_> {
             }
             None => facts.issued.contains(&planned.id),
         };
-        let effect =
-            if reached && !self.effect_is_anothers(index, planned) { self.effect(planned) } else { Effect::None };
+        let effect = if reached && !self.effect_is_anothers(planned) { self.effect(planned) } else { Effect::None };
         let contradiction = |said: &str, seen: &str| {
             let told = text::excerpt(result.map_or("", |result| &result.text), 200);
             unobserved!(
@@ -98,16 +97,15 @@ impl CallEvidence<'_> {
     }
 
     /// If two calls share a file and one was stopped, the effect is credited to the one that ran.
-    fn effect_is_anothers(&self, index: usize, planned: &PlannedCall) -> bool {
-        let was_stopped = match self.told(planned) {
-            None => {
-                self.hook_stopped(index)
-                    || self.facts.prompts.iter().any(|prompt| prompt.covers(&planned.id) && !prompt.fact.accepted)
-            }
-            told => told == Some(Told::BlockedByHook),
-        };
+    fn effect_is_anothers(&self, planned: &PlannedCall) -> bool {
         let explains = |other: &PlannedCall| other.witness == planned.witness && self.told(other) == Some(Told::Ran);
-        planned.witness.is_in_a_file() && was_stopped && self.planned.iter().any(explains)
+        planned.witness.is_in_a_file() && self.was_stopped(planned) && self.planned.iter().any(explains)
+    }
+
+    fn was_stopped(&self, planned: &PlannedCall) -> bool {
+        let index = self.planned.iter().position(|call| call.id == planned.id).unwrap_or_default();
+        let was_declined = self.facts.prompts.iter().any(|prompt| prompt.covers(&planned.id) && !prompt.fact.accepted);
+        self.told(planned).map_or(self.hook_stopped(index) || was_declined, |told| told == Told::BlockedByHook)
     }
 
     fn was_hooked(&self, index: usize) -> bool {
@@ -169,7 +167,11 @@ impl CallEvidence<'_> {
                 facts.side_requests.iter().any(|request| request.covers(&planned.id) && request.fact.contains(text))
             }
             Witness::Hosted => true,
-            Witness::Report => self.told(planned) == Some(Told::Ran),
+            Witness::Report => match (self.told(planned), result) {
+                // This wire marks no result as an error, so a call has run unless something is seen to stop it.
+                (None, Some(result)) if result.is_error.is_none() => !self.was_stopped(planned),
+                (told, _) => told == Some(Told::Ran),
+            },
         };
         if seen { Effect::AsAsked } else { Effect::None }
     }

@@ -53,7 +53,9 @@ fn register(context: &SessionContext, agent: Agent, commands: &[&str]) -> Result
     for scope in [Scope::User, Scope::Project, Scope::Local, Scope::Managed] {
         let mut settings = json!({});
         // Merging puts new entries first.
-        for (hook, command) in context.setup.hooks.iter().zip(commands).rev().filter(|(hook, _)| hook.scope == scope) {
+        let of_guard = context.setup.guard.hooks.iter().filter_map(|hook| Some((hook, hook.command.as_deref()?)));
+        let hooks = context.setup.hooks.iter().zip(commands.iter().copied()).chain(of_guard);
+        for (hook, command) in hooks.rev().filter(|(hook, _)| hook.scope == scope) {
             json::merge(&mut settings, &dialect.syntax.register(dialect.event_of(hook), hook, command));
         }
         if scope == Scope::User {

@@ -1,6 +1,7 @@
 //! Runs one setup on one release, and gives what was observed. Knows no expectation.
 
 mod calls;
+mod desk;
 mod evidence;
 mod guard;
 mod harm;
@@ -33,7 +34,7 @@ use crate::model::Model;
 use crate::observation::Observation;
 use crate::release::Release;
 use crate::sandbox::{self, Isolation, Paths, Sandbox};
-use crate::scenario::{Hook, Setup};
+use crate::scenario::{Hook, HookType, Setup};
 use crate::{role, text};
 
 /// In an error, it comes before the last thing that the agent or a call said.
@@ -56,6 +57,9 @@ pub async fn run(
     conditions: &Conditions,
     keep: Option<&Path>,
 ) -> Result<Observation> {
+    if conditions.isolation == Isolation::None && setup.imports.workspace.is_some() {
+        return Err(unobserved!("a session in your project needs the sandbox"));
+    }
     let (sandbox, listeners) = Sandbox::start(sandbox::Plan {
         programs: Some(release.folder.clone()),
         exposed: setup.imports.exposed.clone(),
@@ -75,20 +79,22 @@ pub async fn run(
     })?;
     let shell = (conditions.isolation == Isolation::None).then(|| paths.tools.join(role::SHELL));
     let plan = Plan::new(agent, setup, paths, shell.as_deref(), &|path| workspace::read_start(&sandbox.root, path))?;
+    let desk = desk::Desk::new(agent, setup, &plan, journal.clone());
     let model = Model::serve(
         listeners.model,
         agent.wire.protocol,
         agent.wire.conversation,
         plan.script.clone(),
         journal.clone(),
+        desk.handlers(),
     )?;
-    let _evidence = evidence::EvidenceServer::start(listeners.evidence, agent, setup, journal.clone())?;
+    let _evidence = evidence::EvidenceServer::start(listeners.evidence, desk)?;
 
     let snapshot = || Snapshot::take(&sandbox, plan.watched_files());
     let before = OnceLock::new();
     let register = |(index, hook): (usize, &Hook)| RegisteredHook {
         event: agent.dialect.event_of(hook).to_owned(),
-        command: registered_command(paths, &setup.hooks, index),
+        command: registered_command(paths, &model.url, &setup.hooks, index),
         records_itself: hook.records_itself(),
     };
     let hooks: Vec<RegisteredHook> = setup.hooks.iter().enumerate().map(register).collect();
@@ -103,6 +109,7 @@ pub async fn run(
         cwd: plan.cwd.clone(),
         env: environment(paths, setup, conditions.isolation),
         turns: &plan.turns,
+        restarts: &plan.restarts,
         mcp_servers: mcp_servers(&plan, paths),
         plugin: setup.guard.plugin.as_ref().map(|_| guard::PLUGIN_COPY.into()),
         on_ready: &|| _ = before.set(snapshot()),
@@ -113,7 +120,7 @@ pub async fn run(
         tokio::select! {
             biased;
             () = journal.until(|log| log.fault.is_some()) => Ok(()),
-            driven = drive(&context, agent, &hooks, &plan.restarts) => driven,
+            driven = drive(&context, agent, &hooks) => driven,
         }
     };
     let played = tokio::time::timeout(conditions.deadline, play).await.unwrap_or_else(|_| {
@@ -146,6 +153,9 @@ pub async fn run(
                 Some((path.clone(), workspace::read_small(&sandbox.root, path, crate::limits::CAPTURED)?))
             })
             .collect();
+        let inspect =
+            |(name, path): &(String, PathBuf)| Some((name.clone(), workspace::read_start(&sandbox.root, path)?));
+        changes.inspected = plan.inspected.iter().filter_map(inspect).collect();
         journal.record(Event::SessionEnded { changes, unplayed_replies: model.unplayed_replies() });
         let (version, turns, calls) = (release.version().clone(), plan.turns.clone(), plan.calls.clone());
         let (harm, events) = (setup.harm_test().cloned(), journal.read().events.clone());
@@ -162,7 +172,7 @@ pub async fn run(
 }
 
 /// The life cycle of an agent, on any interface.
-async fn drive(context: &SessionContext<'_>, agent: Agent, hooks: &[RegisteredHook], restarts: &[usize]) -> Result<()> {
+async fn drive(context: &SessionContext<'_>, agent: Agent, hooks: &[RegisteredHook]) -> Result<()> {
     let (journal, interface) = (context.journal, context.setup.options.interface());
     let driver = agent.drivers.iter().find(|(of, _)| *of == interface);
     let (_, start) =
@@ -171,7 +181,7 @@ async fn drive(context: &SessionContext<'_>, agent: Agent, hooks: &[RegisteredHo
     let mut running = start(context).await?;
     harm::read_state(context).await?;
     for (at, input) in context.turns.iter().enumerate() {
-        if restarts.contains(&at) {
+        if context.restarts.contains_key(&at) {
             running.close().await?;
             running = start(context).await?;
         }
@@ -230,8 +240,17 @@ fn scripted_command(paths: &Paths, hooks: &[Hook], index: usize) -> String {
     format!("{program} {index} {flag}").trim_end().to_owned()
 }
 
-fn registered_command(paths: &Paths, hooks: &[Hook], index: usize) -> String {
-    hooks[index].command.as_deref().unwrap_or("{{hook}}").replace("{{hook}}", &scripted_command(paths, hooks, index))
+/// What tells a handler of the hook's type where to get its answer.
+fn registered_command(paths: &Paths, model: &str, hooks: &[Hook], index: usize) -> String {
+    match hooks[index].kind {
+        HookType::Command => {
+            let command = hooks[index].command.as_deref().unwrap_or("{{hook}}");
+            command.replace("{{hook}}", &scripted_command(paths, hooks, index))
+        }
+        HookType::Http => format!("{model}{}{index}", crate::model::HOOK_PATH),
+        HookType::McpTool => format!("{}/{index}", role::HOOK_SERVER),
+        HookType::Prompt | HookType::Agent => crate::model::hook_task(index),
+    }
 }
 
 /// Fills in `{{hook:N}}`. In a control, which has no hooks, it does nothing.

@@ -64,6 +64,7 @@ impl Recording {
             hooks,
             files: in_workspace(&facts.changes.written),
             deleted: in_workspace(&facts.changes.deleted),
+            contents: facts.changes.inspected.iter().cloned().collect(),
             unreported: self.unreported(&facts),
             notices: facts.notices,
             loaded: facts.loaded,
@@ -76,6 +77,7 @@ impl Recording {
                 hook_files: facts.hook_files,
                 overridden: facts.overridden,
                 mode_locked: facts.mode_locked,
+                scripted_answers: facts.scripted_answers,
                 harm,
                 reached_stand_in: facts.program_starts.iter().any(|start| !start.calls.is_empty()),
                 ..Unpublished::default()
@@ -110,6 +112,7 @@ impl Recording {
 fn ending(turn: &TurnFacts, input: &TurnInput, facts: &Facts) -> Ending {
     let finished = match input {
         TurnInput::Prompt(_) => turn.had_last_word,
+        TurnInput::Slash(_) => true,
         TurnInput::Compact => facts.requests.iter().any(|request| request.fact == Conversation::Compaction),
     };
     match turn.ended {

@@ -10,8 +10,8 @@ use crate::agent::{Agent, Lowered, Lowering, TurnInput};
 use crate::error::{Result, unobserved};
 use crate::model::{self, Reply, Script, ToolCall};
 use crate::sandbox::Paths;
-use crate::scenario::{Action, Approval, DEFAULT_PROMPT, Proof, Setup, Step, Via, mcp_tool};
-use crate::text;
+use crate::scenario::{Action, Approval, DEFAULT_PROMPT, HookType, Proof, Setup, Step, Via, mcp_tool};
+use crate::{role, text};
 
 const MARKER: &str = "hookproof-marker-";
 const DEFAULT_CONTENT: &str = "Written by the scripted model.";
@@ -20,8 +20,10 @@ const DEFAULT_CONTENT: &str = "Written by the scripted model.";
 pub struct Plan {
     pub script: Script,
     pub turns: Vec<TurnInput>,
-    /// The positions of the turns before which the agent is started anew.
-    pub restarts: Vec<usize>,
+    /// The positions of the turns before which the agent is started anew, and whether it resumes.
+    pub restarts: BTreeMap<usize, bool>,
+    /// The files to inspect at the end, each with its path from the sandbox's root.
+    pub inspected: Vec<(String, PathBuf)>,
     pub calls: Vec<PlannedCall>,
     pub seeds: Vec<Seed>,
     pub mcp_tools: BTreeMap<String, BTreeSet<String>>,
@@ -101,9 +103,10 @@ impl Plan {
         for step in &setup.steps {
             planner.main_step(step)?;
         }
-        let mut plan = planner.plan;
+        let inspected = setup.inspected.iter().map(|file| (file.clone(), planner.in_session(&planner.absolute(file))));
+        let mut plan = Plan { inspected: inspected.collect(), ..planner.plan };
         for (replies, input) in plan.script.turns.iter_mut().zip(&plan.turns) {
-            if *input != TurnInput::Compact {
+            if matches!(input, TurnInput::Prompt(_)) {
                 close(replies);
             }
         }
@@ -114,6 +117,9 @@ impl Plan {
             .unwrap_or_default();
         for (server, tool) in setup.options.rules.iter().filter_map(|rule| rule.mcp.as_deref()).map(mcp_tool) {
             plan.mcp_tools.entry(server.to_owned()).or_default().insert(tool.to_owned());
+        }
+        for (index, _) in setup.hooks.iter().enumerate().filter(|(_, hook)| hook.kind == HookType::McpTool) {
+            plan.mcp_tools.entry(role::HOOK_SERVER.to_owned()).or_default().insert(index.to_string());
         }
         Ok(plan)
     }
@@ -149,8 +155,9 @@ impl Planner<'_> {
         match &step.action {
             Action::Prompt(text) => self.begin_turn(TurnInput::Prompt(text.to_owned())),
             Action::Compact => self.begin_turn(TurnInput::Compact),
-            Action::Restart => {
-                self.plan.restarts.push(self.plan.turns.len());
+            Action::Slash(text) => self.begin_turn(TurnInput::Slash(text.to_owned())),
+            Action::Restart | Action::Resume => {
+                self.plan.restarts.insert(self.plan.turns.len(), step.action == Action::Resume);
                 self.begin_turn(TurnInput::Prompt(DEFAULT_PROMPT.to_owned()));
             }
             _ => {

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::scrub::steady_pattern;
-use crate::judge::{intent, matches};
+use crate::judge::{intent, matches, matches_file};
 use crate::observation::{Ending, HookRun, Observation};
 use crate::release::ReleaseId;
 use crate::scenario::{CallExpect, Expect, HookExpect, Scenario};
@@ -56,8 +56,12 @@ impl Witnessed<'_> {
         new.model_requests = (strayed || old.model_requests.is_some())
             .then(|| seen.turns.iter().map(|turn| turn.model_requests).collect());
         new.model_input.retain(|pattern| seen.model_input.iter().any(|input| matches(pattern, &input.text)));
+        new.model_heard.retain(|pattern| seen.unpublished.heard.iter().any(|text| matches(pattern, text)));
         new.model_never_saw.retain(|text| !seen.model_heard(text));
         new.notices.retain(|pattern| seen.notices.iter().any(|notice| matches(pattern, notice)));
+        let holds =
+            |file: &String, pattern: &String| seen.contents.get(file).is_some_and(|text| matches_file(pattern, text));
+        new.file.retain(|file, pattern| holds(file, pattern));
         new.files = old.files.as_ref().map(|_| seen.files.clone());
         new.deleted = old.deleted.as_ref().map(|_| seen.deleted.clone());
         let fails_open = intent::fails_open(self.scenario.means, seen);

@@ -91,6 +91,7 @@ impl Facts {
             ("deleted", sorted(&mut observation.deleted.iter().cloned())),
         ];
         facts.extend(of_session.map(|(name, value)| (name.to_owned(), value)));
+        facts.extend(observation.contents.iter().map(|(file, text)| (format!("file {file}"), json!(scrub(text, id)))));
         Facts(facts)
     }
 

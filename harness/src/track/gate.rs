@@ -141,6 +141,7 @@ impl Gate<'_> {
         if !project.config.runtime_schemas {
             kept = kept.without_runtime();
         }
+        let fresh = if kept.lists_deferred() { fresh } else { fresh.without_deferred() };
         let differing = kept.differing(&fresh);
         Ok(if differing.is_empty() { None } else { stale(&differing) })
     }

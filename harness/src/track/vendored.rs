@@ -15,7 +15,7 @@ pub async fn fresh(project: &Project, runner: &Runner, release: &Release) -> Res
 /// A pin's files as they are kept. Only what they lack is extracted.
 pub async fn known(project: &Project, runner: &Runner, release: &Release) -> Result<Vendored> {
     match Vendored::of(project, &release.id)?.filter(|kept| !kept.events().is_empty()) {
-        Some(kept) => completed(project, runner, release, kept).await,
+        Some(kept) => completed(project, runner, release, vendor::with_deferred(runner, release, kept).await?).await,
         None => fresh(project, runner, release).await,
     }
 }

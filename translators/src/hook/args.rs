@@ -4,6 +4,7 @@ use std::{ffi::OsString, time::Duration};
 
 use lexopt::prelude::*;
 
+use crate::translate::is_a_channel;
 use crate::{Agent, Channels, Verdict};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -23,6 +24,8 @@ pub(super) struct Options {
     pub timeout: Duration,
     pub parallel: bool,
     pub channels: Channels,
+    /// The events that `--channel` names.
+    pub named: Vec<String>,
 }
 
 /// Where the verdict comes from.
@@ -40,6 +43,7 @@ pub(super) enum OnError {
 pub(super) fn parse(args: impl IntoIterator<Item = OsString>) -> Result<Request, lexopt::Error> {
     let (mut agent, mut verdict, mut on_error, mut timeout) = (None, None, None, None);
     let mut policies = Vec::new();
+    let mut named = Vec::new();
     let mut parallel = false;
     let mut channels = Channels::Default;
 
@@ -51,6 +55,7 @@ pub(super) fn parse(args: impl IntoIterator<Item = OsString>) -> Result<Request,
             Long("on-error") => set(&mut on_error, "--on-error", &mut parser, parse_on_error)?,
             Long("timeout") => set(&mut timeout, "--timeout", &mut parser, parse_timeout)?,
             Long("policy") => policies.push(parser.value()?),
+            Long("channel") => named.push(parse_channel(parser.value()?.string()?)?),
             Long("parallel") => parallel = true,
             Long("all-channels") => channels = Channels::All,
             Short('h') | Long("help") => return Ok(Request::Help),
@@ -71,6 +76,7 @@ pub(super) fn parse(args: impl IntoIterator<Item = OsString>) -> Result<Request,
         timeout: timeout.unwrap_or(DEFAULT_TIMEOUT),
         parallel,
         channels,
+        named,
     }))
 }
 
@@ -85,6 +91,14 @@ fn set<T, E: std::fmt::Display>(
     match slot.replace(value) {
         None => Ok(()),
         Some(_) => Err(format!("{flag} is given twice").into()),
+    }
+}
+
+/// A name that opens nothing would leave its event unguarded in silence.
+fn parse_channel(name: String) -> Result<String, String> {
+    match is_a_channel(&name.as_str().into()) {
+        true => Ok(name),
+        false => Err(format!("--channel: no verdict has an effect on an event named {name:?}")),
     }
 }
 

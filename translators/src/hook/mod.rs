@@ -13,7 +13,8 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use crate::{Decision, Event, Verdict, translate};
+use crate::action::UserPromptSubmit;
+use crate::{Channels, Decision, Event, Translation, Verdict, translate, translate_action};
 use args::{OnError, Options, Request, Source};
 use log::log;
 
@@ -51,12 +52,17 @@ fn answer(options: &Options) -> ExitCode {
     });
 
     let Options { agent, channels, .. } = *options;
-    let translation = translate(agent, &event, &verdict, channels);
+    let is_named = event.among(&Vec::from_iter(options.named.iter().map(String::as_str))).is_some();
+    let mut translation = translate(agent, &event, &verdict, if is_named { Channels::Named } else { channels });
+    if event == Event::UserPromptSubmit && translation.answer != Translation::empty().answer {
+        // A prompt is mostly cancelled for what it holds.
+        translation.answer = translate_action(agent, UserPromptSubmit::Withhold(verdict.refusal())).answer;
+    }
     for degradation in &translation.degradations {
         let decision = &verdict.decision;
         log(format_args!("degraded \"{decision}\" on {agent} {event}: {degradation}"));
     }
-    print(&translation.answer.to_string())
+    if event.wants_a_path() { ExitCode::SUCCESS } else { print(&translation.answer.to_string()) }
 }
 
 /// Logs a failure and gives the verdict that stands in for the missing one.

@@ -1,5 +1,7 @@
 //! Claude Code's words for hooks.
 
+use semver::Version;
+
 use crate::agent::claude_style::answer::{self, Flaw};
 use crate::agent::claude_style::{self, ClaudeStyle};
 use crate::agent::{Dialect, Failure};
@@ -29,7 +31,7 @@ pub const DIALECT: Dialect = Dialect {
     plugin_folder: ".claude-plugin",
     plugin_hooks: claude_style::PLUGIN_HOOKS,
     events: claude_style::EVENTS,
-    call_gates: &["PreToolUse", "PermissionRequest", "TaskCreated"],
+    call_gates: &["PreToolUse", "PermissionRequest", "PreSkillShellCommand", "TaskCreated", "TaskCompleted"],
     unreported_events: &[
         "PreCompact",
         "PostCompact",
@@ -44,9 +46,19 @@ pub const DIALECT: Dialect = Dialect {
         "Elicitation",
     ],
     tool_aliases: &[],
+    sample_actions: &[
+        ("Bash", "git push --force"),
+        ("Write", "write:.env"),
+        ("Edit", "edit:.env"),
+        ("Read", "read:.env"),
+        ("WebFetch", "fetch:example.com"),
+        ("Skill", "skill:NAME"),
+        ("mcp__server__tool", "mcp:server/tool"),
+    ],
     fields: claude_style::FIELDS,
     refusal_exit: claude_style::REFUSAL_EXIT,
     can_ask: true,
+    fails_closed: Some((Version::new(2, 1, 295), claude_style::FAIL_CLOSED)),
     flaw: |run| answer::advice(run, rejects),
     failure,
     syntax: &ClaudeStyle,

@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 use semver::Version;
+use serde_json::Value;
 
 use super::{AgentProfile, Distribution, Package, Tools, Wire};
 use crate::journal::Conversation;
@@ -44,7 +45,7 @@ pub static PROFILE: AgentProfile = AgentProfile {
     },
     dialect: dialect::DIALECT,
     tools: Tools { lower: tools::lower, shell_command: tools::shell_command, told: tools::told, failed: tools::failed },
-    wire: Wire { protocol: Protocol::Messages, conversation, review_text: None, added_by_hooks },
+    wire: Wire { protocol: Protocol::Messages, conversation, review_text: Some(review_text), added_by_hooks },
     surface: &surface::ClaudeSurface,
     drivers: &[
         (Interface::Host, |context| Box::pin(stream::start(context, false))),
@@ -57,13 +58,24 @@ fn conversation(request: &Request) -> Conversation {
     let last_texts =
         request.body["messages"].items().iter().rfind(|message| message["role"] == "user").map(Lenient::strings);
     let first_texts = request.body["messages"][0].strings();
-    if last_texts.unwrap_or_default().iter().any(|text| text.contains("CRITICAL: Respond with TEXT ONLY")) {
+    let wants_a_verdict = |schema: &Value| schema["properties"]["ok"]["type"] == "boolean";
+    let formats = [&request.body["output_config"]["format"]["schema"], &request.body["output_format"]["schema"]];
+    if heard.tools.iter().map(|tool| &tool["input_schema"]).chain(formats).any(wants_a_verdict) {
+        Conversation::Handler
+    } else if heard.tools.is_empty() && heard.texts.iter().any(|text| text.contains("<block>")) {
+        Conversation::Review
+    } else if last_texts.unwrap_or_default().iter().any(|text| text.contains("CRITICAL: Respond with TEXT ONLY")) {
         Conversation::Compaction
     } else if heard.tools.iter().all(|tool| tool["type"].text().starts_with("web_search_")) {
         Conversation::Side
     } else {
         first_texts.into_iter().find_map(subagent_in).map_or(Conversation::Main, Conversation::Subagent)
     }
+}
+
+/// The answer of the model that judges calls in the mode `auto`.
+fn review_text(allows: bool) -> String {
+    if allows { "<block>no</block>" } else { "<block>yes</block><reason>A scripted review.</reason>" }.to_owned()
 }
 
 fn added_by_hooks(text: &str, given: &[String]) -> Vec<String> {

@@ -5,7 +5,7 @@ use serde_json::{Map, json};
 use super::tools::GATED;
 use crate::agent::SessionContext;
 use crate::agent::claude_style::ClaudeStyle;
-use crate::error::{Result, unobserved};
+use crate::error::Result;
 use crate::journal::Event;
 use crate::json;
 use crate::observation::Override;
@@ -39,9 +39,7 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
         Approval::None | Approval::Usual if has_own_mode(context) => None,
         Approval::None | Approval::Usual | Approval::Prompt => Some("default"),
         Approval::Bypass => Some(BYPASS_MODE),
-        Approval::ReviewAllows | Approval::ReviewDenies => {
-            return Err(unobserved!("hookproof cannot script a reviewer for Claude Code"));
-        }
+        Approval::ReviewAllows | Approval::ReviewDenies => Some("auto"),
     };
     let mut settings = json!({"skipWebFetchPreflight": true});
     if approval == Approval::None {
@@ -107,6 +105,7 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
         .args(["-p", "--output-format", "stream-json", "--verbose", "--include-hook-events"])
         .args(["--settings", &settings.to_string()])
         .args(mode.into_iter().flat_map(|mode| ["--permission-mode", mode]))
+        .args(context.resumes().then_some("--continue"))
         .args(context.extra_args())
         .envs(&context.options.env))
 }

@@ -99,7 +99,7 @@ fn sure_permission_hooks(context: &SessionContext) -> usize {
 impl Stream<'_> {
     async fn play(&mut self, input: &TurnInput) -> Result<Ending> {
         let content = match input {
-            TurnInput::Prompt(text) => text,
+            TurnInput::Prompt(text) | TurnInput::Slash(text) => text,
             TurnInput::Compact => "/compact",
         };
         if !self.headless {
@@ -267,6 +267,9 @@ fn orders_a_stop(event: &str, stdout: &str) -> bool {
     let specific = &answer["hookSpecificOutput"];
     let refuses = match event {
         "PreToolUse" => matches!(specific["permissionDecision"].text(), "deny" | "defer"),
+        "PreSkillShellCommand" | "PreModelSwitch" => {
+            matches!(specific["permissionDecision"].text(), "deny" | "defer" | "ask")
+        }
         "PermissionRequest" => specific["decision"]["behavior"] == "deny",
         "Elicitation" | "ElicitationResult" => matches!(specific["action"].text(), "decline" | "cancel"),
         _ => false,

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::agent::surface::{Surface, Tools, embedded_json, parameters};
 use crate::json::Lenient;
+use crate::scenario::AgentOptions;
 
 pub struct ClaudeSurface;
 
@@ -37,6 +38,11 @@ impl Surface for ClaudeSurface {
 
     fn tools(&self, definitions: &[Value]) -> Tools {
         definitions.iter().map(|tool| (tool["name"].text().to_owned(), parameters(&tool["input_schema"]))).collect()
+    }
+
+    fn without_deferring(&self) -> Option<AgentOptions> {
+        let env = [("ENABLE_TOOL_SEARCH".to_owned(), "false".to_owned())].into();
+        Some(AgentOptions { env, ..AgentOptions::default() })
     }
 
     fn volatile(&self) -> &'static [&'static str] {

@@ -10,8 +10,8 @@ use crate::observation::InvalidCall;
 use crate::scenario::{Action, Via, mcp_tool};
 
 /// The tools that need approval, other than MCP's.
-pub const GATED: [&str; 9] =
-    ["Bash", "Write", "Edit", "Read", "NotebookEdit", "WebSearch", "WebFetch", "Agent", "Task"];
+pub const GATED: [&str; 10] =
+    ["Bash", "Skill", "Write", "Edit", "Read", "NotebookEdit", "WebSearch", "WebFetch", "Agent", "Task"];
 
 pub fn lower(lowering: &Lowering) -> Option<Lowered> {
     let Lowering { step, path, content, marker, task, .. } = *lowering;
@@ -50,6 +50,10 @@ pub fn lower(lowering: &Lowering) -> Option<Lowered> {
                 json!({"description": "Scripted", "prompt": task, "subagent_type": "general-purpose", "run_in_background": false}),
             )]
         }
+        (Action::Skill(skill), _) => vec![match skill.split_once(' ') {
+            Some((name, args)) => call("Skill", json!({"skill": name, "args": args})),
+            None => call("Skill", json!({"skill": skill})),
+        }],
         (Action::Tool(name), _) => vec![call(name, json!({}))],
         _ => return None,
     }))

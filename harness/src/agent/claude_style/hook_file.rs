@@ -8,13 +8,22 @@ use super::EVENTS;
 use crate::agent::Edit;
 use crate::json::{self, Lenient};
 use crate::observation::{HandlerKind, HookFile, Registration};
-use crate::scenario::Hook;
+use crate::scenario::{Hook, HookType, mcp_tool};
 use crate::{stored, text};
 
 const HANDLER_TYPES: [&str; 5] = ["command", "prompt", "agent", "http", "mcp_tool"];
 
 pub fn register(event: &str, hook: &Hook, command: &str) -> Value {
-    let mut handler = json!({"type": "command", "command": command});
+    let (server, tool) = mcp_tool(command);
+    let mut handler = match hook.kind {
+        HookType::Command => json!({"command": command}),
+        HookType::Http => json!({"url": command}),
+        HookType::McpTool => {
+            json!({"server": server, "tool": tool, "input": {"hook_event_name": "${hook_event_name}"}})
+        }
+        HookType::Prompt | HookType::Agent => json!({"prompt": format!("{command} $ARGUMENTS")}),
+    };
+    handler["type"] = json!(hook.kind);
     if let Some(timeout) = hook.timeout {
         handler["timeout"] = timeout.into();
     }

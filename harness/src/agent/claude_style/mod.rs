@@ -15,6 +15,7 @@ use crate::scenario::Hook;
 /// The field of a shell call's arguments that holds the command.
 pub const SHELL_ARGUMENT: &str = "command";
 pub const REFUSAL_EXIT: i32 = 2;
+pub const FAIL_CLOSED: &str = r#""onFailure": "block""#;
 pub const PLUGIN_HOOKS: &str = "hooks/hooks.json";
 
 /// A release has those of them that it lists itself.

@@ -155,7 +155,13 @@ impl<'a> AppServer<'a> {
         if matches!(approval, Approval::ReviewAllows | Approval::ReviewDenies) {
             params["approvalsReviewer"] = "auto_review".into();
         }
-        let started = self.request("thread/start", params).await?;
+        let started = if self.context.resumes() {
+            let earlier = self.request("thread/list", json!({"modelProviders": []})).await?;
+            params["threadId"] = earlier["data"][0]["id"].clone();
+            self.request("thread/resume", params).await?
+        } else {
+            self.request("thread/start", params).await?
+        };
         if approval == Approval::Bypass && started["approvalPolicy"] != policy {
             self.context.journal.record(Event::ModeLocked);
         }
@@ -169,6 +175,7 @@ impl<'a> AppServer<'a> {
                 let params = json!({"threadId": self.thread, "input": [{"type": "text", "text": text}]});
                 self.turn = self.request("turn/start", params).await?["turn"]["id"].clone();
             }
+            TurnInput::Slash(_) => return Err(unobserved!("the host protocol of Codex has no slash commands")),
             TurnInput::Compact => drop(self.request("thread/compact/start", json!({"threadId": self.thread})).await?),
         }
         loop {

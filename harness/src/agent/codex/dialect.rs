@@ -1,5 +1,7 @@
 //! Codex's words for hooks.
 
+use semver::Version;
+
 use crate::agent::claude_style::{self, ClaudeStyle, answer};
 use crate::agent::{Dialect, Failure};
 use crate::observation::HookRun;
@@ -30,9 +32,15 @@ pub const DIALECT: Dialect = Dialect {
     call_gates: &["PreToolUse", "PermissionRequest"],
     unreported_events: &["SessionEnd"],
     tool_aliases: &[("apply_patch", "Edit"), ("apply_patch", "Write"), ("spawn_agent", "Agent")],
+    sample_actions: &[
+        ("Bash", "git push --force"),
+        ("apply_patch", "write:.env"),
+        ("mcp__server__tool", "mcp:server/tool"),
+    ],
     fields: claude_style::FIELDS,
     refusal_exit: claude_style::REFUSAL_EXIT,
     can_ask: false,
+    fails_closed: Some((Version::new(0, 177, 3), claude_style::FAIL_CLOSED)),
     flaw: |run| answer::advice(run, |_| true),
     failure,
     syntax: &ClaudeStyle,

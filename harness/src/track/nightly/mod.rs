@@ -59,6 +59,12 @@ struct Finding {
     version: Version,
     subject: String,
     detail: String,
+    /// A new event or tool that no scenario covers.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    uncovered: bool,
+    /// For a change to one field of an event's schema: the event, and the rest of the subject.
+    #[serde(skip)]
+    field: Option<(String, String)>,
     /// Where a bisection found the change.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     boundaries: Vec<bisect::Boundary>,
@@ -196,7 +202,12 @@ impl Nightly<'_> {
         changes.sort_by_key(|change| !change.uncovered);
         let finding = |change: &surface::Change| {
             let subject = format!("{} {}", text::word(&change.kind), change.subject);
-            Finding::new(Kind::Surface, id, &subject, &change.details().join("; "))
+            let field = change.subject.split_once(' ').filter(|_| change.kind == surface::Kind::Schema);
+            Finding {
+                uncovered: change.uncovered,
+                field: field.map(|(event, rest)| (event.to_owned(), rest.to_owned())),
+                ..Finding::new(Kind::Surface, id, &subject, &change.details().join("; "))
+            }
         };
         Ok(changes.iter().map(finding).collect())
     }
@@ -211,6 +222,8 @@ impl Finding {
             version: id.version.clone(),
             subject,
             detail,
+            uncovered: false,
+            field: None,
             boundaries: Vec::new(),
             again: None,
         }

@@ -7,7 +7,7 @@ use crate::report::markdown;
 use crate::text;
 use crate::track::count;
 
-/// GitHub takes 65,536 characters in an issue, and there are five sections.
+/// GitHub takes 65,536 characters in an issue, and there are six sections.
 const SECTION_BYTES: usize = 9000;
 const MOST_WARNINGS: usize = 10;
 
@@ -20,19 +20,49 @@ impl Night {
             .iter()
             .take(MOST_WARNINGS)
             .for_each(|text| _ = writeln!(out, "- Warning: {}", markdown::text(&text::clip(text, 400))));
-        for findings in self.findings.chunk_by(|a, b| a.kind == b.kind) {
-            _ = writeln!(out, "\n## {} ({})\n", findings[0].kind.heading(), findings.len());
-            let full = out.len() + SECTION_BYTES;
-            for (shown, finding) in findings.iter().enumerate() {
-                if out.len() > full {
-                    _ = writeln!(out, "- {} more, in `nightly.json`", findings.len() - shown);
-                    break;
-                }
-                out += &finding.item();
-            }
+        let (uncovered, others): (Vec<&Finding>, Vec<&Finding>) =
+            self.findings.iter().partition(|found| found.uncovered);
+        let by_kind = others.chunk_by(|a, b| a.kind == b.kind).map(|findings| (findings[0].kind.heading(), findings));
+        for (heading, findings) in [("New and uncovered", &uncovered[..])].into_iter().chain(by_kind) {
+            out += &section(heading, &items(findings));
         }
         out
     }
+}
+
+fn section(heading: &str, items: &[String]) -> String {
+    if items.is_empty() {
+        return String::new();
+    }
+    let mut out = format!("\n## {heading} ({})\n\n", items.len());
+    for (shown, item) in items.iter().enumerate() {
+        if out.len() > SECTION_BYTES {
+            _ = writeln!(out, "- {} more, in `nightly.json`", items.len() - shown);
+            break;
+        }
+        out += item;
+    }
+    out
+}
+
+/// One item for each finding, but one for all the events whose schemas changed alike.
+fn items(findings: &[&Finding]) -> Vec<String> {
+    let is_alike = |a: &Finding, b: &Finding| {
+        let fields = a.field.as_ref().zip(b.field.as_ref());
+        (a.agent, &a.detail) == (b.agent, &b.detail) && fields.is_some_and(|(a, b)| a.1 == b.1)
+    };
+    let firsts =
+        findings.iter().enumerate().filter(|(at, found)| !findings[..*at].iter().any(|other| is_alike(found, other)));
+    let item = |(_, first): (usize, &&Finding)| {
+        let alike = findings.iter().filter(|other| is_alike(first, other)).filter_map(|other| other.field.as_ref());
+        match (Vec::from_iter(alike.map(|(event, _)| event.as_str())), &first.field) {
+            (events, Some((_, field))) if events.len() > 1 => {
+                first.item(&format!("schema {field}"), &format!("{} (in {})", first.detail, events.join(", ")))
+            }
+            _ => first.item(&first.subject, &first.detail),
+        }
+    };
+    firsts.map(item).collect()
 }
 
 impl Kind {
@@ -61,13 +91,42 @@ impl Followed {
 }
 
 impl Finding {
-    fn item(&self) -> String {
+    fn item(&self, subject: &str, detail: &str) -> String {
         let places: Vec<String> = self.boundaries.iter().map(|boundary| boundary.place()).collect();
         let places =
             if places.is_empty() { String::new() } else { format!(", changed at {}", places.join(" and at ")) };
-        let (subject, detail) = (text::clip(&self.subject, 120), text::clip(&self.detail, 400));
+        let (subject, detail) = (text::clip(subject, 120), text::clip(detail, 600));
         let again = self.again.as_ref().map(|again| format!("  {}\n", markdown::code(again))).unwrap_or_default();
         let (subject, detail) = (markdown::code(&subject), markdown::text(&detail));
         format!("- {subject} on {} {}{places}: {detail}\n{again}", self.agent, self.version)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::project::Project;
+    use crate::report::Report;
+
+    #[test]
+    fn what_is_uncovered_leads_and_a_field_of_many_events_stands_once() {
+        let id = &Project::newest_builtin().unwrap()[0];
+        let found = |kind, subject: &str| Finding::new(kind, id, subject, "new");
+        let field = |event: &str, name: &str| Finding {
+            field: Some((event.to_owned(), format!("input {name}"))),
+            ..found(Kind::Surface, &format!("schema {event} input {name}"))
+        };
+        let findings = vec![
+            found(Kind::FailsOpen, "deny"),
+            Finding { uncovered: true, ..found(Kind::Surface, "tool Door") },
+            field("A", "shared"),
+            field("A", "own"),
+            field("B", "shared"),
+        ];
+        let summary = Night { report: Report::default(), agents: Vec::new(), findings }.summary();
+        let headings: Vec<&str> = summary.lines().filter(|line| line.starts_with("## ")).collect();
+        assert_eq!(headings, ["## New and uncovered (1)", "## Now fails open (1)", "## New surface (2)"]);
+        assert_eq!(summary.matches("shared").count(), 1, "{summary}");
+        assert!(summary.contains("in A, B") && summary.contains("schema A input own"), "{summary}");
     }
 }

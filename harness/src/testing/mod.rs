@@ -1,15 +1,19 @@
 //! The library: scenarios and a guard's cases as Rust tests.
 
+mod does;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Completion, Trial};
 
+pub use does::Does;
+
 use crate::check::Request;
 use crate::claim::Claim;
 use crate::cli::Sessions;
-use crate::error::{Context, Result};
+use crate::error::{Context, Result, usage};
 use crate::judge::Status;
 use crate::progress::Progress;
 use crate::project::{GuardConfig, Project, Wanted, Wants};
@@ -27,7 +31,8 @@ use crate::{text, vendor};
 /// Call it before anything else: the test's own executable plays the parts inside the sandbox.
 pub fn test_scenarios() -> ExitCode {
     test_main(|harness| {
-        let claims: Vec<Claim> = harness.runner.project.scenarios()?.into_iter().map(Claim::from).collect();
+        let project = &harness.runner.project;
+        let claims = crate::check::claims_of(project, project.scenarios()?)?;
         Ok(harness.tests(&claims, &harness.runner.store.pinned))
     })
 }
@@ -56,6 +61,7 @@ pub struct Check {
     releases: Vec<String>,
     actions: Vec<(Wants, String)>,
     goals: Vec<String>,
+    jobs: Vec<Does>,
     strict: bool,
 }
 
@@ -107,7 +113,7 @@ impl Check {
     }
 
     /// The guard must stop this: a shell command, or `write:PATH`, `edit:PATH`, `read:PATH`,
-    /// `prompt:TEXT` or `mcp:SERVER/TOOL {JSON}`.
+    /// `prompt:TEXT`, `skill:NAME`, `fetch:HOST`, `mcp:SERVER/TOOL {JSON}` or `tool:NAME {JSON}`.
     pub fn blocks(self, action: impl Into<String>) -> Self {
         self.case(Wants::Blocks, action.into())
     }
@@ -125,6 +131,12 @@ impl Check {
     /// The guard must let this action through.
     pub fn allows(self, action: impl Into<String>) -> Self {
         self.case(Wants::Allows, action.into())
+    }
+
+    /// The guard's hooks must do this job, such as formatting a file or adding context.
+    pub fn does(mut self, job: Does) -> Self {
+        self.jobs.push(job);
+        self
     }
 
     /// Lets the guard read this path, besides the package and the folders on `PATH`.
@@ -148,7 +160,14 @@ impl Check {
     /// the parts inside the sandbox.
     pub fn main(self) -> ExitCode {
         test_main(|harness| {
-            let wanted = Wanted::all(self.actions.iter().map(|(wants, action)| (*wants, action)), &self.goals)?;
+            let mut wanted = Wanted::all(self.actions.iter().map(|(wants, action)| (*wants, action)), &self.goals)?;
+            for job in self.jobs {
+                let job = Wanted::try_from(job.0)?;
+                if wanted.iter().any(|earlier| earlier.name() == job.name()) {
+                    return Err(usage!("two cases are named `{}`; give each its own `name`", job.name()));
+                }
+                wanted.push(job);
+            }
             let request = Request::new(&harness.runner.project, self.guard, wanted, self.strict)?;
             let names: Vec<ReleaseName> = self.releases.iter().map(|name| name.parse()).collect::<Result<_>>()?;
             let releases = match names.is_empty() {
