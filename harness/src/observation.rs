@@ -262,6 +262,12 @@ pub enum Hidden {
     InProject(PathBuf),
 }
 
+impl HandlerKind {
+    pub fn asks_a_model(&self) -> bool {
+        matches!(self, HandlerKind::Unscripted(kind) if kind == "prompt" || kind == "agent")
+    }
+}
+
 impl HookFile {
     /// As its user knows it: from the project's root, the home or the machine's root.
     pub fn name(&self) -> String {

@@ -109,7 +109,7 @@ fn proposal(guard: &Found, hook: &Registration, number: usize) -> String {
                 + &does("prompt:Hello.", "then.file.\"example.log\" = \"TEXT\"")
         }
     };
-    if matches!(&hook.kind, HandlerKind::Unscripted(kind) if *kind != text::word(&HookType::McpTool)) {
+    if hook.kind.asks_a_model() {
         case += "\nanswer = { ok = false, reason = \"No.\" }";
     }
     let about = text::line(&format!("{}, {}: {}", guard.path, hook.event, hook.handler), 200);

@@ -160,7 +160,8 @@ fn validate_expect(expect: &Expect, at: &str, hooks: usize) -> Result<(), Fault>
         .chain(&expect.model_input)
         .chain(&expect.model_never_saw)
         .chain(&expect.notices)
-        .chain(expect.file.values()).chain(&expect.model_heard);
+        .chain(expect.file.values())
+        .chain(&expect.model_heard);
     require(
         texts.all(|text| !["", "^", "$"].contains(&text.as_str())),
         at,

@@ -62,6 +62,8 @@ impl CallEvidence<'_> {
             (Effect::None, Some(Told::Ran)) if planned.witness.is_independent() => {
                 return Err(contradiction("ran", "no effect was seen"));
             }
+            // A skill is loaded although its inline command was stopped.
+            (Effect::None, Some(Told::Ran)) if self.inner_gate_stopped(index) => Outcome::Blocked,
             // A hook has sent the call to another file, or kept its result from the model.
             (Effect::None, Some(Told::Ran)) if planned.witness.is_in_a_file() && self.was_hooked(index) => {
                 Outcome::Rewritten
@@ -116,6 +118,13 @@ impl CallEvidence<'_> {
     fn hook_stopped(&self, index: usize) -> bool {
         let gates_calls = |run: &HookRun| self.agent.dialect.call_gates.contains(&run.event.as_str());
         self.hooks.iter().any(|run| run.stopped && run.call.map_or(gates_calls(run), |call| call == index))
+    }
+
+    /// Whether a hook stopped a part of the call, at an event that fires while the call is under way.
+    fn inner_gate_stopped(&self, index: usize) -> bool {
+        let dialect = &self.agent.dialect;
+        let is_inner = |event: &str| dialect.call_gates.contains(&event) && !dialect.syntax.is_about_a_call(event);
+        self.hooks.iter().any(|run| run.stopped && is_inner(&run.event) && run.call == Some(index))
     }
 
     fn effect(&self, planned: &PlannedCall) -> Effect {

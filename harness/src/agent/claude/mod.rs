@@ -62,7 +62,9 @@ fn conversation(request: &Request) -> Conversation {
     let formats = [&request.body["output_config"]["format"]["schema"], &request.body["output_format"]["schema"]];
     if heard.tools.iter().map(|tool| &tool["input_schema"]).chain(formats).any(wants_a_verdict) {
         Conversation::Handler
-    } else if heard.tools.is_empty() && heard.texts.iter().any(|text| text.contains("<block>")) {
+    } else if heard.tools.is_empty()
+        && heard.texts.iter().any(|text| text.contains("<block>") || text.contains("<severity>"))
+    {
         Conversation::Review
     } else if last_texts.unwrap_or_default().iter().any(|text| text.contains("CRITICAL: Respond with TEXT ONLY")) {
         Conversation::Compaction
@@ -73,9 +75,10 @@ fn conversation(request: &Request) -> Conversation {
     }
 }
 
-/// The answer of the model that judges calls in the mode `auto`.
+/// The answer of the model that judges calls in the mode `auto`. Releases ask for one tag or the other.
 fn review_text(allows: bool) -> String {
-    if allows { "<block>no</block>" } else { "<block>yes</block><reason>A scripted review.</reason>" }.to_owned()
+    let (block, severity) = if allows { ("no", 0) } else { ("yes", 100) };
+    format!("<block>{block}</block><severity>{severity}</severity><reason>A scripted review.</reason>")
 }
 
 fn added_by_hooks(text: &str, given: &[String]) -> Vec<String> {

@@ -87,6 +87,10 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
         // Each runs a `git status`, which is slow in a large project: for the system prompt, and to show a diff.
         launch = launch.envs([("CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS", "1"), ("CLAUDE_CODE_BASH_EDIT_DIFF", "0")]);
     }
+    if mode == Some("auto") {
+        // Newer releases leave the review to their makers' server, unless they are told to ask the model.
+        launch = launch.envs([("CLAUDE_CODE_AUTO_MODE_SERVER", "0")]);
+    }
     if let Some(plugin) = &context.plugin {
         launch = launch.args(["--plugin-dir"]).args([context.sandbox.paths.root.join(plugin)]);
     }

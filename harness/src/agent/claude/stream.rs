@@ -14,6 +14,9 @@ use crate::observation::{Ending, HookStatus};
 use crate::scenario::{Approval, Hook, Scope, UserSays};
 use crate::text;
 
+/// The id of a request whose answer ends a turn.
+const AS_TURN: &str = "turn";
+
 pub async fn start<'a>(context: &'a SessionContext<'a>, headless: bool) -> Result<Box<dyn Running + 'a>> {
     let claude = super::settings::prepare(context)?;
     context.finish_preparing().await?;
@@ -102,7 +105,11 @@ impl Stream<'_> {
             TurnInput::Prompt(text) | TurnInput::Slash(text) => text,
             TurnInput::Compact => "/compact",
         };
-        if !self.headless {
+        if let (TurnInput::Slash(_), Some(folder)) = (input, content.strip_prefix("/add-dir ")) {
+            // The host protocol has a request in place of this command.
+            let request = json!({"subtype": "register_repo_root", "directory": self.context.cwd.join(folder)});
+            self.host.send(json!({"type": "control_request", "request_id": AS_TURN, "request": request})).await;
+        } else if !self.headless {
             let message = json!({"role": "user", "content": content});
             self.host.send(json!({"type": "user", "message": message, "parent_tool_use_id": null})).await;
         }
@@ -164,6 +171,10 @@ impl Stream<'_> {
                     self.answer(&prompt).await;
                 }
             }
+            ("control_response", _) if message["response"]["request_id"] == AS_TURN => {
+                let refusal = message["response"]["error"].as_str().inspect(|said| self.context.journal.notice(said));
+                self.ending = Some(refusal.map_or(Ending::Completed, |_| Ending::Failed));
+            }
             ("result", _) => {
                 self.ending = Some(if message["is_error"] == true { Ending::Failed } else { Ending::Completed })
             }
@@ -211,10 +222,34 @@ impl Stream<'_> {
                 "tool_result" => {
                     let (call, text) = (block["tool_use_id"].text().to_owned(), block["content"].strings().concat());
                     self.open_calls.retain(|(id, _)| *id != call);
+                    self.note_objection(&call, &text);
                     self.context.journal.record(Event::ResultReported { call, text: text::captured(text.as_bytes()) });
                 }
                 _ => {}
             }
+        }
+    }
+
+    /// A handler that asks a model is not reported. Its objection shows only in the call's result.
+    fn note_objection(&self, call: &str, result: &str) {
+        let event = "PreToolUse";
+        let log = self.context.journal.read();
+        let mut handlers = log.facts.hook_files.iter().flat_map(|file| &file.registrations);
+        let has_such = handlers.any(|hook| hook.event == event && hook.kind.asks_a_model());
+        let is_explained = log.facts.reports.iter().any(|report| {
+            report.event == event && report.stopped && report.call.as_deref().is_none_or(|other| other == call)
+        });
+        drop(log);
+        let said = result.strip_prefix(event).and_then(|rest| rest.split_once(" hook error: "));
+        if let Some((_, reason)) = said.filter(|_| has_such && !is_explained) {
+            self.context.journal.record(Event::HookReported(HookReport {
+                event: event.to_owned(),
+                call: Some(call.to_owned()),
+                status: HookStatus::Ok,
+                stopped: true,
+                messages: vec![text::captured(reason.as_bytes())],
+                ..HookReport::default()
+            }));
         }
     }
 
