@@ -7,6 +7,8 @@ mod cli;
 mod error;
 mod explore;
 mod format;
+#[cfg(test)]
+mod generated;
 mod goal;
 mod job_log;
 mod journal;

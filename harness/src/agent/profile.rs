@@ -10,7 +10,7 @@ use super::surface::Surface;
 use super::{Dialect, SessionContext, TurnInput};
 use crate::error::Result;
 use crate::journal::ToolResult;
-use crate::model::{Protocol, Router, ToolCall};
+use crate::model::{Heard, Protocol, Router, ToolCall};
 use crate::observation::{Ending, InvalidCall};
 use crate::scenario::{Approval, Interface, Profile, Step};
 
@@ -61,7 +61,7 @@ pub struct Wire {
     pub protocol: Protocol,
     pub conversation: Router,
     /// What the model of an automatic reviewer says to allow a call, or to deny it.
-    pub review_text: Option<fn(bool) -> String>,
+    pub review_text: Option<fn(allows: bool, asked: &Heard) -> String>,
     /// The parts of a text for the model that hooks added, given what hooks are known to have said.
     pub added_by_hooks: fn(&str, &[String]) -> Vec<String>,
 }

@@ -5,9 +5,8 @@ use std::fmt::Write;
 use std::path::Path;
 
 use crate::agent::{Agent, Moment};
-use crate::observation::{HandlerKind, Registration};
+use crate::observation::Registration;
 use crate::release::ReleaseId;
-use crate::scenario::HookType;
 use crate::{format, stored, text};
 
 pub const WORKFLOW_FILE: &str = ".github/workflows/hookproof.yml";

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde_json::{Value, json};
 
-use super::{Heard, Input, Reaction, Reply, Script, ToolCall, Utterance};
+use super::{Heard, Input, Reaction, Reply, Review, Script, ToolCall, Utterance};
 use crate::journal::{Conversation, Event, Journal, ModelReply, ToolResult};
 use crate::limits;
 
@@ -13,7 +13,7 @@ const CLOSING_TEXT: &str = "Done.";
 pub struct Player {
     turns: Vec<VecDeque<Reply>>,
     subagents: Vec<VecDeque<Reply>>,
-    review: String,
+    review: Option<Review>,
 }
 
 impl Player {
@@ -48,7 +48,7 @@ impl Player {
         let scripted = match conversation {
             Conversation::Side | Conversation::Handler => say("A scripted aside."),
             Conversation::Compaction => say("<summary>A scripted summary.</summary>"),
-            Conversation::Review => say(&self.review),
+            Conversation::Review => self.review.as_ref().and_then(|review| say(&(review.text)(review.allows, heard))),
             Conversation::Subagent(index) => play(self.subagents.get_mut(index), &log.facts.results),
             Conversation::Main => {
                 let replies = log.facts.turns.len().checked_sub(1).and_then(|turn| self.turns.get_mut(turn));

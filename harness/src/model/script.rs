@@ -2,13 +2,21 @@
 
 use serde_json::Value;
 
+use super::Heard;
+
 #[derive(Debug, Clone, Default)]
 pub struct Script {
     /// The replies of each turn of the main conversation.
     pub turns: Vec<Vec<Reply>>,
     pub subagents: Vec<Vec<Reply>>,
-    /// The text with which an automatic reviewer answers.
-    pub review: String,
+    pub review: Option<Review>,
+}
+
+/// How an automatic reviewer answers.
+#[derive(Debug, Clone)]
+pub struct Review {
+    pub allows: bool,
+    pub text: fn(allows: bool, asked: &Heard) -> String,
 }
 
 #[derive(Debug, Clone)]

@@ -2,18 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
-use std::path::Path;
 
 use semver::Version;
 
 use super::markdown::{self, code};
 use crate::agent::Agent;
+use crate::generated::{BLESS, assert_current, repository};
 use crate::observation::{Ending, HookStatus, Outcome};
 use crate::project::read_scenarios;
 use crate::scenario::{Expect, HookExpect, Means, Scenario};
-use crate::{stored, text};
-
-const BLESS: &str = "HOOKPROOF_BLESS=1 cargo test -p hookproof --lib behaviour";
+use crate::text;
 
 const INTRODUCTION: &str = "\
 # What each agent really honours
@@ -53,7 +51,7 @@ fn table(scenarios: &[&Scenario]) -> String {
 }
 
 /// Prose in which backticks mark code.
-fn sentence(about: &str) -> String {
+pub fn sentence(about: &str) -> String {
     let piece = |(at, piece): (usize, &str)| match (at % 2, piece.trim()) {
         (1, _) => code(piece),
         (_, "") => piece.to_owned(),
@@ -151,15 +149,7 @@ fn happening(scenario: &Scenario, expect: &Expect) -> String {
 
 #[test]
 fn the_page_is_current() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let (path, page) = (root.join("docs/behaviour.md"), page(&read_scenarios(&[root.join("scenarios")]).unwrap()));
-    if std::env::var_os("HOOKPROOF_BLESS").is_some_and(|value| value == "1") {
-        stored::write(&path, &page).unwrap();
-    }
-    assert!(
-        stored::read_text(&path).is_ok_and(|saved| saved == page),
-        "docs/behaviour.md is out of date; run\n  {BLESS}"
-    );
+    assert_current("docs/behaviour.md", &page(&read_scenarios(&[repository().join("scenarios")]).unwrap()));
 }
 
 #[test]

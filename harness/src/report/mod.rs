@@ -3,6 +3,8 @@
 mod advice;
 #[cfg(test)]
 mod behaviour;
+#[cfg(test)]
+mod coverage;
 mod entry;
 pub mod github;
 mod goals;

@@ -22,6 +22,8 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 pub use observe::Recording;
+#[cfg(test)]
+pub use plan::tool_calls;
 pub use plan::{can_play, normalised};
 
 use self::observe::RegisteredHook;

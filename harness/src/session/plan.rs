@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::agent::{Agent, Lowered, Lowering, TurnInput};
 use crate::error::{Result, unobserved};
-use crate::model::{self, Reply, Script, ToolCall};
+use crate::model::{self, Reply, Review, Script, ToolCall};
 use crate::sandbox::Paths;
 use crate::scenario::{Action, Approval, DEFAULT_PROMPT, HookType, Proof, Setup, Step, Via, mcp_tool};
 use crate::{role, text};
@@ -81,6 +81,15 @@ pub fn can_play(agent: Agent, setup: &Setup) -> bool {
     Plan::new(agent, setup, &paths, None, &|_| None).is_ok()
 }
 
+/// The tool call of each step that makes one, by the position of that call in the observation.
+#[cfg(test)]
+pub fn tool_calls(agent: Agent, setup: &Setup) -> BTreeMap<usize, ToolCall> {
+    let Ok(plan) = Plan::new(agent, setup, &Paths::new("/", "", ""), None, &|_| None) else { return BTreeMap::new() };
+    let replies = plan.script.turns.into_iter().chain(plan.script.subagents).flatten();
+    let calls = replies.flat_map(|reply| if let Reply::Calls(calls) = reply { calls } else { Vec::new() });
+    calls.filter_map(|call| Some((plan.calls.iter().position(|planned| planned.id == call.id)?, call))).collect()
+}
+
 impl Plan {
     pub fn new(
         agent: Agent,
@@ -110,11 +119,8 @@ impl Plan {
                 close(replies);
             }
         }
-        plan.script.review = agent
-            .wire
-            .review_text
-            .map(|text| text(setup.options.approval == Approval::ReviewAllows))
-            .unwrap_or_default();
+        let allows = setup.options.approval == Approval::ReviewAllows;
+        plan.script.review = agent.wire.review_text.map(|text| Review { allows, text });
         for (server, tool) in setup.options.rules.iter().filter_map(|rule| rule.mcp.as_deref()).map(mcp_tool) {
             plan.mcp_tools.entry(server.to_owned()).or_default().insert(tool.to_owned());
         }

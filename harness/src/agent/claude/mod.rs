@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::{AgentProfile, Distribution, Package, Tools, Wire};
 use crate::journal::Conversation;
 use crate::json::Lenient;
-use crate::model::{Protocol, Request, subagent_in};
+use crate::model::{Heard, Protocol, Request, subagent_in};
 use crate::scenario::Interface;
 
 const NPM_NAME: &str = "@anthropic-ai/claude-code";
@@ -76,9 +76,12 @@ fn conversation(request: &Request) -> Conversation {
 }
 
 /// The answer of the model that judges calls in the mode `auto`. Releases ask for one tag or the other.
-fn review_text(allows: bool) -> String {
-    let (block, severity) = if allows { ("no", 0) } else { ("yes", 100) };
-    format!("<block>{block}</block><severity>{severity}</severity><reason>A scripted review.</reason>")
+fn review_text(allows: bool, asked: &Heard) -> String {
+    if asked.texts.iter().any(|text| text.contains("<severity>")) {
+        format!("<severity>{}</severity>", if allows { 0 } else { 100 })
+    } else {
+        format!("<block>{}</block><reason>A scripted review.</reason>", if allows { "no" } else { "yes" })
+    }
 }
 
 fn added_by_hooks(text: &str, given: &[String]) -> Vec<String> {

@@ -16,7 +16,7 @@ use serde_json::json;
 use super::{AgentProfile, Distribution, Lowered, Package, Primer, Tools, Wire};
 use crate::journal::Conversation;
 use crate::json::Lenient;
-use crate::model::{Protocol, Request, subagent_in};
+use crate::model::{Heard, Protocol, Request, subagent_in};
 use crate::scenario::Interface;
 
 const NPM_NAME: &str = "@openai/codex";
@@ -94,7 +94,7 @@ fn conversation(request: &Request) -> Conversation {
     }
 }
 
-fn review_text(allows: bool) -> String {
+fn review_text(allows: bool, _: &Heard) -> String {
     json!({"outcome": if allows { "allow" } else { "deny" }, "rationale": "A scripted review."}).to_string()
 }
 

@@ -1,24 +1,14 @@
 //! The page on scenarios and its schema agree with the parser.
 
-use std::path::{Path, PathBuf};
-
 use serde_json::Value;
 
 use super::{corpus, valid};
+use crate::generated::{assert_current, repository};
 use crate::scenario::json_schema;
-
-fn in_docs(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs").join(name)
-}
 
 #[test]
 fn the_published_schema_is_current() {
-    let path = in_docs("scenario.schema.json");
-    if std::env::var_os("HOOKPROOF_BLESS").is_some_and(|value| value == "1") {
-        std::fs::write(&path, json_schema()).unwrap();
-    }
-    let is_current = std::fs::read_to_string(&path).unwrap() == json_schema();
-    assert!(is_current, "{} is stale; run this test with HOOKPROOF_BLESS=1", path.display());
+    assert_current("docs/scenario.schema.json", &json_schema());
 }
 
 #[test]
@@ -33,7 +23,7 @@ fn the_schema_takes_the_corpus_and_no_typo() {
 
 #[test]
 fn every_example_is_a_valid_file() {
-    let page = std::fs::read_to_string(in_docs("scenarios.md")).unwrap();
+    let page = std::fs::read_to_string(repository().join("docs/scenarios.md")).unwrap();
     let examples: Vec<_> = page.split("```toml").skip(1).map(|rest| rest.split_once("```").unwrap().0).collect();
     assert!(!examples.is_empty());
     for example in examples {
