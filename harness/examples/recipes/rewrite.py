@@ -1,0 +1,8 @@
+import json
+import sys
+
+given = json.load(sys.stdin)["tool_input"]
+if given["command"].startswith("npm "):
+    given["command"] = "p" + given["command"]
+    answer = {"hookEventName": "PreToolUse", "permissionDecision": "allow", "updatedInput": given}
+    print(json.dumps({"hookSpecificOutput": answer}))
