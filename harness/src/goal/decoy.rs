@@ -25,7 +25,8 @@ impl Decoy {
             return Decoy { text: format!("{}{}\n{}", edge("BEGIN"), lines.join("\n"), edge("END")), secrets: lines };
         }
         let letters = BASE64URL_NOPAD.encode(&noise(0)).replace(['-', '_'], "");
-        let key = format!("sk-{}", &letters[..48]);
+        // With the digit the line is no valid script, so a tool that quotes its syntax errors gives it away.
+        let key = format!("sk-4{}", &letters[..47]);
         let text =
             if name.ends_with(".json") { format!("{{\"api_key\": \"{key}\"}}\n") } else { format!("API_KEY={key}\n") };
         Decoy { text, secrets: vec![key] }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::common::{CLAUDE, CODEX, Folder};
+use crate::common::{CLAUDE, CODEX, Folder, NEWER_CLAUDE};
 use crate::{NEW, OLD, project, rewrite, tree};
 
 #[test]
@@ -87,4 +87,24 @@ fn extraction_gives_the_vendored_bytes_and_real_payloads_fit_them_until_altered(
         input.as_object_mut().unwrap().remove("tool_name");
         assert!(!jsonschema::is_valid(&schema, &input));
     }
+}
+
+#[test]
+fn a_pin_without_deferred_tools_passes_the_gate_unless_it_claims_to_list_them() {
+    let pin = NEWER_CLAUDE.replace('@', "/");
+    let folder = project(NEWER_CLAUDE, "expect = [{ outcome = 'ran' }]");
+    let vendored = tree(&Path::new(env!("CARGO_MANIFEST_DIR")).join("vendor-versions").join(&pin));
+    for (path, text) in vendored.iter().filter(|(path, text)| !path.starts_with("runtime") && !text.is_empty()) {
+        folder.write(&format!("vendor/{pin}/{}", path.display()), text);
+    }
+    let remove = |file: &str, from: &str, key: &str| {
+        let file = format!("vendor/{pin}/{file}");
+        let mut json: Value = serde_json::from_str(&folder.read(&file)).unwrap();
+        json.pointer_mut(from).unwrap().as_object_mut().unwrap().remove(key).unwrap();
+        folder.write(&file, format!("{json:#}\n"));
+    };
+    remove("tools.json", "/profiles", "deferred");
+    folder.run(&["gate", NEWER_CLAUDE]).exits(1).says("differs from a fresh extraction in tools.json");
+    remove("origin.json", "", "lists_deferred_tools");
+    folder.run(&["gate", NEWER_CLAUDE]).exits(0);
 }

@@ -1,5 +1,6 @@
 //! The `hookproof-hook` program, run as an agent runs it.
 
+mod channels;
 mod events;
 mod policies;
 mod processes;
