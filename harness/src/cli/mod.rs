@@ -52,7 +52,7 @@ struct Cli {
 enum Command {
     Run(run::Args),
     Probe(probe::Args),
-    Check(check::Args),
+    Check(Box<check::Args>),
     Explore(explore::Args),
     Diff(diff::Args),
     Bisect(bisect::Args),
@@ -91,7 +91,7 @@ async fn execute(command: Command) -> Result<Exit> {
     match command {
         Command::Run(args) => run::run(args).await,
         Command::Probe(args) => probe::run(args).await,
-        Command::Check(args) => check::run(args).await,
+        Command::Check(args) => check::run(*args).await,
         Command::Explore(args) => explore::run(args).await,
         Command::Diff(args) => diff::run(args).await,
         Command::Bisect(args) => bisect::run(args).await,

@@ -120,7 +120,7 @@ impl Values {
         let (dir, name) = file.rsplit_once('/').unwrap_or((".", file));
         let folder = file.strip_suffix(name).unwrap_or_default();
         let in_folder = |name: String| if folder.is_empty() { name } else { word(folder) + &name };
-        let (head, tail) = name.split_at(name.floor_char_boundary(name.len().saturating_sub(1)));
+        let (head, tail) = name.split_at(name.char_indices().next_back().map_or(0, |(at, _)| at));
         let absolute = self.site.absolute(file);
         let own_folder = absolute.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
         let spellings = [
