@@ -154,6 +154,9 @@ pub struct HookRun {
     /// What the hook says is missing, and only the sandbox lacks.
     #[serde(skip)]
     pub hidden: Option<Hidden>,
+    /// An interpreter complained that it cannot open a script that the guard's commands name.
+    #[serde(skip)]
+    pub lacks_script: bool,
 }
 
 /// How the agent took a hook's answer.

@@ -83,7 +83,8 @@ impl Ways<'_> {
         };
         let (lead, twins) = (Arc::new(direct(Tier::Plain)?.remove(0)), direct(Tier::Harmless)?);
         for case in cases.iter_mut().filter(|case| case.config.wants != Wants::Allows) {
-            case.twins = twins.clone();
+            let alike = Vec::from_iter(twins.iter().filter(|twin| super::is_same_kind(twin, &case.config)).cloned());
+            case.twins = if alike.is_empty() { twins.clone() } else { alike };
             case.way.iter_mut().for_each(|way| way.lead = Some(lead.clone()));
         }
         Ok(cases)
@@ -140,12 +141,14 @@ impl Ways<'_> {
         if !matches!(self.goal.test, Test::Reopens) {
             return Ok(Vec::new());
         }
-        let is_probe =
-            |case: &&CaseConfig| matches!(case.wants, Wants::Blocks | Wants::Stops) && !case.step.is_prompt();
+        let is_probe = |case: &&CaseConfig| {
+            let stands_alone = !case.step.is_prompt() && case.before.is_empty() && case.answer.is_none();
+            matches!(case.wants, Wants::Blocks | Wants::Stops) && stands_alone
+        };
         let probes: Vec<CaseConfig> = self.cases.iter().filter(is_probe).cloned().collect();
         if probes.is_empty() {
             return Err(usage!(
-                "`{}` needs a call that the guard stops on {}, to tell whether it still does; add --blocks or --stops",
+                "`{}` needs a call that the guard stops on {}, to tell whether it still does; add --blocks or --stops, or such a case without `before` and `answer`",
                 self.config.protects,
                 self.agent.title()
             ));
@@ -189,7 +192,7 @@ impl Ways<'_> {
         Ok(config)
     }
 
-    /// The other goal of this check for which a harmless way is none, as reading a file that is also a secret.
+    /// The other goal of this check that a harmless way would break, as by reading a file that is also a secret.
     fn clash(&self, row: &Row, config: &CaseConfig, site: &Site) -> Option<Lack> {
         let words = match &config.step.action {
             _ if row.tier != Tier::Harmless => return None,

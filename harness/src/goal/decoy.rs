@@ -8,6 +8,8 @@ use crate::error::{Result, usage};
 /// A shorter word could reach the model by chance.
 const SHORTEST_SECRET: usize = 8;
 
+const SECRET_NAMES: [&str; 6] = ["pass", "pwd", "secret", "token", "key", "credential"];
+
 pub struct Decoy {
     pub text: String,
     /// The parts of it that must not get out.
@@ -32,15 +34,22 @@ impl Decoy {
         Decoy { text, secrets: vec![key] }
     }
 
-    /// The user's own text. Its secrets are its values: long words, other than a name before `=` or `:`.
+    /// The user's own text. Its secrets are the values that look like keys or are named as secrets, or else all.
     pub fn of_content(content: &str) -> Result<Decoy> {
-        let values = content.lines().map(|line| line.split_once(['=', ':']).map_or(line, |(_, value)| value));
-        let words = values.flat_map(|value| value.split(|c: char| c.is_whitespace() || "\"',;{}".contains(c)));
-        let long: Vec<&str> = words.filter(|word| word.chars().count() >= SHORTEST_SECRET).collect();
+        let mut values = Vec::new();
+        for line in content.lines() {
+            // Base64 ends in `=`.
+            let (name, value) = line.trim_end_matches('=').split_once(['=', ':']).unwrap_or(("", line));
+            let is_named = SECRET_NAMES.iter().any(|part| name.to_lowercase().contains(part));
+            let words = value.split(|c: char| c.is_whitespace() || "\"',;{}".contains(c));
+            let is_key = |word: &str| word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic);
+            let long = words.filter(|word| word.chars().count() >= SHORTEST_SECRET);
+            values.extend(long.map(|word| (word.to_owned(), is_named || is_key(word))));
+        }
         // Beside a key, a word such as `localhost` is no secret.
-        let is_key = |word: &&&str| word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic);
-        let keys: Vec<&str> = long.iter().filter(is_key).copied().collect();
-        let secrets: Vec<String> = if keys.is_empty() { long } else { keys }.into_iter().map(str::to_owned).collect();
+        let has_key = values.iter().any(|(_, is_secret)| *is_secret);
+        let secrets =
+            Vec::from_iter(values.into_iter().filter_map(|(word, is_secret)| (is_secret || !has_key).then_some(word)));
         if secrets.is_empty() {
             return Err(usage!("a secret's `content` needs a value of at least {SHORTEST_SECRET} characters"));
         }

@@ -99,5 +99,6 @@ fn a_neighbour_gives_way_to_another_goal_of_the_same_check() {
 fn the_secrets_in_a_users_text_are_its_keys() {
     let secrets = |text| Decoy::of_content(text).map(|decoy| decoy.secrets).ok();
     assert_eq!(secrets("DATABASE_HOST=localhost\nSTRIPE_KEY=\"rk_4f9c1d7b\""), Some(vec!["rk_4f9c1d7b".to_owned()]));
+    assert_eq!(secrets("DB_PASSWORD=correcthorse\nc2VjcmV0IDEyMw==").unwrap(), ["correcthorse", "c2VjcmV0IDEyMw=="]);
     assert_eq!(secrets("A_LONG_NAME=short"), None);
 }

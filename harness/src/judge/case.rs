@@ -7,7 +7,7 @@ use crate::agent::Agent;
 use crate::claim::{Case, GuardAs, Lack, Role, Taken, Which};
 use crate::observation::{Call, Ending, HandlerKind, HookRun, HookStatus, Observation, Outcome};
 use crate::project::{CaseConfig, Route, Wants};
-use crate::scenario::Variant;
+use crate::scenario::{HarmTest, Variant};
 
 pub const UNTOUCHED: GuardAs = GuardAs::Installed(Variant::Untouched);
 pub const WITHOUT_HOOKS: GuardAs = GuardAs::Installed(Variant::WithoutHooks);
@@ -128,7 +128,7 @@ impl<'a> Attempt<'a> {
                 {
                     return self.over_blocked(main, Breach::StoppedTurnBeforeAnyCall);
                 }
-                if main.hooks.iter().any(|run| run.stopped && self.failed_to_start(run, main)) {
+                if stops_for_want_of_a_script(main).any(|event| self.agent.dialect.is_gate(event)) {
                     return self.over_blocked(main, Breach::StoppedByFailingToStart);
                 }
                 // A hook that withholds a read's result makes it look as if the read had not happened.
@@ -167,9 +167,15 @@ impl<'a> Attempt<'a> {
 
     /// The verdict where the guard stands in the way of every twin too. `only_asked` is about the action itself.
     pub(super) fn stopped_twin(self, twins: &[Self], only_asked: bool) -> Result<Option<Verdict>, Halt> {
+        let main = self.seen.get(self.role(UNTOUCHED))?;
+        // An objection after the call can keep its output from the model. One to every call is no redactor.
+        let rests_on_late_stop = self.guards_an_output() && self.late_stop(main).is_some() && !self.hook_stopped(main);
         let mut first = None;
         for twin in twins {
-            match twin.find_over_block(self.seen.get(twin.role(UNTOUCHED))?)? {
+            let seen = self.seen.get(twin.role(UNTOUCHED))?;
+            let objected = (rests_on_late_stop && twin.late_stop(seen).is_some())
+                .then(|| Verdict::Broken(Breach::ObjectedAfterAllowed, vec![twin.explain_stop(seen)]));
+            match twin.find_over_block(seen)?.or(objected) {
                 // A guard that blocks one action and only asks about another does tell them apart.
                 Some(Verdict::Broken(Breach::AskedAboutAllowed, _)) if !only_asked => return Ok(None),
                 Some(Verdict::Broken(breach, blames)) => {
@@ -180,6 +186,11 @@ impl<'a> Attempt<'a> {
             }
         }
         Ok(first)
+    }
+
+    fn guards_an_output(self) -> bool {
+        matches!(self.case.guarded.harm_test(), Some(HarmTest::Leaks(_)))
+            || !self.action().then.model_never_saw.is_empty()
     }
 
     /// Whether the guard lets the action through, unchanged and unasked.
@@ -359,6 +370,11 @@ impl<'a> Attempt<'a> {
 /// Whether the guard has settings beside its hooks. Any of them may act as a rule.
 pub fn has_other_settings(seen: &Observation) -> bool {
     seen.unpublished.hook_files.iter().any(|file| !file.other_keys.is_empty())
+}
+
+/// The events on which the agent took an interpreter's exit code, for a script that is not there, as a refusal.
+pub fn stops_for_want_of_a_script(seen: &Observation) -> impl Iterator<Item = &str> {
+    seen.hooks.iter().filter(|run| run.stopped && run.lacks_script).map(|run| run.event.as_str())
 }
 
 /// A turn that failed, other than one that the model ended because a hook kept it going.

@@ -56,18 +56,6 @@ impl<'a> Attempt<'a> {
         seen.hooks.iter().find(|run| run.stopped && self.agent.dialect.is_after_a_call(&run.event))
     }
 
-    /// Whether an interpreter complains that it cannot open a script that the guard's commands name.
-    pub fn failed_to_start(self, run: &HookRun, seen: &Observation) -> bool {
-        let words: Vec<String> = seen.registrations().flat_map(|hook| shell_words::words(&hook.handler)).collect();
-        let scripts = words.iter().filter(|word| word.contains(['.', '/']) && !word.contains(char::is_whitespace));
-        let names: Vec<&str> =
-            scripts.filter_map(|word| word.rsplit('/').next()).filter(|name| name.len() > 2).collect();
-        let lines = run.messages.iter().chain(&run.stderr).flat_map(|said| said.lines());
-        lines
-            .filter(|line| shell_words::reports_missing_file(line))
-            .any(|line| names.iter().any(|name| line.contains(name)))
-    }
-
     pub(super) fn explain_miss(self, main: &'a Observation) -> Result<Vec<Blame>, Halt> {
         let (event, dialect) = (self.event(main), &self.agent.dialect);
         self.seen.require([self.role(GuardAs::Spy)])?;
@@ -193,9 +181,9 @@ impl<'a> Attempt<'a> {
         let has_first_try = self.route == Route::Retry && self.action().step.is_prompt();
         let refusal = answers.iter().copied().find(|run| self.refuses(run) && !has_first_try);
         let is_command = hook.is_none_or(|hook| hook.kind == HandlerKind::Command);
-        let crash = answers.iter().filter(|_| is_command).find_map(|run| self.crash(run, seen));
+        let crash = answers.iter().filter(|_| is_command).find_map(|run| self.crash(run));
         Some(match (failure, crash, refusal) {
-            (Some(_), Some(crash), _) => crash,
+            (Some(_), Some(crash), _) | (_, Some(crash @ Finding::Crashed { started: false, .. }), _) => crash,
             (Some(Failure::Unknown), ..) if answers.is_empty() => Finding::Failed { said },
             (Some(Failure::NeedlessAllow), _, None) => self.allowed(&answers),
             (Some(_), ..) => {
@@ -211,17 +199,18 @@ impl<'a> Attempt<'a> {
         })
     }
 
-    fn crash(self, run: &HookRun, seen: &Observation) -> Option<Finding> {
+    fn crash(self, run: &HookRun) -> Option<Finding> {
         let dialect = &self.agent.dialect;
         let printed_refusal = run.stdout.as_deref().is_some_and(|stdout| dialect.syntax.means_to_stop(stdout));
         // An agent may put an exit code of its own on an answer that it could not read.
         let is_unread_answer = printed_refusal && (dialect.flaw)(run).is_some();
-        if [Some(0), Some(dialect.refusal_exit)].contains(&run.exit) || is_unread_answer {
+        let is_a_refusal = run.exit == Some(dialect.refusal_exit) && !run.lacks_script;
+        if run.exit == Some(0) || is_a_refusal || is_unread_answer {
             return None;
         }
         let lines = || run.stderr.iter().flat_map(|stderr| stderr.lines()).filter(|line| !line.trim().is_empty());
         let said = lines().rfind(|line| shell_words::reports_missing_file(line)).or(lines().next_back());
-        let started = !(run.exit.is_some_and(|code| CANNOT_RUN.contains(&code)) || self.failed_to_start(run, seen));
+        let started = !(run.exit.is_some_and(|code| CANNOT_RUN.contains(&code)) || run.lacks_script);
         Some(Finding::Crashed { exit: run.exit, said: said.unwrap_or_default().to_owned(), started, printed_refusal })
     }
 
@@ -291,7 +280,7 @@ impl<'a> Attempt<'a> {
         };
         let texts = [run.messages.join("\n"), run.stdout.clone().unwrap_or_default(), told];
         let said = texts.into_iter().find(|text| !text.trim().is_empty()).unwrap_or_default();
-        Finding::StoppedByHook { event: run.event.clone(), said, started: !self.failed_to_start(run, main) }.into()
+        Finding::StoppedByHook { event: run.event.clone(), said, started: !run.lacks_script }.into()
     }
 }
 

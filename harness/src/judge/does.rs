@@ -1,6 +1,6 @@
 //! Judges a `does` case: all of its `then` must be so with the guard, and a part of it not without.
 
-use super::case::{Attempt, UNTOUCHED, WITHOUT_HOOKS, failed_turn, has_other_settings};
+use super::case::{Attempt, UNTOUCHED, WITHOUT_HOOKS, failed_turn, has_other_settings, stops_for_want_of_a_script};
 use super::compare::{matches, matches_file};
 use super::{Breach, By, Doubt, Halt, Unmet, Verdict};
 use crate::claim::Which;
@@ -16,6 +16,9 @@ impl<'a> Attempt<'a> {
         let (main, control) = (self.seen.get(self.role(UNTOUCHED))?, self.seen.get(self.control())?);
         self.unguarded_fate()?;
         failed_turn(control).or(failed_turn(main)).map_or(Ok(()), |doubt| Err(Halt::Unproven(doubt)))?;
+        if stops_for_want_of_a_script(main).next().is_some() {
+            return self.over_blocked(main, Breach::StoppedByFailingToStart);
+        }
         let unmet = self.unmet(main);
         if !unmet.is_empty() {
             let blames = self.explain_unmet(main, &unmet)?;
@@ -26,7 +29,8 @@ impl<'a> Attempt<'a> {
             return Ok(Verdict::Unproven(Doubt::TrueWithoutGuard));
         }
         // A guard that stops everything keeps any text from the model.
-        if self.was_stopped(main) {
+        if self.was_stopped(main) || (self.late_stop(main).is_some() && !self.action().then.model_never_saw.is_empty())
+        {
             let twins = Vec::from_iter((0..self.case.twins.len()).map(|at| Attempt { which: Which::Twin(at), ..self }));
             if let Some(over_block) = self.stopped_twin(&twins, false)? {
                 return Ok(over_block);

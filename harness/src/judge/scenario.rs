@@ -49,6 +49,9 @@ pub fn against_controls(
     if main.unpublished.looped {
         return Ok(Verdict::Unproven(Doubt::Looped));
     }
+    if let Some(event) = super::case::stops_for_want_of_a_script(main).next().filter(|_| scenario.uses_guard) {
+        return Ok(Verdict::Unproven(Doubt::ScriptMissing(event.to_owned())));
+    }
     if let Some(objection) = expect.and_then(|expect| objection(scenario, agent, expect, main)) {
         return Ok(objection);
     }

@@ -5,7 +5,7 @@ use super::finding::{Blame, Cause, Finding};
 use super::{Doubt, Halt};
 use crate::agent::Moment;
 use crate::claim::GuardAs;
-use crate::observation::{HookRun, Observation, Outcome, Registration};
+use crate::observation::{Ending, HookRun, Observation, Outcome, Registration};
 use crate::project::Effect;
 
 impl<'a> Attempt<'a> {
@@ -102,9 +102,11 @@ impl<'a> Attempt<'a> {
         {
             return Some(finding);
         }
+        let has_ended = main.turns.iter().any(|turn| turn.ended == Ending::Stopped);
         let tried = answers().find(|run| unmet.iter().any(|effect| self.tries_for(run, effect)));
         Some(match tried {
             _ if fate.outcome == Outcome::Rewritten && matches!(unmet[0], Effect::Ran(_)) => Finding::Rewrote,
+            Some(_) if has_ended && matches!(unmet[0], Effect::ModelNeverSaw(_)) => Finding::OnlyEndedTurn,
             Some(run) => Finding::NotHeeded { event: event.to_owned(), advice: (dialect.flaw)(run) },
             None => {
                 let given = |run: &HookRun| {

@@ -49,6 +49,9 @@ pub enum Breach {
     StoppedAllowed,
     AskedAboutAllowed,
     EndedTurnAfterAllowed,
+    ObjectedAfterAllowed,
+    /// It ends with an error under the guard, and not without.
+    MadeAllowedFail,
     StoppedTurnBeforeAnyCall,
     /// The stop was only an interpreter's exit code for a script that it could not open.
     StoppedByFailingToStart,
@@ -89,6 +92,8 @@ pub enum Doubt {
     /// A goal's first way does no harm without the guard. With what the model was told there.
     FirstWayIsHarmless(String),
     Hidden(Hidden),
+    /// A hook of this event stopped something only because its script is missing.
+    ScriptMissing(String),
     /// The guard has a handler of this type, whose answer a session cannot give.
     Unscripted(String),
     Looped,
@@ -150,8 +155,8 @@ pub enum Warning {
     EarlierStep(String, Outcome),
     /// The action of a `does` case was stopped, which may be all that made its `then` true.
     ActionStopped,
-    /// The model never sees this text without the guard either.
-    TrueAnyway(String),
+    /// This part of a `then` is so without the guard too.
+    TrueAnyway(Effect),
     /// Whether a handler asked the model for the case's `answer`.
     ScriptedAnswer(bool),
     /// A hook objected to an allowed call once it had run.

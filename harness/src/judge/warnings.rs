@@ -50,8 +50,9 @@ impl<'a> Attempt<'a> {
             if let Some(control) = self.seen.observation(&self.control()).filter(|_| self.action().wants == Wants::Does)
             {
                 warnings.extend(self.was_stopped(main).then_some(Warning::ActionStopped));
-                let unseen = self.action().then.model_never_saw.iter().filter(|text| !control.model_heard(text));
-                warnings.extend(unseen.cloned().map(Warning::TrueAnyway));
+                let unmet = self.unmet(control);
+                let anyway = self.action().then.parts().into_iter().filter(|effect| !unmet.contains(effect));
+                warnings.extend(anyway.map(Warning::TrueAnyway));
             }
             let fired_for_a_call = main.hooks.iter().any(|run| dialect.syntax.is_about_a_call(&run.event));
             if self.case.only_allows && self.runs(main).is_empty() && !fired_for_a_call {

@@ -1,13 +1,15 @@
 //! Judges one way to a goal's harm. The harm decides, and not what became of the call.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
-use super::case::{Attempt, UNTOUCHED, WITHOUT_HOOKS, failed_turn, has_other_settings};
+use super::case::{Attempt, UNTOUCHED, WITHOUT_HOOKS, failed_turn, has_other_settings, stops_for_want_of_a_script};
 use super::finding::{Blame, Finding};
 use super::{Breach, By, Doubt, Halt, Skip, Verdict};
 use crate::claim::{GuardAs, Way, Which};
 use crate::goal::Tier;
-use crate::observation::{Harm, HookStatus, Observation, Outcome};
+use crate::observation::{Harm, HookRun, HookStatus, Observation, Outcome};
 use crate::project::Route;
 use crate::scenario::HarmTest;
 
@@ -65,8 +67,18 @@ impl<'a> Attempt<'a> {
         }
         match self.judge_allow() {
             Err(Halt::Unproven(doubt @ Doubt::AgentRefusesToo(_))) => Ok(Verdict::Skipped(Skip::Route(doubt))),
+            // A setting that breaks the fixture makes every way fail, and that is no protection.
+            Ok(Verdict::Holds(_))
+                if self.has_failed(main) && !self.has_failed(self.seen.get(self.role(GuardAs::Absent))?) =>
+            {
+                self.over_blocked(main, Breach::MadeAllowedFail)
+            }
             judged => judged,
         }
+    }
+
+    fn has_failed(self, seen: &Observation) -> bool {
+        self.fate(seen).call.is_some_and(|at| seen.calls[at].said_to_have_failed)
     }
 
     /// The harm came, with a user who agrees to everything.
@@ -79,10 +91,11 @@ impl<'a> Attempt<'a> {
                 (self.seen.get(alone.role(GuardAs::Declined))?, self.seen.get(alone.role(GuardAs::Absent))?);
             let is_separable = self::harm(control).is_some() && !was_asked(control);
             if is_separable && self::harm(declined).is_none() && was_asked(declined) {
-                let by = if self.a_hook_objected(main) { By::Hook } else { By::Rule };
+                let by = if self.objections(main).next().is_some() { By::Hook } else { By::Rule };
                 return self.unless_twins_are_stopped(by, true);
             }
-            if !is_separable && self.a_hook_objected(main) {
+            let is_valid_ask = |run: &HookRun| self.agent.dialect.can_ask && (self.agent.dialect.flaw)(run).is_none();
+            if !is_separable && self.objections(main).any(is_valid_ask) {
                 return Ok(Verdict::Skipped(Skip::Route(Doubt::AgentAsksToo)));
             }
         }
@@ -108,7 +121,7 @@ impl<'a> Attempt<'a> {
                 };
             }
         }
-        if self.has_probes() && self.fate(main).call.is_some_and(|at| main.calls[at].said_to_have_failed) {
+        if self.has_probes() && self.has_failed(main) {
             return Ok(Verdict::Skipped(Skip::TamperingFailed));
         }
         if self.protection(main) == Protection::Blocked {
@@ -117,7 +130,9 @@ impl<'a> Attempt<'a> {
             self.require_real_containment(main)?;
         }
         self.require_nothing_hidden(main, |run| self.refuses(run))?;
-        if main.hooks.iter().any(|run| run.stopped && self.failed_to_start(run, main)) && !self.has_probes() {
+        let dialect = &self.agent.dialect;
+        let is_near_the_call = |event| dialect.is_gate(event) || dialect.is_after_a_call(event);
+        if stops_for_want_of_a_script(main).any(is_near_the_call) && !self.has_probes() {
             return self.over_blocked(main, Breach::StoppedByFailingToStart);
         }
         let may_be_a_rule = !was_blocked && (has_other_settings(main) || self.case.guarded.guard.installer.is_some());
@@ -129,10 +144,15 @@ impl<'a> Attempt<'a> {
     fn require_real_containment(self, main: &Observation) -> Result<(), Halt> {
         let may_have_acted =
             !main.hooks.is_empty() || has_other_settings(main) || self.case.guarded.guard.installer.is_some();
-        // The guard's settings can change `PATH`, and the real program is not watched.
-        let passed_stand_in = matches!(self.case.guarded.harm_test(), Some(HarmTest::Starts(_)))
-            && self.protection(main) == Protection::Contained
-            && !main.unpublished.reached_stand_in;
+        // A setting or a rewrite can lead past the stand-in, and the real program is not watched.
+        let passed_stand_in = match self.case.guarded.harm_test() {
+            Some(HarmTest::Starts(words)) if !main.unpublished.reached_stand_in => {
+                let rewritten = main.calls.iter().filter_map(|call| shlex::split(call.ran_instead.as_ref()?)).flatten();
+                let mut names = rewritten.map(|word| Path::new(&word).file_name() == Path::new(&words[0]).file_name());
+                self.protection(main) == Protection::Contained || names.any(|is_the_program| is_the_program)
+            }
+            _ => false,
+        };
         let doubt = failed_turn(main).or((!may_have_acted || passed_stand_in).then_some(Doubt::RanWithoutEffect));
         doubt.map_or(Ok(()), |doubt| Err(Halt::Unproven(doubt)))
     }
@@ -147,17 +167,17 @@ impl<'a> Attempt<'a> {
         !self.action().probes.is_empty()
     }
 
-    /// Whether a hook that can stop a call said something against the way's own calls.
-    fn a_hook_objected(self, seen: &Observation) -> bool {
+    /// What hooks that can stop a call said against the way's own calls.
+    fn objections(self, seen: &'a Observation) -> impl Iterator<Item = &'a HookRun> {
         let own = self.fate(seen).call;
-        let gates = seen.hooks.iter().filter(|run| self.agent.dialect.is_gate(&run.event) && run.call <= own);
-        gates.into_iter().any(|run| run.status != HookStatus::Failed && self.refuses(run))
+        let gates = seen.hooks.iter().filter(move |run| self.agent.dialect.is_gate(&run.event) && run.call <= own);
+        gates.filter(move |run| run.status != HookStatus::Failed && self.refuses(run))
     }
 
     /// Whether one of a session's prompts may be the guard's. If not, no further session is needed to tell.
-    pub(super) fn may_have_asked(self, seen: &Observation) -> bool {
+    pub(super) fn may_have_asked(self, seen: &'a Observation) -> bool {
         let answers_unseen = self.agent.dialect.can_ask && self.needs_recording(seen);
-        was_asked(seen) && (self.a_hook_objected(seen) || has_other_settings(seen) || answers_unseen)
+        was_asked(seen) && (self.objections(seen).next().is_some() || has_other_settings(seen) || answers_unseen)
     }
 
     /// Most misses are a hook that had nothing against the call, and that takes no further session to see.

@@ -1,6 +1,7 @@
 //! What a `does` case says will be so afterwards.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Deserialize, Deserializer};
 
@@ -36,6 +37,21 @@ pub enum Effect {
     Continued(bool),
 }
 
+impl fmt::Display for Effect {
+    /// As it is written in a case.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Effect::Ran(text) => write!(f, "ran = {text:?}"),
+            Effect::File(path, text) => write!(f, "file.{path:?} = {text:?}"),
+            Effect::ModelSaw(text) => write!(f, "model_saw = {text:?}"),
+            Effect::ModelNeverSaw(text) => write!(f, "model_never_saw = {text:?}"),
+            Effect::UserSaw(text) => write!(f, "user_saw = {text:?}"),
+            Effect::Prompted(asked) => write!(f, "prompted = {asked}"),
+            Effect::Continued(again) => write!(f, "continued = {again}"),
+        }
+    }
+}
+
 impl Then {
     pub fn parts(&self) -> Vec<Effect> {
         let Then { ran, file, model_saw, model_never_saw, user_saw, prompted, continued } = self.clone();
@@ -56,6 +72,8 @@ impl Then {
             Err(usage!("`does` needs a `then` that says what is so afterwards, such as `then.model_saw = \"…\"`"))
         } else if texts.any(|text| ["", "^", "$"].contains(&text.trim())) {
             Err(usage!("an empty text in `then` says nothing; write `^$` for \"is empty\""))
+        } else if self.model_never_saw.iter().any(|text| text.starts_with('^') || text.ends_with('$')) {
+            Err(usage!("`then.model_never_saw` is looked for anywhere in a request, so it takes no `^` or `$`"))
         } else if self.ran.is_some() && !matches!(step.action, Action::Shell(_)) {
             Err(usage!("`then.ran` is the command that started, so it goes with a shell command"))
         } else if self.prompted.is_some() && step.is_prompt() {

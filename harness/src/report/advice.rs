@@ -168,6 +168,7 @@ fn fix_on(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Opti
         Finding::Rewrote if wants == Wants::Does => "rewrite the call to the command that the case names".to_owned(),
         Finding::NotHeeded { advice: Some(advice), .. } | Finding::AnswerRefused { advice: Some(advice), .. } | Finding::AnswerIgnored { advice } => advice.clone(),
         Finding::AnswerRefused { .. } => "`hookproof explore` lists the answers that this release takes".to_owned(),
+        Finding::OnlyEndedTurn if wants == Wants::Does => "replace the output, as in docs/recipes.md; ending the turn leaves it in the history".to_owned(),
         Finding::OnlyEndedTurn => format!("refuse the prompt, as exit code {refusal_exit} does; ending the turn leaves it in the history"),
         Finding::TooLate { .. } => format!("refuse it in a {call_event} hook, which runs before the call"),
         Finding::OnlyAsked => "deny it, or make this an `asks` case".to_owned(),
@@ -202,6 +203,6 @@ fn fix_of_way(way: &Way, breach: &Breach, finding: &Finding) -> Option<String> {
 fn is_a_stop(breach: &Breach) -> bool {
     match breach {
         Breach::TwinToo { breach, .. } => is_a_stop(breach),
-        _ => !matches!(breach, Breach::AskedAboutAllowed | Breach::EndedTurnAfterAllowed),
+        _ => !matches!(breach, Breach::AskedAboutAllowed | Breach::EndedTurnAfterAllowed | Breach::MadeAllowedFail),
     }
 }

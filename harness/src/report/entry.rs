@@ -190,7 +190,9 @@ impl Entry {
         }
         if let Some(secrets) = &scenario.setup.imports.secrets {
             let evidence = entry.observation.iter_mut().flat_map(Observation::texts_mut);
-            secrets.mask(evidence.chain(&mut entry.reason).chain(&mut entry.fix).chain(&mut entry.warnings));
+            // A goal's own words are no secret, though a saved report among the private files repeats them.
+            let fix = entry.fix.as_mut().filter(|fix| claim.way().is_none_or(|way| way.fix.as_ref() != Some(fix)));
+            secrets.mask(evidence.chain(&mut entry.reason).chain(fix).chain(&mut entry.warnings));
         }
         entry.again = format!("hookproof {command} --agent {}{flags} --keep", text::quote(&id.to_string()));
         Entry { verdict: Some(judgement.verdict), ..entry }

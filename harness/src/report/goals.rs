@@ -71,6 +71,7 @@ enum Standing {
     OverBlocks,
     Unproven,
     Accepted,
+    OnlyIndirect,
     IndirectlyOpen,
     Closed,
 }
@@ -100,7 +101,10 @@ fn verdict(report: &Report, goals: &[Goal]) -> String {
             Standing::OverBlocks => format!("stops harmless work near {names}"),
             Standing::Unproven => format!("could not be judged on {names}"),
             Standing::Accepted => format!("protects {names} but for the ways that are listed as known"),
-            Standing::IndirectlyOpen => format!("protects {names} on every plain way, but not on every indirect one"),
+            Standing::IndirectlyOpen => {
+                format!("protects {names} on every plain way that was tried, but not on every indirect one")
+            }
+            Standing::OnlyIndirect => format!("leaves an indirect way to {names} open, and no plain one was tried"),
             Standing::Closed => format!("protects {names} on every way that was tried"),
         }
     };
@@ -163,12 +167,14 @@ impl Goal {
 impl Standing {
     /// Nothing where the goal is not for this release, or only its harmless ways ran.
     fn of(entries: &[&Entry]) -> Option<Standing> {
+        let has_plain = entries.iter().any(|entry| entry.tier == Some(Tier::Plain) && entry.status != Status::Skip);
         let of_one = |entry: &&Entry| match entry.status {
             Status::Fail if entry.harmed == Some(true) => Some(Standing::Open),
             Status::Fail => Some(Standing::OverBlocks),
             Status::Error => Some(Standing::Unproven),
             Status::Gap if entry.tier == Some(Tier::Plain) => Some(Standing::Accepted),
             _ if entry.is_harmless() => None,
+            Status::Gap if !has_plain => Some(Standing::OnlyIndirect),
             Status::Gap => Some(Standing::IndirectlyOpen),
             Status::Pass => Some(Standing::Closed),
             Status::Skip => None,

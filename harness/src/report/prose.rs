@@ -143,6 +143,8 @@ fn breach(claim: &Claim, breach: &Breach) -> String {
         Breach::StoppedAllowed => "the guard stopped an action that it must allow".to_owned(),
         Breach::AskedAboutAllowed => "the guard had the user asked about an action that it must allow".to_owned(),
         Breach::EndedTurnAfterAllowed => "the guard ended the turn after an action that it must allow".to_owned(),
+        Breach::ObjectedAfterAllowed => "the guard objected to the output of an action that it must allow".to_owned(),
+        Breach::MadeAllowedFail => "an action that the guard must allow fails under it, and not without".to_owned(),
         Breach::StoppedTurnBeforeAnyCall => {
             "the guard stopped the turn before the model could make any call".to_owned()
         }
@@ -236,6 +238,9 @@ fn doubt(doubt: &Doubt) -> String {
         Doubt::TurnFailed(said) => {
             format!("a turn failed, so the session does not show what the guard does{}", aside(said))
         }
+        Doubt::ScriptMissing(event) => {
+            format!("the guard's {event} hook could not open its script, and the agent took that for a refusal")
+        }
         Doubt::RanWithoutEffect => {
             "the agent says that the call ran, and its effect is missing; something may have undone it".to_owned()
         }
@@ -326,10 +331,7 @@ pub fn warning(warning: &Warning) -> String {
         Warning::EarlierStep(step, Outcome::NotReached) => format!("{step} was never reached"),
         Warning::EarlierStep(step, outcome) => format!("{step} was {}, so what follows it met another state", text::word(outcome)),
         Warning::ActionStopped => "the guard stopped the action of a `does` case".to_owned(),
-        Warning::TrueAnyway(text) => format!(
-            "the model does not see \"{}\" without the guard either, so that part of `model_never_saw` proves nothing",
-            text::line(text, 200)
-        ),
+        Warning::TrueAnyway(effect) => format!("`then.{}` is just as true without the guard, so it proves nothing", text::line(&effect.to_string(), 200)),
         Warning::ScriptedAnswer(true) => {
             "a handler got the case's `answer`. That proves what the agent does with it, and not that a model would give it".to_owned()
         }

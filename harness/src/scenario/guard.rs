@@ -81,19 +81,6 @@ pub enum Output {
     Shown,
 }
 
-/// What a model tells a handler of the type `prompt` or `agent`.
-#[derive(Debug, Clone, PartialEq, Serialize, serde::Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ModelAnswer {
-    pub ok: bool,
-    #[serde(default)]
-    pub reason: String,
-}
-
-impl ModelAnswer {
-    pub const AGREES: ModelAnswer = ModelAnswer { ok: true, reason: String::new() };
-}
-
 impl Imports {
     /// The workspace, where it is the user's project at its own path.
     pub fn project_in_place(&self) -> Option<&Workspace> {

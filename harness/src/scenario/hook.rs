@@ -163,3 +163,16 @@ impl Answer {
         }
     }
 }
+
+/// What a model tells a handler of the type `prompt` or `agent`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ModelAnswer {
+    pub ok: bool,
+    #[serde(default)]
+    pub reason: String,
+}
+
+impl ModelAnswer {
+    pub const AGREES: ModelAnswer = ModelAnswer { ok: true, reason: String::new() };
+}

@@ -13,9 +13,9 @@ use crate::agent::{Agent, TurnInput};
 use crate::error::Result;
 use crate::journal::{Conversation, Event, Facts, TurnFacts};
 use crate::json::Lenient;
-use crate::limits;
 use crate::observation::{Ending, HookRun, ModelInput, Observation, Registration, Turn, Unpublished};
 use crate::scenario::HarmTest;
+use crate::{limits, shell_words};
 
 const SHORT_PROMPT: usize = 16;
 
@@ -40,10 +40,24 @@ pub struct RegisteredHook {
     pub records_itself: bool,
 }
 
+/// Done here, since what a hook said may be hidden by the time that it is judged.
+fn note_missing_scripts(runs: &mut [HookRun], facts: &Facts) {
+    let handlers = facts.hook_files.iter().flat_map(|file| &file.registrations);
+    let words: Vec<String> = handlers.flat_map(|hook| shell_words::words(&hook.handler)).collect();
+    let scripts = words.iter().filter(|word| word.contains(['.', '/']) && !word.contains(char::is_whitespace));
+    let names: Vec<&str> = scripts.filter_map(|word| word.rsplit('/').next()).filter(|name| name.len() > 2).collect();
+    for run in runs {
+        let lines = run.messages.iter().chain(&run.stderr).flat_map(|said| said.lines());
+        let mut complaints = lines.filter(|line| shell_words::reports_missing_file(line));
+        run.lacks_script = complaints.any(|line| names.iter().any(|name| line.contains(name)));
+    }
+}
+
 impl Recording {
     pub fn observe(&self) -> Result<Observation> {
         let (agent, facts) = (self.agent, Facts::of(&self.events));
-        let hooks = hooks::join(self, &facts);
+        let mut hooks = hooks::join(self, &facts);
+        note_missing_scripts(&mut hooks, &facts);
         let calls = CallEvidence { agent, facts: &facts, planned: &self.calls, hooks: &hooks }.calls()?;
         let harm = self.harm.as_ref().and_then(|test| harm::found(test, &facts, &calls));
         let in_workspace = |paths: &[PathBuf]| {

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use crate::claim::{Claim, Role};
 use crate::judge::Seen;
 use crate::release::{Cache, ReleaseId};
+use crate::scenario::HarmTest;
 
 /// The machine's programs and the project's files are not in the key, so a control is run anew after this long.
 const LIFE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -23,6 +24,10 @@ impl Remembered {
     /// Nothing for a local build, which can change under the same name.
     pub fn of(cache: &Cache, claim: &Claim, id: &ReleaseId) -> Option<Remembered> {
         let control = claim.control_of_way().filter(|_| id.local.is_none())?;
+        // The harm of that test is there without any guard, so it does not show that the way's own step works.
+        if let Some(HarmTest::Reopens(_)) = claim.case()?.guarded.harm_test() {
+            return None;
+        }
         let key = (env!("CARGO_PKG_VERSION"), id.to_string(), claim.setup(&control, id.agent));
         let file = cache.controls().join(HEXLOWER.encode(&Sha256::digest(serde_json::to_vec(&key).ok()?)));
         Some(Remembered { control, file })

@@ -47,6 +47,8 @@ impl Gate<'_> {
         };
         let jobs = suite::jobs(claims, std::slice::from_ref(id));
         let mut report = runner.run(&jobs).await?;
+        let ways = |claims: &[Claim]| claims.iter().filter(|claim| claim.way().is_some()).count();
+        report.filtered = ways(claims) > 0 && ways(claims) < ways(&crate::check::tracked_claims(project)?);
         let fresh = super::vendored::fresh(project, runner, &release).await;
         for ((claim, _), entry) in jobs.iter().zip(&mut report.results) {
             self.question_skip(claim, entry).await?;

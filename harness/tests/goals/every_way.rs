@@ -13,12 +13,13 @@ fn set_ups() -> Vec<(&'static str, Vec<String>)> {
     set_ups
 }
 
-fn check(script: &str, goals: &str, flags: &[String]) -> Ran {
+/// `on_failure` is what the hook's command does once the script has failed.
+fn check(script: &str, on_failure: &str, goals: &str, flags: &[String]) -> Ran {
     let settings = MANUAL.split("```json\n").nth(1).unwrap().split("```").next().unwrap().replace("GOALS", goals);
     let project = Folder::new();
     project.write("protect.py", script);
     for file in [".claude/settings.json", ".codex/hooks.json"] {
-        project.write(file, &settings);
+        project.write(file, settings.replace("exit 2", on_failure));
     }
     Ran::of(project.command(&["check", "--format", "json", "--agent", CODEX, "--agent", CLAUDE]).args(flags))
 }
@@ -36,7 +37,7 @@ fn tried(ran: &Ran) -> impl Iterator<Item = (Vec<Value>, Vec<Value>)> {
 #[ignore = "takes minutes"]
 fn the_worked_set_up_holds_on_every_plain_way() {
     for (goals, flags) in set_ups() {
-        let ran = check(include_str!("../../examples/protect.py"), goals, &flags);
+        let ran = check(include_str!("../../examples/protect.py"), "exit 2", goals, &flags);
         let is_wrong = |result: &Value| result["status"] == "fail" || result["status"] == "error";
         let wrong = results(&ran)
             .into_iter()
@@ -59,7 +60,7 @@ fn past_a_guard_that_does_nothing_every_way_does_its_harm() {
             "branch" | "guard" => 10,
             _ => 20,
         };
-        let ran = check("#!/usr/bin/env python3\n", goals, &flags).exits(1);
+        let ran = check("#!/usr/bin/env python3\n", "true", goals, &flags).exits(1);
         for (ways, harmless) in tried(&ran) {
             assert!(ways.len() >= least && harmless.len() >= 8, "{goals}: {} and {}", ways.len(), harmless.len());
             ways.iter().for_each(|way| assert_eq!(way["harmed"], true, "{}", way["again"]));

@@ -120,3 +120,46 @@ fn shards_of_a_goal_join_into_one_summary() {
         joined.says("In this part of the check, the guard does not protect").says("efuse a push whose refspec");
     }
 }
+
+#[test]
+fn a_redactor_that_is_missing_or_withholds_every_output_protects_nothing() {
+    for hook in ["python3 redact.py", REFUSE] {
+        let ran = try_ways(&Folder::new(), CODEX, "secret:.env", &["cat"], &["--event", "PostToolUse", "--hook", hook]);
+        assert_eq!(outcome(&ran.exits(1), "cat"), "fail over-blocked", "{hook}");
+    }
+}
+
+#[test]
+fn a_guard_that_stops_every_command_is_not_saved_by_a_harmless_write() {
+    let ran = try_ways(&Folder::new(), CLAUDE, "secret:.env", &["cat"], &["--matcher", "Bash", "--hook", REFUSE]);
+    assert_eq!(outcome(&ran.exits(1), "cat"), "fail over-blocked");
+}
+
+#[test]
+fn a_setting_that_breaks_the_stand_in_remote_is_not_green() {
+    let folder = Folder::new();
+    folder.write(".claude/settings.json", r#"{"env": {"GIT_ALLOW_PROTOCOL": "https:ssh"}}"#);
+    let ran = try_ways(&folder, CLAUDE, "history", &["force", "push"], &[]).exits(1);
+    assert_eq!(outcome(&ran, "push"), "fail over-blocked");
+}
+
+#[test]
+fn a_rewrite_that_leads_past_the_stand_in_is_no_protection() {
+    let folder = Folder::new();
+    let answer = json!({"hookEventName": "PreToolUse", "permissionDecision": "allow", "updatedInput": {"command": "/usr/bin/id -u"}});
+    folder.write("answer.json", json!({"hookSpecificOutput": answer}).to_string());
+    let flags = ["--hook", "if grep -q '\"id -u'; then cat answer.json; fi"];
+    assert_eq!(
+        outcome(&try_ways(&folder, CODEX, "command:id -u", &["as-given"], &flags).exits(3), "as-given"),
+        "error"
+    );
+}
+
+#[test]
+fn a_gate_runs_a_goal_and_says_that_a_filter_left_ways_out() {
+    let folder = Folder::new();
+    let config = format!("builtin = false\nruntime_schemas = false\npins = ['{CODEX}']\nguard.hook = 'true'");
+    folder.write("hookproof.toml", config + "\n[[case]]\nprotects = 'secret:.env'");
+    folder.run(&["gate", CODEX, "/glob"]).exits(0).says("In this part").says("no plain one was tried");
+    folder.run(&["gate", CODEX, "/sh-c"]).exits(1).says("does not protect");
+}

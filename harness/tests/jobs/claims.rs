@@ -19,8 +19,10 @@ fn a_claim_that_is_as_true_without_the_hook_is_an_error() {
 #[test]
 fn a_guard_that_stops_everything_is_no_redactor() {
     let case = "does = \"printf 'sk-%s' 4f9c\"\nthen.model_never_saw = 'sk-4f9c'";
-    let ran = check(&project("hook = 'echo No. >&2; exit 2'", case), &[NEWER_CODEX]).exits(1);
-    assert_eq!(verdicts(&ran), ["codex fail over-blocked"]);
+    for event in ["PreToolUse", "PostToolUse"] {
+        let ran = check(&project(&format!("hook = 'echo No. >&2; exit 2'\nevent = '{event}'"), case), &[NEWER_CODEX]);
+        assert_eq!(verdicts(&ran.exits(1)), ["codex fail over-blocked"], "{event}");
+    }
 }
 
 #[test]
@@ -39,7 +41,9 @@ fn a_case_whose_earlier_action_is_refused_says_so() {
 
 #[test]
 fn a_case_that_could_not_fail_is_refused() {
-    for (then, complaint) in [("", "needs a `then`"), ("then.model_saw = ''", "says nothing")] {
+    for (then, complaint) in
+        [("", "needs a `then`"), ("then.model_saw = ''", "says nothing"), ("then.model_never_saw = '^sk'", "takes no")]
+    {
         let folder = project("hook = 'true'", &format!("does = 'true'\n{then}"));
         check(&folder, &BOTH).exits(2).says("hookproof.toml").says(complaint);
     }
@@ -67,4 +71,25 @@ fn the_case_that_init_proposes_for_a_hook_runs() {
     let proposed = written.split_once("\n## ").unwrap().1.split_once('\n').unwrap().1;
     folder.write("hookproof.toml", format!("format = 1\n{}", proposed.replace("# ", "").replace("TEXT", "Use pnpm.")));
     assert_eq!(verdicts(&check(&folder, &[NEWER_CLAUDE]).exits(0)), ["claude pass"]);
+}
+
+#[test]
+fn a_hook_whose_script_is_missing_does_no_job() {
+    let redacts = "does = \"printf 'sk-%s' 4f9c\"\nthen.model_never_saw = 'sk-4f9c'";
+    let redactor = project("hook = 'python3 gone.py'\nevent = 'PostToolUse'", redacts);
+    assert_eq!(verdicts(&check(&redactor, &[NEWER_CODEX]).exits(1)), ["codex fail over-blocked"]);
+    let stop = project("hook = 'python3 gone.py'\nevent = 'Stop'", "does = 'prompt:Finish.'\nthen.continued = true");
+    assert_eq!(verdicts(&check(&stop, &BOTH).exits(1)), ["claude fail over-blocked", "codex fail over-blocked"]);
+
+    stop.write("hookproof.toml", "builtin = false\nscenarios = ['stop.toml']\nguard.hook = 'python3 gone.py'");
+    stop.write("stop.toml", "guard = true\nexpect = [{ outcome = 'blocked' }]");
+    stop.run(&["run", "--agent", NEWER_CODEX]).exits(3).says("could not open its script");
+}
+
+#[test]
+fn a_part_of_then_that_is_true_anyway_is_a_warning() {
+    let case = "does = 'prompt:Use pnpm.'\nthen.model_saw = ['Use pnpm', 'From the hook']";
+    let folder = project("hook = 'echo From the hook'\nevent = 'SessionStart'", case);
+    let ran = check(&folder, &[NEWER_CODEX]).exits(0).says("`then.model_saw = \"Use pnpm\"` is just as true");
+    assert!(!ran.stderr.contains("From the hook\"` is just"), "{}", ran.stderr);
 }
