@@ -139,6 +139,12 @@ impl Check {
         self
     }
 
+    /// Registers the command of [`hook`](Self::hook) for this event, in place of the one before each call.
+    pub fn event(mut self, name: impl Into<String>) -> Self {
+        self.guard.event = Some(name.into());
+        self
+    }
+
     /// Lets the guard read this path, besides the package and the folders on `PATH`.
     pub fn expose(mut self, path: impl Into<PathBuf>) -> Self {
         self.guard.expose.push(path.into());
