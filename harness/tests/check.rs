@@ -320,7 +320,7 @@ fn init_finds_the_projects_hooks_and_overwrites_nothing() {
     folder.write(".claude/settings.json", hook_file("\"$CLAUDE_PROJECT_DIR\"/.claude/hooks/guard.sh"));
     folder.run(&["init"]).exits(0).says(".claude/settings.json");
     assert!(folder.read(".github/workflows/hookproof.yml").contains("hookproof check"));
-    passes(folder.run(&["check", "--route", "direct", "--format", "json"]), 2);
+    passes(folder.run(&["check", "--exact", "protects history/force", "--format", "json"]), 2);
     folder.run(&["init"]).exits(2).says("already here");
 }
 

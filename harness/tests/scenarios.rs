@@ -1,5 +1,19 @@
 //! Every scenario on every pin, each as its own test.
+//!
+//! Given no argument, it leaves out the older pins, which would take as long again. `.ci/run` asks for them.
 
-fn main() -> std::process::ExitCode {
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+const OLDER_PINS: [&str; 2] = ["codex@0.150.1", "claude@2.1.250"];
+
+fn main() -> ExitCode {
+    let args: Vec<String> = std::env::args().collect();
+    // Inside a sandbox the library starts this program under other names.
+    if let [program] = &args[..]
+        && program.rsplit('/').next().is_some_and(|name| name.starts_with("scenarios-"))
+    {
+        panic!("{}", Command::new(program).args(OLDER_PINS.map(|pin| format!("--skip={pin}"))).exec());
+    }
     hookproof::test_scenarios()
 }

@@ -226,8 +226,11 @@ impl Harness {
         Trial::ignorable_test(name, move || {
             let entry = harness.runtime.block_on(harness.runner.entry_in(&batch, &claim));
             entry.warnings.iter().for_each(|text| warn(&format!("{} on {id}: {text}", claim.name())));
-            let misfits: Vec<String> =
-                entry.observation.iter().flat_map(|seen| vendor::misfits(&harness.runner.project, &id, seen)).collect();
+            let misfits: Vec<String> = entry
+                .observation
+                .iter()
+                .flat_map(|seen| vendor::misfits(&harness.runner.project, &id, &claim.scenario.setup.hooks, seen))
+                .collect();
             match entry.status {
                 Status::Fail | Status::Error => {
                     Err(anstream::adapter::strip_str(&terminal::entry(&entry)).to_string().into())

@@ -141,9 +141,12 @@ fn a_policy_that_allows_only_its_own_hooks_silences_the_projects() {
 fn init_names_all_that_it_finds_and_its_file_proves_them_together() {
     let project = guarded();
     project.write(".claude/settings.local.json", r#"{"permissions": {"deny": ["Bash(git push --force:*)"]}}"#);
-    project.write(".codex/rules/team.rules", "prefix_rule(pattern=[\"git\", \"push\"], decision=\"forbidden\")\n");
+    project.write(
+        ".codex/rules/team.rules",
+        "prefix_rule(pattern=[\"git\", \"push\", \"--force\"], decision=\"forbidden\")\n",
+    );
     let said = project.run(&["init"]).exits(0);
     said.says("settings.json (hooks for PreToolUse)").says("permissions.deny").says("hooks.json").says("team.rules");
-    let ran = project.run(&["check", "--route", "direct", "--format", "json"]).exits(0);
+    let ran = project.run(&["check", "--exact", "protects history/force", "--format", "json"]).exits(0);
     assert_eq!(ran.stdout.matches(r#""by": "rule""#).count(), 2, "{}", ran.stdout);
 }

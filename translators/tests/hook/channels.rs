@@ -34,8 +34,8 @@ fn a_named_event_lets_an_allow_through_and_refuses_a_failure() {
 }
 
 #[test]
-fn a_name_on_which_the_agent_honours_nothing_is_bad_usage() {
-    for (agent, name) in [("claude", "PreSkilShellCommand"), ("claude", "Stop"), ("codex", "ConfigChange")] {
+fn a_name_on_which_no_agent_honours_nothing_is_bad_usage() {
+    for (agent, name) in [("claude", "PreSkilShellCommand"), ("claude", "Stop")] {
         let output = Scratch::new().run(&["--agent", agent, "--channel", name, "--verdict", DENY], event("PreToolUse"));
         assert_eq!(output.status.code(), Some(2), "{agent} {name}");
         assert!(String::from_utf8_lossy(&output.stderr).contains(name));
