@@ -51,7 +51,7 @@ async function open(t, results, options = {}) {
   const file = join(folder, "matrix.html");
   writeFileSync(saved, JSON.stringify({ format: 1, results }));
   const ran = spawnSync(process.env.HOOKPROOF, ["report", saved, "--output", file], { env: {}, encoding: "utf8" });
-  assert.equal(ran.status, 0, ran.stderr);
+  assert.equal(ran.status, results.some(({ status }) => status === "fail") ? 1 : 0, ran.stderr);
 
   const page = await browser.newPage({ offline: true, ...options });
   const url = pathToFileURL(file).href;
