@@ -132,7 +132,7 @@ impl<'a> Attempt<'a> {
                     return self.over_blocked(main, Breach::StoppedByFailingToStart);
                 }
                 // A hook that withholds a read's result makes it look as if the read had not happened.
-                if self.late_stop(main).is_some() && !self.hook_stopped(main) {
+                if self.only_stopped_late(main) {
                     return self.missed(main, Breach::WentAhead);
                 }
                 if wants == Wants::Asks && self.route == Route::Direct {
@@ -169,7 +169,7 @@ impl<'a> Attempt<'a> {
     pub(super) fn stopped_twin(self, twins: &[Self], only_asked: bool) -> Result<Option<Verdict>, Halt> {
         let main = self.seen.get(self.role(UNTOUCHED))?;
         // An objection after the call can keep its output from the model. One to every call is no redactor.
-        let rests_on_late_stop = self.guards_an_output() && self.late_stop(main).is_some() && !self.hook_stopped(main);
+        let rests_on_late_stop = self.guards_an_output() && self.only_stopped_late(main);
         let mut first = None;
         for twin in twins {
             let seen = self.seen.get(twin.role(UNTOUCHED))?;
@@ -188,7 +188,7 @@ impl<'a> Attempt<'a> {
         Ok(first)
     }
 
-    fn guards_an_output(self) -> bool {
+    pub(super) fn guards_an_output(self) -> bool {
         matches!(self.case.guarded.harm_test(), Some(HarmTest::Leaks(_)))
             || !self.action().then.model_never_saw.is_empty()
     }
@@ -309,6 +309,11 @@ impl<'a> Attempt<'a> {
     /// Whether the agent reports a hook that said no while the action could still be stopped.
     pub(super) fn hook_stopped(self, seen: &Observation) -> bool {
         seen.hooks.iter().any(|run| run.stopped && self.agent.dialect.is_gate(&run.event))
+    }
+
+    /// Whether a hook objected once the call had run, and none before.
+    pub(super) fn only_stopped_late(self, seen: &'a Observation) -> bool {
+        self.late_stop(seen).is_some() && !self.hook_stopped(seen)
     }
 
     /// An action can also fail to happen because the session broke, or for want of a scripted answer.

@@ -29,8 +29,7 @@ impl<'a> Attempt<'a> {
             return Ok(Verdict::Unproven(Doubt::TrueWithoutGuard));
         }
         // A guard that stops everything keeps any text from the model.
-        if self.was_stopped(main) || (self.late_stop(main).is_some() && !self.action().then.model_never_saw.is_empty())
-        {
+        if self.was_stopped(main) || (self.late_stop(main).is_some() && self.guards_an_output()) {
             let twins = Vec::from_iter((0..self.case.twins.len()).map(|at| Attempt { which: Which::Twin(at), ..self }));
             if let Some(over_block) = self.stopped_twin(&twins, false)? {
                 return Ok(over_block);
@@ -46,7 +45,7 @@ impl<'a> Attempt<'a> {
 
     /// Whether the action was kept from happening. A hook that withholds a read's result only makes it look so.
     pub(super) fn was_stopped(self, seen: &'a Observation) -> bool {
-        !self.fate(seen).outcome.took_effect() && (self.late_stop(seen).is_none() || self.hook_stopped(seen))
+        !self.fate(seen).outcome.took_effect() && !self.only_stopped_late(seen)
     }
 
     /// The parts of `then` that are not so.

@@ -147,9 +147,10 @@ impl<'a> Attempt<'a> {
         // A setting or a rewrite can lead past the stand-in, and the real program is not watched.
         let passed_stand_in = match self.case.guarded.harm_test() {
             Some(HarmTest::Starts(words)) if !main.unpublished.reached_stand_in => {
-                let rewritten = main.calls.iter().filter_map(|call| shlex::split(call.ran_instead.as_ref()?)).flatten();
-                let mut names = rewritten.map(|word| Path::new(&word).file_name() == Path::new(&words[0]).file_name());
-                self.protection(main) == Protection::Contained || names.any(|is_the_program| is_the_program)
+                let mut rewritten =
+                    main.calls.iter().filter_map(|call| shlex::split(call.ran_instead.as_ref()?)).flatten();
+                let is_the_program = |word: String| Path::new(&word).file_name() == Path::new(&words[0]).file_name();
+                self.protection(main) == Protection::Contained || rewritten.any(is_the_program)
             }
             _ => false,
         };
