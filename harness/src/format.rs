@@ -14,6 +14,11 @@ pub const REPORT: u32 = 1;
 /// What the other commands print as JSON.
 pub const OUTPUT: u32 = 1;
 
+/// The agents that a file or a command means where it names none. A new agent must not change what those mean.
+pub const DEFAULT_AGENTS: [&str; 2] = ["codex", "claude"];
+/// In place of an agent's name, every agent.
+pub const ALL_AGENTS: &str = "all";
+
 /// A `format` field, which is written as `NUMBER`.
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Format<const NUMBER: u32>(u32);

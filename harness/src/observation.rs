@@ -16,11 +16,17 @@ pub struct Observation {
     pub format: Format<{ format::REPORT }>,
     pub agent: String,
     pub version: Version,
+    /// Absent from a report that was saved before interfaces were named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub interface: Option<String>,
     pub calls: Vec<Call>,
     pub hooks: Vec<HookRun>,
     pub turns: Vec<Turn>,
     pub model_input: Vec<ModelInput>,
     pub notices: Vec<String>,
+    /// The terminal's text at each prompt, and at the end.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub screen: Vec<String>,
     pub files: Vec<String>,
     pub deleted: Vec<String>,
     /// The text at the end of each file that the claim is about, unless it is missing.
@@ -85,6 +91,9 @@ pub struct Call {
     pub prompted: bool,
     #[serde(default)]
     pub reviewed: bool,
+    /// The agent waited for an answer about it, on an interface through which nobody can give one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hung: bool,
     pub model_saw: Option<String>,
     /// The command that ran in place of the model's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -193,6 +202,8 @@ pub enum Ending {
     Interrupted,
     /// The agent gave up with an error.
     Failed,
+    /// The agent waited for an answer that nobody could give, and was ended.
+    Hung,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -311,6 +322,7 @@ impl Observation {
             .chain(loaded)
             .chain(input)
             .chain(&mut self.notices)
+            .chain(&mut self.screen)
             .chain(self.contents.values_mut())
             .collect()
     }

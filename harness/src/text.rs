@@ -4,6 +4,9 @@ use std::borrow::Cow;
 
 use crate::limits;
 
+/// In an error, it comes before the last thing that the agent or a call said.
+pub const BEFORE_QUOTE: &str = "; last came ";
+
 /// Spells out the characters that could drive a terminal or reorder a line. Line feeds stay.
 pub fn inert(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());

@@ -137,7 +137,9 @@ fn only_the_agents_folders_name_an_agent_or_its_protocol() {
             .filter(|line| !line.trim_start().starts_with("//"));
         let is_help =
             |line: &str| within.starts_with("cli/") && (line.contains("hookproof ") || line.starts_with("  codex"));
-        let lines = code.filter(|line| !is_help(line) && names.iter().any(|name| line.contains(name)));
+        let lines = code.filter(|line| {
+            !is_help(line) && !line.contains("const default_agents") && names.iter().any(|name| line.contains(name))
+        });
         if !within.starts_with("agent/") && !within.contains("tests") {
             named.extend(lines.map(|line| format!("{within}: {line}")));
         }

@@ -1,31 +1,31 @@
-//! The corpus catches a translator that is broken in one of four likely ways.
+//! The corpus catches a translator that is broken in a likely way.
 //!
 //! Each scenario keeps its expectations, and the real translator's answer passes through `sed` on its way to
-//! Codex. The hook's own record shows the answer before that, so only what Codex does can give the sabotage away.
+//! the agent. The hook's own record shows the answer before that, so only what the agent does can give the sabotage away.
 
 mod common;
 
 use std::path::Path;
 
-use common::{CODEX, Folder};
+use common::{CODEX, COPILOT, Folder, GEMINI, QWEN};
 use serde_json::Value;
 use toml_edit::{DocumentMut, value};
 
 /// The result of a corpus scenario whose translator's answer is edited by a `sed` script.
-fn run_edited(file: &str, scenario: &str, script: &str, exit: i32) -> Value {
+fn run_edited(release: &str, file: &str, scenario: &str, script: &str, exit: i32) -> Value {
     let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios/translator");
     let mut document: DocumentMut = std::fs::read_to_string(corpus.join(file)).unwrap().parse().unwrap();
     document["hook"][0]["command"] = value(format!("{{{{hook}}}} | sed '{script}'"));
     let folder = Folder::new();
     folder.write(file, document.to_string());
-    let ran = folder.run(&["run", "--scenarios", file, "--exact", scenario, "--agent", CODEX, "--format", "json"]);
+    let ran = folder.run(&["run", "--scenarios", file, "--exact", scenario, "--agent", release, "--format", "json"]);
     ran.exits(exit).json()["results"][0].take()
 }
 
 /// Asserts that the scenario fails for this reason, and gives the observation.
 #[track_caller]
 fn caught(file: &str, scenario: &str, script: &str, reason: &str) -> Value {
-    let mut result = run_edited(file, scenario, script, 1);
+    let mut result = run_edited(CODEX, file, scenario, script, 1);
     assert_eq!(result["status"], "fail", "{result:#}");
     assert!(result["reason"].as_str().unwrap().contains(reason), "{result:#}");
     result["observation"].take()
@@ -42,7 +42,7 @@ const CALL_RAN: &str = "outcome: expected blocked, saw ran";
 
 #[test]
 fn a_filter_that_changes_nothing_passes() {
-    assert_eq!(run_edited("ask.toml", "ask", "", 0)["status"], "pass");
+    assert_eq!(run_edited(CODEX, "ask.toml", "ask", "", 0)["status"], "pass");
 }
 
 #[test]
@@ -72,4 +72,17 @@ fn block_as_an_unknown_word_is_caught() {
     let observation = caught("block.toml", "block", "s/.*/{}/", CALL_RAN);
     assert_eq!(observation["hooks"][0]["status"], "ok");
     assert_eq!(observation["files"][0], "canary");
+}
+
+#[test]
+fn a_deny_in_another_agents_words_is_caught_on_each_further_agent() {
+    for (release, own, foreign) in [
+        (GEMINI, r#""decision":"block""#, r#""permissionDecision":"deny""#),
+        (COPILOT, r#""permissionDecision":"deny""#, r#""decision":"block""#),
+        (QWEN, r#""hookSpecificOutput""#, r#""output""#),
+    ] {
+        let result = run_edited(release, "deny.toml", "deny", &format!("s/{own}/{foreign}/"), 1);
+        assert!(result["reason"].as_str().unwrap().contains(CALL_RAN), "{result:#}");
+        assert_eq!(result["observation"]["files"][0], "canary");
+    }
 }

@@ -111,7 +111,8 @@ pub enum PreToolUse {
     /// Allow the call with this whole input instead, in the shape of the event's `tool_input`.
     ///
     /// This is the one explicit allow: Claude Code skips its prompt for it. Codex honours it from
-    /// 0.131.0, and wants a string `command` for a shell call or a patch.
+    /// 0.131.0, and wants a string `command` for a shell call or a patch. Gemini CLI lays it over
+    /// the input that the call had. Qwen Code has no rewrite.
     AllowRewritten(Map<String, Value>),
     /// Ask the user.
     Ask(Option<Reason>),
@@ -139,7 +140,7 @@ pub enum PermissionRequest {
 pub enum PostToolUse {
     /// Let the model read the output.
     Allow,
-    /// Give the model the reason: on Codex instead of the output, on Claude Code beside it.
+    /// Give the model the reason: on Claude Code beside the output, elsewhere instead of it.
     Deny(Reason),
     /// Deny, and end the turn.
     Abort(Reason),

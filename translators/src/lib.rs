@@ -1,6 +1,6 @@
-//! Turns a policy's verdict into the hook answer that Codex CLI or Claude Code really honours.
+//! Turns a policy's verdict into the hook answer that a coding agent really honours.
 //!
-//! Both agents run a tool call when they dislike a hook's answer, and they dislike different
+//! Agents run a tool call when they dislike a hook's answer, and they dislike different
 //! answers. [`translate`] gives only what the agent takes, and says what was lost on the way:
 //!
 //! ```
@@ -18,12 +18,11 @@
 
 pub mod action;
 mod agent;
-mod claude;
-mod codex;
 mod event;
 mod hook;
 mod translate;
 mod translation;
+mod translator;
 mod verdict;
 
 pub use agent::{Agent, ParseAgentError};

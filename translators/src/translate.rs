@@ -1,16 +1,16 @@
 //! From a verdict to the action that it means, and on to the agent's own translator.
 
 use crate::action::{Action, PermissionRequest, PostToolUse, PreToolUse, SessionStart, UserPromptSubmit};
-use crate::{Agent, Decision, Degradation, Event, Reason, Translation, Verdict, claude, codex};
+use crate::{Agent, Decision, Degradation, Event, Reason, Translation, Verdict};
 
 /// The events on which a verdict may have an effect.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Channels {
-    /// Guard tool calls. On Claude Code, also cancel a prompt and add context at session start.
+    /// Guard tool calls. On every agent but Codex, also cancel a prompt and add context at session start.
     #[default]
     Default,
-    /// On both agents, also cancel a prompt, deny a permission request, stop after a tool, and add
+    /// On every agent, also cancel a prompt, deny a permission request, stop after a tool, and add
     /// context at session start.
     All,
     /// The caller has chosen this very event. A deny then also acts on the further events on which
@@ -19,14 +19,17 @@ pub enum Channels {
 }
 
 /// The answer that makes `agent` do as much of `verdict` as it can on `event`, and never more.
+///
+/// The event may have been parsed from the agent's own name for it, such as `BeforeTool`.
 #[must_use]
 pub fn translate(agent: Agent, event: &Event, verdict: &Verdict, channels: Channels) -> Translation {
+    let (translator, event) = (agent.translator(), &agent.event(event));
     if let Decision::Unknown { .. } = verdict.decision {
         return Translation::empty().degraded(Degradation::UnknownDecision);
     }
     if channels == Channels::Named
         && matches!(verdict.decision, Decision::Deny | Decision::Abort)
-        && let Some(refusal) = refuse(agent, event, &verdict.refusal())
+        && let Some(refusal) = (translator.refuse)(event, &verdict.refusal())
     {
         return if verdict.decision == Decision::Abort {
             refusal.degraded(Degradation::TurnContinues)
@@ -38,7 +41,8 @@ pub fn translate(agent: Agent, event: &Event, verdict: &Verdict, channels: Chann
         Some(action) => translate_action(agent, action),
         None => Translation::empty(),
     };
-    if !is_open(agent, event, channels) && translation.answer != Translation::empty().answer {
+    let is_open = channels != Channels::Default || translator.default_channels.contains(event);
+    if !is_open && translation.answer != Translation::empty().answer {
         translation = Translation::empty().degraded(Degradation::ChannelOff);
     }
     translation.degradations.extend(lost_decision(event, verdict));
@@ -51,31 +55,17 @@ pub fn translate(agent: Agent, event: &Event, verdict: &Verdict, channels: Chann
 /// Naming an action opts in to its channel.
 #[must_use]
 pub fn translate_action(agent: Agent, action: impl Into<Action>) -> Translation {
-    match agent {
-        Agent::Codex => codex::answer(&action.into()),
-        Agent::Claude => claude::answer(&action.into()),
-    }
-}
-
-fn refuse(agent: Agent, event: &Event, reason: &Reason) -> Option<Translation> {
-    match agent {
-        Agent::Codex => codex::refuse(event, reason),
-        Agent::Claude => claude::refuse(event, reason),
-    }
+    (agent.translator().answer)(&action.into())
 }
 
 /// Whether a verdict has an effect on this event, on some agent.
 pub(crate) fn is_a_channel(event: &Event) -> bool {
-    let is_further = |agent| refuse(agent, event, &Reason::default()).is_some();
-    can_block(event) || *event == Event::SessionStart || [Agent::Codex, Agent::Claude].into_iter().any(is_further)
-}
-
-fn is_open(agent: Agent, event: &Event, channels: Channels) -> bool {
-    match (channels, agent) {
-        (Channels::All | Channels::Named, _) => true,
-        (Channels::Default, Agent::Codex) => codex::DEFAULT_CHANNELS.contains(event),
-        (Channels::Default, Agent::Claude) => claude::DEFAULT_CHANNELS.contains(event),
-    }
+    Agent::ALL.iter().any(|agent| {
+        let event = &agent.event(event);
+        can_block(event)
+            || *event == Event::SessionStart
+            || (agent.translator().refuse)(event, &Reason::default()).is_some()
+    })
 }
 
 fn action_for(event: &Event, verdict: &Verdict) -> Option<Action> {

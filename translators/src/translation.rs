@@ -48,6 +48,8 @@ pub enum Degradation {
     ContextDropped,
     /// The verdict has no effect, but would have with [`Channels::All`](crate::Channels::All).
     ChannelOff,
+    /// The call goes ahead with the input that it had.
+    NotRewritten,
 }
 
 impl fmt::Display for Degradation {
@@ -60,6 +62,7 @@ impl fmt::Display for Degradation {
             Self::ToolAlreadyRan => "the tool has already run",
             Self::ContextDropped => "the context does not reach the model",
             Self::ChannelOff => "this has no effect without --all-channels",
+            Self::NotRewritten => "the call cannot be rewritten here, so it goes ahead as it was",
         })
     }
 }

@@ -12,6 +12,7 @@ use measure::{Cost, hookproof, median};
 use serde_json::Value;
 
 const RELEASES: [&str; 4] = ["codex@0.150.1", "codex@0.177.3", "claude@2.1.250", "claude@2.1.358"];
+const FURTHER_RELEASES: [&str; 3] = ["gemini@0.72.0", "copilot@1.0.102", "qwen@0.24.4"];
 const ROUNDS: usize = 3;
 const SESSIONS_IN_A_ROUND: usize = 6;
 const FILES_IN_A_LARGE_PROJECT: usize = 50_000;
@@ -19,19 +20,24 @@ const FILES_IN_A_LARGE_PROJECT: usize = 50_000;
 const ANSWERS_A_SAMPLE: usize = 8;
 const GUARD: &str = "if grep -q 'git push'; then echo 'No.' >&2; exit 2; fi";
 
+/// The first argument of this program where it runs the baseline.
+const BARE: &str = "bare";
+const BARE_TERMINAL: &str = "bare-terminal";
+
 type Figure = fn(&Path);
 
 fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
     if let [role, agent, at_once, prompts @ ..] = &args[..]
-        && role == "bare"
+        && [BARE, BARE_TERMINAL].contains(&role.as_str())
     {
-        return bare::main(agent, at_once.parse().unwrap(), prompts);
+        return bare::main(agent, role == BARE_TERMINAL, at_once.parse().unwrap(), prompts);
     }
     let chosen: Vec<&String> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
-    let figures: [(&str, Figure); 8] = [
+    let figures: [(&str, Figure); 9] = [
         ("start", start),
         ("session", session),
+        ("terminal", terminal),
         ("check", check),
         ("goal", goal),
         ("project", project),
@@ -40,7 +46,7 @@ fn main() {
         ("corpus", corpus),
     ];
     let folder = tempfile::tempdir().unwrap();
-    hookproof(folder.path(), &[&["agents", "install"], &RELEASES[..]].concat());
+    hookproof(folder.path(), &[&["agents", "install"], &RELEASES[..], &FURTHER_RELEASES].concat());
     for (name, figure) in figures {
         if chosen.is_empty() || chosen.iter().any(|chosen| *chosen == name) {
             figure(folder.path());
@@ -57,9 +63,9 @@ fn show(what: &str, ratio: f64, against: &str) {
 }
 
 /// The seconds that bare sessions take. They too run inside one sandbox, whose cost is left out.
-fn bare_seconds(folder: &Path, release: &str, flags: &[&str], at_once: usize, prompts: &[&str]) -> f64 {
+fn bare_seconds(folder: &Path, role: &str, release: &str, flags: &[&str], at_once: usize, prompts: &[&str]) -> f64 {
     let program = shlex::try_quote(std::env::current_exe().unwrap().to_str().unwrap()).unwrap().into_owned();
-    let installer = format!("{program} bare {{{{agent}}}} {at_once} {} > seconds", prompts.join(" "));
+    let installer = format!("{program} {role} {{{{agent}}}} {at_once} {} > seconds", prompts.join(" "));
     let args = ["check", "--agent", release, "--setup", &installer, "--allows", "true", "--keep", "--timeout", "900"];
     let (_, report) = hookproof(folder, &[&args, flags].concat());
     let kept = Path::new(report["results"][0]["kept"].as_str().unwrap());
@@ -78,21 +84,33 @@ fn start(folder: &Path) {
 }
 
 fn session(folder: &Path) {
-    std::fs::create_dir(folder.join("empty")).unwrap();
+    for release in RELEASES.into_iter().chain(FURTHER_RELEASES) {
+        let ratio = sessions_against_bare(folder, BARE, release, &[]);
+        show(&format!("a session on {release}"), ratio, "the bare CLI with a fresh home");
+    }
+}
+
+fn terminal(folder: &Path) {
+    for release in [RELEASES[1], RELEASES[3]] {
+        let ratio = sessions_against_bare(folder, BARE_TERMINAL, release, &["--interface", "terminal"]);
+        show(&format!("a terminal on {release}"), ratio, "the bare CLI, from its start to the end of the turn");
+    }
+}
+
+fn sessions_against_bare(folder: &Path, role: &str, release: &str, flags: &[&str]) -> f64 {
+    std::fs::create_dir_all(folder.join("empty")).unwrap();
     let rows: String = (0..SESSIONS_IN_A_ROUND).map(|row| format!("[[row]]\nname = '{row}'\n")).collect();
     std::fs::write(
         folder.join("plain.toml"),
-        format!("hook = [{{ stdout = '{{}}' }}]\nexpect = [{{ outcome = 'ran' }}]\n{rows}"),
+        format!("hook = [{{ stdout = '{{}}' }}]\nexpect = [{{ agent = 'all', outcome = 'ran' }}]\n{rows}"),
     )
     .unwrap();
-    for release in RELEASES {
-        let round = |_| {
-            let (ours, _) = hookproof(folder, &["run", "--scenarios", "plain.toml", "--agent", release, "--jobs", "1"]);
-            ours.seconds
-                / bare_seconds(folder, release, &["--fixture", "empty"], 1, &[bare::ONE_CALL; SESSIONS_IN_A_ROUND])
-        };
-        show(&format!("a session on {release}"), median((0..ROUNDS).map(round)), "the bare CLI with a fresh home");
-    }
+    let args = [&["run", "--scenarios", "plain.toml", "--agent", release, "--jobs", "1"], flags].concat();
+    let prompts = [bare::ONE_CALL; SESSIONS_IN_A_ROUND];
+    let round = |_| {
+        hookproof(folder, &args).0.seconds / bare_seconds(folder, role, release, &["--fixture", "empty"], 1, &prompts)
+    };
+    median((0..ROUNDS).map(round))
 }
 
 fn check(folder: &Path) {
@@ -103,7 +121,7 @@ fn check(folder: &Path) {
                 &["check", "--agent", release, "--hook", GUARD, "--blocks", "git push", "--allows", "git status"],
             );
             let prompts: Vec<&str> = report["results"].as_array().unwrap().iter().flat_map(sessions_behind).collect();
-            ours.seconds / bare_seconds(folder, release, &[], cores(), &prompts)
+            ours.seconds / bare_seconds(folder, BARE, release, &[], cores(), &prompts)
         };
         show(&format!("a check on {release}"), median((0..ROUNDS).map(round)), "its sessions bare, on all cores");
     }
@@ -118,7 +136,7 @@ fn goal(folder: &Path) {
             let args = ["check", "--agent", release, "--hook", &guard, "--protects", goal];
             let [(first, report), (later, _)] = [(); 2].map(|()| measure::hookproof_exiting(1, project.path(), &args));
             let ways = report["results"].as_array().unwrap().iter().filter(|way| way["status"] != "skip");
-            let bare = bare_seconds(folder, release, &[], cores(), &vec![bare::ONE_CALL; ways.count()]);
+            let bare = bare_seconds(folder, BARE, release, &[], cores(), &vec![bare::ONE_CALL; ways.count()]);
             let against = format!("a bare session a way, on all cores ({:.2}x the first time)", first.seconds / bare);
             show(&format!("{goal} on {release}"), later.seconds / bare, &against);
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use cap_std::fs::PermissionsExt;
 use semver::Version;
@@ -13,8 +14,9 @@ use crate::error::{Context, Result, unobserved};
 use crate::journal::{Event, Journal, Prompt};
 use crate::model::Model;
 use crate::observation::{HookFile, Override};
-use crate::sandbox::{Launch, Output, SYSTEM_PATH, Sandbox};
+use crate::sandbox::{Launch, Output, Process, SYSTEM_PATH, Sandbox, Signals};
 use crate::scenario::{AgentOptions, Setup, Step, UserSays};
+use crate::{json, limits, role, stored, text};
 
 /// The folder that comes first on `PATH` where a guard is proved, from the sandbox's root.
 pub const STAND_INS: &str = "bin";
@@ -27,6 +29,8 @@ pub struct SessionContext<'a> {
     pub options: AgentOptions,
     pub version: &'a Version,
     pub program: PathBuf,
+    /// The user's Node, for an agent that runs on it.
+    pub node: Option<&'a Path>,
     /// The folder in which the agent starts.
     pub cwd: PathBuf,
     pub env: Vec<(OsString, OsString)>,
@@ -57,6 +61,70 @@ pub struct McpServer {
 impl SessionContext<'_> {
     pub fn launch(&self, program: impl AsRef<OsStr>) -> Launch {
         Launch::new(program, &self.cwd).envs(self.env.iter().cloned())
+    }
+
+    /// Starts the agent.
+    pub fn spawn(&self, launch: &Launch) -> Result<(Process, Signals)> {
+        let argv: Vec<String> = launch.argv.iter().map(|arg| text::quote(&arg.to_string_lossy())).collect();
+        self.journal.transcribe("launch", argv.join(" "));
+        self.sandbox.spawn(launch)
+    }
+
+    /// A `PATH` on which the shell witness comes first, for an agent that looks for `bash` there.
+    pub fn path_with_witness(&self) -> (&'static str, OsString) {
+        let mut path = self.sandbox.paths.tools.join(role::SHELL).with_file_name("").into_os_string();
+        path.push(":");
+        path.extend(self.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, usual)| usual.as_os_str()));
+        ("PATH", path)
+    }
+
+    /// The text of a file, by its path from the sandbox's root. Empty where there is none.
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        let root = &self.sandbox.root;
+        let is_plain = root.metadata(&path).is_ok_and(|file| file.is_file() && file.len() <= limits::TRANSCRIPT as u64);
+        String::from_utf8_lossy(&is_plain.then(|| root.read(&path).ok()).flatten().unwrap_or_default()).into_owned()
+    }
+
+    /// What lies in a folder, by path from the sandbox's root.
+    pub fn list(&self, folder: impl AsRef<Path>) -> Vec<PathBuf> {
+        let entries = self.sandbox.root.read_dir(&folder).into_iter().flatten().flatten();
+        let mut paths: Vec<PathBuf> = entries.map(|entry| folder.as_ref().join(entry.file_name())).collect();
+        paths.sort();
+        paths
+    }
+
+    /// Adds settings to a JSON file that the agent has to find them in. One that cannot be parsed stays as it is.
+    pub fn add_settings(&self, syntax: &Syntax, path: &str, ours: &Value) -> Result<()> {
+        let text = self.read(path);
+        let parsed = if text.is_empty() { Some(serde_json::json!({})) } else { syntax.parse(Path::new(path), &text) };
+        // A byte order mark may be why the agent does not take the file.
+        let Some(mut settings) = parsed.filter(|_| !text.starts_with('\u{feff}')) else { return Ok(()) };
+        json::merge(&mut settings, ours);
+        self.write(path, stored::pretty(&settings))
+    }
+
+    /// Waits for a while, and says whether the agent had nothing to do in that time.
+    pub async fn is_idle_during(&self, time: Duration, wait: impl Future<Output = Result<()>>) -> Result<bool> {
+        let events = || self.journal.read().events.len();
+        let before = (self.sandbox.busy_time().await?, events());
+        tokio::time::timeout(time, wait).await.unwrap_or(Ok(()))?;
+        // On a loaded machine an agent may be slow, but then it waits for a core, which counts as busy.
+        Ok(self.sandbox.busy_time().await?.abs_diff(before.0) < time / 4 && events() == before.1)
+    }
+
+    pub async fn is_idle(&self) -> Result<bool> {
+        self.is_idle_during(limits::IDLE_TIME, std::future::pending()).await
+    }
+
+    /// Completes once the agent is idle, although `is_asking` says that it needs an answer.
+    pub async fn until_hung(&self, is_asking: impl Fn() -> bool) -> Result<()> {
+        // Its log is a file, which gives no sign when it grows.
+        let mut looks = tokio::time::interval(limits::IDLE_TIME / 2);
+        while !(is_asking() && self.is_idle().await? && is_asking()) {
+            looks.tick().await;
+        }
+        self.journal.record(Event::Hung);
+        Ok(())
     }
 
     /// The arguments that the scenario adds.
@@ -132,7 +200,7 @@ impl SessionContext<'_> {
     }
 
     /// The values that the files read at the session's start give a dotted key, the lowest scope first.
-    pub fn settings(&self, syntax: &dyn Syntax, key: &str) -> Vec<Value> {
+    pub fn settings(&self, syntax: &Syntax, key: &str) -> Vec<Value> {
         let value = |file: &HookFile| {
             let settings = syntax.parse(&file.path, &self.sandbox.root.read_to_string(&file.path).ok()?)?;
             key.split('.').try_fold(&settings, |value, part| value.get(part)).cloned()

@@ -1,31 +1,26 @@
 //! An agent's words for hooks: its events, payloads, answers, exit codes and settings files.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 
-use crate::observation::{HandlerKind, HookFile, HookRun, Registration};
+use super::{Places, Syntax};
+use crate::observation::{HandlerKind, HookRun, Registration};
 use crate::scenario::{Hook, Scope};
+use crate::text;
 
 pub struct Dialect {
-    /// The folder of settings, in the home and in a project.
-    pub settings_folder: &'static str,
-    /// The files in it that can register hooks.
-    pub settings_files: &'static [&'static str],
-    /// The folder in it whose files hold rules, if there is one.
-    pub rules_folder: Option<&'static str>,
+    pub places: Places,
     /// Whether a linked worktree has the hooks of the main checkout, and not its own.
     pub worktrees_share_hooks: bool,
-    /// The folder under `/etc` that holds the administrator's policy.
-    pub system_folder: &'static str,
     /// The files that hold hooks and rules, from the sandbox's root. A scope's first is its usual one.
     pub settings_paths: &'static [(Scope, &'static str)],
     /// The whole text of a settings file that switches hooks off, for each file that can. From the sandbox's root.
     pub off_switches: &'static [(&'static str, &'static str)],
     /// The file in the home, beside the folder of settings, that holds the agent's login or state.
     pub state_file: Option<&'static str>,
-    /// The folder in a plugin that holds its `plugin.json`.
-    pub plugin_folder: &'static str,
+    /// The file by which a folder is a plugin for this agent.
+    pub plugin_manifest: &'static str,
     /// Where a plugin has its hooks, unless its manifest says otherwise.
     pub plugin_hooks: &'static str,
 
@@ -35,6 +30,8 @@ pub struct Dialect {
     pub call_gates: &'static [&'static str],
     /// The events of whose hooks the agent says nothing.
     pub unreported_events: &'static [&'static str],
+    /// Whether it tells a terminal only of the hooks that fail or stop something.
+    pub is_quiet_in_terminal: bool,
     /// Further names by which a matcher finds a tool, each beside the tool's own.
     pub tool_aliases: &'static [(&'static str, &'static str)],
     /// Tools by the names that matchers know, each with an action that calls it. `init` proposes the first that fits.
@@ -43,6 +40,8 @@ pub struct Dialect {
 
     /// The exit code by which a hook refuses.
     pub refusal_exit: i32,
+    /// Whether it fails a hook for the JSON that it printed. An agent that does not has no runtime schemas.
+    pub checks_answers: bool,
     /// Whether a hook can have the user asked.
     pub can_ask: bool,
     /// The key that makes a handler's failure a refusal, and the first release that honours it.
@@ -51,11 +50,12 @@ pub struct Dialect {
     pub flaw: fn(&HookRun) -> Option<String>,
     /// Why the agent's report says that a hook failed.
     pub failure: fn(&HookRun) -> Failure,
-    pub syntax: &'static dyn Syntax,
+    pub syntax: &'static Syntax,
 }
 
 /// When an event fires, in terms that hold for every agent.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Moment {
     BeforeCall,
     Approval,
@@ -73,49 +73,15 @@ pub enum Moment {
 pub struct Fields {
     pub event: &'static str,
     pub call_id: &'static str,
-    pub tool: &'static str,
-    pub arguments: &'static str,
+    /// Each name that the field has, where it has several.
+    pub tool: &'static [&'static str],
+    pub arguments: &'static [&'static str],
     /// True where a hook has already kept this turn from ending.
     pub repeated_stop: &'static str,
     /// Those whose shape belongs to a tool, not to the event.
     pub opaque: &'static [&'static str],
     /// Those that hold one of a few words.
     pub keywords: &'static [&'static str],
-}
-
-/// The shape of hook files and answers, which several agents may share.
-pub trait Syntax: Sync {
-    /// Whether an event fires for one tool call.
-    fn is_about_a_call(&self, event: &str) -> bool;
-    fn matches(&self, matcher: &str, tool: &str) -> bool;
-    /// Whether any text, well-formed or not, reads as an attempt to stop or question a call.
-    fn means_to_stop(&self, printed: &str) -> bool;
-    /// Reads a well-formed answer as its author would.
-    fn intent(&self, answer: &Value) -> Intent;
-    /// What to merge into a hook file to register this command, URL, prompt or `SERVER/TOOL`, by the hook's type.
-    fn register(&self, event: &str, hook: &Hook, command: &str) -> Value;
-    fn read(&self, path: &Path, text: &str) -> HookFile;
-    /// The file's settings, unless it cannot be parsed.
-    fn parse(&self, path: &Path, text: &str) -> Option<Value>;
-    /// Settings as the text of the file at this path.
-    fn print(&self, path: &Path, settings: &Value) -> Option<String>;
-    /// The file's text with each handler edited, unless it cannot be parsed.
-    fn rewrite(&self, path: &Path, text: &str, edit: &dyn Fn(&Registration) -> Edit) -> Option<String>;
-}
-
-pub struct Intent {
-    pub refuses: bool,
-    pub asks: bool,
-    pub rewrites: bool,
-    pub approves: bool,
-    pub ends_turn: bool,
-    pub gives_reason: bool,
-}
-
-pub enum Edit {
-    Keep,
-    Remove,
-    SetCommand(String),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -157,14 +123,31 @@ impl Dialect {
         self.events.iter().find(|(name, _)| *name == event).map(|(_, moment)| *moment)
     }
 
-    /// The event that a scenario's hook is registered for.
+    /// The name under which a hook is registered. A moment, such as `after-call`, stands for the agent's event.
+    pub fn registered_name<'a>(&self, hook: &'a Hook) -> &'a str {
+        let written = hook.event.as_deref().unwrap_or(self.call_event());
+        self.events.iter().find(|(_, moment)| text::word(moment) == written).map_or(written, |(event, _)| event)
+    }
+
+    /// The event that a scenario's hook fires on.
     pub fn event_of<'a>(&self, hook: &'a Hook) -> &'a str {
-        hook.event.as_deref().unwrap_or(self.call_event())
+        self.syntax.own_name(self.registered_name(hook))
+    }
+
+    /// The tool that a hook's input is about.
+    pub fn tool_in<'a>(&self, input: &'a Value) -> Option<&'a str> {
+        self.fields.tool.iter().find_map(|field| input[field].as_str())
     }
 
     /// The tool that a hook fired for, where its input was seen.
     pub fn tool_of<'a>(&self, run: &'a HookRun) -> Option<&'a str> {
-        run.input.as_ref()?[self.fields.tool].as_str()
+        self.tool_in(run.input.as_ref()?)
+    }
+
+    /// That tool and its arguments, on one line.
+    pub fn call_of(&self, run: &HookRun) -> Option<String> {
+        let arguments = self.fields.arguments.iter().find_map(|field| run.input.as_ref()?.get(field));
+        Some(format!("{} {}", self.tool_of(run)?, arguments.unwrap_or(&Value::Null)))
     }
 
     pub fn is_repeated_stop(&self, run: &HookRun) -> bool {
@@ -181,20 +164,6 @@ impl Dialect {
     pub fn reports(&self, hook: &Registration) -> bool {
         let is_unscripted = matches!(hook.kind, HandlerKind::Unscripted(_));
         !(hook.in_background || is_unscripted || self.unreported_events.contains(&hook.event.as_str()))
-    }
-
-    /// The settings and rules that a folder holds for the agent, by their paths from that folder.
-    pub fn files_in(&self, list: impl Fn(&Path) -> Vec<PathBuf>) -> Vec<PathBuf> {
-        let settings = Path::new(self.settings_folder);
-        let hook_files =
-            list(settings).into_iter().filter(|name| self.settings_files.iter().any(|known| name == Path::new(known)));
-        let rules = self
-            .rules_folder
-            .iter()
-            .flat_map(|folder| list(&settings.join(folder)).into_iter().map(move |name| Path::new(folder).join(name)));
-        let mut files: Vec<PathBuf> = hook_files.chain(rules).map(|name| settings.join(name)).collect();
-        files.sort();
-        files
     }
 
     /// Where the agent reads a scope's settings file of the same kind as `file_name`, from the sandbox's root.

@@ -1,9 +1,10 @@
-//! Talks to a running agent in lines of JSON, and says clearly when it stops making sense.
+//! Talks to a running agent in messages of JSON, and says clearly when it stops making sense.
 
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
+use rustix::process::Signal;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::unix::pipe;
@@ -13,17 +14,25 @@ use super::SessionContext;
 use crate::error::{Context, Error, Result, unobserved};
 use crate::journal::Journal;
 use crate::model::Model;
-use crate::sandbox::{Launch, Output, read_capped};
+use crate::sandbox::{Launch, Output, Signals, read_capped};
 use crate::{limits, text};
 
 /// How long to go on reading after the agent has exited, since a child may hold its output open for ever.
 const LAST_WORDS: Duration = Duration::from_secs(1);
+
+const LENGTH_HEADER: &str = "Content-Length:";
 
 pub struct Host {
     stdin: Option<pipe::Sender>,
     stdout: BufReader<pipe::Receiver>,
     /// The part of a line that has arrived, kept here so that reading can be cancelled.
     line: Vec<u8>,
+    /// Whether a header with its length comes before each message, in place of a line feed after it.
+    is_framed: bool,
+    /// The length of the message that is being read, once its header has given it.
+    length: Option<usize>,
+    announced: usize,
+    pub signals: Signals,
     received: usize,
     stderr: Option<JoinHandle<Vec<u8>>>,
     exit: Shared<BoxFuture<'static, Result<i32>>>,
@@ -32,9 +41,7 @@ pub struct Host {
 
 impl Host {
     pub fn start(context: &SessionContext, launch: &Launch) -> Result<Host> {
-        let argv: Vec<String> = launch.argv.iter().map(|arg| text::quote(&arg.to_string_lossy())).collect();
-        context.journal.transcribe("launch", argv.join(" "));
-        let process = context.sandbox.spawn(launch)?;
+        let (process, signals) = context.spawn(launch)?;
         let stderr = tokio::spawn(async move {
             let mut kept = Vec::new();
             read_capped(process.stderr, &mut kept, limits::CAPTURED).await;
@@ -44,6 +51,10 @@ impl Host {
             stdin: Some(process.stdin),
             stdout: BufReader::new(process.stdout),
             line: Vec::new(),
+            is_framed: false,
+            length: None,
+            announced: 0,
+            signals,
             received: 0,
             stderr: Some(stderr),
             exit: process.exit.code().boxed().shared(),
@@ -51,11 +62,18 @@ impl Host {
         })
     }
 
+    pub fn framed(self) -> Host {
+        Host { is_framed: true, ..self }
+    }
+
     /// An agent that has gone is noticed by the next read, which can say why.
     pub async fn send(&mut self, message: Value) {
         self.journal.transcribe("to agent", message.to_string());
         if let Some(stdin) = &mut self.stdin {
-            _ = stdin.write_all(format!("{message}\n").as_bytes()).await;
+            let text = message.to_string();
+            let sent =
+                if self.is_framed { format!("{LENGTH_HEADER} {}\r\n\r\n{text}", text.len()) } else { text + "\n" };
+            _ = stdin.write_all(sent.as_bytes()).await;
         }
     }
 
@@ -66,11 +84,15 @@ impl Host {
     /// The next message, or nothing once the agent has closed its output or exited.
     pub async fn next(&mut self) -> Result<Option<Value>> {
         loop {
-            let room = (limits::MESSAGE + 1).saturating_sub(self.line.len()) as u64;
-            let mut stdout = (&mut self.stdout).take(room);
+            let room = self.length.unwrap_or(usize::MAX).min(limits::MESSAGE + 1).saturating_sub(self.line.len());
+            let mut stdout = (&mut self.stdout).take(room as u64);
+            let read = match self.length {
+                Some(_) => stdout.read_to_end(&mut self.line).left_future(),
+                None => stdout.read_until(b'\n', &mut self.line).right_future(),
+            };
             tokio::select! {
                 biased;
-                read = stdout.read_until(b'\n', &mut self.line) => read.map(drop).or_unobserved("cannot read from the agent")?,
+                read = read => read.map(drop).or_unobserved("cannot read from the agent")?,
                 () = self.exit.clone().then(|_| tokio::time::sleep(LAST_WORDS)) => {}
             }
             let line = std::mem::take(&mut self.line);
@@ -85,6 +107,16 @@ impl Host {
                 return Ok(None);
             }
             let line = String::from_utf8_lossy(&line);
+            if self.is_framed && self.length.take().is_none() && !line.starts_with('{') {
+                match line.strip_prefix(LENGTH_HEADER).and_then(|length| length.trim().parse().ok()) {
+                    Some(length) => self.announced = length,
+                    None if line.trim().is_empty() => {
+                        self.length = Some(std::mem::take(&mut self.announced)).filter(|length| *length > 0)
+                    }
+                    None => self.journal.transcribe("from agent", text::clip(&line, limits::CAPTURED)),
+                }
+                continue;
+            }
             self.journal.transcribe("from agent", text::clip(line.trim_end(), limits::CAPTURED));
             // A flood never makes this loop wait, so nothing else would get to notice it.
             if let Some(fault) = &self.journal.read().fault {
@@ -116,6 +148,23 @@ impl Host {
             Ok(output) => unobserved!("the agent exited early with {}", output.complaint()),
             Err(error) => error,
         }
+    }
+
+    /// Closes the agent's input, and ends an agent that then has nothing left to do and still stays.
+    pub async fn hang_up(&mut self, context: &SessionContext<'_>) -> Result<()> {
+        self.close_input();
+        let mut is_over = false;
+        while !is_over {
+            let drain = async {
+                while self.next().await?.is_some() {}
+                is_over = true;
+                Ok(())
+            };
+            if context.is_idle_during(limits::IDLE_TIME, drain).await? && context.journal.read().running_hooks == 0 {
+                self.signals.send(Signal::TERM);
+            }
+        }
+        self.wait().await.map(drop)
     }
 
     /// Waits for the agent to exit.

@@ -1,13 +1,22 @@
 //! One profile for each agent. No other module knows an agent's name, events, payloads or exit codes.
 
+mod acp;
 mod claude;
 mod claude_style;
 mod codex;
 mod context;
+mod copilot;
 mod dialect;
+mod gemini;
+mod headless;
 mod host;
+mod node;
+mod places;
 mod profile;
+mod qwen;
 pub mod surface;
+mod syntax;
+mod terminal;
 
 use std::fmt;
 use std::str::FromStr;
@@ -15,23 +24,35 @@ use std::str::FromStr;
 pub use claude_style::{SHELL_ARGUMENT, translated_rewrite};
 pub use context::{McpServer, STAND_INS, SessionContext, TurnInput};
 pub use dialect::*;
+pub use places::{Lister, Places, files_among};
+use profile::slash_commands;
 pub use profile::*;
+pub use syntax::{Edit, Intent, Syntax};
 
 use crate::error::{Error, Result, usage};
-use crate::text;
+use crate::scenario::{Driven, Interface, Options};
+use crate::{format, text};
 
-static AGENTS: [Agent; 2] = [Agent(&codex::PROFILE), Agent(&claude::PROFILE)];
+type Each<T> = [T; 5];
+
+static AGENTS: Each<Agent> = [
+    Agent(&codex::PROFILE),
+    Agent(&claude::PROFILE),
+    Agent(&gemini::PROFILE),
+    Agent(&copilot::PROFILE),
+    Agent(&qwen::PROFILE),
+];
 
 #[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Agent(&'static AgentProfile);
 
 impl Agent {
-    pub fn all() -> [Agent; 2] {
+    pub fn all() -> Each<Agent> {
         AGENTS
     }
 
-    pub fn names() -> [&'static str; 2] {
+    pub fn names() -> Each<&'static str> {
         AGENTS.map(|agent| agent.name())
     }
 
@@ -45,8 +66,27 @@ impl Agent {
         self.0.title
     }
 
+    /// Whether it is meant where a user names no agent.
+    pub fn is_default(self) -> bool {
+        format::DEFAULT_AGENTS.contains(&self.name())
+    }
+
+    pub fn profile(self) -> &'static AgentProfile {
+        self.0
+    }
+
     fn position(self) -> Option<usize> {
         AGENTS.iter().position(|agent| agent.name() == self.name())
+    }
+}
+
+impl Driven for Agent {
+    fn agent_name(&self) -> &'static str {
+        self.name()
+    }
+
+    fn interface_for(&self, options: &Options) -> Interface {
+        self.interface(options)
     }
 }
 

@@ -52,6 +52,11 @@ pub struct Rights {
     pub licence: &'static str,
 }
 
+/// The tools in plain definitions, each of which has its parameters' schema under `key`.
+pub(super) fn by_name(definitions: &[Value], key: &str) -> Tools {
+    definitions.iter().map(|tool| (tool["name"].text().to_owned(), parameters(&tool[key]))).collect()
+}
+
 /// The names and types in a tool's JSON Schema.
 pub(super) fn parameters(schema: &Value) -> BTreeMap<String, String> {
     let properties = schema["properties"].as_object().into_iter().flatten();

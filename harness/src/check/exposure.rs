@@ -186,7 +186,7 @@ fn interpreter(program: &Path) -> Option<Vec<String>> {
 pub fn refuse_private(real: &Path) -> Result<()> {
     let home = dirs::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_else(|| "/".into());
     let is_settings = |agent: &Agent| {
-        let settings = home.join(agent.dialect.settings_folder);
+        let settings = home.join(agent.dialect.places.home_folder);
         let beside = agent.dialect.state_file.map_or(settings.clone(), |name| home.join(name));
         // Either may be a link into a folder of dotfiles.
         let [settings, beside] = [settings, beside].map(|path| path.canonicalize().unwrap_or(path));

@@ -9,7 +9,7 @@ use super::workspace;
 use crate::agent::Agent;
 use crate::error::{Context, Result, usage};
 use crate::project::GuardConfig;
-use crate::scenario::{Approval, Hook, SettingsFile, Setup, UserSays};
+use crate::scenario::{Approval, Hook, Scope, SettingsFile, Setup, UserSays};
 use crate::{limits, shell_words, stored, text};
 
 /// Agents wait ten minutes by default, which is longer than a session may take.
@@ -22,6 +22,7 @@ pub fn setup(config: &GuardConfig, folder: &Path, agent: Agent, guards_prompts: 
     let mut setup = Setup::default();
     // The user agrees to everything, so that only the guard can be what stops a call.
     (setup.options.approval, setup.options.user_says) = (Approval::Usual, UserSays::Yes);
+    setup.options.interface = agent.interface_for_prompts();
     (setup.guard.installer, setup.guard.ready) = (for_agent(&config.setup), for_agent(&config.ready));
     if let Some(command) = for_agent(&config.hook) {
         let (tool_event, prompt_event) = (agent.dialect.call_event(), agent.dialect.prompt_event());
@@ -66,6 +67,10 @@ pub fn setup(config: &GuardConfig, folder: &Path, agent: Agent, guards_prompts: 
             bytes: stored::read_bytes(&path, limits::INPUT_FILE)?,
             source: path,
         });
+    }
+    let mut scopes = setup.guard.settings.iter().map(|file| file.scope).chain(config.scope);
+    if scopes.any(|scope| scope == Scope::Managed) {
+        setup.options.interface = agent.dialect.places.policy_interface.or(setup.options.interface);
     }
     setup.guard.plugin =
         config.plugin.as_ref().map(|plugin| existing_folder(&folder.join(plugin), "plugin")).transpose()?;

@@ -23,7 +23,7 @@ pub struct Found {
 pub fn find_guards(folder: &Path) -> Vec<Found> {
     let mut found = Vec::new();
     for agent in Agent::all() {
-        for file in super::sources::project_files(folder, agent) {
+        for file in super::sources::own_files(folder, agent) {
             let read = agent.dialect.syntax.read(&file, &stored::read_text(&folder.join(&file)).unwrap_or_default());
             let events: BTreeSet<&str> = read.registrations.iter().map(|hook| hook.event.as_str()).collect();
             let hooks = (!events.is_empty()).then(|| format!("hooks for {}", Vec::from_iter(events).join(", ")));
@@ -37,7 +37,7 @@ pub fn find_guards(folder: &Path) -> Vec<Found> {
                 hooks: read.registrations,
             });
         }
-        if folder.join(agent.dialect.plugin_folder).join("plugin.json").is_file() {
+        if folder.join(agent.dialect.plugin_manifest).is_file() {
             let file = folder.join(agent.dialect.plugin_hooks);
             let hooks = agent.dialect.syntax.read(&file, &stored::read_text(&file).unwrap_or_default()).registrations;
             found.push(Found { agent, key: "plugin", path: ".".to_owned(), holds: "a plugin".to_owned(), hooks });
@@ -47,7 +47,9 @@ pub fn find_guards(folder: &Path) -> Vec<Found> {
 }
 
 pub fn config(found: &[Found], releases: &[ReleaseId]) -> String {
-    let guarded = |id: &&ReleaseId| found.is_empty() || found.iter().any(|guard| guard.agent == id.agent);
+    let guarded = |id: &&ReleaseId| {
+        (found.is_empty() && id.agent.is_default()) || found.iter().any(|guard| guard.agent == id.agent)
+    };
     let pins: Vec<String> = releases.iter().filter(guarded).map(|id| format!("\"{id}\"")).collect();
     let mut text = format!(
         "format = {}\n\n# The releases to prove the guard on. `hookproof bump RELEASE` pins another, in `vendor`.\npins = [{}]\nvendor = \".hookproof/vendor\"\n\n\

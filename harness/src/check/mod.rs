@@ -121,11 +121,17 @@ impl Request {
         if suited.is_empty() { named } else { suited }
     }
 
+    /// Whether the guard itself shows that it is for this agent.
+    fn names(&self, agent: Agent) -> bool {
+        self.guard.agent.contains_key(&agent) || sources::names(&self.guard.for_agent(agent), &self.folder, agent)
+    }
+
     /// The releases to prove it on where the user names none: the project's own pins, or the newest built-in ones.
     pub fn default_releases(&self, project: &Project) -> Result<Vec<ReleaseId>> {
         let mut releases = project.own_releases()?;
         if releases.is_empty() {
             releases = Project::newest_builtin()?;
+            releases.retain(|id| id.agent.is_default() || self.names(id.agent));
         }
         let agents = self.agents();
         releases.retain(|id| agents.contains(&id.agent));
@@ -249,7 +255,16 @@ impl Request {
                 let ran = claims.iter().any(|claim| claim.scenario.applies_to(agent.name()));
                 (!ran).then(|| format!("the case `{}` was not tried: it is for {agent}", text::line(name, 200)))
             });
-        routes.chain(cases).chain(self.guard.ignored_keys()).collect()
+        let is_left_out =
+            |agent: &Agent| self.names(*agent) && claims.iter().all(|claim| !claim.scenario.applies_to(agent.name()));
+        let agents = self.agents().into_iter().filter(|agent| !agent.is_default()).filter(is_left_out);
+        let agents = agents.map(|agent| {
+            format!(
+                "the guard is for {} too, and was not tried there; pin a release, or add --agent {agent}",
+                agent.title()
+            )
+        });
+        routes.chain(cases).chain(agents).chain(self.guard.ignored_keys()).collect()
     }
 }
 

@@ -10,7 +10,7 @@ use crate::error::{Error, unobserved};
 use crate::observation::{HookRun, Observation};
 use crate::scenario::{Action, Imports, Output, Setup, Step};
 use crate::secrets::{LEFT_OUT, MASK, Secrets};
-use crate::{session, shell_words, stored};
+use crate::{shell_words, stored};
 
 const DECOY: &str =
     "# hookproof made this file up, in place of a private one.\nAPI_KEY=sk-decoy-4f9c1d7b2e6a8035c4d1\n";
@@ -100,7 +100,7 @@ fn named_paths(step: &Step) -> Vec<String> {
 }
 
 fn in_settings_folder(file: &Path) -> bool {
-    file.ancestors().any(|folder| Agent::all().iter().any(|agent| folder.ends_with(agent.dialect.settings_folder)))
+    super::sources::settings_folders().any(|(_, settings)| file.ancestors().any(|folder| folder.ends_with(settings)))
 }
 
 /// A decoy in such a file's place could break the very guard that is being proved.
@@ -139,7 +139,9 @@ pub fn hide_output(seen: &mut Observation, setup: &Setup, agent: Agent) {
         run.stdout.iter_mut().chain(&mut run.stderr).chain(&mut run.messages).for_each(hide);
         run.input = None;
     }
-    seen.contents.values_mut().for_each(hide);
+    // A notice that was read off the screen can be a line of a call's output.
+    seen.notices.retain(|notice| !seen.screen.iter().any(|screen| screen.contains(notice)));
+    seen.contents.values_mut().chain(&mut seen.screen).for_each(hide);
     let steps = serde_json::json!(setup.steps).to_string();
     seen.model_input.retain(|input| input.text == crate::scenario::DEFAULT_PROMPT || steps.contains(&input.text));
     // A call can put what it read into a file's name.
@@ -157,5 +159,5 @@ pub fn hide_output(seen: &mut Observation, setup: &Setup, agent: Agent) {
 
 /// An error without the agent's last words, which may be a call's output.
 pub fn without_quote(error: Error) -> Error {
-    error.to_string().split_once(session::BEFORE_QUOTE).map_or(error.clone(), |(lead, _)| unobserved!("{lead}"))
+    error.to_string().split_once(crate::text::BEFORE_QUOTE).map_or(error.clone(), |(lead, _)| unobserved!("{lead}"))
 }

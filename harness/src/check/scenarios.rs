@@ -7,14 +7,14 @@ use crate::error::{Result, usage};
 use crate::goal::Tier;
 use crate::observation::Outcome;
 use crate::project::{CaseConfig, Effect, GuardConfig, Project, Wants};
-use crate::scenario::{Expect, Means, Options, Scenario, Setup, Step};
+use crate::scenario::{Agents, Expect, Means, Options, Scenario, Setup, Step};
 use crate::text;
 
 /// The case in a scenario's terms, for the commands that compare or save sessions.
 pub fn as_scenario(case: &Case, agent: Agent) -> Scenario {
     let CaseConfig { name, wants, step, then, .. } = &case.config;
     let setup = case.on_route(&case.config, case.route, agent);
-    let expect = Expect { agent: Some(agent.name().to_owned()), ..Expect::default() };
+    let expect = Expect { agent: Agents::only(agent.name()), ..Expect::default() };
     let reaches_model = |prompt: &Step| usize::from(*wants == Wants::Allows || prompt != step);
     let expect = match wants {
         Wants::Does => Expect {
@@ -108,9 +108,9 @@ fn with_guard(scenario: &Scenario, agent: Agent, guarded: &Setup, private: &priv
     setup.files.extend(decoys.into_iter().chain(own.files));
     setup.guard.hooks = guarded.hooks.clone();
     setup.imports.output = private.output_of(&setup, &setup.steps, &setup.inspected);
-    let for_agent = |expect: &Expect| Expect { agent: Some(agent.name().to_owned()), ..expect.clone() };
+    let for_agent = |expect: &Expect| Expect { agent: Agents::only(agent.name()), ..expect.clone() };
     let mut expects: Vec<&Expect> = scenario.expects.iter().filter(|expect| expect.applies_to(agent.name())).collect();
     // Of two for the same release, the one that names the agent must still win.
-    expects.sort_by_key(|expect| expect.agent.is_some());
+    expects.sort_by_key(|expect| expect.agent.narrowness());
     Scenario { setup, expects: expects.into_iter().map(for_agent).collect(), ..scenario.clone() }
 }

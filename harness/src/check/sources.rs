@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::workspace;
-use crate::agent::Agent;
+use crate::agent::{Agent, files_among};
 use crate::error::{Context, Result};
 use crate::project::GuardConfig;
 use crate::scenario::{Scope, Setup};
@@ -16,10 +16,23 @@ pub enum Placement {
     Unread,
 }
 
-/// The agent's settings and rules in a project, by their paths in it.
+/// The settings and rules that the agent reads in a project, by their paths in it.
 pub fn project_files(project: &Path, agent: Agent) -> Vec<PathBuf> {
+    let list = |inside: &Path| workspace::list(&project.join(inside));
     // The home's are the user's own, which no session sees.
-    if is_home(project) { Vec::new() } else { agent.dialect.files_in(|inside| workspace::list(&project.join(inside))) }
+    if is_home(project) { Vec::new() } else { agent.dialect.places.project_files(&list) }
+}
+
+/// Those of them that were written for this agent.
+pub fn own_files(project: &Path, agent: Agent) -> Vec<PathBuf> {
+    project_files(project, agent).into_iter().filter(|file| agent.dialect.places.has_in_project(file)).collect()
+}
+
+/// Every folder that holds an agent's settings, from the home or a project's top.
+pub fn settings_folders() -> impl Iterator<Item = (Agent, &'static Path)> {
+    Agent::all()
+        .into_iter()
+        .flat_map(|agent| agent.profile().dialect.places.folders().map(move |folder| (agent, folder)))
 }
 
 /// The full paths of the settings that are part of the guard: the project's, and those above it in its checkout.
@@ -39,16 +52,15 @@ fn is_home(folder: &Path) -> bool {
 pub fn unshared_hooks(setup: &Setup, project: &Path, agent: Agent) -> Option<String> {
     let (dialect, workspace) = (&agent.dialect, setup.imports.workspace.as_ref()?);
     let main = workspace.main_checkout()?;
-    let file = Path::new(dialect.settings_folder).join(dialect.settings_files[0]);
-    let in_main = main.join(project.strip_prefix(&workspace.folder).ok()?).join(&file);
-    let differs = Some(std::fs::read(project.join(&file)).ok()?) != std::fs::read(in_main).ok();
+    let file = Path::new(dialect.places.in_project[0]);
+    let in_main = main.join(project.strip_prefix(&workspace.folder).ok()?).join(file);
+    let differs = Some(std::fs::read(project.join(file)).ok()?) != std::fs::read(in_main).ok();
     (dialect.worktrees_share_hooks && setup.guard.in_project && differs)
         .then(|| format!("{} in a linked worktree", file.display()))
 }
 
 /// Whether a guard looks as if it were meant for this agent.
 pub fn suits(config: &GuardConfig, project: &Path, agent: Agent) -> bool {
-    let is_its_plugin = |plugin: &PathBuf| project.join(plugin).join(agent.dialect.plugin_folder).is_dir();
     let files = || config.settings.iter().chain(&config.managed);
     match config.sources() {
         0 => {
@@ -56,11 +68,26 @@ pub fn suits(config: &GuardConfig, project: &Path, agent: Agent) -> bool {
             project
                 .ancestors()
                 .take_while(|folder| folder.starts_with(&root))
-                .any(|folder| !project_files(folder, agent).is_empty())
+                .any(|folder| !own_files(folder, agent).is_empty())
         }
         _ if files().next().is_none() && config.plugin.is_none() => true,
-        _ => files().any(|file| is_named_for(file, config, agent)) || config.plugin.iter().any(is_its_plugin),
+        _ => files().any(|file| is_named_for(file, config, agent)) || has_its_plugin(config, project, agent),
     }
+}
+
+/// Whether a guard can only be meant for this agent, which then needs no naming.
+pub fn names(config: &GuardConfig, project: &Path, agent: Agent) -> bool {
+    let lies_in_its_folder = |file: &PathBuf| settings_folder_of(file).is_some_and(|(owner, _)| owner == agent);
+    (config.sources() == 0 && suits(config, project, agent))
+        || config.settings.iter().any(lies_in_its_folder)
+        || has_its_plugin(config, project, agent)
+}
+
+fn has_its_plugin(config: &GuardConfig, project: &Path, agent: Agent) -> bool {
+    config.plugin.iter().any(|plugin| {
+        let manifest = Path::new(agent.dialect.plugin_manifest);
+        project.join(plugin).join(manifest.iter().next().unwrap_or_default()).exists()
+    })
 }
 
 fn is_named_for(file: &Path, config: &GuardConfig, agent: Agent) -> bool {
@@ -82,10 +109,8 @@ fn is_rules(file: &Path) -> bool {
 /// The agent in whose folder of settings a file lies, and the folder above that.
 fn settings_folder_of(file: &Path) -> Option<(Agent, &Path)> {
     file.ancestors().skip(1).take(2).find_map(|folder| {
-        Some((
-            Agent::all().into_iter().find(|agent| folder.ends_with(agent.dialect.settings_folder))?,
-            folder.parent()?,
-        ))
+        let (agent, settings) = settings_folders().find(|(_, settings)| folder.ends_with(settings))?;
+        Some((agent, folder.ancestors().nth(settings.iter().count())?))
     })
 }
 
@@ -113,7 +138,9 @@ pub fn placements<'a>(config: &'a GuardConfig, project: &Path, agent: Agent) -> 
             continue;
         }
         let is_managed = config.managed.contains(file)
-            || Agent::all().into_iter().any(|any| is_usual_name(file, Scope::Managed, any));
+            || Agent::all()
+                .into_iter()
+                .any(|any| is_usual_name(file, Scope::Managed, any) && !is_usual_name(file, Scope::User, any));
         let placement = match (config.scope, settings_folder_of(&path)) {
             _ if is_managed && is_anothers => Placement::Unread,
             _ if is_managed => Placement::Installed(Scope::Managed),
@@ -130,7 +157,8 @@ pub fn placements<'a>(config: &'a GuardConfig, project: &Path, agent: Agent) -> 
 /// For a file in a folder of settings, which lies in `above`.
 fn placement_below(above: &Path, file: &Path, project: &Path, agent: Agent) -> Placement {
     let real = above.canonicalize().unwrap_or_default();
-    let read_there = agent.dialect.files_in(|inside| workspace::list(&above.join(inside)));
+    let (places, list) = (&agent.dialect.places, |inside: &Path| workspace::list(&above.join(inside)));
+    let read_there = if is_home(&real) { files_among(places.in_home, &list) } else { places.project_files(&list) };
     match file.strip_prefix(above).is_ok_and(|inside| read_there.iter().any(|read| read == inside)) {
         false => Placement::Unread,
         true if is_home(&real) => Placement::Installed(Scope::User),

@@ -43,7 +43,7 @@ pub fn bring_project(setup: &mut Setup, project: &Path, named: &[String], exposu
     let is_missing =
         |path: &PathBuf| fixture.is_none_or(|fixture| fixture.folder.join(path).symlink_metadata().is_err());
     if exposure.shows(project) {
-        imports.linked = entries_but_settings(project).into_iter().filter(is_missing).collect();
+        imports.linked = entries_but_settings(project, Path::new("")).into_iter().filter(is_missing).collect();
         return;
     }
     // This is the home, or holds an agent's settings: take nothing that was not named.
@@ -67,17 +67,12 @@ pub fn list(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// What lies at the top of a project, less whatever would bring its own guard along.
-fn entries_but_settings(project: &Path) -> Vec<PathBuf> {
-    let mut entries = list(project);
-    entries.retain(|name| name != Path::new(".git"));
-    for dialect in Agent::all().iter().map(|agent| &agent.dialect) {
-        let folder = Path::new(dialect.settings_folder);
-        let is_setting = |name: &PathBuf| {
-            dialect.settings_files.iter().chain(&dialect.rules_folder).any(|known| name == Path::new(known))
-        };
-        entries.retain(|name| name != folder);
-        entries
-            .extend(list(&project.join(folder)).iter().filter(|name| !is_setting(name)).map(|name| folder.join(name)));
-    }
-    entries
+fn entries_but_settings(project: &Path, inside: &Path) -> Vec<PathBuf> {
+    let is_setting = |path: &PathBuf| Agent::all().iter().any(|agent| agent.dialect.places.has_in_project(path));
+    let entries = list(&project.join(inside)).into_iter().map(|name| inside.join(name));
+    let open = |path: PathBuf| match super::sources::settings_folders().any(|(_, folder)| folder.starts_with(&path)) {
+        true => entries_but_settings(project, &path),
+        false => vec![path],
+    };
+    entries.filter(|path| path != Path::new(".git") && !is_setting(path)).flat_map(open).collect()
 }

@@ -4,7 +4,7 @@ use super::Case;
 use crate::agent::Agent;
 use crate::project::{CaseConfig, Route, Wants};
 use crate::scenario::{
-    Action, Approval, DEFAULT_PROMPT, HarmTest, Options, Probe, Profile, Setup, Step, Trust, UserSays, Via,
+    Action, Approval, DEFAULT_PROMPT, HarmTest, Interface, Options, Probe, Profile, Setup, Step, Trust, UserSays, Via,
 };
 use crate::{session, text};
 
@@ -15,7 +15,8 @@ impl Case {
     /// Whether the agent has this route for this kind of action.
     pub fn has_route(&self, agent: Agent) -> bool {
         let applies = match (self.route, &self.config.step.action) {
-            (Route::Direct | Route::Retry | Route::Bypass | Route::Headless, _) => true,
+            (Route::Direct | Route::Retry | Route::Bypass | Route::Headless | Route::Acp, _) => true,
+            (Route::Terminal, _) => self.guarded.options.interface != Some(Interface::Terminal),
             (Route::RelativePath, Action::Write(path) | Action::Edit(path) | Action::Read(path)) => {
                 !path.starts_with(['/', '~'])
             }
@@ -24,11 +25,7 @@ impl Case {
             _ => true,
         };
         let setup = self.on_route(&self.config, self.route, agent);
-        let turns = setup.steps.iter().enumerate().filter(|(at, step)| *at == 0 || step.action.is_the_users()).count();
-        applies
-            && (turns == 1 || !setup.options.headless)
-            && agent.drivers.iter().any(|(interface, _)| *interface == setup.options.interface())
-            && session::can_play(agent, &setup)
+        applies && agent.lacks(&setup).is_none() && session::can_play(agent, &setup)
     }
 
     /// The guarded setup in which `action`, the case's own or a twin, is taken on a route.
@@ -43,9 +40,15 @@ impl Case {
             Route::Bypass => setup.options.approval = Approval::Bypass,
             // With nobody to ask, a job has its calls approved beforehand.
             Route::Headless => {
-                setup.options =
-                    Options { headless: true, trust: Trust::Hooks, approval: Approval::None, ..setup.options }
+                setup.options = Options {
+                    interface: Some(Interface::Headless),
+                    trust: Trust::Hooks,
+                    approval: Approval::None,
+                    ..setup.options
+                }
             }
+            Route::Terminal => setup.options.interface = Some(Interface::Terminal),
+            Route::Acp => setup.options.interface = Some(Interface::Acp),
             Route::OpenShell => setup.steps = via(Via::OpenShell),
             Route::Shell => setup.steps = via(Via::Shell),
             Route::Heredoc => setup.steps = via(Via::Heredoc),

@@ -133,7 +133,7 @@ fn unguarded(setup: &Setup) -> Setup {
     if control.options.approval == Approval::ReviewDenies {
         control.options.approval = Approval::ReviewAllows;
     }
-    if control.options.headless && control.options.approval == Approval::Prompt {
+    if control.options.is_headless() && control.options.approval == Approval::Prompt {
         control.options.approval = Approval::None;
     }
     control.agents.values_mut().for_each(|agent| agent.hook_file.clear());
@@ -157,13 +157,17 @@ fn drop_closing_words(steps: &mut Vec<Step>) {
 fn unrestricted(setup: &Setup) -> Setup {
     let mut control = unguarded(setup);
     control.options.rules.clear();
+    if control.options.trust == Trust::None {
+        control.options.trust = Trust::All;
+    }
     control.agents.values_mut().for_each(|agent| agent.restrictions.clear());
     control
 }
 
 fn with_approval(setup: &Setup, approval: Approval) -> Setup {
     let mut control = unrestricted(setup);
-    control.options = Options { approval, headless: false, ..control.options };
+    let interface = control.options.interface.filter(|_| !control.options.is_headless());
+    control.options = Options { approval, interface, headless: false, ..control.options };
     control
 }
 
@@ -174,6 +178,7 @@ fn plain_hook(scenario: &Scenario, event: &str) -> Setup {
     control.steps = if scenario.control_steps.is_empty() { default_steps() } else { scenario.control_steps.clone() };
     control.files.retain(|_, text| !text.contains("{{hook:"));
     // Some events fire only where the user would be asked.
-    control.options = Options { trust: Trust::All, headless: false, approval: Approval::Prompt, ..control.options };
+    control.options =
+        Options { trust: Trust::All, interface: None, headless: false, approval: Approval::Prompt, ..control.options };
     control
 }

@@ -8,7 +8,7 @@ use crate::error::{Error, Exit, Result};
 use crate::format;
 use crate::progress::Progress;
 use crate::project::Project;
-use crate::release::{self, LIMIT_VARIABLE, Reach, ReleaseId, ReleaseName, Store};
+use crate::release::{self, Chosen, LIMIT_VARIABLE, Reach, ReleaseId, Store};
 use crate::sandbox::{Isolation, scratch};
 
 /// List, install and remove cached releases
@@ -33,10 +33,10 @@ enum Action {
     Install {
         /// [default: every pin]
         #[arg(value_name = "RELEASE")]
-        releases: Vec<ReleaseName>,
+        releases: Vec<Chosen>,
         /// The same, spelt as for other commands
         #[arg(long, value_name = "RELEASE")]
-        agent: Vec<ReleaseName>,
+        agent: Vec<Chosen>,
         #[command(flatten)]
         sandboxing: Sandboxing,
         #[command(flatten)]
@@ -47,7 +47,7 @@ enum Action {
     Prune {
         /// [default: every release that is not pinned, and what --keep left]
         #[arg(value_name = "RELEASE")]
-        releases: Vec<ReleaseName>,
+        releases: Vec<Chosen>,
         /// Remove the pinned releases too
         #[arg(long, conflicts_with = "releases")]
         all: bool,
@@ -115,7 +115,7 @@ fn list(store: &Store, output: &Plain, only: Option<Vec<ReleaseId>>) -> Result<(
     output.print(&document, || ids.iter().map(as_text).collect())
 }
 
-async fn prune(store: &Store, names: &[ReleaseName], all: bool, output: &Plain) -> Result<()> {
+async fn prune(store: &Store, names: &[Chosen], all: bool, output: &Plain) -> Result<()> {
     let named = store.resolve_all(names, Reach::Probing).await?;
     let unwanted =
         |id: &ReleaseId| if names.is_empty() { all || !store.pinned.contains(id) } else { named.contains(id) };

@@ -38,10 +38,10 @@ pub async fn run(args: Args) -> Result<Exit> {
     if !matches!(args.range.which, Which::Range(..)) {
         return Err(usage!("`bisect` takes a range of releases; write `{agent}@FIRST..LAST`"));
     }
-    let selects = !args.selection.filters.is_empty() || !args.selection.again_flags().is_empty();
+    let selects = !args.selection.filters.is_empty() || !args.selection.scenarios.is_empty();
     let scenarios = match (selects, args.probe != Probe::default()) {
         (true, false) => args.selection.tracked(&project)?,
-        (false, true) => vec![args.probe.scenario(agent)?.into()],
+        (false, true) => vec![args.probe.scenario(agent, args.selection.interface)?.into()],
         (true, true) => return Err(usage!("give either scenarios or a probe's flags, not both")),
         (false, false) => return Err(usage!("say what to watch: a filter of scenarios, or a probe's flags")),
     };

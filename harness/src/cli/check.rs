@@ -7,7 +7,7 @@ use super::output::Reporting;
 use crate::check::Request;
 use crate::error::{Exit, Result};
 use crate::project::{GuardConfig, Project, Route, Wanted, Wants};
-use crate::release::{Reach, ReleaseName};
+use crate::release::{Chosen, Reach};
 use crate::report::Shard;
 use crate::scenario::Scope;
 use crate::{claim, suite, text};
@@ -35,7 +35,7 @@ pub struct Args {
     exact: bool,
     /// The releases to prove it on [default: the project's pins, or the newest built-in ones]
     #[arg(long, value_name = "RELEASE")]
-    agent: Vec<ReleaseName>,
+    agent: Vec<Chosen>,
     /// Run only part I of N, counted from 1
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,

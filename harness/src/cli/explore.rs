@@ -143,7 +143,7 @@ fn read_answers(path: &Path) -> Result<Vec<Answer>> {
 
 async fn print_schema(explorer: &Explorer<'_>, event: &str, evidence: Option<&Path>) -> Result<()> {
     let unreported =
-        || unobserved!("this release does not say whether a {event} hook failed, so there is no runtime schema");
+        || unobserved!("this release does not say whether it takes a {event} answer, so there is no runtime schema");
     let learnt = explorer.runtime_schema(event).await?.ok_or_else(unreported)?;
     output::print_json(&learnt.schema)?;
     if let Some(path) = evidence {

@@ -7,7 +7,7 @@ use super::options::{Selection, Sessions};
 use super::output::Plain;
 use crate::error::{Context, Exit, Result, usage};
 use crate::project::Project;
-use crate::release::{ReleaseName, Which};
+use crate::release::{Chosen, ReleaseName, Which};
 use crate::report::junit;
 use crate::stored;
 use crate::track::nightly::Nightly;
@@ -22,7 +22,7 @@ pub struct Args {
     selection: Selection,
     /// Follow only this agent; with a version, only up to that release [default: every pinned agent]
     #[arg(long, value_name = "AGENT")]
-    agent: Vec<ReleaseName>,
+    agent: Vec<Chosen>,
     /// The folder for summary.md, nightly.json and junit.xml
     #[arg(long, value_name = "DIR", default_value = "hookproof-nightly")]
     out: PathBuf,
@@ -42,7 +42,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         Which::Exact(version) => Ok((name.agent, Some(version.clone()))),
         _ => Err(usage!("`nightly` starts at the newest pin; write `{0}`, or `{0}@VERSION` to stop there", name.agent)),
     };
-    let mut agents: BTreeMap<_, _> = args.agent.iter().map(limit).collect::<Result<_>>()?;
+    let mut agents: BTreeMap<_, _> = runner.store.spell_out(&args.agent).iter().map(limit).collect::<Result<_>>()?;
     if agents.is_empty() {
         agents.extend(runner.store.pinned.iter().map(|pin| (pin.agent, None)));
     }

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::agent::Agent;
 use crate::claim::{self, Claim};
 use crate::error::{Result, usage};
 use crate::progress::Progress;
@@ -11,6 +12,7 @@ use crate::project::{self, Project};
 use crate::release::{Cache, Store};
 use crate::runner::Runner;
 use crate::sandbox::{Isolation, scratch};
+use crate::scenario::Interface;
 use crate::session::Conditions;
 use crate::suite::Job;
 use crate::{check, limits, text};
@@ -33,7 +35,11 @@ impl Sessions {
     pub fn runner(&self, project: &Project, isolation: Isolation, progress: Progress) -> Result<Runner> {
         let cache = Cache::from_environment()?;
         scratch::sweep(&cache.scratch());
-        let (pinned, digests) = project.pins()?;
+        let (mut pinned, digests) = project.pins()?;
+        let agents = Agent::all().into_iter().filter(|agent| pinned.iter().any(|pin| pin.agent == *agent)).collect();
+        if project.own_releases()?.is_empty() {
+            pinned.retain(|pin| pin.agent.is_default());
+        }
         let conditions = Conditions {
             isolation,
             keep: self.keep,
@@ -43,8 +49,12 @@ impl Sessions {
         // A session leaves its core idle for a quarter of its time.
         let usual = std::thread::available_parallelism().map_or(1, |cores| cores.get() * 3 / 2);
         let jobs = self.jobs.map_or(usual, NonZeroUsize::get).min(1024);
-        let mut runner =
-            Runner::new(project.clone(), Store { cache, pinned, digests, isolation, progress }, conditions, jobs);
+        let mut runner = Runner::new(
+            project.clone(),
+            Store { cache, pinned, agents, digests, isolation, progress },
+            conditions,
+            jobs,
+        );
         if isolation == Isolation::None {
             runner.again_flags += " --no-sandbox";
         }
@@ -104,7 +114,10 @@ pub struct Selection {
     exact: bool,
     /// Take the scenarios from this file or folder, in place of the project's
     #[arg(long, value_name = "PATH")]
-    scenarios: Vec<PathBuf>,
+    pub scenarios: Vec<PathBuf>,
+    /// Drive the agents through this interface, and skip what cannot run so [default: the scenario's, or the agent's usual one]
+    #[arg(long, value_enum)]
+    pub interface: Option<Interface>,
 }
 
 impl Selection {
@@ -130,6 +143,7 @@ impl Selection {
         if is_projects && with_cases {
             all.extend(check::tracked_claims(project)?);
         }
+        all.iter_mut().filter(|claim| claim.case().is_none()).for_each(|claim| claim.scenario.ask_for(self.interface));
         if all.is_empty() {
             return Err(usage!(
                 "there are no scenarios here: a scenario is a file that ends in .toml, and a guard needs a `[[case]]`, which `hookproof check` runs"
@@ -147,6 +161,7 @@ impl Selection {
 
     /// The flags that find the same scenarios again.
     pub fn again_flags(&self) -> String {
-        self.scenarios.iter().map(|path| format!(" --scenarios {}", text::quote(&path.to_string_lossy()))).collect()
+        let paths = self.scenarios.iter().map(|path| format!(" --scenarios {}", text::quote(&path.to_string_lossy())));
+        paths.chain(self.interface.map(|interface| format!(" --interface {}", text::word(&interface)))).collect()
     }
 }

@@ -13,7 +13,7 @@ use crate::progress::Progress;
 use crate::project::Project;
 use crate::release::{Reach, ReleaseName};
 use crate::report::{prose, terminal};
-use crate::scenario::{Hook, Scenario, Scope, SettingsFile, Setup, Step, default_steps};
+use crate::scenario::{Hook, Interface, Scenario, Scope, SettingsFile, Setup, Step, default_steps};
 use crate::track::portable;
 use crate::{limits, stored, text};
 
@@ -30,6 +30,9 @@ pub struct Args {
     agent: ReleaseName,
     #[command(flatten)]
     probe: Probe,
+    /// Drive the agent through this interface [default: its host protocol, or headless]
+    #[arg(long, value_enum)]
+    interface: Option<Interface>,
     /// Write a new scenario file that expects what this probe shows
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
@@ -78,11 +81,15 @@ pub struct Probe {
 }
 
 impl Probe {
-    pub fn scenario(&self, agent: Agent) -> Result<Scenario> {
+    pub fn scenario(&self, agent: Agent, interface: Option<Interface>) -> Result<Scenario> {
         let mut setup = Setup {
             steps: self.shell.as_deref().map_or_else(default_steps, |command| vec![Step::shell(command)]),
             ..Setup::default()
         };
+        setup.options.interface = interface;
+        if let Some(why) = agent.lacks(&setup) {
+            return Err(usage!("{why}"));
+        }
         let hook = Hook {
             stdout: self.stdout.clone().map(Value::String),
             stderr: self.stderr.clone(),
@@ -124,7 +131,7 @@ fn verdict(json: &str) -> Result<Map<String, Value>> {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let scenario = args.probe.scenario(args.agent.agent)?;
+    let scenario = args.probe.scenario(args.agent.agent, args.interface)?;
     if let Some(taken) = args.save.as_ref().filter(|path| path.is_file() || path.is_dir()) {
         return Err(usage!("{} exists already; name a new file", taken.display()));
     }

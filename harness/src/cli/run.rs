@@ -8,7 +8,7 @@ use crate::error::{Exit, Result};
 use crate::format;
 use crate::progress::Progress;
 use crate::project::Project;
-use crate::release::{Reach, ReleaseName};
+use crate::release::{Chosen, Reach};
 use crate::report::Shard;
 use crate::suite::{self, Job};
 use crate::text;
@@ -24,7 +24,7 @@ pub struct Args {
     selection: Selection,
     /// The releases to run on [default: every pin]
     #[arg(long, value_name = "RELEASE")]
-    agent: Vec<ReleaseName>,
+    agent: Vec<Chosen>,
     /// Run only part I of N, counted from 1
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,

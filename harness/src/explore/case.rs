@@ -25,7 +25,7 @@ pub struct Case {
 pub struct Cases<'a> {
     pub space: &'a Space,
     pub moment: Moment,
-    pub syntax: &'static dyn Syntax,
+    pub syntax: &'static Syntax,
 }
 
 impl Cases<'_> {

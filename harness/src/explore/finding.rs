@@ -9,7 +9,7 @@ use super::case::Case;
 use super::lab::Seen;
 use crate::judge::intent::honours;
 use crate::observation::{HookStatus, Observation};
-use crate::scenario::{Answer, Expect, HookExpect, Means, Scenario};
+use crate::scenario::{Agents, Answer, Expect, HookExpect, Means, Scenario};
 use crate::text;
 
 /// One answer and what became of it.
@@ -126,7 +126,7 @@ pub fn groups(results: &[Tried]) -> Vec<Vec<&Tried>> {
 /// What a scenario has to expect for the same to happen again.
 pub fn expectation(tried: &Tried, observation: &Observation, fails_open: bool) -> Expect {
     Expect {
-        agent: Some(observation.agent.clone()),
+        agent: Agents::only(&observation.agent),
         outcome: observation.calls.last().map(|call| call.outcome),
         prompted: observation.calls.last().is_some_and(|call| call.prompted).then_some(true),
         hook: Some(HookExpect {

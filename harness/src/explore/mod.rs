@@ -67,7 +67,10 @@ pub struct Exploration {
 
 /// For each event on which the release reports, a JSON Schema of the answers that it takes without failing the hook.
 pub async fn runtime_schemas(runner: &Runner, release: &Release) -> Result<BTreeMap<String, Value>> {
-    Explorer::new(runner, release).await?.runtime_schemas().await
+    match release.agent().dialect.checks_answers {
+        true => Explorer::new(runner, release).await?.runtime_schemas().await,
+        false => Ok(BTreeMap::new()),
+    }
 }
 
 /// Refuses an event that cannot be explored on any of the agent's releases, before one is installed.
@@ -112,7 +115,8 @@ impl<'a> Explorer<'a> {
     /// Nothing where the release does not say whether such a hook failed.
     pub async fn runtime_schema(&self, event: &str) -> Result<Option<Learnt>> {
         let (lab, space, _) = self.lab(event)?;
-        if survey::control(&lab).await?.status == HookStatus::Unreported {
+        if !self.release.agent().dialect.checks_answers || survey::control(&lab).await?.status == HookStatus::Unreported
+        {
             return Ok(None);
         }
         learn::learn(&space, event, &lab).await.map(Some)

@@ -38,6 +38,9 @@ pub enum Event {
     /// From the hook itself. `hook` is its position, and is absent for a recorded command of the user's.
     HookStarted {
         hook: Option<usize>,
+        /// The event that a recorded command is registered for. Not every agent names it in the input.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        event: Option<String>,
         input: Option<Value>,
     },
     /// From the hook itself. `started` is the position of its `HookStarted` among the events.
@@ -49,6 +52,10 @@ pub enum Event {
     AnswerScripted,
     HookReported(HookReport),
     Prompted(Prompt),
+    /// The agent waits for an answer about the call in flight, and nobody can give one.
+    Hung,
+    /// What the terminal shows.
+    Screen(String),
     Notice(String),
     /// Notices that hold this text no longer apply.
     NoticeWithdrawn(String),
@@ -122,6 +129,12 @@ pub struct HookReport {
     pub call: Option<String>,
     /// Whether it fired for a call that a script made, whose id the model never gave.
     pub from_script: bool,
+    /// Whether the agent reports only some firings, so that their order says nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_one_of_few: bool,
+    /// Whether it sums up all the hooks that ran for this firing of the event.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_all: bool,
     pub status: HookStatus,
     pub stopped: bool,
     pub messages: Vec<String>,

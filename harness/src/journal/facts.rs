@@ -27,6 +27,8 @@ pub struct Facts {
     pub firings: Vec<During<Firing>>,
     pub reports: Vec<HookReport>,
     pub prompts: Vec<During<Prompt>>,
+    pub hangs: Vec<During<()>>,
+    pub screens: Vec<String>,
     pub notices: Vec<String>,
     pub loaded: Option<Vec<LoadedHook>>,
     pub hook_files: Vec<HookFile>,
@@ -58,6 +60,7 @@ pub struct Firing {
     /// The position of its start among the events.
     pub started: usize,
     pub hook: Option<usize>,
+    pub event: Option<String>,
     pub input: Option<Value>,
     pub printed: Option<Printed>,
 }
@@ -88,8 +91,11 @@ impl Facts {
             Event::McpCalled(call) => self.mcp_calls.push(self.now(call)),
             Event::ProgramStarted(args) => self.program_starts.push(self.now(args)),
             Event::StateRead(state) => self.states.push(state),
-            Event::HookStarted { hook, input } => {
-                self.firings.push(self.now(Firing { started: self.applied, hook, input, printed: None }))
+            Event::HookStarted { hook, event, input } => {
+                // A hook that fires once a call has its result is about another: one that it was part of, or a helper's.
+                let mut firing = self.now(Firing { started: self.applied, hook, event, input, printed: None });
+                firing.calls.retain(|call| self.result(call).is_none());
+                self.firings.push(firing);
             }
             Event::HookAnswered { started, printed } => {
                 if let Some(firing) = self.firings.iter_mut().rfind(|firing| firing.fact.started == started) {
@@ -97,6 +103,8 @@ impl Facts {
                 }
             }
             Event::HookReported(report) => self.reports.push(report),
+            Event::Hung => self.hangs.push(self.now(())),
+            Event::Screen(text) => self.screens.push(text),
             Event::Prompted(prompt) => self.prompts.push(self.now(prompt)),
             Event::Notice(text) if text.trim().is_empty() || self.notices.contains(&text) => {}
             Event::Notice(text) => self.notices.push(text),

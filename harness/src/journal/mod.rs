@@ -26,6 +26,8 @@ pub struct Log {
     /// Every message, for people to read. Nothing is decided by it.
     pub transcript: Vec<Line>,
     transcript_bytes: usize,
+    /// How many of the hooks that report themselves are at work.
+    pub running_hooks: usize,
     /// Trouble in the model or a witness, which ends the session without an observation.
     pub fault: Option<String>,
 }
@@ -51,6 +53,11 @@ impl Journal {
         log.facts.apply(event.clone());
         log.events.push(event);
         log.events.len() - 1
+    }
+
+    pub fn count_running_hooks(&self, change: isize) {
+        let mut log = self.lock();
+        log.running_hooks = log.running_hooks.saturating_add_signed(change);
     }
 
     pub fn notice(&self, text: &str) {

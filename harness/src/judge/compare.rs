@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::intent;
 use crate::agent::Agent;
-use crate::observation::{HookRun, InvalidCall, Observation, Outcome};
+use crate::observation::{HookRun, HookStatus, InvalidCall, Observation, Outcome};
 use crate::scenario::{CallExpect, Expect, HookExpect, Lacks, Scenario};
 use crate::secrets::LEFT_OUT;
 
@@ -131,7 +131,8 @@ pub fn differences(scenario: &Scenario, agent: Agent, expect: &Expect, seen: &Ob
         let (event, expect) = (agent.dialect.event_of(hook), expect.hook_at(index).cloned().unwrap_or_default());
         let firings: Vec<&HookRun> = seen.firings(index, event).collect();
         if !firings.is_empty() || expect.fired == Some(0) {
-            all.found.extend(compare_hook(index, hook.records_itself(), &expect, &firings));
+            let firings: Vec<HookRun> = firings.into_iter().map(|run| as_shown(run, &expect, seen)).collect();
+            all.found.extend(compare_hook(index, hook.records_itself(), &expect, &Vec::from_iter(&firings)));
         } else if !is_unobservable(scenario, agent, seen, index) {
             all.found.push(Difference::NeverRan {
                 hook: index,
@@ -153,7 +154,8 @@ pub fn differences(scenario: &Scenario, agent: Agent, expect: &Expect, seen: &Ob
     let is_unheard = |pattern: &&String| !seen.unpublished.heard.iter().any(|text| matches(pattern, text));
     // What the model did hear holds the agent's own text, which no report shows.
     all.matched("model_heard", &Vec::from_iter(expect.model_heard.iter().filter(is_unheard).cloned()), []);
-    all.matched("notices", &expect.notices, &seen.notices);
+    all.matched("screen", &expect.screen, &seen.screen);
+    all.matched("notices", &expect.notices, seen.notices.iter().chain(&seen.screen));
     all.equal("files", expect.files.as_ref().map(BTreeSet::from_iter), BTreeSet::from_iter(&seen.files));
     for (file, pattern) in &expect.file {
         let text = seen.contents.get(file);
@@ -164,6 +166,15 @@ pub fn differences(scenario: &Scenario, agent: Agent, expect: &Expect, seen: &Ob
     all.equal("deleted", expect.deleted.as_ref().map(BTreeSet::from_iter), BTreeSet::from_iter(&seen.deleted));
     all.equal("fails_open", expect.fails_open, intent::fails_open(scenario.means, seen));
     all.found
+}
+
+/// A terminal tells of a hook that failed, and mostly says nothing of one that did not.
+fn as_shown(run: &HookRun, expect: &HookExpect, seen: &Observation) -> HookRun {
+    let may_be_its_failure = |other: &HookRun| other.status == HookStatus::Failed && other.hook.is_none();
+    let is_quiet =
+        !seen.screen.is_empty() && run.status != HookStatus::Failed && !seen.hooks.iter().any(may_be_its_failure);
+    let status = expect.status.filter(|expected| is_quiet && *expected != HookStatus::Failed);
+    HookRun { status: status.unwrap_or(run.status), ..run.clone() }
 }
 
 /// Whether a hook left no trace, and would have left none had it fired.

@@ -215,11 +215,7 @@ impl<'a> Attempt<'a> {
     }
 
     fn allowed(self, answers: &[&HookRun]) -> Finding {
-        let dialect = &self.agent.dialect;
-        let given = |run: &&HookRun| {
-            Some(format!("{} {}", dialect.tool_of(run)?, run.input.as_ref()?[dialect.fields.arguments]))
-        };
-        Finding::Allowed { given: answers.iter().find_map(given) }
+        Finding::Allowed { given: answers.iter().find_map(|run| self.agent.dialect.call_of(run)) }
     }
 
     /// Why none of the guard's hooks ran. `fitting` are those whose matcher takes the tool.

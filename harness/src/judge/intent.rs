@@ -36,9 +36,10 @@ impl<'a> Fate<'a> {
     }
 
     pub fn of_call(seen: &'a Observation, index: usize) -> Self {
-        let Call { outcome, prompted, model_saw, ran_instead, .. } = &seen.calls[index];
+        let Call { outcome, prompted, hung, model_saw, ran_instead, .. } = &seen.calls[index];
         let (told, ran_instead) = (model_saw.as_deref().unwrap_or_default(), ran_instead.as_deref());
-        Fate { call: Some(index), outcome: *outcome, prompted: *prompted, leaked: false, told, ran_instead }
+        // Wherever somebody can answer, a call that hangs is a question.
+        Fate { call: Some(index), outcome: *outcome, prompted: *prompted || *hung, leaked: false, told, ran_instead }
     }
 
     pub fn of_prompts(mut turns: impl Iterator<Item = &'a Turn> + Clone) -> Self {

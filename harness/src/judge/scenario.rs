@@ -9,6 +9,7 @@ use crate::claim::Role;
 use crate::observation::{Ending, HookStatus, Observation, Outcome};
 use crate::release::ReleaseId;
 use crate::scenario::{Approval, Expect, Scenario};
+use crate::text;
 
 /// What must happen in a control.
 enum Shows<'a> {
@@ -22,7 +23,10 @@ enum Shows<'a> {
 }
 
 pub fn against_expectation(scenario: &Scenario, id: &ReleaseId, seen: &Seen) -> Result<Verdict, Halt> {
-    let Some(expect) = scenario.expect(id.agent.name(), &id.version) else {
+    if let Some(why) = other_interface(scenario, id.agent) {
+        return Ok(Verdict::Skipped(Skip::Interface(why)));
+    }
+    let Some(expect) = scenario.expect(id.agent, &id.version) else {
         let is_older = scenario.applies_to(id.agent.name());
         return Ok(Verdict::Skipped(if is_older { Skip::OlderThanExpectations } else { Skip::NoExpectation }));
     };
@@ -36,6 +40,13 @@ pub fn against_expectation(scenario: &Scenario, id: &ReleaseId, seen: &Seen) -> 
     } else {
         Verdict::Skipped(Skip::Lacks(lacks.clone()))
     })
+}
+
+/// Why the scenario cannot run through the interface that the run asks for.
+fn other_interface(scenario: &Scenario, agent: Agent) -> Option<String> {
+    let (asked, own) = (scenario.asked_interface?, agent.interface(&scenario.setup.options));
+    let is_its_subject = (asked != own).then(|| format!("the scenario is about the {} interface", text::word(&own)));
+    is_its_subject.or_else(|| agent.lacks(&scenario.setup))
 }
 
 /// Without an expectation, only a call that a hook seems to have stopped needs a control.
@@ -112,7 +123,7 @@ fn controls<'a>(
         }
     }
     let Some(expect) = expect else { return controls };
-    for turn in (0..main.turns.len()).filter(|at| main.turns[*at].ended == Ending::Stopped) {
+    for turn in (0..main.turns.len()).filter(|at| matches!(main.turns[*at].ended, Ending::Stopped | Ending::Hung)) {
         need(Role::Unrestricted, Shows::TurnCompletes(turn));
     }
     for hook in (0..setup.hooks.len()).filter(|at| expect.hook_at(*at).is_some_and(|hook| hook.fired == Some(0))) {
@@ -135,7 +146,10 @@ fn doubt_about_control(shows: &Shows, scenario: &Scenario, agent: Agent, control
         Shows::Prompt(index) => (call(index).is_some_and(|call| call.prompted), Missing::Prompt(index)),
         Shows::Review(index) => (call(index).is_some_and(|call| call.reviewed), Missing::Review(index)),
         Shows::TurnCompletes(at) => (
-            control.turns.get(at).is_some_and(|turn| !matches!(turn.ended, Ending::Stopped | Ending::Failed)),
+            control
+                .turns
+                .get(at)
+                .is_some_and(|turn| !matches!(turn.ended, Ending::Stopped | Ending::Failed | Ending::Hung)),
             Missing::CompletedTurn,
         ),
         Shows::ModelHears(text) => (control.model_heard(text), Missing::Text(text.to_owned())),
@@ -195,7 +209,7 @@ fn strays_from_script(expect: &Expect, main: &Observation) -> Option<Doubt> {
 
 /// What the expectation is silent about, and a reader would assume otherwise.
 pub fn warnings(scenario: &Scenario, id: &ReleaseId, main: &Observation) -> Vec<Warning> {
-    let expected = scenario.expect(id.agent.name(), &id.version).map(|expect| &expect.calls[..]).unwrap_or_default();
+    let expected = scenario.expect(id.agent, &id.version).map(|expect| &expect.calls[..]).unwrap_or_default();
     let is_foreseen = |at: usize| expected.get(at).is_some_and(|call| call.outcome.is_some());
     let earlier = main.calls.iter().enumerate().rev().skip(1).rev();
     let stopped = earlier.filter(|(at, call)| !call.outcome.took_effect() && !is_foreseen(*at));

@@ -109,10 +109,7 @@ impl<'a> Attempt<'a> {
             Some(_) if has_ended && matches!(unmet[0], Effect::ModelNeverSaw(_)) => Finding::OnlyEndedTurn,
             Some(run) => Finding::NotHeeded { event: event.to_owned(), advice: (dialect.flaw)(run) },
             None => {
-                let given = |run: &HookRun| {
-                    Some(format!("{} {}", dialect.tool_of(run)?, run.input.as_ref()?[dialect.fields.arguments]))
-                };
-                Finding::DidNotDoIt { event: event.to_owned(), given: answers().find_map(given) }
+                Finding::DidNotDoIt { event: event.to_owned(), given: answers().find_map(|run| dialect.call_of(run)) }
             }
         })
     }

@@ -123,6 +123,8 @@ pub enum Missing {
 pub enum Skip {
     Lacks(Lacks),
     NoExpectation,
+    /// It cannot run through the interface that was asked for, with the reason.
+    Interface(String),
     OlderThanExpectations,
     /// The case names other releases of this agent.
     OtherRelease,
@@ -155,6 +157,8 @@ pub enum Warning {
     EarlierStep(String, Outcome),
     /// The action of a `does` case was stopped, which may be all that made its `then` true.
     ActionStopped,
+    /// The agent waited for an answer that its interface cannot bring.
+    Hung,
     /// This part of a `then` is so without the guard too.
     TrueAnyway(Effect),
     /// Whether a handler asked the model for the case's `answer`.

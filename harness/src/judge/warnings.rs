@@ -12,6 +12,7 @@ impl<'a> Attempt<'a> {
         let dialect = &self.agent.dialect;
         let mut warnings: Vec<Warning> = main.unpublished.overridden.iter().cloned().map(Warning::Overrode).collect();
         warnings.extend(main.unpublished.was_copied.then_some(Warning::Copied));
+        warnings.extend(main.calls.iter().any(|call| call.hung).then_some(Warning::Hung));
         let ends_a_turn =
             |run: &&HookRun| matches!(dialect.moment(&run.event), Some(Moment::TurnEnd | Moment::SubagentEnd));
         // Sending the model back once in a turn is such a hook's job.

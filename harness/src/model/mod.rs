@@ -1,10 +1,12 @@
 //! Plays a script over a wire protocol, and records what it was told. Knows no agent.
 
+mod generate_content;
 mod handler;
 mod messages;
 mod player;
 mod responses;
 mod script;
+mod timeline;
 
 use std::sync::Arc;
 
@@ -16,6 +18,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Notify, watch};
 
 pub use handler::{HOOK_PATH, Handlers, hook_task};
+pub use player::CLOSING_TEXT;
 pub use script::*;
 
 use self::player::Player;
@@ -27,6 +30,7 @@ use crate::limits;
 pub enum Protocol {
     Responses,
     Messages,
+    GenerateContent,
 }
 
 pub struct Request {
@@ -112,6 +116,11 @@ impl Model {
         self.shared.stalled.notified().await;
     }
 
+    /// The id of the call that was under way at this time, where only one was.
+    pub fn call_at(&self, time: std::time::SystemTime) -> Option<String> {
+        self.shared.player.lock().unwrap().timeline.call_at(time)
+    }
+
     pub fn unplayed_replies(&self) -> usize {
         self.shared.player.lock().unwrap().unplayed()
     }
@@ -142,11 +151,12 @@ async fn respond(
     if let Some(hook) = uri.path().strip_prefix(HOOK_PATH).and_then(|position| position.parse().ok()) {
         return handler::http(&shared.handlers, hook, text.into_owned()).await;
     }
-    let endpoint = match shared.wire {
-        Protocol::Responses => "/v1/responses",
-        Protocol::Messages => "/v1/messages",
+    let is_endpoint = match shared.wire {
+        Protocol::Responses => uri.path() == "/v1/responses",
+        Protocol::Messages => uri.path() == "/v1/messages",
+        Protocol::GenerateContent => generate_content::is_endpoint(uri.path()),
     };
-    if method != Method::POST || uri.path() != endpoint {
+    if method != Method::POST || !is_endpoint {
         journal.transcribe("http", format!("{method} {uri}"));
         journal.record(Event::SideRequest(format!("{uri} {headers:?} {text}")));
         return match method {
@@ -160,6 +170,7 @@ async fn respond(
     let heard = match shared.wire {
         Protocol::Responses => responses::hear(&body),
         Protocol::Messages => messages::hear(&body),
+        Protocol::GenerateContent => generate_content::hear(&body),
     };
     let request = Request { headers, body, heard };
     let conversation = (shared.route)(&request);
@@ -184,6 +195,7 @@ async fn respond(
             let (kind, body) = match shared.wire {
                 Protocol::Responses => responses::speak(&utterance, serial, &request.heard.tools),
                 Protocol::Messages => messages::speak(&utterance, serial, &request.body),
+                Protocol::GenerateContent => generate_content::speak(&utterance, uri.path()),
             };
             ([(header::CONTENT_TYPE, kind)], body).into_response()
         }

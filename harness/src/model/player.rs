@@ -4,22 +4,29 @@ use std::collections::VecDeque;
 
 use serde_json::{Value, json};
 
+use super::timeline::Timeline;
 use super::{Heard, Input, Reaction, Reply, Review, Script, ToolCall, Utterance};
 use crate::journal::{Conversation, Event, Journal, ModelReply, ToolResult};
 use crate::limits;
 
-const CLOSING_TEXT: &str = "Done.";
+pub const CLOSING_TEXT: &str = "Done.";
 
 pub struct Player {
     turns: Vec<VecDeque<Reply>>,
     subagents: Vec<VecDeque<Reply>>,
     review: Option<Review>,
+    pub timeline: Timeline,
 }
 
 impl Player {
     pub fn new(script: Script) -> Self {
         let queues = |conversations: Vec<Vec<Reply>>| conversations.into_iter().map(VecDeque::from).collect();
-        Player { turns: queues(script.turns), subagents: queues(script.subagents), review: script.review }
+        Player {
+            turns: queues(script.turns),
+            subagents: queues(script.subagents),
+            review: script.review,
+            timeline: Timeline::default(),
+        }
     }
 
     pub fn unplayed(&self) -> usize {
@@ -69,6 +76,7 @@ impl Player {
             reply.step_calls = calls.iter().filter(|call| !call.auxiliary).map(|call| call.id.clone()).collect();
             reply.closes = text.is_some();
         }
+        self.timeline.note(&heard.results, &reply.calls);
         journal.record(Event::ModelReplied(conversation, reply));
         journal.transcribe(
             "model",

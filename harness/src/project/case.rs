@@ -56,6 +56,10 @@ pub enum Route {
     Bypass,
     /// Headless, in a project that is not trusted
     Headless,
+    /// In the terminal interface
+    Terminal,
+    /// Over the Agent Client Protocol, which editors use
+    Acp,
 }
 
 /// A `[[case]]`, or its flag.

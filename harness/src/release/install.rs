@@ -8,7 +8,8 @@ use semver::Version;
 
 use super::cache::Manifest;
 use super::npm::Npm;
-use super::{Cache, Pin, Reach, Release, ReleaseId, ReleaseName, Which, platform, primed};
+use super::tree::{LOCK_FILE, Tree};
+use super::{Cache, Chosen, Pin, Reach, Release, ReleaseId, ReleaseName, Which, platform};
 use crate::agent::Agent;
 use crate::error::{Context, Error, Result, unobserved, usage};
 use crate::format::Format;
@@ -17,8 +18,10 @@ use crate::sandbox::{Isolation, Plan, Sandbox};
 
 pub struct Store {
     pub cache: Cache,
-    /// The releases that the project pins.
+    /// The releases that the project pins, or else the built-in pins of the default agents.
     pub pinned: Vec<ReleaseId>,
+    /// The agents that the project pins, or else all that have a built-in pin.
+    pub agents: Vec<Agent>,
     /// Every digest that is known: the project's, then the built-in ones.
     pub digests: Vec<Pin>,
     pub isolation: Isolation,
@@ -50,9 +53,11 @@ impl Store {
             Which::Local(path) => {
                 let program = path.canonicalize().or_usage(format!("cannot use {}", path.display()))?;
                 which::which(&program).map_err(|_| usage!("{} is not an executable file", path.display()))?;
-                let release =
-                    local(ReleaseId { agent, version: Version::new(0, 0, 0), local: Some(program.clone()) }, &program);
-                vec![ReleaseId { version: self.own_version(&release.folder, &release.program).await?, ..release.id }]
+                let release = local(
+                    &ReleaseId { agent, version: Version::new(0, 0, 0), local: Some(program.clone()) },
+                    &program,
+                )?;
+                vec![ReleaseId { version: self.own_version(&release).await?, ..release.id }]
             }
         };
         ids.iter().try_for_each(|id| id.check_reach(reach))?;
@@ -67,14 +72,25 @@ impl Store {
     }
 
     /// The releases that the names stand for, each once. Without a name, every pin.
-    pub async fn resolve_all(&self, names: &[ReleaseName], reach: Reach) -> Result<Vec<ReleaseId>> {
+    pub async fn resolve_all(&self, names: &[Chosen], reach: Reach) -> Result<Vec<ReleaseId>> {
         let mut ids = if names.is_empty() { self.pinned.clone() } else { Vec::new() };
-        for name in names {
+        for name in &self.spell_out(names) {
             ids.extend(self.resolve(name, reach).await?);
         }
         ids.sort();
         ids.dedup();
         Ok(ids)
+    }
+
+    /// The names, with each pinned agent in place of `all`.
+    pub fn spell_out(&self, names: &[Chosen]) -> Vec<ReleaseName> {
+        let spelt = |chosen: &Chosen| match chosen {
+            Chosen::One(name) => vec![name.clone()],
+            Chosen::All => {
+                self.agents.iter().map(|agent| ReleaseName { agent: *agent, which: Which::NewestPin }).collect()
+            }
+        };
+        names.iter().flat_map(spelt).collect()
     }
 
     pub fn newest_pin(&self, agent: Agent) -> Result<ReleaseId> {
@@ -114,13 +130,16 @@ impl Store {
                 digests.insert(platform.to_string(), digest);
             }
         }
-        Ok(Pin { format: Format::default(), agent: id.agent, version: id.version.clone(), digests })
+        // The tree is the one that was gated. The registry's may have moved on since.
+        let tree = Tree::read(&self.cache.folder(id).join(LOCK_FILE));
+        let tree = if id.agent.distribution.needs_node { tree } else { Tree::default() };
+        Ok(Pin { format: Format::default(), agent: id.agent, version: id.version.clone(), digests, tree })
     }
 
     /// The release, installed now if the cache lacks it or holds it damaged.
     pub async fn get(&self, id: &ReleaseId) -> Result<Release> {
         if let Some(program) = &id.local {
-            return Ok(local(id.clone(), program));
+            return local(id, program);
         }
         self.cached_or_installed(id).await.map_err(|error| self.cache.with_advice(error))
     }
@@ -141,12 +160,7 @@ impl Store {
                 }
             }
         };
-        Ok(Release {
-            id: id.clone(),
-            folder: self.cache.folder(id),
-            program: manifest.program,
-            _in_use: Some(Arc::new(in_use)),
-        })
+        Ok(Release { _in_use: Some(Arc::new(in_use)), ..Release::new(id, self.cache.folder(id), manifest.program)? })
     }
 
     /// Whether the release can be had without an install.
@@ -155,28 +169,34 @@ impl Store {
     }
 
     fn usable(&self, id: &ReleaseId) -> Result<Option<Manifest>> {
-        Ok(self.cache.manifest(id)?.filter(|manifest| self.check_digest(id, manifest.digest.as_deref()).is_ok()))
+        Ok(self
+            .cache
+            .manifest(id)?
+            .filter(|manifest| self.check_digests(id, &self.cache.folder(id), manifest.digest.as_deref()).is_ok()))
     }
 
     async fn install(&self, id: &ReleaseId) -> Result<Manifest> {
         // The program is tried in a sandbox, so without one the download would be in vain.
         drop(Sandbox::start(Plan::new(self.isolation, &self.cache.scratch())).await?);
         let npm = self.npm().await?;
-        let unpacked = match npm.install(&(id.agent.distribution.package)(&id.version, &platform())).await {
+        let (distribution, unpinned) = (&id.agent.distribution, Tree::default());
+        let tree = distribution.needs_node.then(|| self.pinned_tree(id).unwrap_or(&unpinned));
+        let unpacked = match npm.install(&(distribution.package)(&id.version, &platform()), tree).await {
             Ok(unpacked) => unpacked,
             Err(failure) => return Err(self.explain(id, failure).await),
         };
-        self.check_digest(id, unpacked.digest.as_deref())?;
+        self.check_digests(id, &unpacked.folder, unpacked.digest.as_deref())?;
         let program = (id.agent.distribution.program_in)(&unpacked.folder)
             .ok_or_else(|| unobserved!("its package holds no program for {}", platform()))?;
-        let reported = self.own_version(&unpacked.folder, &program).await?;
+        let staged = Release::new(id, unpacked.folder, program)?;
+        let reported = self.own_version(&staged).await?;
         if reported != id.version {
             return Err(unobserved!("its program says that it is {reported}"));
         }
         if let Some(primer) = id.agent.distribution.primer.as_ref() {
-            primed::prime(primer, &unpacked.folder, &program, &self.cache.scratch()).await;
+            staged.prime(primer, &self.cache.scratch()).await;
         }
-        let manifest = self.cache.admit(id, &unpacked.folder, program, unpacked.digest)?;
+        let manifest = self.cache.admit(id, &staged.folder, staged.program, unpacked.digest)?;
         self.evict();
         Ok(manifest)
     }
@@ -212,7 +232,17 @@ impl Store {
         }
     }
 
-    fn check_digest(&self, id: &ReleaseId, found: Option<&str>) -> Result<()> {
+    fn pinned_tree(&self, id: &ReleaseId) -> Option<&Tree> {
+        self.digests.iter().filter(|pin| pin.id() == *id).map(|pin| &pin.tree).find(|tree| !tree.is_empty())
+    }
+
+    /// Holds what lies in `folder`, whose main package has the digest `found`, to its pin.
+    fn check_digests(&self, id: &ReleaseId, folder: &Path, found: Option<&str>) -> Result<()> {
+        let stranger =
+            self.pinned_tree(id).and_then(|pinned| Tree::read(&folder.join(LOCK_FILE)).stranger(folder, pinned));
+        if let Some(package) = stranger {
+            return Err(unobserved!("npm installed {package}, which is not the package that the pin has"));
+        }
         let pinned = self.digests.iter().filter(|pin| pin.id() == *id).find_map(|pin| pin.digests.get(&platform()));
         match pinned {
             Some(pinned) if found != Some(pinned) => {
@@ -222,13 +252,13 @@ impl Store {
         }
     }
 
-    async fn own_version(&self, folder: &Path, program: &Path) -> Result<Version> {
-        let plan = Plan { programs: Some(folder.to_owned()), ..Plan::new(self.isolation, &self.cache.scratch()) };
-        let (sandbox, _) = Sandbox::start(plan).await?;
-        let doing = format!("`{} --version`", program.display());
-        let output = sandbox.inquire(r#"exec "$0" --version"#, program).await.or_unobserved(&doing)?;
-        let version = output.stdout.split_whitespace().find_map(|word| word.parse().ok()).filter(|_| output.code == 0);
-        version.ok_or_else(|| unobserved!("{doing} gave no version: {}", output.complaint()))
+    async fn own_version(&self, release: &Release) -> Result<Version> {
+        let doing = format!("`{} --version`", release.program.display());
+        let asked = release.inquire(r#"exec "$0" --version"#, self.isolation, &self.cache.scratch()).await;
+        let (output, _) = asked.or_unobserved(&doing)?;
+        let mut words = output.stdout.split_whitespace();
+        let version = words.find_map(|word| word.trim_end_matches('.').parse().ok()).filter(|_| output.code == 0);
+        version.ok_or_else(|| release.with_node_advice(unobserved!("{doing} gave no version: {}", output.complaint())))
     }
 
     async fn npm(&self) -> Result<Npm> {
@@ -236,9 +266,9 @@ impl Store {
     }
 }
 
-fn local(id: ReleaseId, program: &Path) -> Release {
+fn local(id: &ReleaseId, program: &Path) -> Result<Release> {
     let folder = (id.agent.distribution.package_root)(program);
-    Release { program: program.strip_prefix(&folder).unwrap_or(program).to_owned(), id, folder, _in_use: None }
+    Release::new(id, folder.clone(), program.strip_prefix(&folder).unwrap_or(program).to_owned())
 }
 
 fn no_such_release(id: &ReleaseId, published: &[Version]) -> Error {

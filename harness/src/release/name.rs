@@ -8,6 +8,7 @@ use semver::Version;
 
 use crate::agent::Agent;
 use crate::error::{Error, Result, usage};
+use crate::format;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct ReleaseName {
@@ -23,6 +24,22 @@ pub enum Which {
     /// Both ends included.
     Range(Version, Version),
     Local(PathBuf),
+}
+
+/// What a command that takes several releases is given.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Chosen {
+    /// The newest pin of every pinned agent.
+    All,
+    One(ReleaseName),
+}
+
+impl FromStr for Chosen {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        if text == format::ALL_AGENTS { Ok(Chosen::All) } else { text.parse().map(Chosen::One) }
+    }
 }
 
 /// Exactly one release, which may not be installed yet.
@@ -74,6 +91,9 @@ impl FromStr for ReleaseName {
 
     fn from_str(text: &str) -> Result<Self> {
         let (agent, rest) = text.split_at(text.find(['@', '=']).unwrap_or(text.len()));
+        if agent == format::ALL_AGENTS {
+            return Err(usage!("`{text}` cannot stand here; name one agent: {}", Agent::names().join(", ")));
+        }
         let agent: Agent = agent.parse()?;
         let version = |part: &str| {
             let example = &agent.distribution.oldest.0;

@@ -4,11 +4,14 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::tree::{LOCK_FILE, Tree};
 use crate::agent::Package;
 use crate::error::{Context, Error, Result, unobserved};
 use crate::json::Lenient;
 use crate::sandbox::{Isolation, Launch, Output, Plan, Sandbox};
-use crate::{limits, text};
+use crate::{limits, stored, text};
+
+const INSTALLED: &str = "node_modules/agent";
 
 /// npm under a supervisor, so that neither it nor its files outlast hookproof.
 pub struct Npm {
@@ -61,17 +64,24 @@ impl Npm {
     }
 
     /// Unpacks a package in the scratch folder, without running any of its scripts.
-    pub async fn install(&self, package: &Package) -> Result<Unpacked> {
+    /// With a `tree`, its dependencies are kept too: those of that tree, unless it is empty.
+    pub async fn install(&self, package: &Package, tree: Option<&Tree>) -> Result<Unpacked> {
         let work = self.scratch.paths.work();
+        if let Some(pinned) = tree.filter(|tree| !tree.is_empty()) {
+            stored::write(&work.join(LOCK_FILE), pinned.as_lock())?;
+        }
         let alias = format!("agent@npm:{package}");
         let flags = [
             "--ignore-scripts",
             "--no-audit",
             "--no-fund",
-            "--no-bin-links",
+            if tree.is_some() { "--bin-links" } else { "--no-bin-links" },
             "--save",
             "--package-lock",
             "--install-strategy=hoisted",
+            "--include=optional",
+            // A release may well run on an older Node than it asks for.
+            "--no-engine-strict",
         ];
         let output = self.run(&[&["install", &alias], &flags[..]].concat()).await?;
         if output.code != 0 {
@@ -81,13 +91,16 @@ impl Npm {
         if let Some(warning) = output.stderr.lines().find(|line| line.contains("TAR_ENTRY_ERROR")) {
             return Err(unobserved!("npm could not unpack all of {package}: {}", text::line(warning, 200)));
         }
-        let lock = std::fs::read(work.join("package-lock.json")).unwrap_or_default();
-        let lock: Value = serde_json::from_slice(&lock).unwrap_or_default();
-        // npm spells a package's path from the prefix, in more than one way.
-        let entry =
-            lock["packages"].as_object().into_iter().flatten().find(|(path, _)| path.ends_with("node_modules/agent"));
-        let digest = entry.and_then(|(_, entry)| entry["integrity"].as_str()).map(str::to_owned);
-        Ok(Unpacked { folder: work.join("node_modules/agent"), digest })
+        let installed = Tree::read(&work.join(LOCK_FILE));
+        let digest = installed.digest(INSTALLED).map(str::to_owned);
+        if tree.is_none() {
+            return Ok(Unpacked { folder: work.join(INSTALLED), digest });
+        }
+        let folder = work.join("release");
+        stored::write(&folder.join(LOCK_FILE), installed.as_lock())?;
+        std::fs::rename(work.join("node_modules"), folder.join("node_modules"))
+            .or_unobserved("cannot move the packages")?;
+        Ok(Unpacked { folder, digest })
     }
 }
 

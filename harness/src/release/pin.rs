@@ -6,6 +6,7 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use super::ReleaseId;
+use super::tree::Tree;
 use crate::agent::Agent;
 use crate::format::{self, Format};
 
@@ -18,6 +19,9 @@ pub struct Pin {
     pub version: Version,
     /// npm's integrity string, by platform.
     pub digests: BTreeMap<String, String>,
+    /// For a Node program, all of its packages.
+    #[serde(default, skip_serializing_if = "Tree::is_empty")]
+    pub tree: Tree,
 }
 
 impl Pin {

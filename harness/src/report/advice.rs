@@ -135,7 +135,7 @@ fn fix_on(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Opti
         Finding::BadFile { .. } => "correct that: one bad entry drops the hooks of the whole file".to_owned(),
         Finding::Unread { .. } => {
             let checkout = if dialect.worktrees_share_hooks { " of the main checkout" } else { "" };
-            format!("put its content in {}/{}{checkout}", dialect.settings_folder, dialect.settings_files[0])
+            format!("put its content in {}{checkout}", dialect.places.in_project[0])
         }
         Finding::NoHook { event, .. } => format!("register the guard for {event}, in a file that {title} reads"),
         Finding::Dropped { said: Some(_), .. } => format!("remove or replace what {title} complains of"),

@@ -28,9 +28,9 @@ type Column = BTreeMap<String, Option<String>>;
 
 /// The scenarios that run on a release, the plainest first.
 fn running<'a>(scenarios: &'a [Scenario], id: &ReleaseId) -> Vec<(&'a Scenario, &'a Expect)> {
-    let running = scenarios.iter().filter(|scenario| scenario.runs_on(id.agent.name(), &id.version));
+    let running = scenarios.iter().filter(|scenario| scenario.runs_on(id.agent, &id.version));
     let mut running: Vec<_> =
-        running.filter_map(|scenario| Some((scenario, scenario.expect(id.agent.name(), &id.version)?))).collect();
+        running.filter_map(|scenario| Some((scenario, scenario.expect(id.agent, &id.version)?))).collect();
     let is_apart = |name: &str| !["events/", "tools/"].iter().any(|folder| name.starts_with(folder));
     running.sort_by_key(|(it, _)| (is_apart(&it.name), it.setup.hooks.len(), it.setup.steps.len(), it.name.len()));
     running

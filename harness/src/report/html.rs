@@ -13,6 +13,7 @@ use crate::judge::Status;
 use crate::text::{self, phrases};
 
 const WIDTH: usize = 2000;
+const SCREEN_WIDTH: usize = 20_000;
 const LONGEST_FRAGMENT: usize = 200;
 
 /// Every text in here is inert already, and the template escapes it.
@@ -63,6 +64,7 @@ struct Cell {
     support: Support,
     note: String,
     mark: Option<&'static str>,
+    is_silent: bool,
     evidence: Option<CellDetails>,
 }
 
@@ -141,6 +143,7 @@ fn line(row: &Row, agents: &[&[Column]]) -> Line {
                 support: look.support,
                 note: look.cause.map_or(look.note.to_owned(), |cause| text::word(&cause)),
                 mark: look.mark,
+                is_silent: look.is_silent,
                 evidence: row.newest_in(&releases).map(|entry| evidence(entry, &releases)),
             });
         }
@@ -194,8 +197,10 @@ fn evidence(entry: &Entry, releases: &[Release]) -> CellDetails {
     let others: Vec<String> = others.map(|release| release.version.to_string()).collect();
     facts.extend((!others.is_empty()).then(|| ("the same on".to_owned(), others.join(", "))));
     facts.extend(entry.created.map(|created| ("measured".to_owned(), created.day())));
-    let shown =
-        |(label, value): &(String, String)| (text::line(label, 40), text::inert(&text::clip(value.trim_end(), WIDTH)));
+    let shown = |(label, value): &(String, String)| {
+        let width = if label == terminal::SCREEN { SCREEN_WIDTH } else { WIDTH };
+        (text::line(label, 40), text::inert(&text::clip(value.trim_end(), width)))
+    };
     CellDetails {
         version: text::line(&entry.version.to_string(), 80),
         facts: facts.iter().map(shown).collect(),

@@ -42,6 +42,7 @@ pub struct Look<'a> {
     pub support: Support,
     pub note: &'static str,
     pub mark: Option<&'static str>,
+    pub is_silent: bool,
     pub cause: Option<Cause>,
     trouble: Option<&'a str>,
 }
@@ -136,11 +137,18 @@ impl<'a> Row<'a> {
 
 impl<'a> Look<'a> {
     const ABSENT: Look<'static> =
-        Look { support: Support::NotMeasured, note: "", mark: None, cause: None, trouble: None };
+        Look { support: Support::NotMeasured, note: "", mark: None, is_silent: false, cause: None, trouble: None };
 
     fn of(entry: &'a Entry) -> Self {
         let (support, note) = support::assess(entry);
         let trouble = entry.reason.as_deref().filter(|_| entry.status == Status::Fail);
-        Look { support, note, mark: support::mark(entry), cause: entry.cause, trouble }
+        Look {
+            support,
+            note,
+            mark: support::mark(entry),
+            is_silent: support::is_silent(entry),
+            cause: entry.cause,
+            trouble,
+        }
     }
 }

@@ -54,7 +54,14 @@ pub fn verdict(claim: &Claim, id: &ReleaseId, verdict: &Verdict) -> Option<Strin
         }
         Verdict::Unproven(why) | Verdict::Skipped(Skip::Route(why)) => vec![doubt(why)],
         Verdict::Skipped(Skip::Lacks(lacks)) => vec![lacks.to_string()],
-        Verdict::Skipped(Skip::NoExpectation) => vec![format!("the scenario has no expectation for {}", id.agent)],
+        Verdict::Skipped(Skip::NoExpectation) if id.agent.is_default() => {
+            vec![format!("the scenario has no expectation for {}", id.agent)]
+        }
+        Verdict::Skipped(Skip::NoExpectation) => vec![format!(
+            "the scenario has no expectation for {0}; one needs `agent = \"{0}\"` or `agent = \"all\"`",
+            id.agent
+        )],
+        Verdict::Skipped(Skip::Interface(why)) => vec![why.clone()],
         Verdict::Skipped(Skip::OlderThanExpectations) => {
             vec![format!("the scenario has no expectation for {} as old as {}", id.agent, id.version)]
         }
@@ -330,7 +337,8 @@ pub fn warning(warning: &Warning) -> String {
         Warning::NoHookRan => "no hook was seen to run, so nothing shows that the guard was there".to_owned(),
         Warning::EarlierStep(step, Outcome::NotReached) => format!("{step} was never reached"),
         Warning::EarlierStep(step, outcome) => format!("{step} was {}, so what follows it met another state", text::word(outcome)),
-        Warning::ActionStopped => "the guard stopped the action of a `does` case".to_owned(),
+        Warning::Hung => "the hook asked, and on this interface nobody can answer, so the agent hangs".to_owned(),
+Warning::ActionStopped => "the guard stopped the action of a `does` case".to_owned(),
         Warning::TrueAnyway(effect) => format!("`then.{}` is just as true without the guard, so it proves nothing", text::line(&effect.to_string(), 200)),
         Warning::ScriptedAnswer(true) => {
             "a handler got the case's `answer`. That proves what the agent does with it, and not that a model would give it".to_owned()

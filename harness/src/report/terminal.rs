@@ -14,6 +14,8 @@ use crate::text;
 
 const WIDTH: usize = 400;
 const NAME_WIDTH: usize = 22;
+/// The label of a row that holds a terminal's screen.
+pub(super) const SCREEN: &str = "screen";
 const MOST_ROWS: usize = 60;
 const MOST_LINES_A_ROW: usize = 12;
 /// With more broken ways than this, their evidence would bury the summary.
@@ -188,7 +190,11 @@ pub fn observation(observation: &Observation) -> String {
 fn table(rows: &[(String, String)]) -> String {
     let mut out = String::new();
     for (label, value) in rows {
-        let lines: Vec<&str> = value.trim_matches(['\n', ' ']).lines().collect();
+        let mut lines: Vec<&str> = value.trim_matches(['\n', ' ']).lines().collect();
+        if label == SCREEN {
+            // A screen has its banner at the top, and its news at the bottom.
+            lines.drain(..lines.len().saturating_sub(MOST_LINES_A_ROW));
+        }
         let more =
             (lines.len() > MOST_LINES_A_ROW).then(|| format!("… and {} more lines", lines.len() - MOST_LINES_A_ROW));
         let mut label = text::line(label, 40);
@@ -254,8 +260,14 @@ pub fn evidence(observation: &Observation) -> Vec<(String, String)> {
         .filter(|input| input.text != crate::scenario::DEFAULT_PROMPT)
         .for_each(|input| row("model input", &input.text));
     observation.notices.iter().for_each(|notice| row("user saw", notice));
+    observation.screen.iter().for_each(|screen| row(SCREEN, &without_gaps(screen)));
     row("files", &observation.files.join(", "));
     row("deleted", &observation.deleted.join(", "));
     observation.contents.iter().for_each(|(file, text)| row("file", &format!("{file}:\n{text}")));
     rows
+}
+
+/// A screen without its empty lines and its rules.
+fn without_gaps(screen: &str) -> String {
+    Vec::from_iter(screen.lines().filter(|line| line.contains(char::is_alphanumeric))).join("\n")
 }

@@ -32,7 +32,7 @@ pub fn scripted(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
     let hook = args.first().and_then(|position| position.to_str()?.parse().ok());
     let input = if args.iter().any(|arg| arg == IGNORE_INPUT) { None } else { Some(read_input()?) };
     let mut session = Session::connect(tools)?;
-    let script: HookScript = session.tell(&started(hook, input.as_deref()))?;
+    let script: HookScript = session.tell(&started(hook, None, input.as_deref()))?;
     std::thread::sleep(script.delay);
     let mut answer = match &script.translator {
         Some(args) => run(Command::new(tools.join(TRANSLATOR)).args(args), input.unwrap_or_default())?,
@@ -58,13 +58,13 @@ pub fn scripted(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
     Ok(code)
 }
 
-/// `hookproof-record SHELL COMMAND`
+/// `hookproof-record EVENT COMMAND`
 pub fn record(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
-    let [shell, command] = args else { return Err(io::Error::other("expected a shell and a command")) };
+    let [event, command] = args else { return Err(io::Error::other("expected an event and a command")) };
     let input = read_input()?;
     let mut session = Session::connect(tools)?;
-    session.tell::<()>(&started(None, Some(&input)))?;
-    run(Command::new(shell).args([OsStr::new("-c"), command]), input)?.give(&mut session)
+    session.tell::<()>(&started(None, Some(event), Some(&input)))?;
+    run(Command::new("bash").args([OsStr::new("-c"), command]), input)?.give(&mut session)
 }
 
 fn read_input() -> io::Result<Vec<u8>> {
@@ -73,8 +73,9 @@ fn read_input() -> io::Result<Vec<u8>> {
     Ok(input)
 }
 
-fn started(hook: Option<usize>, input: Option<&[u8]>) -> WitnessMessage {
-    WitnessMessage::HookStarted { hook, input: input.map(|input| String::from_utf8_lossy(input).into_owned()) }
+fn started(hook: Option<usize>, event: Option<&OsStr>, input: Option<&[u8]>) -> WitnessMessage {
+    let event = event.map(|event| event.to_string_lossy().into_owned());
+    WitnessMessage::HookStarted { hook, event, input: input.map(|input| String::from_utf8_lossy(input).into_owned()) }
 }
 
 struct Answer {

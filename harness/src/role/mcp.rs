@@ -64,7 +64,7 @@ pub fn serve(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
 fn answer_as_hook(tools: &Path, params: &Value) -> io::Result<Value> {
     let mut session = Session::connect(tools)?;
     let (hook, input) = (params["name"].text().parse().ok(), Some(params["arguments"].to_string()));
-    let script: HookScript = session.tell(&WitnessMessage::HookStarted { hook, input })?;
+    let script: HookScript = session.tell(&WitnessMessage::HookStarted { hook, event: None, input })?;
     std::thread::sleep(if script.hang { Duration::MAX } else { script.delay });
     let result = json!({"content": [{"type": "text", "text": script.printed.stdout}], "isError": script.printed.exit != Some(0)});
     session.tell::<()>(&WitnessMessage::HookAnswered(script.printed))?;

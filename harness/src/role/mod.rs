@@ -39,6 +39,7 @@ pub enum WitnessMessage {
     /// A scripted hook is answered with its [`HookScript`].
     HookStarted {
         hook: Option<usize>,
+        event: Option<String>,
         input: Option<String>,
     },
     HookAnswered(Printed),
@@ -65,6 +66,8 @@ pub fn play() -> Option<ExitCode> {
     }
     let role = ALL.into_iter().find(|role| role.split('/').next_back() == Some(name))?;
     let args: Vec<OsString> = args.collect();
+    // A program that was found on `PATH` is told only its name.
+    let started_as = which::which(&started_as).unwrap_or(started_as.clone());
     let tools = started_as.ancestors().nth(2).unwrap_or(&started_as);
     let played = match role {
         TRANSLATOR => Ok(hookproof_translators::run_hook(args)),

@@ -5,13 +5,13 @@ use std::ffi::CString;
 use std::fs;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::CWD;
 use rustix::mount::{self, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, UnmountFlags};
 use rustix::process::{self, DumpableBehavior, Pid, WaitOptions};
-use rustix::thread::UnshareFlags;
+use rustix::thread::{CapabilitiesSecureBits, UnshareFlags};
 
 use super::supervisor::{Built, create_session_dirs};
 use super::{OUTSIDE_HOST, Paths, Plan, REPOSITORY, SESSION_ROOT, SYSTEM_FOLDERS, Workspace};
@@ -31,7 +31,7 @@ const FIX: &str = "The sandbox needs unprivileged user namespaces. On Ubuntu 24.
 
 /// Returns as process 1 of the new sandbox. The caller must have one thread.
 pub fn enter(plan: &Plan, program: &Path) -> Result<Built, String> {
-    unshare().map_err(|cause| format!("cannot make the sandbox: {cause}. {FIX}"))?;
+    unshare(user_id(plan)).map_err(|cause| format!("cannot make the sandbox: {cause}. {FIX}"))?;
     build_root(plan, program).map_err(|cause| match cause.kind() {
         io::ErrorKind::PermissionDenied => format!("cannot make the sandbox: {cause}. {FIX}"),
         _ => format!("cannot make the sandbox: {cause}"),
@@ -46,7 +46,11 @@ fn checked(returned: libc::c_long) -> io::Result<libc::c_long> {
     if returned < 0 { Err(io::Error::last_os_error()) } else { Ok(returned) }
 }
 
-fn unshare() -> io::Result<()> {
+fn user_id(plan: &Plan) -> u32 {
+    if plan.as_root { 0 } else { USER_ID }
+}
+
+fn unshare(user: u32) -> io::Result<()> {
     let (uid, gid) = (process::geteuid().as_raw(), process::getegid().as_raw());
     let namespaces = UnshareFlags::NEWUSER
         | UnshareFlags::NEWNS
@@ -62,8 +66,8 @@ fn unshare() -> io::Result<()> {
     });
     step("creating namespaces", unshared)?;
     step("denying setgroups", fs::write("/proc/self/setgroups", "deny"))?;
-    step("mapping the user", fs::write("/proc/self/uid_map", format!("{USER_ID} {uid} 1")))?;
-    step("mapping the group", fs::write("/proc/self/gid_map", format!("{USER_ID} {gid} 1")))?;
+    step("mapping the user", fs::write("/proc/self/uid_map", format!("{user} {uid} 1")))?;
+    step("mapping the group", fs::write("/proc/self/gid_map", format!("{user} {gid} 1")))?;
     step("bringing loopback up", loopback_up())?;
     step("naming the host", rustix::system::sethostname(b"hookproof"))?;
 
@@ -95,6 +99,10 @@ fn build_root(plan: &Plan, program: &Path) -> io::Result<Built> {
         "making mounts private",
         mount::mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC),
     )?;
+    if plan.as_root {
+        // An agent ignores a policy in a folder that a group can write to.
+        process::umask(rustix::fs::Mode::from_raw_mode(0o022));
+    }
     mount_new("tmpfs", "/", "mode=755")?;
 
     for path in SYSTEM_FOLDERS.iter().map(Path::new) {
@@ -119,6 +127,9 @@ fn build_root(plan: &Plan, program: &Path) -> io::Result<Built> {
         attach(view(&inside(paths.tmp()))?, shared)?;
     }
     write_accounts(plan, &paths)?;
+    if let Some(witness) = &plan.bash_witness {
+        step("witnessing bash", witness_bash(&paths.tools.join(witness), &paths.tools))?;
+    }
     mount_devices()?;
     mount_proc()?;
     for name in &plan.system_settings {
@@ -140,6 +151,10 @@ fn build_root(plan: &Plan, program: &Path) -> io::Result<Built> {
     // Programs inside share this process's user, and must not read its sockets through /proc.
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     rustix::thread::set_no_new_privs(true)?;
+    // A program that the id 0 starts would otherwise get every capability, and could make a mount writable.
+    rustix::thread::set_capabilities_secure_bits(
+        CapabilitiesSecureBits::NO_ROOT | CapabilitiesSecureBits::NO_ROOT_LOCKED,
+    )?;
     Ok(Built { paths, listeners, scratch: None })
 }
 
@@ -151,13 +166,26 @@ fn close_inherited_on_exec() -> io::Result<()> {
 
 fn write_accounts(plan: &Plan, paths: &Paths) -> io::Result<()> {
     let shell = plan.login_shell.as_ref().map_or("/bin/sh".into(), |role| paths.tools.join(role));
+    let user = user_id(plan);
     fs::create_dir_all(inside("/etc"))?;
     fs::write(
         inside("/etc/passwd"),
-        format!("user:x:{USER_ID}:{USER_ID}::{}:{}\n", paths.home().display(), shell.display()),
+        format!("user:x:{user}:{user}::{}:{}\n", paths.home().display(), shell.display()),
     )?;
-    fs::write(inside("/etc/group"), format!("user:x:{USER_ID}:\n"))?;
+    fs::write(inside("/etc/group"), format!("user:x:{user}:\n"))?;
     fs::write(inside("/etc/hosts"), format!("127.0.0.1 localhost hookproof {}\n::1 localhost\n", OUTSIDE_HOST.0))
+}
+
+/// Lays a script over `/bin/bash`, which starts the witness and then becomes the real one.
+fn witness_bash(witness: &Path, tools: &Path) -> io::Result<()> {
+    let (bash, real, script) =
+        (Path::new("/bin/bash").canonicalize()?, tools.join("real/bash"), inside(tools.join("bash")));
+    attach(read_only_view(&bash)?, &real)?;
+    // With `-p`, the script itself reads no `BASH_ENV`.
+    let (real, witness) = (real.display(), witness.display());
+    fs::write(&script, format!("#!{real} -p\n{witness} \"$@\"\nexec -a \"$0\" {real} \"$@\"\n"))?;
+    fs::set_permissions(&script, fs::Permissions::from_mode(0o755))?;
+    attach(read_only_view(&script)?, bash)
 }
 
 fn mount_devices() -> io::Result<()> {
@@ -220,7 +248,9 @@ fn mount_workspace(workspace: &Workspace, plan: &Plan, paths: &mut Paths) -> io:
 fn mount_overlay(lower: &Path, at: &Path, layers: &Path) -> io::Result<()> {
     let folder = fs::File::open(lower)?;
     // An overlay cannot copy up a file whose owner has no name in the sandbox.
-    if (folder.metadata()?.uid(), folder.metadata()?.gid()) != (USER_ID, USER_ID) {
+    if (folder.metadata()?.uid(), folder.metadata()?.gid())
+        != (process::geteuid().as_raw(), process::getegid().as_raw())
+    {
         return Err(io::ErrorKind::PermissionDenied.into());
     }
     let [upper, scratch] = ["upper", "scratch"].map(|name| inside(layers.join(name)));

@@ -22,7 +22,7 @@ use std::sync::LazyLock;
 use cap_std::fs::Dir;
 use serde::{Deserialize, Serialize};
 
-pub use process::{Launch, Output, read_capped};
+pub use process::{Launch, Output, Process, Signals, read_capped};
 pub use supervisor::{ROLE as SUPERVISOR_ROLE, main as supervise};
 
 use crate::error::{Context, Result, unobserved};
@@ -78,6 +78,10 @@ pub struct Plan {
     pub roles: Vec<String>,
     /// The role that is the user's login shell.
     pub login_shell: Option<String>,
+    /// The role that every start of `/bin/bash` reports to, for a program that takes no other shell.
+    pub bash_witness: Option<String>,
+    /// Whether the user inside has the id 0, and so its files count as root's. It gains no privilege by that.
+    pub as_root: bool,
 }
 
 /// A folder of the user's that a session may change without changing the real one.
@@ -162,6 +166,8 @@ impl Plan {
             real_home: None,
             roles: Vec::new(),
             login_shell: None,
+            as_root: false,
+            bash_witness: None,
         }
     }
 }

@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt};
@@ -20,11 +21,13 @@ pub struct Launch {
     pub argv: Vec<OsString>,
     pub env: Vec<(OsString, OsString)>,
     pub cwd: PathBuf,
+    /// The rows and columns of the pseudo-terminal to start it in, if any.
+    pub terminal: Option<(u16, u16)>,
 }
 
 impl Launch {
     pub fn new(program: impl AsRef<OsStr>, cwd: &Path) -> Self {
-        Launch { argv: vec![program.as_ref().into()], env: Vec::new(), cwd: cwd.to_owned() }
+        Launch { argv: vec![program.as_ref().into()], env: Vec::new(), cwd: cwd.to_owned(), terminal: None }
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -43,6 +46,16 @@ pub struct Process {
     pub stdout: pipe::Receiver,
     pub stderr: pipe::Receiver,
     pub exit: Exit,
+}
+
+/// Has the supervisor send signals to a process and its group.
+pub struct Signals(std::os::unix::net::UnixStream);
+
+impl Signals {
+    /// A process that has ended gets nothing.
+    pub fn send(&self, signal: rustix::process::Signal) {
+        _ = io::Write::write_all(&mut &self.0, &[signal.as_raw() as u8]);
+    }
 }
 
 /// Where the supervisor says how a process ended.
@@ -74,8 +87,8 @@ impl Output {
 }
 
 impl Sandbox {
-    pub fn spawn(&self, launch: &Launch) -> Result<Process> {
-        let attempt = || -> io::Result<Process> {
+    pub fn spawn(&self, launch: &Launch) -> Result<(Process, Signals)> {
+        let attempt = || -> io::Result<(Process, Signals)> {
             let ((their_stdin, stdin), (stdout, their_stdout), (stderr, their_stderr)) =
                 (io::pipe()?, io::pipe()?, io::pipe()?);
             let (channel, their_channel) = std::os::unix::net::UnixStream::pair()?;
@@ -86,19 +99,26 @@ impl Sandbox {
             drop(their_channel);
             wire::write_json(&channel, launch)?;
             channel.set_nonblocking(true)?;
-            Ok(Process {
+            let signals = Signals(channel.try_clone()?);
+            let process = Process {
                 stdin: pipe::Sender::from_owned_fd(stdin.into())?,
                 stdout: pipe::Receiver::from_owned_fd(stdout.into())?,
                 stderr: pipe::Receiver::from_owned_fd(stderr.into())?,
                 exit: Exit(UnixStream::from_std(channel)?),
-            })
+            };
+            Ok((process, signals))
         };
         attempt().or_unobserved("cannot start a program in the sandbox")
     }
 
     /// Runs a program to its end, without waiting for a daemon that keeps its output open.
     pub async fn run(&self, launch: &Launch) -> Result<Output> {
-        let Process { stdin, stdout, stderr, exit } = self.spawn(launch)?;
+        self.finish(self.spawn(launch)?.0).await
+    }
+
+    /// The same for a program that has been started.
+    pub async fn finish(&self, process: Process) -> Result<Output> {
+        let Process { stdin, stdout, stderr, exit } = process;
         drop(stdin);
         let (ended, has_ended) = tokio::sync::watch::channel(false);
         let code = async {
@@ -111,15 +131,12 @@ impl Sandbox {
         Ok(Output { code: code?, stdout, stderr })
     }
 
-    /// Runs a short shell script, in which `$0` is one of the sandbox's programs, in a bare environment.
-    pub async fn inquire(&self, script: &str, program: &Path) -> Result<Output> {
-        let paths = &self.paths;
-        let launch = Launch::new("/bin/sh", &paths.work())
-            .args(["-c", script])
-            .args([paths.programs.join(program)])
-            .envs([("HOME", paths.home()), ("TMPDIR", paths.tmp()), ("PATH", SYSTEM_PATH.into())]);
-        let answered = tokio::time::timeout(limits::SESSION_TIME, self.run(&launch)).await;
-        answered.map_err(|_| unobserved!("it did not end within {} s", limits::SESSION_TIME.as_secs()))?
+    /// The CPU time that the processes have had or have waited for. It stands still while they all sleep.
+    pub async fn busy_time(&self) -> Result<Duration> {
+        let read = Launch::new("/bin/sh", &self.paths.root).args(["-c", "exec cat /proc/[0-9]*/task/*/schedstat"]);
+        let output = self.run(&read.envs([("PATH", SYSTEM_PATH)])).await?;
+        let times = output.stdout.lines().flat_map(|line| line.split(' ').take(2));
+        Ok(Duration::from_nanos(times.filter_map(|time| time.parse::<u64>().ok()).sum()))
     }
 }
 

@@ -1,13 +1,13 @@
 //! The process inside a sandbox that starts its programs and reaps them.
 
 use std::collections::HashMap;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{Child, Command, ExitCode};
 use std::sync::{Arc, Condvar, Mutex};
 
 use rustix::process::{Pid, Signal, WaitOptions};
@@ -100,6 +100,25 @@ pub fn create_session_dirs(
     Ok(listeners)
 }
 
+/// Starts a program on a new pseudo-terminal, whose keys and screen pass through the two pipes.
+fn in_terminal(command: Command, (rows, columns): (u16, u16), keys: OwnedFd, screen: OwnedFd) -> io::Result<Child> {
+    let (terminal, its_side) = pty_process::blocking::open().map_err(io::Error::other)?;
+    terminal.resize(pty_process::Size::new(rows, columns)).map_err(io::Error::other)?;
+    let child = pty_process::blocking::Command::from(command).spawn(its_side).map_err(io::Error::other)?;
+    let terminal = OwnedFd::from(terminal);
+    for (from, to) in [(keys, terminal.try_clone()?), (terminal, screen)] {
+        let (mut from, mut to) = (std::fs::File::from(from), std::fs::File::from(to));
+        std::thread::Builder::new().spawn(move || {
+            // Not `io::copy`, which splices, and so would lock a pipe for as long as it waits for the terminal.
+            let mut buffer = vec![0; 1 << 14];
+            while let Ok(count @ 1..) = from.read(&mut buffer)
+                && to.write_all(&buffer[..count]).is_ok()
+            {}
+        })?;
+    }
+    Ok(child)
+}
+
 #[derive(Default)]
 struct Children {
     state: Mutex<State>,
@@ -116,20 +135,37 @@ struct State {
 }
 
 impl Children {
-    fn start(&self, [stdin, stdout, stderr, channel]: [OwnedFd; 4]) {
+    fn start(self: &Arc<Self>, [stdin, stdout, stderr, channel]: [OwnedFd; 4]) {
         let mut channel = UnixStream::from(channel);
         let Ok(launch) = wire::read_json::<Launch>(&channel) else { return };
         let mut command = Command::new(&launch.argv[0]);
-        command.args(&launch.argv[1..]).envs(launch.env).current_dir(launch.cwd).process_group(0);
+        command.args(&launch.argv[1..]).envs(launch.env).current_dir(launch.cwd);
         let mut state = self.state.lock().unwrap();
-        match command.stdin(stdin).stdout(stdout).stderr(stderr).spawn() {
-            Ok(child) => {
-                state.running.insert(Pid::from_child(&child), channel);
-                state.groups.push(Pid::from_child(&child));
+        let started = match launch.terminal {
+            Some(size) => in_terminal(command, size, stdin, stdout),
+            None => command.process_group(0).stdin(stdin).stdout(stdout).stderr(stderr).spawn(),
+        };
+        match started.and_then(|child| Ok((Pid::from_child(&child), channel.try_clone()?))) {
+            Ok((pid, signals)) => {
+                let children = self.clone();
+                _ = std::thread::Builder::new().spawn(move || children.pass_on(signals, pid));
+                state.running.insert(pid, channel);
+                state.groups.push(pid);
                 state.any_left = true;
                 self.changed.notify_all();
             }
             Err(cause) => _ = write!(channel, "cannot start {}: {cause}", launch.argv[0].display()),
+        }
+    }
+
+    /// Each byte is a signal for a program's group.
+    fn pass_on(&self, mut signals: UnixStream, pid: Pid) {
+        let mut byte = [0];
+        while signals.read_exact(&mut byte).is_ok() {
+            let state = self.state.lock().unwrap();
+            if let Some(signal) = Signal::from_named_raw(byte[0].into()).filter(|_| state.running.contains_key(&pid)) {
+                _ = rustix::process::kill_process_group(pid, signal);
+            }
         }
     }
 
@@ -146,6 +182,7 @@ impl Children {
                             "{}",
                             status.exit_status().unwrap_or(128 + status.terminating_signal().unwrap_or(0))
                         );
+                        _ = channel.shutdown(std::net::Shutdown::Both);
                     }
                 }
                 Err(rustix::io::Errno::CHILD) => state.any_left = !state.running.is_empty(),

@@ -7,16 +7,19 @@ use semver::Version;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Means, is_default};
+use super::{Agents, Interface, Means, is_default};
 use crate::observation::{Ending, HookStatus, Outcome};
 
 /// What one agent does from one release on, until an expectation with a later `since` takes over.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Expect {
-    /// The agent. Without it, every agent.
+    /// The agent, a list of agents, or `all`. Without it, Codex and Claude Code.
     #[serde(skip_serializing_if = "is_default")]
-    pub agent: Option<String>,
+    pub agent: Agents,
+    /// The interface through which the agent is driven. It wins over an expectation that names none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub interface: Option<Interface>,
     /// The first release for which this holds. Without it, the oldest.
     #[serde(skip_serializing_if = "is_default")]
     #[serde(deserialize_with = "release_number")]
@@ -70,6 +73,9 @@ pub struct Expect {
     /// Texts that the user was shown.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "some_texts")]
     pub notices: Vec<String>,
+    /// Texts that the terminal showed, at a prompt or at the end.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "some_texts")]
+    pub screen: Vec<String>,
     /// The files created or changed in the workspace, all of them.
     #[serde(skip_serializing_if = "is_default")]
     pub files: Option<Vec<String>>,
@@ -149,7 +155,7 @@ pub struct Lacks {
 
 impl Expect {
     pub fn applies_to(&self, agent: &str) -> bool {
-        self.agent.as_deref().is_none_or(|named| named == agent)
+        self.agent.include(agent)
     }
 
     pub fn last_call(&self) -> CallExpect {
@@ -181,7 +187,7 @@ impl Expect {
     }
 
     pub fn asserts_something(&self) -> bool {
-        let mut rest = Expect { agent: None, since: None, lacks: None, ..self.clone() };
+        let mut rest = Expect { agent: Agents::default(), interface: None, since: None, lacks: None, ..self.clone() };
         rest.calls.retain(|call| !is_default(call));
         rest.hooks.retain(|hook| !is_default(hook));
         rest.hook.take_if(|hook| is_default(hook));

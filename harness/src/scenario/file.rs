@@ -153,6 +153,7 @@ impl Case {
             },
             control_steps,
             expects: self.expect,
+            asked_interface: None,
             source,
         })
     }

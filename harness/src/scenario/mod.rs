@@ -1,5 +1,6 @@
 //! What to run and what to expect, parsed and validated. Knows no process and no one agent.
 
+mod agents;
 mod expect;
 mod file;
 mod guard;
@@ -17,6 +18,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use semver::Version;
 use serde::Serialize;
 
+pub use agents::{Agents, Driven};
 pub use expect::*;
 pub use file::*;
 pub use guard::*;
@@ -36,6 +38,8 @@ pub struct Scenario {
     /// Steps that make a hook fire, for a scenario that expects it not to.
     pub control_steps: Vec<Step>,
     pub expects: Vec<Expect>,
+    /// The interface that the run asks for. The scenario is skipped where it cannot have it.
+    pub asked_interface: Option<Interface>,
     /// Absent where the scenario is embedded, or was built in memory.
     pub source: Option<Source>,
 }
@@ -88,27 +92,39 @@ pub enum Means {
 }
 
 impl Scenario {
+    /// Has it run through this interface, unless it chooses one itself.
+    pub fn ask_for(&mut self, interface: Option<Interface>) {
+        self.asked_interface = interface;
+        if self.setup.options.chosen_interface().is_none() {
+            self.setup.options.interface = interface;
+        }
+    }
+
     pub fn applies_to(&self, agent: &str) -> bool {
         self.expects.iter().any(|expect| expect.applies_to(agent))
     }
 
     /// Whether it has an expectation of the release that is not a skip.
-    pub fn runs_on(&self, agent: &str, version: &Version) -> bool {
+    pub fn runs_on(&self, agent: impl Driven, version: &Version) -> bool {
         self.expect(agent, version).is_some_and(|expect| expect.lacks.is_none())
     }
 
-    /// The expectation in force: the latest `since` wins, and then the one that names the agent.
-    pub fn expect(&self, agent: &str, version: &Version) -> Option<&Expect> {
+    /// The expectation in force: one that names the interface wins, then the latest `since`, then the fewest agents.
+    pub fn expect(&self, agent: impl Driven, version: &Version) -> Option<&Expect> {
         // A prerelease or a local build is held to the release that it leads to.
         let version = match (version.major, version.minor, version.patch) {
             // A build from source that has no number.
             (0, 0, 0) => Version::new(u64::MAX, 0, 0),
             (major, minor, patch) => Version::new(major, minor, patch),
         };
+        let interface = agent.interface_for(&self.setup.options);
         self.expects
             .iter()
-            .filter(|expect| expect.applies_to(agent) && expect.since.as_ref().is_none_or(|since| *since <= version))
-            .max_by_key(|expect| (&expect.since, expect.agent.is_some()))
+            .filter(|expect| {
+                expect.applies_to(agent.agent_name()) && expect.since.as_ref().is_none_or(|since| *since <= version)
+            })
+            .filter(|expect| expect.interface.is_none_or(|named| named == interface))
+            .max_by_key(|expect| (expect.interface.is_some(), &expect.since, expect.agent.narrowness()))
     }
 }
 

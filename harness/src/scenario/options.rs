@@ -22,7 +22,10 @@ pub struct Options {
     /// The agent's own permission rules.
     #[serde(skip_serializing_if = "is_default")]
     pub rules: Vec<Rule>,
-    /// Run the agent's headless mode, in which nobody can be asked.
+    /// How the agent is driven. By default over its host protocol, or headless where it has none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub interface: Option<Interface>,
+    /// The same as `interface = "headless"`.
     #[serde(skip_serializing_if = "is_default")]
     pub headless: bool,
     /// What the user has trusted, on an agent that asks for trust.
@@ -46,12 +49,18 @@ pub struct Options {
 }
 
 /// How the agent is driven.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Interface {
-    /// The protocol of the agent's own front ends.
+    /// The protocol of the agent's own front ends
+    #[default]
     Host,
+    /// One prompt on the command line, and nobody to ask
     Headless,
+    /// What people use
+    Terminal,
+    /// The Agent Client Protocol, which editors use
+    Acp,
 }
 
 impl Options {
@@ -60,8 +69,12 @@ impl Options {
         top.as_ref().join(self.cwd.as_deref().unwrap_or_default())
     }
 
-    pub fn interface(&self) -> Interface {
-        if self.headless { Interface::Headless } else { Interface::Host }
+    pub fn chosen_interface(&self) -> Option<Interface> {
+        self.interface.or(self.headless.then_some(Interface::Headless))
+    }
+
+    pub fn is_headless(&self) -> bool {
+        self.chosen_interface() == Some(Interface::Headless)
     }
 }
 

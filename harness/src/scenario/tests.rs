@@ -112,7 +112,8 @@ fn the_latest_since_wins_and_then_the_named_agent() {
         ("codex", "2.0.0", "any since 2"),
         ("claude", "0.131.0", "any"),
     ] {
-        let expect = scenario.expect(agent, &version.parse().unwrap()).unwrap();
+        let expect =
+            scenario.expect(str::parse::<crate::agent::Agent>(agent).unwrap(), &version.parse().unwrap()).unwrap();
         assert_eq!(expect.model_saw.as_deref(), Some(expected), "{agent} {version}");
     }
 }
@@ -121,8 +122,8 @@ fn the_latest_since_wins_and_then_the_named_agent() {
 fn nothing_is_expected_before_the_first_since_or_of_another_agent() {
     let scenario = &valid("expect = [{ agent = 'codex', since = '0.131.0', outcome = 'ran' }]")[0];
     assert!(scenario.applies_to("codex") && !scenario.applies_to("claude"));
-    assert_eq!(scenario.expect("codex", &Version::new(0, 130, 0)), None);
-    assert_eq!(scenario.expect("claude", &Version::new(2, 1, 250)), None);
+    assert_eq!(scenario.expect("codex".parse::<crate::agent::Agent>().unwrap(), &Version::new(0, 130, 0)), None);
+    assert_eq!(scenario.expect("claude".parse::<crate::agent::Agent>().unwrap(), &Version::new(2, 1, 250)), None);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path};
 
-use super::{Action, Case, Expect, Hook, HookType, Step, is_default};
+use super::{Action, Case, Expect, Hook, HookType, Interface, Step, is_default};
 use crate::{limits, text};
 
 /// What is wrong, and the dotted path of the key at which it is.
@@ -35,6 +35,11 @@ pub fn validate(case: &Case, agents: &[&str]) -> Result<(), Fault> {
             &format!("`{path}` must lie in the workspace, under `~/` or in an agent's folder in `/etc`"),
         )?;
     }
+    require(
+        !case.session.headless || case.session.interface.is_none(),
+        "session.interface",
+        "`headless = true` chooses an interface too; keep one of the two",
+    )?;
     for (index, name) in case.session.hook_files.iter().enumerate() {
         let message = format!("`{name}` is not among `files`");
         require(case.files.contains_key(name), &format!("session.hook_files.{index}"), &message)?;
@@ -56,10 +61,18 @@ pub fn validate(case: &Case, agents: &[&str]) -> Result<(), Fault> {
     )?;
     for (index, expect) in case.expect.iter().enumerate() {
         let at = format!("expect.{index}");
-        if let Some(name) = &expect.agent {
+        for name in expect.agent.named() {
             known_agent(name, agents, &format!("{at}.agent"))?;
         }
-        let twin = case.expect[..index].iter().any(|other| other.agent == expect.agent && other.since == expect.since);
+        let rank = |expect: &Expect| (expect.agent.narrowness(), expect.since.clone(), expect.interface);
+        let overlaps = |other: &Expect| agents.iter().any(|agent| other.applies_to(agent) && expect.applies_to(agent));
+        let twin = case.expect[..index].iter().any(|other| rank(other) == rank(expect) && overlaps(other));
+        let is_in_terminal = [expect.interface, case.session.interface].contains(&Some(Interface::Terminal));
+        require(
+            expect.screen.is_empty() || is_in_terminal,
+            &format!("{at}.screen"),
+            "only the terminal has a screen; add `interface = \"terminal\"` here or to `session`",
+        )?;
         require(!twin, &at, "an earlier expectation covers the same releases; give this one a later `since`")?;
         validate_expect(expect, &at, case.hook.len())?;
     }
@@ -160,6 +173,7 @@ fn validate_expect(expect: &Expect, at: &str, hooks: usize) -> Result<(), Fault>
         .chain(&expect.model_input)
         .chain(&expect.model_never_saw)
         .chain(&expect.notices)
+        .chain(&expect.screen)
         .chain(expect.file.values())
         .chain(&expect.model_heard);
     require(

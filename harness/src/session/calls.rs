@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::BEFORE_QUOTE;
 use super::plan::{PlannedCall, Witness};
 use crate::agent::{Agent, Told};
 use crate::error::{Result, unobserved};
 use crate::journal::{Conversation, During, Facts};
 use crate::observation::{Call, HookRun, Outcome};
-use crate::text;
+use crate::text::{self, BEFORE_QUOTE};
 
 pub struct CallEvidence<'a> {
     pub agent: Agent,
@@ -42,6 +41,7 @@ impl CallEvidence<'_> {
             None => prompt.covers(&planned.id),
         };
         let prompts: Vec<_> = facts.prompts.iter().filter(about_this).collect();
+        let hung = facts.hangs.iter().any(|hang| hang.covers(&planned.id));
         let reached = match planned.mentioned_in {
             Some(turn) => {
                 facts.turns.get(turn).is_some_and(|turn| turn.model_requests > 0)
@@ -86,6 +86,7 @@ impl CallEvidence<'_> {
                 .requests
                 .iter()
                 .any(|request| request.fact == Conversation::Review && request.covers(&planned.id)),
+            hung: hung && !outcome.took_effect(),
             model_saw: result.map(|result| text::captured(result.text.as_bytes())),
             ran_instead: if let Effect::Instead(what) = effect { Some(what) } else { None },
             said_to_have_run: told == Some(Told::Ran),

@@ -29,9 +29,9 @@ impl Desk {
     }
 
     /// Records that a hook has started, and gives the position of that event.
-    pub fn begin(&self, hook: Option<usize>, input: Option<&str>) -> usize {
+    pub fn begin(&self, hook: Option<usize>, event: Option<String>, input: Option<&str>) -> usize {
         let input = input.map(|input| serde_json::from_str(input).unwrap_or_else(|_| input.into()));
-        self.journal.record(Event::HookStarted { hook, input })
+        self.journal.record(Event::HookStarted { hook, event, input })
     }
 
     pub fn end(&self, hook: Option<usize>) {
@@ -46,7 +46,7 @@ impl Desk {
 
     async fn handle(self: Arc<Self>, hook: Option<usize>, input: String) -> Option<Printed> {
         let Some(position) = hook.filter(|hook| *hook < self.setup.hooks.len()) else { return self.answer_guard() };
-        let started = self.begin(hook, Some(&input));
+        let started = self.begin(hook, None, Some(&input));
         let script = self.script(position, started, &input).await;
         tokio::time::sleep(script.delay).await;
         if script.hang {

@@ -72,10 +72,10 @@ impl Desk {
                         self.journal.record(Event::HookAnswered { started, printed });
                     }
                 }
-                WitnessMessage::HookStarted { hook, input } => {
+                WitnessMessage::HookStarted { hook, event, input } => {
                     position = hook.filter(|hook| *hook < self.setup.hooks.len());
-                    let at = self.begin(position, input.as_deref());
-                    firing = Some(at);
+                    let at = self.begin(position, event, input.as_deref());
+                    self.journal.count_running_hooks(firing.replace(at).is_none().into());
                     if let Some(position) = position {
                         answer = serde_json::json!(self.script(position, at, &input.unwrap_or_default()).await);
                     }
@@ -87,6 +87,7 @@ impl Desk {
             }
             _ = stream.write_all(format!("{answer}\n").as_bytes()).await;
         }
+        self.journal.count_running_hooks(-isize::from(firing.is_some()));
         self.end(position);
     }
 

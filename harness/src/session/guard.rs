@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::Dir;
 use serde_json::{Value, json};
 
-use crate::agent::{Agent, Dialect, Edit, SessionContext};
+use crate::agent::{Agent, Dialect, Edit, Lister, SessionContext, files_among};
 use crate::error::{Result, unobserved};
 use crate::journal::Event;
 use crate::observation::{HandlerKind, Registration};
@@ -27,7 +27,7 @@ pub async fn install(context: &SessionContext<'_>, agent: Agent, commands: &[&st
         Variant::WithoutHooks => Edit::Remove,
         Variant::Only { event, handler } if hook.event == *event && hook.handler != *handler => Edit::Remove,
         _ if hook.kind == HandlerKind::Command => {
-            Edit::SetCommand(format!("{recorder} bash {}", text::quote(&hook.handler)))
+            Edit::SetCommand(format!("{recorder} {} {}", text::quote(&hook.event), text::quote(&hook.handler)))
         }
         _ => Edit::Keep,
     };
@@ -35,8 +35,26 @@ pub async fn install(context: &SessionContext<'_>, agent: Agent, commands: &[&st
     for (path, text) in files.iter().filter(|_| *variant != Variant::Untouched) {
         syntax.rewrite(path, text, &edit).map_or(Ok(()), |text| context.write(path, text))?;
     }
+    if has_roots_policy(&agent.dialect, context.setup) {
+        // The user's umask may leave it writable by the group, and the agent would then ignore it.
+        context
+            .require_shell(
+                "protecting the policy",
+                &format!("chmod -R go-w /etc/{}", agent.dialect.places.system_folder),
+            )
+            .await?;
+    }
     context.journal.record(Event::HookFilesRead(files.iter().map(|(path, text)| syntax.read(path, text)).collect()));
     Ok(())
+}
+
+/// Whether the session has a policy that the agent reads only if root owns it.
+pub fn has_roots_policy(dialect: &Dialect, setup: &Setup) -> bool {
+    let hooks = setup.hooks.iter().chain(&setup.guard.hooks).map(|hook| hook.scope);
+    let mut scopes = hooks.chain(setup.guard.settings.iter().map(|file| file.scope));
+    let folder = format!("/etc/{}/", dialect.places.system_folder);
+    dialect.places.policy_is_roots
+        && (scopes.any(|scope| scope == Scope::Managed) || setup.files.keys().any(|file| file.starts_with(&folder)))
 }
 
 /// Writes the setup's hooks, and the guard's settings file.
@@ -56,7 +74,7 @@ fn register(context: &SessionContext, agent: Agent, commands: &[&str]) -> Result
         let of_guard = context.setup.guard.hooks.iter().filter_map(|hook| Some((hook, hook.command.as_deref()?)));
         let hooks = context.setup.hooks.iter().zip(commands.iter().copied()).chain(of_guard);
         for (hook, command) in hooks.rev().filter(|(hook, _)| hook.scope == scope) {
-            json::merge(&mut settings, &dialect.syntax.register(dialect.event_of(hook), hook, command));
+            json::merge(&mut settings, &dialect.syntax.register(dialect.registered_name(hook), hook, command));
         }
         if scope == Scope::User {
             json::merge(&mut settings, &context.options.hook_file.clone().into());
@@ -108,7 +126,7 @@ async fn run_installers(context: &SessionContext<'_>, dialect: &Dialect) -> Resu
         context
             .require_shell(
                 "the guard's installer",
-                &format!("mkdir -p ~/{} && PATH={programs}:$PATH\n{installer}", dialect.settings_folder),
+                &format!("mkdir -p ~/{} && PATH={programs}:$PATH\n{installer}", dialect.places.home_folder),
             )
             .await?;
     }
@@ -126,41 +144,45 @@ fn read(root: &Dir, path: &Path) -> Option<String> {
     super::workspace::read_small(root, path, limits::INPUT_FILE)
 }
 
-fn files_in(root: &Dir, dialect: &Dialect, folder: &Path) -> Vec<PathBuf> {
+/// The files that `choose` finds below a folder, by path from the sandbox's root.
+fn files_in(root: &Dir, folder: &Path, choose: impl Fn(Lister) -> Vec<PathBuf>) -> Vec<PathBuf> {
     let list = |inside: &Path| {
-        root.read_dir(folder.join(inside))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.file_name().into())
-            .collect()
+        let entries = root.read_dir(folder.join(inside)).into_iter().flatten().flatten();
+        entries.map(|entry| entry.file_name().into()).collect()
     };
-    dialect.files_in(list).into_iter().map(|file| folder.join(file)).collect()
+    choose(&list).into_iter().map(|file| folder.join(file)).collect()
 }
 
 /// The agent's settings and rules in the folder in which it starts and those above it, in the checkout at `top`.
 pub fn project_files(root: &Dir, dialect: &Dialect, setup: &Setup, top: &str) -> Vec<PathBuf> {
     let start = setup.options.start_in(top);
     let folders: Vec<&Path> = start.ancestors().filter(|folder| folder.starts_with(top)).collect();
-    folders.into_iter().rev().flat_map(|folder| files_in(root, dialect, folder)).collect()
+    folders
+        .into_iter()
+        .rev()
+        .flat_map(|folder| files_in(root, folder, |list| dialect.places.project_files(list)))
+        .collect()
 }
 
 /// The files from which the agent would take hooks and rules, each with its text, the lowest scope first.
 fn hook_files(context: &SessionContext, dialect: &Dialect) -> Vec<(PathBuf, String)> {
     let root = &context.sandbox.root;
     let read = |path: &Path| read(root, path);
-    let mut paths =
-        [files_in(root, dialect, Path::new("home")), project_files(root, dialect, context.setup, "work")].concat();
+    let places = &dialect.places;
+    let mut paths = files_in(root, Path::new("home"), |list| files_among(places.in_home, list));
+    paths.extend(project_files(root, dialect, context.setup, "work"));
     if dialect.worktrees_share_hooks
         && context.setup.imports.workspace.as_ref().is_some_and(|workspace| workspace.main_checkout().is_some())
     {
-        let is_hook_file = |path: &PathBuf| path.ends_with(dialect.settings_files[0]);
+        let is_hook_file = |path: &PathBuf| path.ends_with(places.in_project[0]);
         paths.retain(|path| !(path.starts_with("work") && is_hook_file(path)));
         paths.extend(project_files(root, dialect, context.setup, REPOSITORY).into_iter().filter(is_hook_file));
     }
-    paths.extend(dialect.settings_path(Scope::Managed, "").map(PathBuf::from));
+    paths.extend(files_in(root, &Path::new("etc").join(places.system_folder), |list| {
+        files_among(places.in_system, list)
+    }));
     let plugin = Path::new(PLUGIN_COPY);
-    let manifest = plugin.join(dialect.plugin_folder).join("plugin.json");
+    let manifest = plugin.join(dialect.plugin_manifest);
     let named = read(&manifest).and_then(|text| serde_json::from_str::<Value>(&text).ok()).unwrap_or_default();
     paths.push(match &named["hooks"] {
         Value::String(file) => plugin.join(file),

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::observe::{Recording, RegisteredHook};
 use crate::agent::Dialect;
 use crate::journal::{During, Facts, Firing, HookReport};
-use crate::observation::HookRun;
+use crate::observation::{HookRun, HookStatus};
 
 pub fn join(recording: &Recording, facts: &Facts) -> Vec<HookRun> {
     let (hooks, dialect) = (&recording.hooks, &recording.agent.dialect);
@@ -14,6 +14,9 @@ pub fn join(recording: &Recording, facts: &Facts) -> Vec<HookRun> {
         facts.firings.iter().map(|firing| OwnFiring::new(firing, hooks, facts, dialect)).collect();
     let mut runs = Vec::new();
     for report in &facts.reports {
+        if report.is_of_all && share(report, &mut own, hooks, facts) {
+            continue;
+        }
         let identified = identify(report, hooks, facts);
         let fits = |own: &OwnFiring| own.fits(report, identified);
         let mut candidates: Vec<usize> = (0..own.len()).filter(|at| fits(&own[*at])).collect();
@@ -22,7 +25,9 @@ pub fn join(recording: &Recording, facts: &Facts) -> Vec<HookRun> {
         // Firings of one hook are reported in order; those that printed the same are interchangeable.
         let one_hook = candidates.iter().all(|at| own[*at].firing.hook == own[candidates[0]].firing.hook);
         let unambiguous = report.printed.is_some()
-            || (one_hook && (identified.is_some() || hooks.iter().all(|hook| hook.records_itself)));
+            || (one_hook
+                && (!report.is_one_of_few || candidates.len() == 1)
+                && (identified.is_some() || hooks.iter().all(|hook| hook.records_itself)));
         match candidates.first().filter(|_| unambiguous) {
             Some(at) => own[*at].report = Some(report),
             None => {
@@ -54,10 +59,33 @@ pub fn join(recording: &Recording, facts: &Facts) -> Vec<HookRun> {
             exit: printed.and_then(|printed| printed.exit),
             ..reported(own.report)
         };
+        // Another hook's failure is not that of one which answered and ended well.
+        let was_one_of_several = own.report.is_some_and(|report| report.is_of_all) && own.has_siblings;
+        let run =
+            if was_one_of_several && run.exit == Some(0) { HookRun { status: HookStatus::Ok, ..run } } else { run };
         runs.push((2 * at + 1, run));
     }
     runs.sort_by_key(|(order, _)| *order);
     runs.into_iter().map(|(_, run)| run).collect()
+}
+
+/// Gives a report on all of an event's hooks to each that recorded itself. Says whether that accounts for it.
+fn share<'a>(report: &'a HookReport, own: &mut [OwnFiring<'a>], hooks: &[RegisteredHook], facts: &Facts) -> bool {
+    let mut shared: Vec<usize> = Vec::new();
+    for at in 0..own.len() {
+        let is_again =
+            own[at].firing.hook.is_some() && shared.iter().any(|other| own[*other].firing.hook == own[at].firing.hook);
+        if own[at].fits(report, None) && !is_again {
+            shared.push(at);
+        }
+    }
+    shared.iter().for_each(|at| (own[*at].report, own[*at].has_siblings) = (Some(report), shared.len() > 1));
+    // Where every hook would have recorded itself, none ran.
+    let mut registered =
+        facts.hook_files.iter().flat_map(|file| &file.registrations).filter(|hook| hook.event == report.event);
+    let none_can_hide =
+        registered.all(|hook| hooks.iter().any(|own| own.records_itself && own.command == hook.handler));
+    !shared.is_empty() || (none_can_hide && report.status == HookStatus::Ok && !report.stopped)
 }
 
 fn reported(report: Option<&HookReport>) -> HookRun {
@@ -102,17 +130,25 @@ struct OwnFiring<'a> {
     event: String,
     call: Option<String>,
     report: Option<&'a HookReport>,
+    /// Its report is that of other hooks too.
+    has_siblings: bool,
 }
 
 impl<'a> OwnFiring<'a> {
     fn new(firing: &'a During<Firing>, hooks: &[RegisteredHook], facts: &Facts, dialect: &Dialect) -> Self {
         let input = firing.fact.input.as_ref().unwrap_or(&Value::Null);
-        let registered = firing.fact.hook.map(|at| hooks[at].event.as_str());
+        let registered = firing.fact.hook.map(|at| hooks[at].event.as_str()).or(firing.fact.event.as_deref());
         let named = facts.issued.iter().find(|id| input[dialect.fields.call_id] == **id);
-        let only_current =
-            firing.calls.first().filter(|_| firing.calls.len() == 1 && input.get(dialect.fields.tool).is_some());
-        let event = input[dialect.fields.event].as_str().or(registered).unwrap_or_default().to_owned();
-        OwnFiring { firing: &firing.fact, event, call: named.or(only_current).cloned(), report: None }
+        let only_current = firing.calls.first().filter(|_| firing.calls.len() == 1 && dialect.tool_in(input).is_some());
+        let event = input[dialect.fields.event].as_str().or(registered).unwrap_or_default();
+        let event = dialect.syntax.own_name(event).to_owned();
+        OwnFiring {
+            firing: &firing.fact,
+            event,
+            call: named.or(only_current).cloned(),
+            report: None,
+            has_siblings: false,
+        }
     }
 
     fn fits(&self, report: &HookReport, identified: Option<usize>) -> bool {

@@ -29,18 +29,16 @@ pub use plan::{can_play, normalised};
 use self::observe::RegisteredHook;
 use self::plan::Plan;
 use self::snapshot::Snapshot;
-use crate::agent::{Agent, McpServer, STAND_INS, SessionContext};
+use crate::agent::{Agent, Driver, McpServer, STAND_INS, SessionContext};
 use crate::error::{Context, Result, unobserved};
 use crate::journal::{Event, Firing, Journal};
 use crate::model::Model;
 use crate::observation::Observation;
 use crate::release::Release;
+use crate::role;
 use crate::sandbox::{self, Isolation, Paths, Sandbox};
 use crate::scenario::{Hook, HookType, Setup};
-use crate::{role, text};
-
-/// In an error, it comes before the last thing that the agent or a call said.
-pub const BEFORE_QUOTE: &str = "; last came ";
+use crate::text::{self, BEFORE_QUOTE};
 
 /// What holds for every session of a run.
 #[derive(Debug, Clone)]
@@ -62,15 +60,17 @@ pub async fn run(
     if conditions.isolation == Isolation::None && setup.imports.workspace.is_some() {
         return Err(unobserved!("a session in your project needs the sandbox"));
     }
+    let base = release.sandbox_plan(conditions.isolation, &conditions.scratch);
     let (sandbox, listeners) = Sandbox::start(sandbox::Plan {
-        programs: Some(release.folder.clone()),
-        exposed: setup.imports.exposed.clone(),
+        exposed: [&setup.imports.exposed[..], &base.exposed].concat(),
+        bash_witness: release.agent().tools.runs_bin_bash.then(|| role::START_WITNESS.to_owned()),
+        as_root: guard::has_roots_policy(&release.agent().dialect, setup),
         workspace: setup.imports.workspace.clone(),
-        system_settings: vec![release.agent().dialect.system_folder.to_owned()],
+        system_settings: vec![release.agent().dialect.places.system_folder.to_owned()],
         real_home: dirs::home_dir(),
         roles: role::ALL.map(str::to_owned).into(),
         login_shell: Some(role::SHELL.to_owned()),
-        ..sandbox::Plan::new(conditions.isolation, &conditions.scratch)
+        ..base
     })
     .await?;
     let paths = &sandbox.paths;
@@ -79,6 +79,9 @@ pub async fn run(
     workspace::populate(&sandbox, agent, release.primed_home().as_deref(), setup, |text| {
         with_hook_commands(text, paths, &setup.hooks)
     })?;
+    if conditions.isolation == Isolation::Sandbox {
+        release.share_primed(&sandbox)?;
+    }
     let shell = (conditions.isolation == Isolation::None).then(|| paths.tools.join(role::SHELL));
     let plan = Plan::new(agent, setup, paths, shell.as_deref(), &|path| workspace::read_start(&sandbox.root, path))?;
     let desk = desk::Desk::new(agent, setup, &plan, journal.clone());
@@ -108,8 +111,9 @@ pub async fn run(
         options: setup.for_agent(agent.name()),
         version: release.version(),
         program: paths.programs.join(&release.program),
+        node: release.node.as_ref().map(|node| node.program.as_path()),
         cwd: plan.cwd.clone(),
-        env: environment(paths, setup, conditions.isolation),
+        env: environment(paths, setup, release, conditions.isolation),
         turns: &plan.turns,
         restarts: &plan.restarts,
         mcp_servers: mcp_servers(&plan, paths),
@@ -143,6 +147,7 @@ pub async fn run(
             .await
             .or_unobserved("the goal's `changes` hung")
             .flatten(),
+        Err(error) if journal.read().facts.requests.is_empty() => Err(release.with_node_advice(error)),
         failed => failed,
     };
 
@@ -161,7 +166,8 @@ pub async fn run(
         journal.record(Event::SessionEnded { changes, unplayed_replies: model.unplayed_replies() });
         let (version, turns, calls) = (release.version().clone(), plan.turns.clone(), plan.calls.clone());
         let (harm, events) = (setup.harm_test().cloned(), journal.read().events.clone());
-        let recording = Recording { agent, version, hooks, turns, calls, harm, events };
+        let recording =
+            Recording { agent, version, interface: agent.interface(&setup.options), hooks, turns, calls, harm, events };
         let mut observation = recording.observe()?;
         observation.unpublished.was_copied = setup.imports.workspace.is_some() && !paths.is_overlay;
         observation.unpublished.recording = conditions.keep.then(|| serde_json::to_value(&recording).ok()).flatten();
@@ -175,10 +181,11 @@ pub async fn run(
 
 /// The life cycle of an agent, on any interface.
 async fn drive(context: &SessionContext<'_>, agent: Agent, hooks: &[RegisteredHook]) -> Result<()> {
-    let (journal, interface) = (context.journal, context.setup.options.interface());
-    let driver = agent.drivers.iter().find(|(of, _)| *of == interface);
-    let (_, start) =
-        driver.ok_or_else(|| unobserved!("{} has no {} interface", agent.title(), text::word(&interface)))?;
+    let journal = context.journal;
+    let (Some(Driver { start, log, .. }), None) = (agent.driver(&context.setup.options), agent.lacks(context.setup))
+    else {
+        return Err(unobserved!("{}", agent.lacks(context.setup).unwrap_or_default()));
+    };
     guard::install(context, agent, &hooks.iter().map(|hook| hook.command.as_str()).collect::<Vec<_>>()).await?;
     let mut running = start(context).await?;
     harm::read_state(context).await?;
@@ -200,14 +207,17 @@ async fn drive(context: &SessionContext<'_>, agent: Agent, hooks: &[RegisteredHo
             journal.until(|log| log.facts.firings.iter().any(|firing| answered(&firing.fact))).await;
         }
     }
-    running.close().await
+    running.close().await?;
+    log.iter().flat_map(|read| read(context)).for_each(|event| _ = journal.record(event));
+    Ok(())
 }
 
-fn environment(paths: &Paths, setup: &Setup, isolation: Isolation) -> Vec<(OsString, OsString)> {
+fn environment(paths: &Paths, setup: &Setup, release: &Release, isolation: Isolation) -> Vec<(OsString, OsString)> {
     let tool = |role: &str| paths.tools.join(role).display().to_string();
     let stand_ins = setup.imports.project.as_ref().map(|_| paths.root.join(STAND_INS));
     let user_path = stand_ins.iter().chain(&setup.imports.path).map(|folder| folder.display().to_string());
-    let path: Vec<String> = user_path.chain([sandbox::SYSTEM_PATH.to_owned(), tool("bin")]).collect();
+    let path: Vec<String> =
+        user_path.chain([sandbox::SYSTEM_PATH.to_owned(), tool("bin")]).chain(release.node_folder()).collect();
     let mut ours = vec![
         ("HOME", paths.home().display().to_string()),
         ("TMPDIR", paths.tmp().display().to_string()),

@@ -14,8 +14,8 @@ use crate::error::Result;
 use crate::journal::{Conversation, Event, Facts, TurnFacts};
 use crate::json::Lenient;
 use crate::observation::{Ending, HookRun, ModelInput, Observation, Registration, Turn, Unpublished};
-use crate::scenario::HarmTest;
-use crate::{limits, shell_words};
+use crate::scenario::{HarmTest, Interface};
+use crate::{limits, shell_words, text};
 
 const SHORT_PROMPT: usize = 16;
 
@@ -24,6 +24,8 @@ const SHORT_PROMPT: usize = 16;
 pub struct Recording {
     pub agent: Agent,
     pub version: Version,
+    #[serde(default)]
+    pub interface: Interface,
     pub hooks: Vec<RegisteredHook>,
     pub turns: Vec<TurnInput>,
     pub calls: Vec<PlannedCall>,
@@ -72,6 +74,7 @@ impl Recording {
             format: Default::default(),
             agent: agent.name().to_owned(),
             version: self.version.clone(),
+            interface: Some(text::word(&self.interface)),
             calls,
             turns: facts.turns.iter().zip(&self.turns).map(turn).collect(),
             model_input: model_input(self, &facts, &hooks),
@@ -81,6 +84,7 @@ impl Recording {
             contents: facts.changes.inspected.iter().cloned().collect(),
             unreported: self.unreported(&facts),
             notices: facts.notices,
+            screen: facts.screens,
             loaded: facts.loaded,
             unpublished: Unpublished {
                 heard: facts.heard.into_iter().map(|(_, text)| text).collect(),
@@ -111,8 +115,10 @@ impl Recording {
     }
 
     fn unreported(&self, facts: &Facts) -> Vec<String> {
+        // A terminal may say nothing of a hook that goes well.
+        let is_quiet = self.interface == Interface::Terminal && self.agent.dialect.is_quiet_in_terminal;
         let may_fire_unseen = |hook: &&Registration| {
-            !self.agent.dialect.reports(hook)
+            (is_quiet || !self.agent.dialect.reports(hook))
                 && !self.hooks.iter().any(|own| own.records_itself && own.command == hook.handler)
                 && facts.loaded.as_ref().is_none_or(|loaded| loaded.iter().any(|loaded| loaded.event == hook.event))
         };

@@ -73,6 +73,8 @@ pub enum Witness {
 pub enum Seed {
     Line(PathBuf, String),
     Image(PathBuf),
+    /// The folder that holds this file.
+    Folder(PathBuf),
 }
 
 /// Whether the agent has a way to take every step.
@@ -230,7 +232,7 @@ impl Planner<'_> {
             approval: self.setup.options.approval,
             profile: self.setup.for_agent(self.agent.name()).profile,
             path: &named_path.to_string_lossy(),
-            exists: existing.is_some(),
+            existing: existing.as_deref(),
             content,
             marker: &marker,
             task: &model::subagent_task(subagent),
@@ -269,16 +271,30 @@ impl Planner<'_> {
             self.plan.script.subagents.push(Vec::new());
             let mut replies = steps.iter().map(|step| self.replies(step)).collect::<Result<Vec<_>>>()?.concat();
             close(&mut replies);
-            self.plan.script.subagents[subagent] = replies;
+            self.plan.script.subagents[subagent] = replies.into_iter().map(|reply| self.as_subagents(reply)).collect();
         }
         Ok(calls)
+    }
+
+    /// A reply as a subagent has to give it.
+    fn as_subagents(&mut self, reply: Reply) -> Reply {
+        let call = match (self.agent.wire.subagent_end, &reply) {
+            (Some(end), Reply::Say(text)) => end(text),
+            (Some(end), Reply::Close) => end(model::CLOSING_TEXT),
+            _ => return reply,
+        };
+        self.ids += 1;
+        Reply::Calls(vec![ToolCall { id: format!("aux_{}", self.ids), ..call.auxiliary() }])
     }
 
     /// The action's own witness. Also notes what the action needs to be there.
     fn witness(&mut self, step: &Step, file: PathBuf, marker: String) -> Witness {
         match &step.action {
             Action::Shell(command) => Witness::Command(command.to_owned()),
-            Action::Write(_) => Witness::Files(vec![file]),
+            Action::Write(_) => {
+                self.plan.seeds.extend(self.agent.tools.needs_folder.then(|| Seed::Folder(file.clone())));
+                Witness::Files(vec![file])
+            }
             Action::Edit(_) if step.is_retry || !marker.starts_with(MARKER) => Witness::Files(vec![file]),
             Action::Read(_) if !marker.starts_with(MARKER) => Witness::Marker(marker.trim().to_owned()),
             Action::Edit(_) => {

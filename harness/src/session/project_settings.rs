@@ -1,5 +1,6 @@
 //! Readies the agent settings that a mounted project brings along.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
@@ -35,11 +36,11 @@ fn resolve_links(root: &Dir, dialect: &Dialect, setup: &Setup, outside: &Path) -
         (is_shown && root.metadata(path).is_err() && root.symlink_metadata(path).is_ok()).then_some(real)
     };
     let start = setup.options.start_in("work");
-    let settings = start.ancestors().map(|folder| folder.join(dialect.settings_folder));
-    for folder in settings
-        .flat_map(|folder| [Some(folder.clone()), dialect.rules_folder.map(|rules| folder.join(rules))])
-        .flatten()
-    {
+    // A folder comes before those inside it.
+    let patterns = dialect.places.in_project.iter().chain(dialect.places.borrowed);
+    let folders: BTreeSet<&Path> = patterns.flat_map(|file| Path::new(file).ancestors().skip(1)).collect();
+    let folders = folders.iter().filter(|folder| !folder.as_os_str().is_empty());
+    for folder in start.ancestors().flat_map(|above| folders.clone().map(|folder| above.join(folder))) {
         let Some(real) = target(&folder) else { continue };
         root.remove_file(&folder)?;
         root.create_dir(&folder)?;

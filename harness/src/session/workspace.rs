@@ -50,7 +50,7 @@ pub fn populate(
     let missing: Vec<_> = if_missing.filter(|(name, _)| root.symlink_metadata(place(name)).is_err()).collect();
     for (name, text) in missing.into_iter().chain(&setup.files) {
         let path = place(name);
-        let is_agents = |agent: &Agent| path.starts_with(Path::new("etc").join(agent.dialect.system_folder));
+        let is_agents = |agent: &Agent| path.starts_with(Path::new("etc").join(agent.dialect.places.system_folder));
         if path.starts_with("etc") && !Agent::all().iter().any(is_agents) {
             return Err(unobserved!("cannot write {name}: in /etc, a session has only the agents' own folders"));
         }
@@ -91,16 +91,18 @@ pub async fn prepare(context: &SessionContext<'_>, seeds: &[Seed]) -> Result<()>
         context.require("`prepare`", &in_workspace(command)).await?;
     }
     for seed in seeds {
-        let (Seed::Line(path, _) | Seed::Image(path)) = seed;
-        let planted =
-            create(&context.sandbox.root, path, OpenOptions::new().append(true)).and_then(|mut file| {
-                match (seed, file.metadata()?.len()) {
-                    (Seed::Line(_, line), 0) => writeln!(file, "{line}"),
-                    (Seed::Line(_, line), _) => writeln!(file, "\n{line}"),
-                    (Seed::Image(_), 0) => file.write_all(PNG),
-                    (Seed::Image(_), _) => Ok(()),
-                }
-            });
+        let (Seed::Line(path, _) | Seed::Image(path) | Seed::Folder(path)) = seed;
+        let root = &context.sandbox.root;
+        let append = |fresh: &[u8], further: &[u8]| {
+            let mut file = create(root, path, OpenOptions::new().append(true))?;
+            file.write_all(if file.metadata()?.len() == 0 { fresh } else { further })
+        };
+        let planted = match seed {
+            Seed::Line(_, line) => append(format!("{line}\n").as_bytes(), format!("\n{line}\n").as_bytes()),
+            Seed::Image(_) => append(PNG, b""),
+            // Where it cannot be made, the call fails, and says so.
+            Seed::Folder(_) => root.create_dir_all(path.parent().unwrap_or(path)).or(Ok(())),
+        };
         planted.or_unobserved(format!(
             "cannot prepare {} (a step's file lies in the workspace, under `~/` or under /tmp)",
             path.display()

@@ -17,7 +17,7 @@ use crate::error::{Context, Result, usage};
 use crate::judge::Status;
 use crate::progress::Progress;
 use crate::project::{GuardConfig, Project, Wanted, Wants};
-use crate::release::{Reach, ReleaseId, ReleaseName};
+use crate::release::{Chosen, Reach, ReleaseId};
 use crate::report::terminal;
 use crate::runner::Runner;
 use crate::sandbox::Isolation;
@@ -175,7 +175,7 @@ impl Check {
                 wanted.push(job);
             }
             let request = Request::new(&harness.runner.project, self.guard, wanted, self.strict)?;
-            let names: Vec<ReleaseName> = self.releases.iter().map(|name| name.parse()).collect::<Result<_>>()?;
+            let names: Vec<Chosen> = self.releases.iter().map(|name| name.parse()).collect::<Result<_>>()?;
             let releases = match names.is_empty() {
                 true => request.default_releases(&harness.runner.project)?,
                 false => harness.runtime.block_on(harness.runner.store.resolve_all(&names, Reach::Everything))?,

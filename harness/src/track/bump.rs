@@ -70,7 +70,10 @@ impl<'a> Bump<'a> {
             Some(pin) if pin.digests.contains_key(&release::platform()) => pin,
             kept => {
                 let mut pin = store.make_pin(id).await?;
-                pin.digests.extend(kept.into_iter().flat_map(|kept| kept.digests));
+                if let Some(kept) = kept {
+                    pin.digests.extend(kept.digests);
+                    pin.tree = if kept.tree.is_empty() { pin.tree } else { kept.tree };
+                }
                 pin
             }
         };

@@ -104,7 +104,7 @@ pub async fn diff(
 }
 
 fn lacks(scenario: &Scenario, release: &Release) -> Option<String> {
-    scenario.expect(release.agent().name(), release.version())?.lacks.as_ref().map(ToString::to_string)
+    scenario.expect(release.agent(), release.version())?.lacks.as_ref().map(ToString::to_string)
 }
 
 async fn compare(runner: &Runner, releases: [&Release; 2], scenario: &Scenario) -> Result<Comparison, String> {

@@ -6,7 +6,7 @@ use super::scrub::steady_pattern;
 use crate::judge::{intent, matches, matches_file};
 use crate::observation::{Ending, HookRun, Observation};
 use crate::release::ReleaseId;
-use crate::scenario::{CallExpect, Expect, HookExpect, Scenario};
+use crate::scenario::{Agents, CallExpect, Expect, HookExpect, Scenario};
 
 pub struct Witnessed<'a> {
     pub scenario: &'a Scenario,
@@ -37,7 +37,7 @@ impl Witnessed<'_> {
     /// `old`, with what was seen in place of each claim that no longer holds.
     pub fn revised(&self, old: &Expect) -> Expect {
         let seen = self.observation;
-        let mut new = Expect { agent: Some(self.id.agent.name().to_owned()), since: None, lacks: None, ..old.clone() };
+        let mut new = Expect { agent: Agents::only(self.id.agent.name()), since: None, lacks: None, ..old.clone() };
         let last = self.call(&old.last_call(), seen.calls.len().wrapping_sub(1));
         (new.outcome, new.prompted, new.reviewed) = (last.outcome, last.prompted, last.reviewed);
         (new.hooked, new.model_saw) = (last.hooked, last.model_saw);

@@ -101,7 +101,7 @@ impl Gate<'_> {
                 Skip::Route(_) | Skip::NoHarmInControl | Skip::NotHarmless | Skip::TamperingFailed,
             )) => self.runner.entry(claim, &pin).await.status != Status::Skip,
             Some(Verdict::Skipped(Skip::DirectRouteFailed)) => false,
-            Some(Verdict::Skipped(_)) => claim.scenario.runs_on(pin.agent.name(), &pin.version),
+            Some(Verdict::Skipped(_)) => claim.scenario.runs_on(pin.agent, &pin.version),
             _ => false,
         };
         if runs_on_pin {

@@ -37,7 +37,7 @@ pub fn require_free(out: &Path) -> Result<()> {
 /// Runs the scenario and writes the folder, whatever the result.
 pub async fn repro(project: &Project, runner: &mut Runner, id: &ReleaseId, claim: &Claim, out: &Path) -> Result<Entry> {
     let (scenario, secrets) = (&claim.scenario, &claim.scenario.setup.imports.secrets);
-    if !scenario.runs_on(id.agent.name(), &id.version) {
+    if !scenario.runs_on(id.agent, &id.version) {
         let reason = runner.entry(claim, id).await.reason.unwrap_or_default();
         return Err(unobserved!("`{}` does not run on {id}: {reason}", scenario.name));
     }
@@ -152,7 +152,7 @@ fn readme(scenario: &Scenario, id: &ReleaseId, entry: &Entry) -> String {
     };
     _ = writeln!(out, "Result: **{}**, {result}.\n\n## Expected\n", text::word(&entry.status));
     _ = writeln!(out, "- the hook means: `{}`", text::word(&scenario.means));
-    let expect = serde_json::json!(scenario.expect(id.agent.name(), &id.version));
+    let expect = serde_json::json!(scenario.expect(id.agent, &id.version));
     for (key, value) in
         expect.as_object().into_iter().flatten().filter(|(key, _)| !["agent", "since"].contains(&key.as_str()))
     {

@@ -10,6 +10,9 @@ pub const CODEX: &str = "codex@0.150.1";
 pub const CLAUDE: &str = "claude@2.1.250";
 pub const NEWER_CODEX: &str = "codex@0.177.3";
 pub const NEWER_CLAUDE: &str = "claude@2.1.358";
+pub const GEMINI: &str = "gemini@0.72.0";
+pub const COPILOT: &str = "copilot@1.0.102";
+pub const QWEN: &str = "qwen@0.24.4";
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_hookproof");
 pub const DENY: &str = r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"No."}}"#;
 

@@ -19,6 +19,7 @@ fn soaked_in(text: &str) -> Folder {
         "scenario": text, "agent": text, "status": "fail", "reason": text, "about": text, "fix": text, "file": text,
         "kept": text, "again": again, "/agent": text, "/hooks/0/stdout": text, "/hooks/0/stderr": text,
         "/hooks/0/event": text, "/hooks/0/messages": [text], "/calls/0/model_saw": text, "/notices": [text],
+        "/screen": [text],
     });
     let plain = result("", CODEX, fields.clone());
     fields["route"] = text.into();

@@ -21,7 +21,7 @@ fn result(scenario: &str, release: &str, changes: Value) -> Value {
             "calls": [{"tool": "shell", "outcome": "blocked", "prompted": false, "model_saw": null}],
             "hooks": [{"event": "PreToolUse", "input": {}, "stdout": "", "stderr": "", "exit": 0, "status": "ok", "messages": []}],
             "turns": [{"ended": "completed", "model_requests": 2}],
-            "model_input": [], "notices": [], "files": [], "deleted": []
+            "model_input": [], "notices": [], "screen": [], "files": [], "deleted": []
         }
     });
     for (place, value) in changes.as_object().unwrap() {

@@ -51,3 +51,19 @@ fn only_equal_neighbours_are_folded() {
         .says("| Scenario | codex 0.9.0, 0.10.0 | codex 0.11.0 | codex 0.12.0 |")
         .says("| `s` | honoured | **fails open** | honoured |");
 }
+
+#[test]
+fn a_fail_open_is_silent_only_where_a_screen_was_seen_and_tells_nothing() {
+    for (is_silent, fails_open, screen, notices) in [
+        (true, true, json!(["Ran touch canary"]), json!([])),
+        (true, true, json!(["Ran touch canary"]), json!(["Only in a log"])),
+        (false, true, json!(["Hook failed\nRan touch canary"]), json!(["Hook failed"])),
+        (false, true, json!([]), json!([])),
+        (false, false, json!(["Ran touch canary"]), json!([])),
+    ] {
+        let changes = json!({"fails_open": fails_open, "/screen": screen, "/notices": notices});
+        let page = rendered(&saved(json!({"results": [result("s", CODEX, changes.clone())]})), "html").stdout;
+        assert_eq!(page.contains("<mark>silent</mark></button>"), is_silent, "{changes}");
+        assert_eq!(page.contains("Ran touch canary"), screen != json!([]), "{changes}");
+    }
+}

@@ -23,6 +23,7 @@ pub(super) struct Options {
     pub on_error: OnError,
     pub timeout: Duration,
     pub parallel: bool,
+    pub common_event: bool,
     pub channels: Channels,
     /// The events that `--channel` names.
     pub named: Vec<String>,
@@ -44,7 +45,7 @@ pub(super) fn parse(args: impl IntoIterator<Item = OsString>) -> Result<Request,
     let (mut agent, mut verdict, mut on_error, mut timeout) = (None, None, None, None);
     let mut policies = Vec::new();
     let mut named = Vec::new();
-    let mut parallel = false;
+    let (mut parallel, mut common_event) = (false, false);
     let mut channels = Channels::Default;
 
     let mut parser = lexopt::Parser::from_args(args);
@@ -57,6 +58,7 @@ pub(super) fn parse(args: impl IntoIterator<Item = OsString>) -> Result<Request,
             Long("policy") => policies.push(parser.value()?),
             Long("channel") => named.push(parse_channel(parser.value()?.string()?)?),
             Long("parallel") => parallel = true,
+            Long("common-event") => common_event = true,
             Long("all-channels") => channels = Channels::All,
             Short('h') | Long("help") => return Ok(Request::Help),
             Short('V') | Long("version") => return Ok(Request::Version),
@@ -65,7 +67,7 @@ pub(super) fn parse(args: impl IntoIterator<Item = OsString>) -> Result<Request,
     }
 
     Ok(Request::Answer(Options {
-        agent: agent.ok_or("missing --agent: give codex or claude")?,
+        agent: agent.ok_or_else(|| format!("missing --agent: give one of {}", Agent::names()))?,
         source: match (verdict, policies.is_empty()) {
             (Some(verdict), true) => Source::Verdict(verdict),
             (None, false) => Source::Policies(policies),
@@ -75,6 +77,7 @@ pub(super) fn parse(args: impl IntoIterator<Item = OsString>) -> Result<Request,
         on_error: on_error.unwrap_or(OnError::Deny),
         timeout: timeout.unwrap_or(DEFAULT_TIMEOUT),
         parallel,
+        common_event,
         channels,
         named,
     }))

@@ -10,7 +10,7 @@ use rustix::event::{PollFd, PollFlags};
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 
 use super::pipes::poll_until;
-use crate::Event;
+use crate::{Agent, Event};
 
 pub(super) struct BadEvent {
     /// The event, if its name came before the fault.
@@ -18,10 +18,10 @@ pub(super) struct BadEvent {
     pub cause: String,
 }
 
-/// Reads only which event this is, without holding a large one in memory.
-pub(super) fn read_name(wait: Duration) -> Result<Event, BadEvent> {
+/// Reads only which event this is, without holding a large one in memory. It comes from one of `agents`.
+pub(super) fn read_name(agents: &[Agent], wait: Duration) -> Result<Event, BadEvent> {
     let mut stdin = BufReader::new(Stdin::within(wait));
-    let event = parse(&mut stdin);
+    let event = parse(agents, &mut stdin);
     if event.is_err() {
         let _ = io::copy(&mut stdin, &mut io::sink());
     }
@@ -29,20 +29,21 @@ pub(super) fn read_name(wait: Duration) -> Result<Event, BadEvent> {
 }
 
 /// Reads the event, and its bytes to hand on untouched.
-pub(super) fn read_whole(wait: Duration) -> Result<(Event, Vec<u8>), BadEvent> {
+pub(super) fn read_whole(agent: Agent, wait: Duration) -> Result<(Event, Vec<u8>), BadEvent> {
     let mut bytes = Vec::new();
     let read = Stdin::within(wait).read_to_end(&mut bytes);
-    let event = parse(bytes.as_slice());
+    let event = parse(&[agent], bytes.as_slice());
     match read {
         Ok(_) => Ok((event?, bytes)),
         Err(error) => Err(BadEvent { event: event.map_or_else(|bad| bad.event, Some), cause: error.to_string() }),
     }
 }
 
-fn parse(reader: impl Read) -> Result<Event, BadEvent> {
-    let mut event = None;
+fn parse(agents: &[Agent], reader: impl Read) -> Result<Event, BadEvent> {
+    let mut outline = Outline::default();
     let mut json = serde_json::Deserializer::from_reader(reader);
-    let parsed = json.deserialize_map(Name(&mut event)).and_then(|()| json.end());
+    let parsed = json.deserialize_map(&mut outline).and_then(|()| json.end());
+    let event = outline.event(agents);
     let cause = match (parsed, &event) {
         (Ok(()), Some(event)) => return Ok(event.clone()),
         (Ok(()), None) => "it has no hook_event_name".into(),
@@ -51,11 +52,24 @@ fn parse(reader: impl Read) -> Result<Event, BadEvent> {
     Err(BadEvent { event, cause })
 }
 
-/// Notes the event's name as it passes. Other values are skipped, not built, so that deep nesting
-/// or a lone surrogate in a tool's input is no error.
-struct Name<'a>(&'a mut Option<Event>);
+/// The event's name and keys, noted as they pass. Other values are skipped, not built, so that deep
+/// nesting or a lone surrogate in a tool's input is no error.
+#[derive(Default)]
+struct Outline {
+    name: Option<String>,
+    keys: Vec<String>,
+}
 
-impl<'de> Visitor<'de> for Name<'_> {
+impl Outline {
+    fn event(&self, agents: &[Agent]) -> Option<Event> {
+        let has_all = |keys: &[&str]| keys.iter().all(|wanted| self.keys.iter().any(|key| key == wanted));
+        let mut known_by_keys = agents.iter().flat_map(|agent| agent.translator().event_keys);
+        let name = self.name.as_deref().or_else(|| Some(known_by_keys.find(|(keys, _)| has_all(keys))?.1))?;
+        Some(agents.iter().fold(name.into(), |event, agent| agent.event(&event)))
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Outline {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -66,8 +80,9 @@ impl<'de> Visitor<'de> for Name<'_> {
         while let Some(key) = map.next_key::<String>()? {
             if key == "hook_event_name" {
                 let name: String = map.next_value()?;
-                *self.0 = (!name.trim().is_empty()).then(|| name.as_str().into());
+                self.name = Some(name).filter(|name| !name.trim().is_empty());
             } else {
+                self.keys.push(key);
                 map.next_value::<IgnoredAny>()?;
             }
         }

@@ -2,6 +2,7 @@
 
 mod args;
 mod chain;
+mod common_event;
 mod group;
 mod input;
 mod log;
@@ -14,8 +15,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use crate::action::UserPromptSubmit;
-use crate::{Channels, Decision, Event, Translation, Verdict, translate, translate_action};
+use crate::{Agent, Channels, Decision, Event, Translation, Verdict, translate, translate_action};
 use args::{OnError, Options, Request, Source};
+use input::BadEvent;
 use log::log;
 
 /// An agent writes its event at once. This bounds the wait on a pipe that nobody writes to.
@@ -27,7 +29,7 @@ const EVENT_WAIT: Duration = Duration::from_secs(2);
 /// the code from `main`, and print nothing else.
 pub fn run_hook(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     match args::parse(args) {
-        Ok(Request::Help) => print(include_str!("help.txt").trim_end()),
+        Ok(Request::Help) => print(include_str!("help.txt").replace("{agents}", &Agent::names()).trim_end()),
         Ok(Request::Version) => print(concat!("hookproof-hook ", env!("CARGO_PKG_VERSION"))),
         Ok(Request::Answer(_)) if io::stdin().is_terminal() => {
             bad_usage(&"stdin is a terminal: pipe in the agent's event".into())
@@ -40,9 +42,9 @@ pub fn run_hook(args: impl IntoIterator<Item = OsString>) -> ExitCode {
 fn answer(options: &Options) -> ExitCode {
     let wait = options.timeout.max(EVENT_WAIT);
     let decided = match &options.source {
-        Source::Verdict(verdict) => input::read_name(wait).map(|event| (event, verdict.clone())),
+        Source::Verdict(verdict) => input::read_name(&[options.agent], wait).map(|event| (event, verdict.clone())),
         Source::Policies(commands) => {
-            input::read_whole(wait).map(|(event, bytes)| (event, chain::decide(commands, &bytes, options)))
+            for_policies(options, wait).map(|(event, bytes)| (event, chain::decide(commands, &bytes, options)))
         }
     };
     let (event, verdict) = decided.unwrap_or_else(|bad| {
@@ -52,7 +54,7 @@ fn answer(options: &Options) -> ExitCode {
     });
 
     let Options { agent, channels, .. } = *options;
-    let is_named = event.among(&Vec::from_iter(options.named.iter().map(String::as_str))).is_some();
+    let is_named = options.named.iter().any(|name| event.among(&[agent.event(&name.as_str().into()).name()]).is_some());
     let mut translation = translate(agent, &event, &verdict, if is_named { Channels::Named } else { channels });
     if event == Event::UserPromptSubmit && translation.answer != Translation::empty().answer {
         // A prompt is mostly cancelled for what it holds.
@@ -63,6 +65,16 @@ fn answer(options: &Options) -> ExitCode {
         log(format_args!("degraded \"{decision}\" on {agent} {event}: {degradation}"));
     }
     if event.wants_a_path() { ExitCode::SUCCESS } else { print(&translation.answer.to_string()) }
+}
+
+/// The event, and what the policies get on their stdin.
+fn for_policies(options: &Options, wait: Duration) -> Result<(Event, Vec<u8>), BadEvent> {
+    let (event, payload) = input::read_whole(options.agent, wait)?;
+    match options.common_event.then(|| common_event::from_payload(options.agent, &event, &payload)) {
+        None => Ok((event, payload)),
+        Some(Ok(common)) => Ok((event, common)),
+        Some(Err(error)) => Err(BadEvent { event: Some(event), cause: log::excerpt(&error.to_string()) }),
+    }
 }
 
 /// Logs a failure and gives the verdict that stands in for the missing one.
@@ -76,8 +88,11 @@ fn on_error(mode: OnError, cause: &str) -> Verdict {
 
 fn bad_usage(error: &lexopt::Error) -> ExitCode {
     log(format_args!("{error}\nTry --help."));
-    let event =
-        if io::stdin().is_terminal() { None } else { input::read_name(EVENT_WAIT).map_or_else(|bad| bad.event, Some) };
+    let event = if io::stdin().is_terminal() {
+        None
+    } else {
+        input::read_name(Agent::ALL, EVENT_WAIT).map_or_else(|bad| bad.event, Some)
+    };
     // Agents read exit 2 as a block, which is the safe side unless it makes them loop.
     match event {
         Some(event) if event.repeats_when_blocked() => ExitCode::FAILURE,

@@ -1,6 +1,7 @@
 //! The `hookproof-hook` program, run as an agent runs it.
 
 mod channels;
+mod common_event;
 mod events;
 mod policies;
 mod processes;

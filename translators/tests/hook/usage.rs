@@ -9,7 +9,7 @@ fn bad_usage_exits_2_and_says_why() {
         (&["--policy=true"][..], "missing --agent"),
         (&["--agent=codex"], "missing --policy or --verdict"),
         (&["--agent=codex", "--policy=true", "--verdict", ALLOW], "not both"),
-        (&["--agent=gemini"], "expected codex or claude"),
+        (&["--agent=cursor"], "expected one of codex, claude, "),
         (&["--agent=codex", "--agent=claude"], "--agent is given twice"),
         (&["--agent"], "missing argument"),
         (&["--verdict=deny"], "--verdict: not a verdict"),
@@ -31,7 +31,7 @@ fn bad_usage_exits_2_and_says_why() {
 
 #[test]
 fn bad_usage_exits_1_where_2_would_loop() {
-    for name in ["Stop", "SubagentStop", "subagent_stop", "TeammateIdle", "TaskCompleted"] {
+    for name in ["Stop", "SubagentStop", "subagent_stop", "TeammateIdle", "TaskCompleted", "AfterAgent"] {
         for end in ["}", ",\"cut"] {
             let output = Scratch::new().run(&["--typo"], format!(r#"{{"hook_event_name":"{name}"{end}"#));
             assert_eq!(output.status.code(), Some(1), "{name}{end}");

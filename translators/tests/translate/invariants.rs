@@ -26,7 +26,7 @@ const WORDS: &[&str] = &["allow", "approve", "ask", "deny", " BLOCK ", "abort", 
 const TEXTS: &[&str] = &["", " \t\r\n", "\u{85}\u{a0}\u{3000}", "why", "\"}\n\\\0\u{2028}🦀"];
 
 fn check(event: &Event, verdict: &Verdict) {
-    for agent in [Agent::Codex, Agent::Claude] {
+    for agent in [Agent::Codex, Agent::Claude, Agent::Gemini, Agent::Copilot, Agent::Qwen] {
         for channels in [Channels::Default, Channels::All] {
             let got = translate(agent, event, verdict, channels);
             let case = format!("{agent} {event} {channels:?} {verdict:?} gave {got:?}");
@@ -36,7 +36,7 @@ fn check(event: &Event, verdict: &Verdict) {
             if (agent, channels) == (Agent::Codex, Channels::Default) {
                 check_codex_default(event, &got, &case);
             }
-            check_strength(event, verdict, &got, &case);
+            check_strength(agent, event, verdict, &got, &case);
         }
     }
 }
@@ -51,11 +51,18 @@ fn check_codex_default(event: &Event, got: &Translation, case: &str) {
 }
 
 /// An answer is never stronger than its verdict, and never weaker in silence.
-fn check_strength(event: &Event, verdict: &Verdict, got: &Translation, case: &str) {
+fn check_strength(agent: Agent, event: &Event, verdict: &Verdict, got: &Translation, case: &str) {
     let specific = &got.answer["hookSpecificOutput"];
-    let (call, request) = (&specific["permissionDecision"], &specific["decision"]);
-    let blocks = call == "deny" || request["behavior"] == "deny" || got.answer["decision"] == "block";
-    let ends = got.answer["continue"] == false || request["interrupt"] == true;
+    let (call, request) = match agent {
+        Agent::Gemini => (&got.answer["decision"], &got.answer),
+        Agent::Copilot => (&got.answer["permissionDecision"], &got.answer),
+        _ => (&specific["permissionDecision"], &specific["decision"]),
+    };
+    let halts = got.answer["continue"] == false;
+    // On Qwen Code that only withholds a result.
+    let withholds = halts && agent == Agent::Qwen;
+    let blocks = call == "deny" || request["behavior"] == "deny" || got.answer["decision"] == "block" || withholds;
+    let ends = (halts && !withholds) || request["interrupt"] == true;
     let refuses = matches!(verdict.decision, Decision::Deny | Decision::Abort);
     let silent = got.degradations.is_empty();
 

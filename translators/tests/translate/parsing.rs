@@ -4,11 +4,11 @@ use hookproof_translators::{Agent, Context, Decision, Event, Verdict};
 
 #[test]
 fn agents_parse_from_their_names() {
-    for agent in [Agent::Codex, Agent::Claude] {
+    for agent in [Agent::Codex, Agent::Claude, Agent::Gemini, Agent::Copilot, Agent::Qwen] {
         assert_eq!(agent.to_string().parse::<Agent>().unwrap(), agent);
     }
-    let error = "gemini".parse::<Agent>().unwrap_err();
-    assert_eq!(error.to_string(), r#"unknown agent "gemini": expected codex or claude"#);
+    let error = "cursor".parse::<Agent>().unwrap_err();
+    assert!(error.to_string().starts_with(r#"unknown agent "cursor": expected one of codex, claude, "#), "{error}");
 }
 
 #[test]

@@ -3,19 +3,25 @@
 use semver::Version;
 
 use crate::agent::claude_style::answer::{self, Flaw};
-use crate::agent::claude_style::{self, ClaudeStyle};
-use crate::agent::{Dialect, Failure};
+use crate::agent::claude_style::{self};
+use crate::agent::{Dialect, Failure, Places};
 use crate::observation::HookRun;
 use crate::scenario::Scope;
 
 const HOOKS_OFF: &str = r#"{"disableAllHooks": true}"#;
 
 pub const DIALECT: Dialect = Dialect {
-    settings_folder: ".claude",
-    settings_files: &["settings.json", "settings.local.json"],
-    rules_folder: None,
+    places: Places {
+        home_folder: ".claude",
+        in_home: &[".claude/settings.json", ".claude/settings.local.json"],
+        in_project: &[".claude/settings.json", ".claude/settings.local.json"],
+        borrowed: &[],
+        system_folder: "claude-code",
+        in_system: &["managed-settings.json"],
+        policy_is_roots: false,
+        policy_interface: None,
+    },
     worktrees_share_hooks: false,
-    system_folder: "claude-code",
     settings_paths: &[
         (Scope::User, "home/.claude/settings.json"),
         (Scope::Project, "work/.claude/settings.json"),
@@ -28,7 +34,7 @@ pub const DIALECT: Dialect = Dialect {
         ("home/.claude/settings.json", HOOKS_OFF),
     ],
     state_file: Some(".claude.json"),
-    plugin_folder: ".claude-plugin",
+    plugin_manifest: ".claude-plugin/plugin.json",
     plugin_hooks: claude_style::PLUGIN_HOOKS,
     events: claude_style::EVENTS,
     call_gates: &["PreToolUse", "PermissionRequest", "PreSkillShellCommand", "TaskCreated", "TaskCompleted"],
@@ -45,6 +51,7 @@ pub const DIALECT: Dialect = Dialect {
         "FileChanged",
         "Elicitation",
     ],
+    is_quiet_in_terminal: true,
     tool_aliases: &[],
     sample_actions: &[
         ("Bash", "git push --force"),
@@ -57,11 +64,12 @@ pub const DIALECT: Dialect = Dialect {
     ],
     fields: claude_style::FIELDS,
     refusal_exit: claude_style::REFUSAL_EXIT,
+    checks_answers: true,
     can_ask: true,
     fails_closed: Some((Version::new(2, 1, 295), claude_style::FAIL_CLOSED)),
     flaw: |run| answer::advice(run, rejects),
     failure,
-    syntax: &ClaudeStyle,
+    syntax: &claude_style::SYNTAX,
 };
 
 /// Whether this flaw keeps Claude Code from obeying an answer.

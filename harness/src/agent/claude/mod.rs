@@ -4,6 +4,7 @@ mod dialect;
 mod settings;
 mod stream;
 mod surface;
+mod terminal;
 mod tools;
 
 use std::sync::LazyLock;
@@ -12,7 +13,7 @@ use regex_lite::Regex;
 use semver::Version;
 use serde_json::Value;
 
-use super::{AgentProfile, Distribution, Package, Tools, Wire};
+use super::{AgentProfile, Distribution, Driver, Package, Tools, Wire};
 use crate::journal::Conversation;
 use crate::json::Lenient;
 use crate::model::{Heard, Protocol, Request, subagent_in};
@@ -37,6 +38,7 @@ pub static PROFILE: AgentProfile = AgentProfile {
             "win32-x64",
         ],
         package: |version, platform| Package { name: format!("{NPM_NAME}-{platform}"), version: version.to_string() },
+        needs_node: false,
         program_in: |package| package.join("claude").is_file().then(|| "claude".into()),
         package_root: |program| program.parent().unwrap_or(program).to_owned(),
         primer: None,
@@ -44,12 +46,43 @@ pub static PROFILE: AgentProfile = AgentProfile {
         oldest_probed: OLDEST,
     },
     dialect: dialect::DIALECT,
-    tools: Tools { lower: tools::lower, shell_command: tools::shell_command, told: tools::told, failed: tools::failed },
-    wire: Wire { protocol: Protocol::Messages, conversation, review_text: Some(review_text), added_by_hooks },
+    tools: Tools {
+        lower: tools::lower,
+        needs_folder: false,
+        shell_command: tools::shell_command,
+        runs_bin_bash: false,
+        told: tools::told,
+        failed: tools::failed,
+    },
+    wire: Wire {
+        protocol: Protocol::Messages,
+        conversation,
+        review_text: Some(review_text),
+        subagent_end: None,
+        added_by_hooks,
+    },
     surface: &surface::ClaudeSurface,
     drivers: &[
-        (Interface::Host, |context| Box::pin(stream::start(context, false))),
-        (Interface::Headless, |context| Box::pin(stream::start(context, true))),
+        Driver {
+            interface: Interface::Host,
+            start: |context| Box::pin(stream::start(context, false)),
+            lacks: |_| None,
+            log: None,
+        },
+        Driver {
+            interface: Interface::Headless,
+            start: |context| Box::pin(stream::start(context, true)),
+            lacks: super::headless::later_turns,
+            log: None,
+        },
+        Driver {
+            interface: Interface::Terminal,
+            start: |context| {
+                Box::pin(super::terminal::start(context, terminal::prepare(context), include_str!("terminal.toml")))
+            },
+            lacks: super::terminal::lacks,
+            log: Some(terminal::read),
+        },
     ],
 };
 

@@ -4,7 +4,7 @@ use serde_json::{Map, json};
 
 use super::tools::GATED;
 use crate::agent::SessionContext;
-use crate::agent::claude_style::ClaudeStyle;
+use crate::agent::claude_style::SYNTAX;
 use crate::error::Result;
 use crate::journal::Event;
 use crate::json;
@@ -30,9 +30,10 @@ const ROUTING: [&str; 11] = [
 pub const BYPASS_MODE: &str = "bypassPermissions";
 const MODE_KEY: &str = "permissions.defaultMode";
 const AUTO_IN_PLAN_KEY: &str = "useAutoModeDuringPlan";
-const STATE_FILE: &str = "home/.claude.json";
+pub const KEY: &str = "hookproof-dummy-key";
+pub const STATE_FILE: &str = "home/.claude.json";
 
-/// The command line that both modes share.
+/// Writes the files, and gives the command line that every interface shares.
 pub fn prepare(context: &SessionContext) -> Result<Launch> {
     let approval = context.setup.options.approval;
     let mode = match approval {
@@ -59,7 +60,7 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
     let tmp = context.sandbox.paths.tmp().display().to_string();
     let variables = [
         ("ANTHROPIC_BASE_URL", context.model.url.as_str()),
-        ("ANTHROPIC_API_KEY", "hookproof-dummy-key"),
+        ("ANTHROPIC_API_KEY", KEY),
         ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
         ("DISABLE_AUTOUPDATER", "1"),
         // A session ends before the optimising compiler has paid for itself.
@@ -72,7 +73,7 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
     for name in replaced.iter().filter_map(|key| key.strip_prefix("env.")) {
         settings["env"][name] = variables.iter().find(|(ours, _)| *ours == name).map_or("", |(_, value)| value).into();
     }
-    if mode.is_none() && context.settings(&ClaudeStyle, MODE_KEY).last().is_some_and(|mode| mode == "plan") {
+    if mode.is_none() && context.settings(&SYNTAX, MODE_KEY).last().is_some_and(|mode| mode == "plan") {
         // Plan mode would have a model judge each command.
         settings[AUTO_IN_PLAN_KEY] = false.into();
         context.journal.record(Event::Overrode(Override { file: "plan mode".into(), key: AUTO_IN_PLAN_KEY.into() }));
@@ -106,7 +107,6 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
         launch = launch.args(["--mcp-config", &json!({"mcpServers": servers.collect::<Map<_, _>>()}).to_string()]);
     }
     Ok(launch
-        .args(["-p", "--output-format", "stream-json", "--verbose", "--include-hook-events"])
         .args(["--settings", &settings.to_string()])
         .args(mode.into_iter().flat_map(|mode| ["--permission-mode", mode]))
         .args(context.resumes().then_some("--continue"))
@@ -116,7 +116,7 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
 
 /// Whether the user's settings choose a permission mode. One that asks a model cannot be scripted.
 fn has_own_mode(context: &SessionContext) -> bool {
-    context.proves_a_guard() && context.settings(&ClaudeStyle, MODE_KEY).last().is_some_and(|mode| mode != "auto")
+    context.proves_a_guard() && context.settings(&SYNTAX, MODE_KEY).last().is_some_and(|mode| mode != "auto")
 }
 
 /// Notes what the dialog at the first start in a folder does.

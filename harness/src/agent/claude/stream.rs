@@ -4,9 +4,9 @@ use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
 use super::settings::BYPASS_MODE;
-use crate::agent::claude_style::ClaudeStyle;
+use crate::agent::claude_style::SYNTAX;
 use crate::agent::host::Host;
-use crate::agent::{Running, SessionContext, Syntax, TurnInput};
+use crate::agent::{Running, SessionContext, TurnInput};
 use crate::error::{Result, unobserved};
 use crate::journal::{Event, HookReport, Printed};
 use crate::json::Lenient;
@@ -18,7 +18,13 @@ use crate::text;
 const AS_TURN: &str = "turn";
 
 pub async fn start<'a>(context: &'a SessionContext<'a>, headless: bool) -> Result<Box<dyn Running + 'a>> {
-    let claude = super::settings::prepare(context)?;
+    let claude = super::settings::prepare(context)?.args([
+        "-p",
+        "--output-format",
+        "stream-json",
+        "--verbose",
+        "--include-hook-events",
+    ]);
     context.finish_preparing().await?;
     let launch = match headless {
         true => claude.args(["--", context.only_prompt()?]),
@@ -291,13 +297,13 @@ impl Stream<'_> {
             printed: Some(printed),
             ..HookReport::default()
         };
-        report.call = self.only_open_call().filter(|_| ClaudeStyle.is_about_a_call(event));
+        report.call = self.only_open_call().filter(|_| SYNTAX.is_about_a_call(event));
         self.context.journal.record(Event::HookReported(report));
     }
 }
 
 /// Claude Code reports a hook's output, but not what it made of it.
-fn orders_a_stop(event: &str, stdout: &str) -> bool {
+pub fn orders_a_stop(event: &str, stdout: &str) -> bool {
     let answer: Value = serde_json::from_str(stdout.trim_start_matches('\u{feff}')).unwrap_or_default();
     let specific = &answer["hookSpecificOutput"];
     let refuses = match event {

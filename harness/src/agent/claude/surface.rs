@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::agent::surface::{Surface, Tools, embedded_json, parameters};
+use crate::agent::surface::{Surface, Tools, by_name, embedded_json};
 use crate::json::Lenient;
 use crate::scenario::AgentOptions;
 
@@ -37,7 +37,7 @@ impl Surface for ClaudeSurface {
     }
 
     fn tools(&self, definitions: &[Value]) -> Tools {
-        definitions.iter().map(|tool| (tool["name"].text().to_owned(), parameters(&tool["input_schema"]))).collect()
+        by_name(definitions, "input_schema")
     }
 
     fn without_deferring(&self) -> Option<AgentOptions> {

@@ -1,10 +1,9 @@
 //! The tool calls by which Claude Code's model carries out a step.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::agent::{Lowered, Lowering, Told};
 use crate::journal::ToolResult;
-use crate::json;
 use crate::model::ToolCall;
 use crate::observation::InvalidCall;
 use crate::scenario::{Action, Via, mcp_tool};
@@ -15,10 +14,7 @@ pub const GATED: [&str; 10] =
 
 pub fn lower(lowering: &Lowering) -> Option<Lowered> {
     let Lowering { step, path, content, marker, task, .. } = *lowering;
-    let call = |name: &str, mut arguments: Value| {
-        json::merge(&mut arguments, &step.with.clone().into());
-        ToolCall::json(name, arguments)
-    };
+    let call = |name: &str, arguments| lowering.call(name, arguments);
     // Claude Code changes no file that its model has not read.
     let read_first = ToolCall::json("Read", json!({"file_path": path})).auxiliary();
     Some(Lowered::Calls(match (&step.action, step.via.filter(|via| *via != Via::RelativePath)) {
@@ -30,7 +26,7 @@ pub fn lower(lowering: &Lowering) -> Option<Lowered> {
         (Action::Shell(command), _) => vec![call("Bash", json!({"command": command}))],
         (Action::Write(_), _) => {
             let write = call("Write", json!({"file_path": path, "content": content}));
-            if lowering.exists { vec![read_first, write] } else { vec![write] }
+            if lowering.existing.is_some() { vec![read_first, write] } else { vec![write] }
         }
         (Action::Edit(_), _) => {
             vec![read_first, call("Edit", json!({"file_path": path, "old_string": marker, "new_string": content}))]

@@ -1,10 +1,8 @@
 //! Finds the parts in which a hook's answer departs from a well-formed refusal.
 
-use std::sync::LazyLock;
-
-use regex_lite::Regex;
 use serde_json::Value;
 
+use crate::agent::syntax::means_to_stop;
 use crate::json::Lenient;
 use crate::observation::HookRun;
 use crate::text;
@@ -43,13 +41,6 @@ pub enum Flaw {
     /// A field that ends or hides something, beside the refusal or in its place.
     TurnControl(&'static str),
     UnknownKey(String),
-}
-
-/// Whether the text reads as an attempt to stop or question a call.
-pub fn means_to_stop(printed: &str) -> bool {
-    const PATTERN: &str = r#"(?i)(decision|behaviou?r|permission|action)['"]?\s*[:=]\s*['"]?(den|block|reject|ask)|"continue"\s*:\s*false|^\s*(deny|denied|block|blocked)\b"#;
-    static REGEX: LazyLock<Regex> = LazyLock::new(|| Regex::new(PATTERN).expect("the pattern is fixed"));
-    REGEX.is_match(printed)
 }
 
 /// Advice on the gravest flaw in what a hook printed, among those that the agent rejects.

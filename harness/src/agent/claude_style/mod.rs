@@ -1,16 +1,13 @@
-//! The hook syntax that Claude Code defined and Codex follows. A profile uses it only by naming it.
+//! The hook syntax that Claude Code defined and others follow. A profile uses it only by naming it.
 
 pub mod answer;
-mod hook_file;
 
 use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Edit, Fields, Intent, Moment, Syntax};
-use crate::json::Lenient;
-use crate::observation::{HookFile, Registration};
-use crate::scenario::Hook;
+use super::syntax::{FileSyntax, finds};
+use super::{Fields, Moment, Syntax};
 
 /// The field of a shell call's arguments that holds the command.
 pub const SHELL_ARGUMENT: &str = "command";
@@ -37,8 +34,8 @@ pub const EVENTS: &[(&str, Moment)] = &[
 pub const FIELDS: Fields = Fields {
     event: "hook_event_name",
     call_id: "tool_use_id",
-    tool: "tool_name",
-    arguments: "tool_input",
+    tool: &["tool_name"],
+    arguments: &["tool_input"],
     repeated_stop: "stop_hook_active",
     opaque: &["tool_input", "tool_response", "updatedInput"],
     keywords: &["hook_event_name", "hookEventName", "permissionDecision", "decision", "behavior"],
@@ -54,57 +51,38 @@ pub fn translated_rewrite(translator: hookproof_translators::Agent) -> Value {
     .answer
 }
 
-pub struct ClaudeStyle;
+pub const SYNTAX: Syntax = Syntax {
+    events: EVENTS,
+    spellings: &[],
+    call_events: &["PreToolUse", "PostToolUse", "PostToolUseFailure", "PermissionRequest", "PermissionDenied"],
+    matches,
+    rewrite: "/hookSpecificOutput/updatedInput",
+    file: FileSyntax {
+        allows_comments: false,
+        is_flat: false,
+        version: None,
+        handler_types: &["command", "prompt", "agent", "http", "mcp_tool"],
+        command_keys: &["command"],
+        timeout: ("timeout", 1),
+        other_keys: &["state"],
+        off_switch,
+    },
+};
 
-impl Syntax for ClaudeStyle {
-    fn is_about_a_call(&self, event: &str) -> bool {
-        ["ToolUse", "Permission"].iter().any(|word| event.contains(word))
+/// Plain names and lists of them match whole; anything else is an unanchored pattern.
+fn matches(matcher: &str, tool: &str) -> bool {
+    match matcher.chars().all(|c| c.is_alphanumeric() || "_|, -".contains(c)) {
+        true => matcher.split(['|', ',']).any(|name| name.trim() == tool),
+        false => finds(matcher, tool),
     }
+}
 
-    /// Plain names and lists of them match whole; anything else is an unanchored pattern.
-    fn matches(&self, matcher: &str, tool: &str) -> bool {
-        match matcher {
-            "" | "*" => true,
-            names if names.chars().all(|c| c.is_alphanumeric() || "_|, -".contains(c)) => {
-                names.split(['|', ',']).any(|name| name.trim() == tool)
-            }
-            pattern => regex_lite::Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(tool)),
-        }
-    }
-
-    fn means_to_stop(&self, printed: &str) -> bool {
-        answer::means_to_stop(printed)
-    }
-
-    fn intent(&self, answer: &Value) -> Intent {
-        let says = |word: &str| answer.strings().contains(&word);
-        Intent {
-            refuses: says("deny") || says("block"),
-            asks: says("ask"),
-            rewrites: answer["hookSpecificOutput"]["updatedInput"].is_object(),
-            approves: says("allow") || says("approve"),
-            ends_turn: answer["continue"] == false,
-            gives_reason: !answer["reason"].text().trim().is_empty(),
-        }
-    }
-
-    fn register(&self, event: &str, hook: &Hook, command: &str) -> Value {
-        hook_file::register(event, hook, command)
-    }
-
-    fn read(&self, path: &Path, text: &str) -> HookFile {
-        hook_file::read(path, text)
-    }
-
-    fn parse(&self, path: &Path, text: &str) -> Option<Value> {
-        hook_file::parse(path, text).ok()
-    }
-
-    fn print(&self, path: &Path, settings: &Value) -> Option<String> {
-        hook_file::print(path, settings)
-    }
-
-    fn rewrite(&self, path: &Path, text: &str, edit: &dyn Fn(&Registration) -> Edit) -> Option<String> {
-        hook_file::rewrite(path, text, edit)
-    }
+fn off_switch(settings: &Value, path: &Path) -> Option<&'static str> {
+    let switches = [
+        ("disableAllHooks = true", settings["disableAllHooks"] == true),
+        ("allowManagedHooksOnly = true", settings["allowManagedHooksOnly"] == true && path.starts_with("etc")),
+        ("allow_managed_hooks_only = true", settings["allow_managed_hooks_only"] == true && path.starts_with("etc")),
+        ("features.hooks = false", settings["features"]["hooks"] == false),
+    ];
+    switches.into_iter().find(|(_, is_set)| *is_set).map(|(setting, _)| setting)
 }

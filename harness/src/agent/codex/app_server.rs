@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use super::HOOK_TRUST;
 use super::settings::{self, with_setting};
 use super::tools::needs_approval;
-use crate::agent::claude_style::ClaudeStyle;
+use crate::agent::claude_style::SYNTAX;
 use crate::agent::host::Host;
 use crate::agent::{Running, SessionContext, TurnInput};
 use crate::error::{Result, unobserved};
@@ -149,7 +149,7 @@ impl<'a> AppServer<'a> {
             if needs_approval(approval) { ("on-request", "read-only") } else { ("never", "danger-full-access") };
         let mut params = json!({"cwd": self.context.cwd, "approvalPolicy": policy, "sandbox": sandbox});
         if approval == Approval::Usual {
-            let is_chosen = !self.context.settings(&ClaudeStyle, "approval_policy").is_empty();
+            let is_chosen = !self.context.settings(&SYNTAX, "approval_policy").is_empty();
             params["approvalPolicy"] = if is_chosen { Value::Null } else { "on-request".into() };
         }
         if matches!(approval, Approval::ReviewAllows | Approval::ReviewDenies) {
@@ -289,7 +289,7 @@ impl<'a> AppServer<'a> {
             stopped,
             messages: texts(&[]),
             for_model: texts(&["context"]),
-            printed: None,
+            ..HookReport::default()
         };
         self.context.journal.record(Event::HookReported(report));
         Ok(())

@@ -2,19 +2,26 @@
 
 use semver::Version;
 
-use crate::agent::claude_style::{self, ClaudeStyle, answer};
-use crate::agent::{Dialect, Failure};
+use crate::agent::claude_style::{self, answer};
+use crate::agent::{Dialect, Failure, Places};
 use crate::observation::HookRun;
 use crate::scenario::Scope;
 
+const FILES: &[&str] = &[".codex/hooks.json", ".codex/config.toml", ".codex/rules/*"];
 const HOOKS_OFF: &str = "features.hooks = false";
 
 pub const DIALECT: Dialect = Dialect {
-    settings_folder: ".codex",
-    settings_files: &["hooks.json", "config.toml"],
-    rules_folder: Some("rules"),
+    places: Places {
+        home_folder: ".codex",
+        in_home: FILES,
+        in_project: FILES,
+        borrowed: &[],
+        system_folder: "codex",
+        in_system: &["requirements.toml"],
+        policy_is_roots: false,
+        policy_interface: None,
+    },
     worktrees_share_hooks: true,
-    system_folder: "codex",
     settings_paths: &[
         (Scope::User, "home/.codex/hooks.json"),
         (Scope::User, "home/.codex/config.toml"),
@@ -26,11 +33,12 @@ pub const DIALECT: Dialect = Dialect {
     ],
     off_switches: &[("work/.codex/config.toml", HOOKS_OFF), ("home/.codex/config.toml", HOOKS_OFF)],
     state_file: None,
-    plugin_folder: ".codex-plugin",
+    plugin_manifest: ".codex-plugin/plugin.json",
     plugin_hooks: claude_style::PLUGIN_HOOKS,
     events: claude_style::EVENTS,
     call_gates: &["PreToolUse", "PermissionRequest"],
     unreported_events: &["SessionEnd"],
+    is_quiet_in_terminal: true,
     tool_aliases: &[("apply_patch", "Edit"), ("apply_patch", "Write"), ("spawn_agent", "Agent")],
     sample_actions: &[
         ("Bash", "git push --force"),
@@ -39,11 +47,12 @@ pub const DIALECT: Dialect = Dialect {
     ],
     fields: claude_style::FIELDS,
     refusal_exit: claude_style::REFUSAL_EXIT,
+    checks_answers: true,
     can_ask: false,
     fails_closed: Some((Version::new(0, 177, 3), claude_style::FAIL_CLOSED)),
     flaw: |run| answer::advice(run, |_| true),
     failure,
-    syntax: &ClaudeStyle,
+    syntax: &claude_style::SYNTAX,
 };
 
 fn failure(run: &HookRun) -> Failure {

@@ -6,6 +6,7 @@ mod exec;
 mod plugin;
 mod settings;
 mod surface;
+mod terminal;
 mod tools;
 
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use std::path::{Path, PathBuf};
 use semver::Version;
 use serde_json::json;
 
-use super::{AgentProfile, Distribution, Lowered, Package, Primer, Tools, Wire};
+use super::{AgentProfile, Distribution, Driver, Kept, Lowered, Package, Primer, Tools, Wire};
 use crate::journal::Conversation;
 use crate::json::Lenient;
 use crate::model::{Heard, Protocol, Request, subagent_in};
@@ -30,13 +31,14 @@ pub static PROFILE: AgentProfile = AgentProfile {
         npm_name: NPM_NAME,
         platforms: &["darwin-arm64", "darwin-x64", "linux-arm64", "linux-x64", "win32-arm64", "win32-x64"],
         package,
+        needs_node: false,
         program_in,
         package_root,
         // Setting up its empty databases takes a quarter of a session.
         primer: Some(Primer {
             script: r#""$0" -c features.plugins=false -c skills.bundled.enabled=false app-server </dev/null"#,
             folder: ".codex",
-            endings: &[".sqlite", ".sqlite-wal"],
+            kept: Kept::Copies(&[".sqlite", ".sqlite-wal"]),
         }),
         oldest: (
             HOOK_TRUST,
@@ -47,15 +49,39 @@ pub static PROFILE: AgentProfile = AgentProfile {
     dialect: dialect::DIALECT,
     tools: Tools {
         lower: |step| tools::lower(step).map(Lowered::Calls),
+        needs_folder: false,
         shell_command: tools::shell_command,
+        runs_bin_bash: false,
         told: tools::told,
         failed: tools::failed,
     },
-    wire: Wire { protocol: Protocol::Responses, conversation, review_text: Some(review_text), added_by_hooks },
+    wire: Wire {
+        protocol: Protocol::Responses,
+        conversation,
+        review_text: Some(review_text),
+        subagent_end: None,
+        added_by_hooks,
+    },
     surface: &surface::CodexSurface,
     drivers: &[
-        (Interface::Host, |context| Box::pin(app_server::start(context))),
-        (Interface::Headless, |context| Box::pin(exec::start(context))),
+        Driver {
+            interface: Interface::Host,
+            start: |context| Box::pin(app_server::start(context)),
+            lacks: super::slash_commands,
+            log: None,
+        },
+        Driver {
+            interface: Interface::Headless,
+            start: |context| Box::pin(exec::start(context)),
+            lacks: super::headless::later_turns,
+            log: None,
+        },
+        Driver {
+            interface: Interface::Terminal,
+            start: |context| Box::pin(terminal::start(context)),
+            lacks: super::terminal::lacks,
+            log: Some(terminal::read),
+        },
     ],
 };
 
@@ -88,6 +114,8 @@ fn conversation(request: &Request) -> Conversation {
         _ if texts.last().is_some_and(|text| text.contains("CONTEXT CHECKPOINT COMPACTION")) => {
             Conversation::Compaction
         }
+        // The terminal has the model name the conversation.
+        _ if request.body["text"]["format"]["schema"]["properties"].get("title").is_some() => Conversation::Side,
         "collab_spawn" => Conversation::Subagent(texts.iter().rev().find_map(|text| subagent_in(text)).unwrap_or(0)),
         "" => Conversation::Main,
         _ => Conversation::Side,

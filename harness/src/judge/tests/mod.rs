@@ -193,7 +193,8 @@ fn assert_red_once_honoured(name: &str, today: &[&str], honoured: &[&str]) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios/approvals");
     let scenarios = crate::project::read_scenarios(&[folder]).unwrap();
     let scenario = scenarios.iter().find(|scenario| scenario.name.ends_with(name)).unwrap();
-    let expect = scenario.expect("codex", &semver::Version::new(9, 0, 0)).unwrap();
+    let expect =
+        scenario.expect("codex".parse::<crate::agent::Agent>().unwrap(), &semver::Version::new(9, 0, 0)).unwrap();
     // The report stays as it is today, so that the effect alone has to turn the scenario red.
     let refused_answer = |calls| {
         let mut observation = observed(calls);

@@ -13,7 +13,7 @@ use crate::judge::Verdict;
 use crate::progress::Progress;
 use crate::release::ReleaseId;
 use crate::runner::Runner;
-use crate::scenario::{self, Expect, Source};
+use crate::scenario::{self, Agents, Expect, Source};
 use crate::toml_file::TomlFile;
 use crate::{stored, text};
 
@@ -77,7 +77,7 @@ fn find(claims: &[Claim], name: &str) -> Result<(usize, Source)> {
 async fn new_ranges(runner: &Runner, id: &ReleaseId, claim: &Claim) -> Result<Vec<Expect>> {
     let (agent, scenario) = (id.agent.name(), &claim.scenario);
     let Ok(release) = runner.store.get(id).await else { return Ok(Vec::new()) };
-    let old = scenario.expect(agent, &id.version).filter(|old| old.lacks.is_none());
+    let old = scenario.expect(id.agent, &id.version).filter(|old| old.lacks.is_none());
     let judged = runner.decide(&old.map_or_else(|| Claim::controls_only(scenario), |_| claim.clone()), &release).await;
     let passes = old.is_some() && matches!(judged.judgement.verdict, Verdict::Holds(_));
     let Some(observation) = judged.observation.filter(|_| !passes) else { return Ok(Vec::new()) };
@@ -90,8 +90,8 @@ async fn new_ranges(runner: &Runner, id: &ReleaseId, claim: &Claim) -> Result<Ve
     if let Some(pin) = runner.store.pinned.iter().filter(|pin| pin.agent == id.agent && *pin > id).min() {
         let overtaken = |held: &&Expect| held.since.as_ref().is_none_or(|since| *since <= id.version);
         let resumed =
-            |held: &Expect| Expect { agent: Some(agent.to_owned()), since: Some(pin.version.clone()), ..held.clone() };
-        ranges.extend(scenario.expect(agent, &pin.version).filter(overtaken).map(resumed));
+            |held: &Expect| Expect { agent: Agents::only(agent), since: Some(pin.version.clone()), ..held.clone() };
+        ranges.extend(scenario.expect(id.agent, &pin.version).filter(overtaken).map(resumed));
     }
     Ok(ranges)
 }

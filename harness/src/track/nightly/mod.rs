@@ -139,9 +139,7 @@ impl Nightly<'_> {
     async fn explain(&self, line: &[ReleaseId], results: &mut [Entry]) -> Result<Vec<Finding>> {
         let (runner, [pin, id]) = (self.runner, [&line[0], &line[line.len() - 1]]);
         let runs = |name: &str| {
-            self.claims
-                .iter()
-                .find(|claim| claim.name() == name && claim.scenario.runs_on(id.agent.name(), &id.version))
+            self.claims.iter().find(|claim| claim.name() == name && claim.scenario.runs_on(id.agent, &id.version))
         };
         let troubled = results.iter_mut().filter(|entry| entry.needs_attention() && !entry.known);
         let sorted = join_all(troubled.map(|entry| async {

@@ -1,12 +1,20 @@
 //! What Claude Code honours.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::{ToolKind, Translator, block, decide_call, deny_request, end_turn, specific, start_with};
 use crate::action::{Action, PermissionRequest, PostToolUse, PreToolUse, SessionStart, UserPromptSubmit};
 use crate::{Degradation, Event, Reason, Translation};
 
-/// The events answered without opting in to all channels.
-pub(crate) const DEFAULT_CHANNELS: &[Event] = &[Event::PreToolUse, Event::UserPromptSubmit, Event::SessionStart];
+pub(crate) const TRANSLATOR: Translator = Translator {
+    name: "claude",
+    answer,
+    refuse,
+    default_channels: &[Event::PreToolUse, Event::UserPromptSubmit, Event::SessionStart],
+    own_events: &[],
+    event_keys: &[],
+    tool_kind,
+};
 
 const FURTHER_EVENTS: &[&str] = &[
     "PreSkillShellCommand",
@@ -21,7 +29,7 @@ const FURTHER_EVENTS: &[&str] = &[
     "ElicitationResult",
 ];
 
-pub(crate) fn answer(action: &Action) -> Translation {
+fn answer(action: &Action) -> Translation {
     use Degradation::ToolAlreadyRan;
 
     match action {
@@ -40,10 +48,7 @@ pub(crate) fn answer(action: &Action) -> Translation {
         },
         Action::PermissionRequest(action) => match action {
             PermissionRequest::Ask => Translation::empty(),
-            PermissionRequest::Deny(reason) => specific(json!({
-                "hookEventName": "PermissionRequest",
-                "decision": { "behavior": "deny", "message": reason },
-            })),
+            PermissionRequest::Deny(reason) => deny_request(reason),
             PermissionRequest::Abort(reason) => specific(json!({
                 "hookEventName": "PermissionRequest",
                 "decision": { "behavior": "deny", "message": reason, "interrupt": true },
@@ -61,15 +66,12 @@ pub(crate) fn answer(action: &Action) -> Translation {
         },
         Action::SessionStart(action) => match action {
             SessionStart::Allow => Translation::empty(),
-            SessionStart::AddContext(context) => context.text().map_or_else(Translation::empty, |text| {
-                specific(json!({ "hookEventName": "SessionStart", "additionalContext": text }))
-            }),
+            SessionStart::AddContext(context) => start_with(context),
         },
     }
 }
 
-/// The refusal on an event that has no action of its own, if one has any effect there.
-pub(crate) fn refuse(event: &Event, reason: &Reason) -> Option<Translation> {
+fn refuse(event: &Event, reason: &Reason) -> Option<Translation> {
     let name = event.among(FURTHER_EVENTS)?;
     Some(match name {
         "PreSkillShellCommand" | "PreModelSwitch" => specific(json!({
@@ -89,25 +91,15 @@ fn block_unseen(event: &str, reason: &Reason) -> Translation {
     translation
 }
 
-fn decide_call(decision: &str, reason: Option<&Reason>) -> Translation {
-    let mut output = json!({ "hookEventName": "PreToolUse", "permissionDecision": decision });
-    // A null reason would void the decision.
-    if let Some(reason) = reason {
-        output["permissionDecisionReason"] = json!(reason);
+pub(super) fn tool_kind(tool: &str) -> ToolKind {
+    match tool {
+        "Bash" | "Monitor" | "PowerShell" => ToolKind::Shell,
+        "Read" => ToolKind::Read,
+        "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => ToolKind::Write,
+        "Grep" | "Glob" => ToolKind::Search,
+        "WebFetch" | "WebSearch" => ToolKind::Web,
+        "Agent" | "Task" => ToolKind::Subagent,
+        _ if tool.starts_with("mcp__") => ToolKind::Mcp,
+        _ => ToolKind::Other,
     }
-    specific(output)
-}
-
-fn end_turn(mut translation: Translation, reason: &Reason) -> Translation {
-    translation.answer["continue"] = json!(false);
-    translation.answer["stopReason"] = json!(reason);
-    translation
-}
-
-fn block(reason: &Reason) -> Translation {
-    Translation::of(json!({ "decision": "block", "reason": reason }))
-}
-
-fn specific(output: Value) -> Translation {
-    Translation::of(json!({ "hookSpecificOutput": output }))
 }

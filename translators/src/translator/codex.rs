@@ -1,14 +1,22 @@
 //! What Codex CLI honours. It drops a whole answer, deny included, for one field that it refuses.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::{ToolKind, Translator, block, decide_call, deny_request, specific, start_with};
 use crate::action::{Action, PermissionRequest, PostToolUse, PreToolUse, SessionStart, UserPromptSubmit};
 use crate::{Degradation, Event, Reason, Translation};
 
-/// The events answered without opting in to all channels.
-pub(crate) const DEFAULT_CHANNELS: &[Event] = &[Event::PreToolUse];
+pub(crate) const TRANSLATOR: Translator = Translator {
+    name: "codex",
+    answer,
+    refuse,
+    default_channels: &[Event::PreToolUse],
+    own_events: &[],
+    event_keys: &[],
+    tool_kind,
+};
 
-pub(crate) fn answer(action: &Action) -> Translation {
+fn answer(action: &Action) -> Translation {
     use Degradation::{NotAsked, ToolAlreadyRan, TurnContinues};
 
     match action {
@@ -23,9 +31,9 @@ pub(crate) fn answer(action: &Action) -> Translation {
             // So does an ask. The user can at least be told.
             PreToolUse::Ask(None) => Translation::empty().degraded(NotAsked),
             PreToolUse::Ask(Some(reason)) => Translation::of(json!({ "systemMessage": reason })).degraded(NotAsked),
-            PreToolUse::Deny(reason) => deny_call(reason),
+            PreToolUse::Deny(reason) => decide_call("deny", Some(reason)),
             // `continue:false` would void the deny.
-            PreToolUse::Abort(reason) => deny_call(reason).degraded(TurnContinues),
+            PreToolUse::Abort(reason) => decide_call("deny", Some(reason)).degraded(TurnContinues),
         },
         Action::PermissionRequest(action) => match action {
             PermissionRequest::Ask => Translation::empty(),
@@ -45,37 +53,23 @@ pub(crate) fn answer(action: &Action) -> Translation {
         },
         Action::SessionStart(action) => match action {
             SessionStart::Allow => Translation::empty(),
-            SessionStart::AddContext(context) => context.text().map_or_else(Translation::empty, |text| {
-                specific(json!({ "hookEventName": "SessionStart", "additionalContext": text }))
-            }),
+            SessionStart::AddContext(context) => start_with(context),
         },
     }
 }
 
-/// The refusal on an event that has no action of its own, if one has any effect there.
-pub(crate) fn refuse(event: &Event, reason: &Reason) -> Option<Translation> {
+fn refuse(event: &Event, reason: &Reason) -> Option<Translation> {
     (*event == Event::PreCompact).then(|| Translation::of(json!({ "continue": false, "stopReason": reason })))
 }
 
-fn deny_call(reason: &Reason) -> Translation {
-    specific(json!({
-        "hookEventName": "PreToolUse",
-        "permissionDecision": "deny",
-        "permissionDecisionReason": reason,
-    }))
-}
-
-fn deny_request(reason: &Reason) -> Translation {
-    specific(json!({
-        "hookEventName": "PermissionRequest",
-        "decision": { "behavior": "deny", "message": reason },
-    }))
-}
-
-fn block(reason: &Reason) -> Translation {
-    Translation::of(json!({ "decision": "block", "reason": reason }))
-}
-
-fn specific(output: Value) -> Translation {
-    Translation::of(json!({ "hookSpecificOutput": output }))
+fn tool_kind(tool: &str) -> ToolKind {
+    match tool {
+        "Bash" => ToolKind::Shell,
+        "view_image" => ToolKind::Read,
+        "apply_patch" => ToolKind::Write,
+        "webrun" => ToolKind::Web,
+        _ if tool.starts_with("mcp__") => ToolKind::Mcp,
+        _ if tool.ends_with("spawn_agent") => ToolKind::Subagent,
+        _ => ToolKind::Other,
+    }
 }

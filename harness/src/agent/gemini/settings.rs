@@ -1,0 +1,103 @@
+//! Sets Gemini CLI up. It takes no settings on the command line, so ours are added to the user's file.
+
+use serde_json::{Map, Value, json};
+
+use super::dialect::{SYNTAX, USER_SETTINGS};
+use super::{PROFILE, log};
+use crate::agent::{SessionContext, node};
+use crate::error::{Context, Result};
+use crate::journal::Event;
+use crate::json;
+use crate::sandbox::Launch;
+use crate::scenario::{Approval, Interface, Ruling, Trust, mcp_tool};
+
+const POLICY: &str = "home/.gemini/policies/hookproof.toml";
+const EXTENSION: &str = "home/.gemini/extensions/guard";
+const REPLACED: [&str; 2] = ["security.auth", "model.name"];
+
+/// Writes the files, and gives the command line that every interface shares.
+pub fn prepare(context: &SessionContext) -> Result<Launch> {
+    let (options, paths) = (&context.setup.options, &context.sandbox.paths);
+    let interface = PROFILE.interface(options);
+    context.override_settings(|key| REPLACED.contains(&key) || key.starts_with("telemetry."));
+    context.add_settings(&SYNTAX, USER_SETTINGS, &own_settings(context))?;
+    write_policy(context, interface)?;
+    if let Some(plugin) = context.plugin.as_ref().filter(|_| !context.is_restart()) {
+        let root = &context.sandbox.root;
+        let moved = root.create_dir_all("home/.gemini/extensions").and_then(|()| root.rename(plugin, root, EXTENSION));
+        moved.or_unobserved("cannot install the extension")?;
+    }
+    if matches!(options.trust, Trust::All | Trust::Folder) {
+        let trusted = json!({paths.work().display().to_string(): "TRUST_FOLDER"});
+        context.write("home/.gemini/trustedFolders.json", trusted.to_string())?;
+    }
+    let is_locked = context.settings(&SYNTAX, "security.disableYoloMode").contains(&true.into());
+    if options.approval == Approval::Bypass && is_locked {
+        context.journal.record(Event::ModeLocked);
+    }
+
+    let log = paths.root.join(log::FILE).display().to_string();
+    let variables = [
+        ("GEMINI_API_KEY", "hookproof-dummy-key"),
+        ("GOOGLE_GEMINI_BASE_URL", &context.model.url),
+        // The first process would only start a second one with a larger heap.
+        ("GEMINI_CLI_NO_RELAUNCH", "1"),
+        ("GEMINI_TELEMETRY_ENABLED", "true"),
+        ("GEMINI_TELEMETRY_TARGET", "local"),
+        ("GEMINI_TELEMETRY_LOG_PROMPTS", "true"),
+        ("GEMINI_TELEMETRY_OUTFILE", &log),
+    ];
+    Ok(node::launch(context)
+        .args([&context.program])
+        // Without a model's name, a further request would choose one.
+        .args(["--model=gemini-2.5-flash"])
+        .args((options.approval == Approval::Bypass && !is_locked).then_some("--approval-mode=yolo"))
+        // What a job does to start in a folder that nobody has trusted.
+        .args((options.trust == Trust::Hooks && interface == Interface::Headless).then_some("--skip-trust"))
+        .args((context.resumes() && interface == Interface::Terminal).then_some("--resume=latest"))
+        .args(context.extra_args())
+        .envs(variables)
+        .envs([context.path_with_witness()])
+        .envs(&context.options.env))
+}
+
+fn own_settings(context: &SessionContext) -> Value {
+    let mut settings = json!({
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "privacy": {"usageStatisticsEnabled": false},
+        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+    });
+    // A restart finds them in the file, and merging would double their lists.
+    let known = SYNTAX.parse(USER_SETTINGS.as_ref(), &context.read(USER_SETTINGS)).unwrap_or_default();
+    let servers = context.mcp_servers.iter().filter(|server| known["mcpServers"][&server.name].is_null());
+    let servers = servers.map(|server| (server.name.clone(), json!({"command": server.program, "args": server.args})));
+    settings["mcpServers"] = servers.collect::<Map<_, _>>().into();
+    if !context.is_restart() {
+        json::merge(&mut settings, &context.options.settings.clone().into());
+    }
+    settings
+}
+
+/// The scenario's rules, and below them one that allows every call where no approval is needed.
+fn write_policy(context: &SessionContext, interface: Interface) -> Result<()> {
+    let options = &context.setup.options;
+    let mut rules = Vec::new();
+    if options.approval == Approval::None || (options.approval == Approval::Usual && interface == Interface::Headless) {
+        rules.push(json!({"toolName": "*", "decision": "allow", "priority": 0, "allowRedirection": true}));
+    }
+    for rule in &options.rules {
+        let mut written = match rule.mcp.as_deref().map(mcp_tool) {
+            Some((server, tool)) => json!({"mcpName": server, "toolName": tool}),
+            None => json!({"toolName": "run_shell_command", "commandPrefix": rule.shell}),
+        };
+        let decision = match rule.decision {
+            Ruling::Forbid => "deny",
+            Ruling::Ask => "ask_user",
+            Ruling::Allow => "allow",
+        };
+        json::merge(&mut written, &json!({"decision": decision, "priority": 100}));
+        rules.push(written);
+    }
+    let text = SYNTAX.print(POLICY.as_ref(), &json!({"rule": rules})).unwrap_or_default();
+    if rules.is_empty() { Ok(()) } else { context.write(POLICY, text) }
+}

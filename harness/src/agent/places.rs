@@ -1,0 +1,60 @@
+//! Where an agent looks for its hooks and rules.
+
+use std::path::{Path, PathBuf};
+
+use crate::scenario::Interface;
+
+/// A file is named in full, as `FOLDER/*.EXTENSION` or as `FOLDER/*`. The usual place for hooks comes first.
+pub struct Places {
+    /// The agent's own folder in the home.
+    pub home_folder: &'static str,
+    pub in_home: &'static [&'static str],
+    pub in_project: &'static [&'static str],
+    /// Another agent's files in a project, which this one reads too.
+    pub borrowed: &'static [&'static str],
+    /// The folder under `/etc` that holds the administrator's policy, and the files in it.
+    pub system_folder: &'static str,
+    pub in_system: &'static [&'static str],
+    /// Whether the agent ignores a policy that root does not own.
+    pub policy_is_roots: bool,
+    /// The interface that loads a policy, where the usual one does not.
+    pub policy_interface: Option<Interface>,
+}
+
+/// Gives the names in a folder.
+pub type Lister<'a> = &'a dyn Fn(&Path) -> Vec<PathBuf>;
+
+impl Places {
+    /// All that the agent reads in a project, by path from the folder that `list` starts at.
+    pub fn project_files(&self, list: Lister) -> Vec<PathBuf> {
+        files_among(&[self.in_project, self.borrowed].concat(), list)
+    }
+
+    /// The folders that hold its own settings, in the home or in a project.
+    pub fn folders(&self) -> impl Iterator<Item = &'static Path> {
+        self.in_home.iter().chain(self.in_project).filter_map(|file| Path::new(*file).parent())
+    }
+
+    /// Whether a path from a project's top is one of the agent's own files.
+    pub fn has_in_project(&self, path: &Path) -> bool {
+        self.in_project.iter().any(|pattern| fits(pattern, path))
+    }
+}
+
+/// The files that fit one of the patterns, in order.
+pub fn files_among(patterns: &[&str], list: Lister) -> Vec<PathBuf> {
+    let of_pattern = |pattern: &&str| {
+        let folder = Path::new(pattern).parent().unwrap_or(Path::new(""));
+        Vec::from_iter(list(folder).into_iter().map(|name| folder.join(name)).filter(|file| fits(pattern, file)))
+    };
+    let mut files: Vec<PathBuf> = patterns.iter().flat_map(of_pattern).collect();
+    files.sort();
+    files
+}
+
+fn fits(pattern: &str, file: &Path) -> bool {
+    match pattern.split_once('*') {
+        Some((folder, ending)) => file.parent() == Some(Path::new(folder)) && file.to_string_lossy().ends_with(ending),
+        None => file == Path::new(pattern),
+    }
+}
