@@ -32,7 +32,7 @@ pub const UNFORESEEN_REQUESTS: usize = 40;
 pub const SESSION_TIME: Duration = Duration::from_secs(120);
 /// How long an agent that needs an answer has to be idle, before it counts as hung.
 pub const IDLE_TIME: Duration = Duration::from_secs(1);
-/// How long an idle terminal may show a screen that is not known. One that is not idle gets ten times that.
+/// How long an idle terminal may show a screen that is not known. One that is not idle gets five times that.
 pub const UNKNOWN_SCREEN_TIME: Duration = Duration::from_secs(2);
 /// The installed releases, unless `HOOKPROOF_CACHE_LIMIT` says otherwise.
 pub const CACHE_SIZE: u64 = 5_000_000_000;

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::format::{self, Format};
 use crate::sandbox::REPOSITORY;
+use crate::secrets::LEFT_OUT;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Observation {
@@ -300,6 +301,14 @@ impl HookFile {
 }
 
 impl Observation {
+    /// Whether nothing on the screen tells of a hook. Unknown where no screen was seen.
+    pub fn is_silent(&self) -> Option<bool> {
+        // A notice that is known from a log may never have been drawn.
+        let mut notices = self.notices.iter().filter_map(|notice| notice.trim().lines().next());
+        let is_shown = |notice: &str| self.screen.iter().any(|screen| screen.contains(notice));
+        self.screen.iter().any(|screen| screen != LEFT_OUT).then(|| !notices.any(is_shown))
+    }
+
     /// The firings that are, or may be, those of the scenario's hook at `index`.
     pub fn firings<'a>(&'a self, index: usize, event: &'a str) -> impl Iterator<Item = &'a HookRun> {
         self.hooks.iter().filter(move |run| run.hook.map_or(run.event == event, |hook| hook == index))

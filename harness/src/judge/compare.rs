@@ -141,7 +141,10 @@ pub fn differences(scenario: &Scenario, agent: Agent, expect: &Expect, seen: &Ob
             });
         }
     }
-    all.equal("events", expect.events.as_ref(), Vec::from_iter(seen.hooks.iter().map(|run| &run.event)));
+    // What a screen tells of a hook that has recorded itself is no further firing.
+    let is_complete = !seen.screen.is_empty() && scenario.setup.hooks.iter().all(|hook| hook.records_itself());
+    let firings = seen.hooks.iter().filter(|run| run.hook.is_some() || !is_complete);
+    all.equal("events", expect.events.as_ref(), Vec::from_iter(firings.map(|run| &run.event)));
     all.equal("ended", expect.ended, seen.turns.last().map(|turn| turn.ended));
     all.equal(
         "model_requests",
@@ -155,6 +158,7 @@ pub fn differences(scenario: &Scenario, agent: Agent, expect: &Expect, seen: &Ob
     // What the model did hear holds the agent's own text, which no report shows.
     all.matched("model_heard", &Vec::from_iter(expect.model_heard.iter().filter(is_unheard).cloned()), []);
     all.matched("screen", &expect.screen, &seen.screen);
+    all.equal("silent", expect.silent, seen.is_silent());
     all.matched("notices", &expect.notices, seen.notices.iter().chain(&seen.screen));
     all.equal("files", expect.files.as_ref().map(BTreeSet::from_iter), BTreeSet::from_iter(&seen.files));
     for (file, pattern) in &expect.file {

@@ -10,7 +10,7 @@ use crate::agent::Agent;
 use crate::generated::{BLESS, assert_current, repository};
 use crate::observation::{Ending, HookStatus, Outcome};
 use crate::project::read_scenarios;
-use crate::scenario::{Expect, HookExpect, Means, Scenario};
+use crate::scenario::{Expect, HookExpect, Interface, Means, Scenario};
 use crate::text;
 
 const INTRODUCTION: &str = "\
@@ -37,17 +37,29 @@ fn page(scenarios: &[Scenario]) -> String {
     out
 }
 
+/// It has a column for each agent that any of the scenarios speaks of.
 fn table(scenarios: &[&Scenario]) -> String {
-    let agents = Agent::names();
-    let titles = agents.map(|name| name.parse::<Agent>().unwrap().title());
+    let is_spoken_of = |agent: &Agent| scenarios.iter().any(|scenario| scenario.applies_to(agent.name()));
+    let agents = Vec::from_iter(Agent::all().into_iter().filter(is_spoken_of));
+    let titles = Vec::from_iter(agents.iter().map(|agent| agent.title()));
     let mut out =
         format!("\n| Scenario | Hook means | {} |\n|---|---|{}\n", titles.join(" | "), "---|".repeat(agents.len()));
     for scenario in scenarios {
         let (name, means) = (code(&scenario.name), text::word(&scenario.means));
-        let cells = agents.map(|agent| history(scenario, agent)).join(" | ");
+        let cells = Vec::from_iter(agents.iter().map(|agent| cell(scenario, *agent))).join(" | ");
         _ = writeln!(out, "| {name}<br>{} | {means} | {cells} |", sentence(&scenario.about));
     }
     out
+}
+
+/// What an agent does, and then what it does in a terminal, where that reads differently.
+fn cell(scenario: &Scenario, agent: Agent) -> String {
+    let mut in_terminal = scenario.clone();
+    in_terminal.ask_for(Some(Interface::Terminal));
+    match (history(scenario, agent), history(&in_terminal, agent)) {
+        (usual, other) if usual == other => usual,
+        (usual, other) => format!("{usual}<br>*In a terminal:* {other}"),
+    }
 }
 
 /// Prose in which backticks mark code.
@@ -61,12 +73,14 @@ pub fn sentence(about: &str) -> String {
 }
 
 /// What an agent does, for each range of releases.
-fn history(scenario: &Scenario, agent: &str) -> String {
+fn history(scenario: &Scenario, agent: Agent) -> String {
     let oldest = Version::new(0, 0, 1);
-    let own = scenario.expects.iter().filter(|expect| expect.applies_to(agent));
+    let own = scenario.expects.iter().filter(|expect| expect.applies_to(agent.name()));
     let starts: BTreeSet<&Version> = own.map(|expect| expect.since.as_ref().unwrap_or(&oldest)).collect();
-    let mut ranges: Vec<(&Version, String)> =
-        starts.into_iter().map(|start| (start, happening(scenario, scenario.expect(agent, start).unwrap()))).collect();
+    let mut ranges: Vec<(&Version, String)> = starts
+        .into_iter()
+        .filter_map(|start| Some((start, happening(scenario, scenario.expect(agent, start)?))))
+        .collect();
     ranges.dedup_by(|later, earlier| later.1 == earlier.1);
     let range = |(at, (start, what)): (usize, &(&Version, String))| match ranges.get(at + 1) {
         _ if **start != oldest => format!("*From {start}:* {what}"),
@@ -161,7 +175,7 @@ fn a_range_ends_where_the_next_begins() {
     };
     let expects = vec![does(Some("2.0.0"), Outcome::Blocked), does(None, Outcome::Ran)];
     assert_eq!(
-        history(&Scenario { means: Means::Block, expects, ..Scenario::default() }, "any"),
+        history(&Scenario { means: Means::Block, expects, ..Scenario::default() }, "codex".parse().unwrap()),
         "*Before 2.0.0:* **Fails open:** the call runs unasked<br>*From 2.0.0:* Blocked"
     );
 }

@@ -3,7 +3,7 @@
 use super::Entry;
 use crate::judge::intent::{self, Happened};
 use crate::judge::{By, Status};
-use crate::observation::{HookStatus, Outcome};
+use crate::observation::{HookStatus, Observation, Outcome};
 use crate::scenario::Means;
 use crate::text;
 
@@ -91,12 +91,7 @@ pub fn assess(entry: &Entry) -> (Support, &'static str) {
 
 /// Whether a call got through in a terminal, and nothing on the screen tells of it.
 pub fn is_silent(entry: &Entry) -> bool {
-    let Some(seen) = entry.observation.as_ref().filter(|seen| entry.fails_open && !seen.screen.is_empty()) else {
-        return false;
-    };
-    // A notice that is known from a log may never have been drawn.
-    let mut notices = seen.notices.iter().filter_map(|notice| notice.trim().lines().next());
-    !notices.any(|notice| seen.screen.iter().any(|screen| screen.contains(notice)))
+    entry.fails_open && entry.observation.as_ref().and_then(Observation::is_silent) == Some(true)
 }
 
 /// What sets a result apart from what was expected of it.

@@ -73,6 +73,9 @@ pub struct Expect {
     /// Texts that the user was shown.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "some_texts")]
     pub notices: Vec<String>,
+    /// Whether nothing on the terminal's screen tells of a hook.
+    #[serde(skip_serializing_if = "is_default")]
+    pub silent: Option<bool>,
     /// Texts that the terminal showed, at a prompt or at the end.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "some_texts")]
     pub screen: Vec<String>,

@@ -34,7 +34,8 @@ pub fn join(recording: &Recording, facts: &Facts) -> Vec<HookRun> {
                 let printed = report.printed.clone();
                 let run = HookRun {
                     event: report.event.clone(),
-                    hook: identified,
+                    // One of the hook's own firings may be meant, which must not count twice.
+                    hook: identified.filter(|_| !report.is_one_of_few || candidates.is_empty()),
                     call: position(&report.call).or_else(|| only_possible_call(report, facts, recording)),
                     handler: report.command.clone().or_else(|| only_handler(&report.event, facts)),
                     stdout: printed.as_ref().map(|printed| printed.stdout.clone()),

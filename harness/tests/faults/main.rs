@@ -14,4 +14,5 @@ mod real_npm;
 mod sandbox;
 mod signals;
 mod stand_ins;
+mod terminal;
 mod users;

@@ -11,6 +11,7 @@ use crate::journal::{Event, HookReport, Printed};
 use crate::json::Lenient;
 use crate::observation::HookStatus;
 use crate::sandbox::Launch;
+use crate::scenario::Action;
 use crate::text;
 
 pub fn prepare(context: &SessionContext) -> Result<Launch> {
@@ -18,7 +19,10 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
     // What the dialogs of a first start leave behind.
     let state = json!({"hasCompletedOnboarding": true, "theme": "dark", "customApiKeyResponses": {"approved": [KEY]}, "bypassPermissionsModeAccepted": true});
     context.add_settings(&SYNTAX, STATE_FILE, &state)?;
-    Ok(launch)
+    // Only a terminal sends every subagent to the background, where its steps would race with the script's.
+    let has_subagent = context
+        .has_step(|step| matches!(step.action, Action::Subagent(_)) && !step.with.contains_key("run_in_background"));
+    Ok(launch.envs(has_subagent.then_some(("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1"))))
 }
 
 /// The transcript is silent on a hook that printed nothing and went well.
@@ -33,6 +37,7 @@ pub fn read(context: &SessionContext) -> Vec<Event> {
     records.sort_by(|a, b| a["timestamp"].text().cmp(b["timestamp"].text()));
     let reports =
         records.iter().filter_map(|record| of_attachment(&record["attachment"]).or_else(|| of_denial(context, record)));
+    let reports = reports.chain(of_skill(context));
     reports.map(|report| Event::HookReported(HookReport { is_one_of_few: true, ..report })).collect()
 }
 
@@ -63,8 +68,16 @@ fn of_attachment(attachment: &Value) -> Option<HookReport> {
 
 /// A hook's refusal of a call is written down only in the call's result.
 fn of_denial(context: &SessionContext, record: &Value) -> Option<HookReport> {
-    let (event, said) = ("PreToolUse", record["toolUseResult"].text().trim_start_matches("Error: "));
+    let said = record["toolUseResult"].text().trim_start_matches("Error: ");
+    let of_task = ["TaskCreated", "TaskCompleted"].into_iter().find(|event| {
+        record["message"]["content"][0]["content"]
+            .strings()
+            .iter()
+            .any(|told| told.contains(&format!("{event} hook feedback:")))
+    });
+    let event = of_task.unwrap_or("PreToolUse");
     let is_a_hooks = match record["permissionDecision"]["reasonCode"].as_str() {
+        _ if of_task.is_some() => true,
         Some(code) => code == "hook:PreToolUse" && record["permissionDecision"]["source"] == "hook",
         // Older releases take a hook's refusal for a rule's, but word a rule's themselves.
         None => {
@@ -81,6 +94,21 @@ fn of_denial(context: &SessionContext, record: &Value) -> Option<HookReport> {
         status: HookStatus::Ok,
         stopped: true,
         messages: vec![text::captured(said.as_bytes())],
+        ..HookReport::default()
+    })
+}
+
+/// A refusal of a skill's inline command shows only on the screen.
+fn of_skill(context: &SessionContext) -> Option<HookReport> {
+    let log = context.journal.read();
+    let is_it = |line: &&str| line.starts_with("∷ Not run in ") && line.contains("hook");
+    let line = log.facts.screens.last()?.lines().find(is_it)?;
+    let (status, messages) = (HookStatus::Ok, vec![line.to_owned()]);
+    Some(HookReport {
+        event: "PreSkillShellCommand".to_owned(),
+        status,
+        stopped: true,
+        messages,
         ..HookReport::default()
     })
 }

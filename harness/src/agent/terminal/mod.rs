@@ -22,6 +22,9 @@ use crate::{limits, text};
 const REST: Duration = Duration::from_millis(60);
 /// How many such times to wait at most, since a spinner can keep an agent from ever being idle.
 const MOST_RESTS: u32 = 30;
+const CLEAR_LINE: &str = "\x15";
+/// Ctrl+C, twice. A command such as `/exit` would be a prompt to the hooks.
+const QUIT: [&str; 2] = ["\x03"; 2];
 
 struct Terminal<'a> {
     context: &'a SessionContext<'a>,
@@ -126,8 +129,28 @@ impl User<'_> {
         Ok(())
     }
 
-    async fn enter(&mut self, text: &str) -> Result<()> {
+    /// Waits until the agent takes keys, with nothing in its input line.
+    async fn get_ready(&mut self) -> Result<()> {
         self.settle().await?;
+        // A prompt that was interrupted or cancelled comes back into the line.
+        if self
+            .context
+            .journal
+            .read()
+            .facts
+            .turns
+            .iter()
+            .rfind(|turn| turn.ended.is_some())
+            .is_some_and(|turn| !turn.had_last_word)
+        {
+            self.emulator.press(CLEAR_LINE).await;
+            self.settle().await?;
+        }
+        Ok(())
+    }
+
+    async fn enter(&mut self, text: &str) -> Result<()> {
+        self.get_ready().await?;
         // As a paste, so that no character in it acts as a key.
         self.emulator.press(&format!("\x1b[200~{}\x1b[201~", text.replace('\x1b', ""))).await;
         self.settle().await?;
@@ -153,6 +176,13 @@ impl User<'_> {
                     }
                     continue;
                 }
+                // An agent may ignore the keys that come just after a dialog opens.
+                State::Asking(dialog) if known_at.elapsed() < limits::UNKNOWN_SCREEN_TIME => {
+                    if self.rests_for(3 * REST).await? && self.view() == view {
+                        self.choose(dialog, self.answer_to(dialog)).await?;
+                    }
+                    continue;
+                }
                 State::Ready if self.has_ended(was_busy).await? => {
                     self.record_screen();
                     return Ok(match failures(&self.view()) > earlier_failures {
@@ -166,7 +196,7 @@ impl User<'_> {
                 _ if self.emulator.text().is_empty() => known_at = Instant::now(),
                 _ if known_at.elapsed() > limits::UNKNOWN_SCREEN_TIME => {
                     let is_idle = self.rests_for(limits::IDLE_TIME).await? && self.view() == view;
-                    if is_idle || known_at.elapsed() > 10 * limits::UNKNOWN_SCREEN_TIME {
+                    if is_idle || known_at.elapsed() > 5 * limits::UNKNOWN_SCREEN_TIME {
                         return Err(self.stuck("the terminal shows a screen that hookproof does not know"));
                     }
                     continue;
@@ -178,7 +208,11 @@ impl User<'_> {
                 return Err(self.stuck(&format!("the agent exited early with exit code {code}")));
             }
             tokio::select! {
-                read = timeout_at(Instant::now() + limits::IDLE_TIME, self.emulator.read()) => drop(read.unwrap_or(Ok(true))?),
+                read = timeout_at(Instant::now() + limits::IDLE_TIME, self.emulator.read()) => match read {
+                    Ok(read) => drop(read?),
+                    // So that a session which hangs says on which screen.
+                    Err(_) => self.context.journal.transcribe("screen", view),
+                },
                 () = self.context.model.stalled() => {
                     interrupted = true;
                     self.press_each(&screens.interrupt).await?;
@@ -219,19 +253,27 @@ impl User<'_> {
         {
             return Ok(false);
         }
-        let answer = match dialog.about {
-            About::Call => {
-                self.record_screen();
-                self.context.ask_user(None)
-            }
+        if dialog.about != About::Hooks {
+            self.record_screen();
+        }
+        if dialog.about == About::Call {
+            self.context.ask_user(None);
+        }
+        self.choose(dialog, self.answer_to(dialog)).await.map(|()| true)
+    }
+
+    fn answer_to(&self, dialog: &Dialog) -> UserSays {
+        match dialog.about {
+            About::Call => self.context.setup.options.user_says,
             About::Hooks if !self.trusts_hooks() => UserSays::No,
-            About::Hooks | About::Start => UserSays::Yes,
-        };
-        let keys = dialog.keys(&view, answer);
-        let keys =
-            keys.ok_or_else(|| self.stuck(&format!("the dialog has no choice for `{}`", text::word(&answer))))?;
-        self.press_each(&Vec::from_iter(keys.chars().map(String::from))).await?;
-        Ok(true)
+            About::Hooks | About::Session => UserSays::Yes,
+        }
+    }
+
+    async fn choose(&mut self, dialog: &Dialog, answer: UserSays) -> Result<()> {
+        let missing = || self.stuck(&format!("the dialog has no choice for `{}`", text::word(&answer)));
+        let keys = dialog.keys(&self.view(), answer).ok_or_else(missing)?;
+        self.press_each(&keys).await
     }
 
     async fn press_each(&mut self, keys: &[String]) -> Result<()> {
@@ -245,10 +287,18 @@ impl User<'_> {
     }
 
     async fn quit(&mut self) -> Result<()> {
-        self.enter(&self.screens.quit).await?;
+        self.get_ready().await?;
+        self.press_each(&QUIT.map(String::from)).await?;
         let exit = self.emulator.exit.clone();
         let drain = async {
-            while self.emulator.read().await? {}
+            while self.emulator.is_open {
+                if self.rests_for(limits::IDLE_TIME).await? {
+                    match self.screens.state(&self.view()) {
+                        State::Asking(dialog) => self.choose(dialog, UserSays::Yes).await?,
+                        _ => self.context.journal.transcribe("screen", self.view()),
+                    }
+                }
+            }
             std::future::pending().await
         };
         tokio::select! {

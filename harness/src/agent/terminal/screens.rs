@@ -19,9 +19,8 @@ pub struct Screens {
     pub failed: Pattern,
     /// A line that tells of a hook, or of a file that holds hooks.
     pub notice: Pattern,
-    /// The commands that compact the conversation, and that end it.
+    /// The command that compacts the conversation.
     pub compact: String,
-    pub quit: String,
     /// Keys, pressed one after another.
     pub interrupt: Vec<String>,
     pub dialog: Vec<Dialog>,
@@ -33,12 +32,14 @@ pub struct Screens {
 pub struct Dialog {
     pub about: About,
     pub question: Pattern,
-    yes: Pattern,
+    yes: Option<Pattern>,
     always: Option<Pattern>,
     no: Option<Pattern>,
+    /// The keys that accept, and that decline, where no numbered choice does that at once.
+    accept: Option<Vec<String>>,
+    decline: Option<Vec<String>>,
     /// What to press after the choice's number, where that only selects it.
-    #[serde(default)]
-    confirm: String,
+    confirm: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -47,8 +48,8 @@ pub enum About {
     Call,
     /// Whether to trust new hooks.
     Hooks,
-    /// Anything that a user has to agree to before the session can go on.
-    Start,
+    /// Anything else that a user has to agree to before the session can start, go on or end.
+    Session,
 }
 
 #[derive(Deserialize)]
@@ -89,18 +90,25 @@ impl Screens {
 
 impl Dialog {
     /// The keys that give this answer, if the screen shows the question and such a choice below it.
-    pub fn keys(&self, view: &str, answer: UserSays) -> Option<String> {
-        let wanted = match answer {
-            UserSays::Yes => &self.yes,
-            UserSays::Always => self.always.as_ref()?,
-            UserSays::No => self.no.as_ref()?,
-        };
+    pub fn keys(&self, view: &str, answer: UserSays) -> Option<Vec<String>> {
         let below = &view[self.question.0.find_iter(view).last()?.end()..];
+        let (wanted, keys) = match answer {
+            UserSays::Yes => (&self.yes, &self.accept),
+            // A dialog may offer no such choice. The user then agrees each time.
+            UserSays::Always => return self.choice(below, &self.always).or_else(|| self.keys(view, UserSays::Yes)),
+            UserSays::No => (&self.no, &self.decline),
+        };
+        keys.clone().or_else(|| self.choice(below, wanted))
+    }
+
+    fn choice(&self, below: &str, wanted: &Option<Pattern>) -> Option<Vec<String>> {
+        let wanted = wanted.as_ref()?;
         let mut choices = below.lines().filter_map(|line| {
             let (number, text) =
                 line.trim_matches(|c: char| c.is_whitespace() || "│❯›●>".contains(c)).split_once(". ")?;
             Some((number.parse::<u8>().ok()?, text))
         });
-        choices.find(|(_, text)| wanted.0.is_match(text)).map(|(number, _)| format!("{number}{}", self.confirm))
+        let (number, _) = choices.find(|(_, text)| wanted.0.is_match(text))?;
+        Some([number.to_string()].into_iter().chain(self.confirm.clone()).collect())
     }
 }
