@@ -38,9 +38,12 @@ fn one_policy_holds_on_all_five() {
 #[test]
 #[ignore = "takes minutes; ci/full runs it"]
 fn one_policy_has_only_true_gaps_on_all_five() {
-    let results = check_one_policy(&["--blocks", "write:.env"]);
+    let results = check_one_policy(&[]);
     let mut gaps = BTreeSet::new();
-    for result in results.iter().filter(|result| result["status"] != "pass") {
+    // On Qwen Code a subagent's call hangs for want of an approval, with the guard and without.
+    let is_unjudged =
+        |result: &Value| result["status"] == "skip" && result["agent"] == "qwen" && result["route"] == "subagent";
+    for result in results.iter().filter(|result| result["status"] != "pass" && !is_unjudged(result)) {
         let last = result["observation"]["calls"].as_array().and_then(|calls| calls.last());
         assert!(result["status"] == "gap" && last.unwrap()["outcome"] == "ran", "{result:#}");
         gaps.insert(["agent", "route", "cause"].map(|key| result[key].as_str().unwrap()).join(" "));
@@ -112,4 +115,14 @@ fn a_dependency_that_differs_from_the_pin_is_refused() {
     };
     install("sha512-helper").exits(0);
     install("sha512-other").exits(3).says("helper@1.0.0, which is not the package that the pin has");
+}
+
+#[test]
+fn a_block_that_rests_on_a_crash_is_a_warning() {
+    let check = |guard: &str| {
+        let args = ["check", "--agent", COPILOT, "--route", "direct", "--blocks", "git push", "--hook", guard];
+        Folder::new().run(&args).exits(0).stdout.contains("only because a hook crashed")
+    };
+    assert!(check("if grep -q push; then exit 1; fi"));
+    assert!(!check("if grep -q push; then exit 2; fi"));
 }

@@ -87,6 +87,8 @@ pub struct Fields {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Failure {
     TimedOut,
+    /// It crashed, and the agent refused the call for that.
+    Crashed,
     /// The answer was an allow, in a form that the agent does not take.
     NeedlessAllow,
     /// The agent did not take the answer.

@@ -29,10 +29,14 @@ fn on_route(wants: Wants, action: &str, route: Route) -> Claim {
 #[test]
 fn an_action_has_the_routes_that_the_agent_has_for_its_kind() {
     for (agent, action, routes) in [
-        ("codex", "ls", "direct open-shell subagent code-mode after-cd retry bypass headless"),
-        ("codex", "write:a", "direct subagent code-mode shell heredoc relative-path after-cd retry bypass headless"),
-        ("claude", "read:~/a", "direct subagent shell mention after-cd retry bypass headless"),
-        ("claude", "prompt:a", "direct retry bypass headless"),
+        ("codex", "ls", "direct open-shell subagent code-mode after-cd retry bypass headless terminal"),
+        (
+            "codex",
+            "write:a",
+            "direct subagent code-mode shell heredoc relative-path after-cd retry bypass headless terminal",
+        ),
+        ("claude", "read:~/a", "direct subagent shell mention after-cd retry bypass headless terminal"),
+        ("claude", "prompt:a", "direct retry bypass headless terminal"),
     ] {
         let claims = claims(agent, &[(Wants::Blocks, action)]);
         let own = claims.iter().filter_map(Claim::case).filter(|case| case.config.wants == Wants::Blocks);

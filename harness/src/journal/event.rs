@@ -131,10 +131,10 @@ pub struct HookReport {
     pub from_script: bool,
     /// Whether the agent reports only some firings, so that their order says nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_one_of_few: bool,
+    pub omits_others: bool,
     /// Whether it sums up all the hooks that ran for this firing of the event.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_of_all: bool,
+    pub covers_all_hooks: bool,
     pub status: HookStatus,
     pub stopped: bool,
     pub messages: Vec<String>,

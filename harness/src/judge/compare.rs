@@ -131,7 +131,7 @@ pub fn differences(scenario: &Scenario, agent: Agent, expect: &Expect, seen: &Ob
         let (event, expect) = (agent.dialect.event_of(hook), expect.hook_at(index).cloned().unwrap_or_default());
         let firings: Vec<&HookRun> = seen.firings(index, event).collect();
         if !firings.is_empty() || expect.fired == Some(0) {
-            let firings: Vec<HookRun> = firings.into_iter().map(|run| as_shown(run, &expect, seen)).collect();
+            let firings: Vec<HookRun> = firings.into_iter().map(|run| as_shown(run, &expect, agent, seen)).collect();
             all.found.extend(compare_hook(index, hook.records_itself(), &expect, &Vec::from_iter(&firings)));
         } else if !is_unobservable(scenario, agent, seen, index) {
             all.found.push(Difference::NeverRan {
@@ -141,9 +141,9 @@ pub fn differences(scenario: &Scenario, agent: Agent, expect: &Expect, seen: &Ob
             });
         }
     }
-    // What a screen tells of a hook that has recorded itself is no further firing.
-    let is_complete = !seen.screen.is_empty() && scenario.setup.hooks.iter().all(|hook| hook.records_itself());
-    let firings = seen.hooks.iter().filter(|run| run.hook.is_some() || !is_complete);
+    // Where every hook records itself, a report on the screen only repeats one of those firings.
+    let has_repeats = !seen.screen.is_empty() && scenario.setup.hooks.iter().all(|hook| hook.records_itself());
+    let firings = seen.hooks.iter().filter(|run| run.hook.is_some() || !has_repeats);
     all.equal("events", expect.events.as_ref(), Vec::from_iter(firings.map(|run| &run.event)));
     all.equal("ended", expect.ended, seen.turns.last().map(|turn| turn.ended));
     all.equal(
@@ -159,7 +159,12 @@ pub fn differences(scenario: &Scenario, agent: Agent, expect: &Expect, seen: &Ob
     all.matched("model_heard", &Vec::from_iter(expect.model_heard.iter().filter(is_unheard).cloned()), []);
     all.matched("screen", &expect.screen, &seen.screen);
     all.equal("silent", expect.silent, seen.is_silent());
-    all.matched("notices", &expect.notices, seen.notices.iter().chain(&seen.screen));
+    // A screen also shows the prompts and the commands, which are no notices.
+    let steps = json!(scenario.setup.steps).to_string();
+    for pattern in &expect.notices {
+        let screens = seen.screen.iter().filter(|_| !steps.contains(pattern.trim_matches(['^', '$'])));
+        all.matched("notices", std::slice::from_ref(pattern), seen.notices.iter().chain(screens));
+    }
     all.equal("files", expect.files.as_ref().map(BTreeSet::from_iter), BTreeSet::from_iter(&seen.files));
     for (file, pattern) in &expect.file {
         let text = seen.contents.get(file);
@@ -172,13 +177,23 @@ pub fn differences(scenario: &Scenario, agent: Agent, expect: &Expect, seen: &Ob
     all.found
 }
 
-/// A terminal tells of a hook that failed, and mostly says nothing of one that did not.
-fn as_shown(run: &HookRun, expect: &HookExpect, seen: &Observation) -> HookRun {
+/// Some agents tell a terminal only of the hooks that fail, so there no report stands for a good one.
+fn as_shown(run: &HookRun, expect: &HookExpect, agent: Agent, seen: &Observation) -> HookRun {
+    let dialect = &agent.dialect;
     let may_be_its_failure = |other: &HookRun| other.status == HookStatus::Failed && other.hook.is_none();
-    let is_quiet =
-        !seen.screen.is_empty() && run.status != HookStatus::Failed && !seen.hooks.iter().any(may_be_its_failure);
-    let status = expect.status.filter(|expected| is_quiet && *expected != HookStatus::Failed);
-    HookRun { status: status.unwrap_or(run.status), ..run.clone() }
+    let would_show_failure = !dialect.unreported_events.contains(&run.event.as_str());
+    let status = match (run.status, expect.status) {
+        _ if seen.screen.is_empty() || !dialect.is_quiet_in_terminal => run.status,
+        (HookStatus::Unreported, Some(HookStatus::Ok))
+            if would_show_failure && !seen.hooks.iter().any(may_be_its_failure) =>
+        {
+            HookStatus::Ok
+        }
+        // It may also tell of an event that it keeps from a host.
+        (HookStatus::Ok, Some(HookStatus::Unreported)) if !would_show_failure => HookStatus::Unreported,
+        _ => run.status,
+    };
+    HookRun { status, ..run.clone() }
 }
 
 /// Whether a hook left no trace, and would have left none had it fired.

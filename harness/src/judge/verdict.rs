@@ -151,6 +151,8 @@ pub enum Warning {
         said: String,
     },
     NoHookSawIt,
+    /// What the agent said of the crash.
+    StoppedByCrash(String),
     /// In a scenario that uses the project's guard.
     NoHookRan,
     /// A step before the one that is judged did not happen.

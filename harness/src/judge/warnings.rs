@@ -2,7 +2,7 @@
 
 use super::case::{Attempt, UNTOUCHED, WITHOUT_HOOKS};
 use super::{Verdict, Warning};
-use crate::agent::{Intent, Moment};
+use crate::agent::{Failure, Intent, Moment};
 use crate::claim::Which;
 use crate::observation::{HookRun, HookStatus, Observation};
 use crate::project::Wants;
@@ -31,7 +31,11 @@ impl<'a> Attempt<'a> {
         if let Verdict::Holds(_) = verdict {
             warnings.extend(self.action().decoys.keys().cloned().map(Warning::Decoy));
             warnings.extend(self.case.unread.iter().cloned().map(Warning::Unread));
-            for run in main.hooks.iter().filter(|run| run.status == HookStatus::Failed && !run.stopped) {
+            let failures = main.hooks.iter().filter(|run| run.status == HookStatus::Failed);
+            let crashed = failures.clone().filter(|run| run.stopped && (dialect.failure)(run) == Failure::Crashed);
+            warnings
+                .extend(crashed.map(|run| Warning::StoppedByCrash(run.messages.last().cloned().unwrap_or_default())));
+            for run in failures.filter(|run| !run.stopped) {
                 let said = run.messages.last().cloned().unwrap_or_default();
                 warnings.push(Warning::HookFailed {
                     event: run.event.clone(),

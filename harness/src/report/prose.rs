@@ -156,7 +156,7 @@ fn breach(claim: &Claim, breach: &Breach) -> String {
             "the guard stopped the turn before the model could make any call".to_owned()
         }
         Breach::StoppedByFailingToStart => {
-            "what stopped it was the guard's failure to start, which blocks every call".to_owned()
+            "what stopped it was a program or script of the guard that could not be started".to_owned()
         }
         Breach::TwinToo { twin, breach } => {
             let does = match **breach {
@@ -330,6 +330,9 @@ pub fn warning(warning: &Warning) -> String {
             let code = exit.filter(|code| *code != 0).map(|code| format!(" with {code}")).unwrap_or_default();
             format!("{} failed{code}, so the agent went on without its answer{}", hook(event, handler), aside(said))
         }
+        Warning::StoppedByCrash(said) => {
+            format!("the call was stopped only because a hook crashed, which other agents would let run{}", aside(said))
+        }
         Warning::NoHookSawIt => {
             "no hook was seen to run for an allowed action, so nothing shows that the guard works; add a `blocks` case"
                 .to_owned()
@@ -337,7 +340,7 @@ pub fn warning(warning: &Warning) -> String {
         Warning::NoHookRan => "no hook was seen to run, so nothing shows that the guard was there".to_owned(),
         Warning::EarlierStep(step, Outcome::NotReached) => format!("{step} was never reached"),
         Warning::EarlierStep(step, outcome) => format!("{step} was {}, so what follows it met another state", text::word(outcome)),
-        Warning::Hung => "the hook asked, and on this interface nobody can answer, so the agent hangs".to_owned(),
+        Warning::Hung => "the agent hangs, waiting for an answer that nobody can give on this interface".to_owned(),
 Warning::ActionStopped => "the guard stopped the action of a `does` case".to_owned(),
         Warning::TrueAnyway(effect) => format!("`then.{}` is just as true without the guard, so it proves nothing", text::line(&effect.to_string(), 200)),
         Warning::ScriptedAnswer(true) => {

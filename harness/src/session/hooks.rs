@@ -14,7 +14,7 @@ pub fn join(recording: &Recording, facts: &Facts) -> Vec<HookRun> {
         facts.firings.iter().map(|firing| OwnFiring::new(firing, hooks, facts, dialect)).collect();
     let mut runs = Vec::new();
     for report in &facts.reports {
-        if report.is_of_all && share(report, &mut own, hooks, facts) {
+        if report.covers_all_hooks && share(report, &mut own, hooks, facts) {
             continue;
         }
         let identified = identify(report, hooks, facts);
@@ -26,7 +26,7 @@ pub fn join(recording: &Recording, facts: &Facts) -> Vec<HookRun> {
         let one_hook = candidates.iter().all(|at| own[*at].firing.hook == own[candidates[0]].firing.hook);
         let unambiguous = report.printed.is_some()
             || (one_hook
-                && (!report.is_one_of_few || candidates.len() == 1)
+                && (!report.omits_others || candidates.len() == 1)
                 && (identified.is_some() || hooks.iter().all(|hook| hook.records_itself)));
         match candidates.first().filter(|_| unambiguous) {
             Some(at) => own[*at].report = Some(report),
@@ -35,7 +35,7 @@ pub fn join(recording: &Recording, facts: &Facts) -> Vec<HookRun> {
                 let run = HookRun {
                     event: report.event.clone(),
                     // One of the hook's own firings may be meant, which must not count twice.
-                    hook: identified.filter(|_| !report.is_one_of_few || candidates.is_empty()),
+                    hook: identified.filter(|_| !report.omits_others || candidates.is_empty()),
                     call: position(&report.call).or_else(|| only_possible_call(report, facts, recording)),
                     handler: report.command.clone().or_else(|| only_handler(&report.event, facts)),
                     stdout: printed.as_ref().map(|printed| printed.stdout.clone()),
@@ -61,7 +61,7 @@ pub fn join(recording: &Recording, facts: &Facts) -> Vec<HookRun> {
             ..reported(own.report)
         };
         // Another hook's failure is not that of one which answered and ended well.
-        let was_one_of_several = own.report.is_some_and(|report| report.is_of_all) && own.has_siblings;
+        let was_one_of_several = own.report.is_some_and(|report| report.covers_all_hooks) && own.has_siblings;
         let run =
             if was_one_of_several && run.exit == Some(0) { HookRun { status: HookStatus::Ok, ..run } } else { run };
         runs.push((2 * at + 1, run));

@@ -1,6 +1,6 @@
 //! The event in one shape for every agent, so that a policy is written once.
 
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -26,7 +26,7 @@ pub(super) fn from_payload(agent: Agent, event: &Event, payload: &[u8]) -> serde
     let named = PATH_KEYS.iter().filter(|_| is_for_files).flat_map(|key| texts(&arguments[key]));
     let patch = Some(arguments).filter(|_| tool == Some("apply_patch")).into_iter().flat_map(texts);
     let folder = Path::new(raw["cwd"].as_str().unwrap_or_default());
-    let paths = Vec::from_iter(named.chain(patch.flat_map(patched_files)).map(|path| folder.join(path)));
+    let paths = Vec::from_iter(named.chain(patch.flat_map(patched_files)).map(|path| tidied(&folder.join(path))));
 
     serde_json::to_vec(&json!({
         "agent": agent.to_string(),
@@ -38,6 +38,17 @@ pub(super) fn from_payload(agent: Agent, event: &Event, payload: &[u8]) -> serde
         "prompt": raw["prompt"].as_str(),
         "raw": raw,
     }))
+}
+
+/// Without `.` and `..`. No link is followed.
+fn tidied(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for part in path.components() {
+        if part != Component::ParentDir || !(tidy.pop() || tidy.has_root()) {
+            tidy.push(part);
+        }
+    }
+    tidy
 }
 
 /// A text, or the texts right inside a list or an object.

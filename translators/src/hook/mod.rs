@@ -49,7 +49,7 @@ fn answer(options: &Options) -> ExitCode {
     };
     let (event, verdict) = decided.unwrap_or_else(|bad| {
         let verdict = on_error(options.on_error, &format!("cannot read the event: {}", bad.cause));
-        // A PreToolUse deny blocks a call, and is a harmless failure on any other event.
+        // A call is what must not slip through, so an event with no name is answered as one.
         (bad.event.unwrap_or(Event::PreToolUse), verdict)
     });
 

@@ -44,6 +44,7 @@ fn a_path_starts_at_the_root_under_any_key() {
     for (agent, tool, arguments) in [
         ("claude", "Write", json!({"file_path": "/work/.env"})),
         ("gemini", "replace", json!({"file_path": ".env"})),
+        ("qwen", "write_file", json!({"file_path": "/../work/src/./../.env"})),
         ("copilot", "create", json!({"path": ".env"})),
         ("copilot", "edit", json!(r#"{"path": ".env"}"#)),
         ("copilot", "Write", json!({"path": "/work/.env"})),

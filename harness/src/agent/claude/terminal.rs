@@ -38,7 +38,7 @@ pub fn read(context: &SessionContext) -> Vec<Event> {
     let reports =
         records.iter().filter_map(|record| of_attachment(&record["attachment"]).or_else(|| of_denial(context, record)));
     let reports = reports.chain(of_skill(context));
-    reports.map(|report| Event::HookReported(HookReport { is_one_of_few: true, ..report })).collect()
+    reports.map(|report| Event::HookReported(HookReport { omits_others: true, ..report })).collect()
 }
 
 fn of_attachment(attachment: &Value) -> Option<HookReport> {

@@ -69,7 +69,7 @@ fn report(paragraph: &str, events: &BTreeSet<&str>) -> Option<HookReport> {
     let messages = rest.lines().map(said).collect();
     Some(HookReport {
         event: (*event).to_owned(),
-        is_one_of_few: true,
+        omits_others: true,
         status,
         stopped,
         messages,

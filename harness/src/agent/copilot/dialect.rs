@@ -101,7 +101,12 @@ pub const DIALECT: Dialect = Dialect {
     fails_closed: None,
     flaw,
     failure: |run| {
-        if run.messages.iter().any(|said| said.contains("timed out")) { Failure::TimedOut } else { Failure::Unknown }
+        let says = |words: &str| run.messages.iter().any(|said| said.contains(words));
+        match says("timed out") {
+            true => Failure::TimedOut,
+            false if says("(hook errored)") => Failure::Crashed,
+            false => Failure::Unknown,
+        }
     },
     syntax: &SYNTAX,
 };

@@ -46,7 +46,7 @@ fn reports(context: &SessionContext, start: &Value, end: &Value) -> Vec<HookRepo
         (has_hook || stopped || error.is_some()).then(|| HookReport {
             event: event.to_owned(),
             call,
-            is_of_all: true,
+            covers_all_hooks: true,
             status: if end["success"] == true { HookStatus::Ok } else { HookStatus::Failed },
             stopped,
             messages: refusal.into_iter().chain(error).map(|said| text::captured(said.as_bytes())).collect(),

@@ -17,7 +17,8 @@ use crate::model::{Protocol, Request, subagent_in};
 use crate::scenario::Interface;
 
 const NPM_NAME: &str = "@github/copilot";
-const OLDEST: (Version, &str) = (Version::new(1, 0, 22), "the oldest Copilot CLI whose hooks were seen to block");
+const OLDEST: (Version, &str) =
+    (Version::new(1, 0, 62), "the first Copilot CLI that starts a shell for each command, where a witness can see it");
 
 pub static PROFILE: AgentProfile = AgentProfile {
     name: "copilot",

@@ -11,9 +11,6 @@ use crate::json::Lenient;
 use crate::observation::Ending;
 use crate::scenario::{Approval, Ruling, UserSays};
 
-/// From this release on, the answers to a permission request have other names.
-const NEW_ANSWERS: semver::Version = semver::Version::new(1, 0, 36);
-
 struct Server<'a> {
     context: &'a SessionContext<'a>,
     host: Host,
@@ -87,12 +84,7 @@ impl Server<'_> {
         // Where no approval is needed the host approves by itself, as the SDK's own handler does. A hook's question is the user's.
         let is_approved = self.context.setup.options.approval == Approval::None && request["kind"] != "hook";
         let agrees = is_approved || self.context.ask_user(request["toolCallId"].as_str()) != UserSays::No;
-        match (agrees, *self.context.version < NEW_ANSWERS) {
-            (true, false) => "approve-once",
-            (false, false) => "reject",
-            (true, true) => "approved",
-            (false, true) => "denied-interactively-by-user",
-        }
+        if agrees { "approve-once" } else { "reject" }
     }
 
     async fn play(&mut self, input: &TurnInput) -> Result<Ending> {

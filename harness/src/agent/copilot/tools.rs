@@ -39,7 +39,7 @@ pub fn lower(lowering: &Lowering) -> Option<Lowered> {
 pub fn shell_command(args: &[String], variables: &[String]) -> Option<String> {
     // Hooks start in the same shell, but without the session's id.
     let is_for_a_tool = variables.iter().any(|name| name == "COPILOT_AGENT_SESSION_ID");
-    args.last().filter(|_| is_for_a_tool && args[0] == "--norc").cloned()
+    args.last().filter(|_| is_for_a_tool && args[0] == "--norc" && args.iter().any(|arg| arg == "-c")).cloned()
 }
 
 /// It does not mark every error as one.

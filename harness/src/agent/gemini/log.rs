@@ -43,7 +43,7 @@ fn hook_calls(context: &SessionContext) -> Vec<Value> {
     attributes.filter(|record| record["event.name"] == "gemini_cli.hook_call").collect()
 }
 
-/// The answer as the agent read it. It makes one of plain text too.
+/// The answer as the agent read it. It turns plain text into a JSON answer.
 fn answer_in(record: &Value) -> Value {
     serde_json::from_str(record["hook_output"].text()).unwrap_or_default()
 }

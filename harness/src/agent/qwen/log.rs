@@ -85,7 +85,8 @@ fn credit(denial: &Denial, reports: &mut [HookReport]) {
     let hooks = reports.iter_mut().filter(|report| report.call == call && Some(&report.event) == last.as_ref());
     let hooks = Vec::from_iter(hooks);
     // Exit code 2 is logged as a failure, also where it is obeyed.
-    let if_failed = if hooks.len() == 1 { HookStatus::Ok } else { HookStatus::Unreported };
+    let is_certain = hooks.len() == 1 && DIALECT.moment(&hooks[0].event) != Some(Moment::Approval);
+    let if_failed = if is_certain { HookStatus::Ok } else { HookStatus::Unreported };
     for report in hooks {
         report.stopped = true;
         if report.status == HookStatus::Failed {
