@@ -69,7 +69,10 @@ pub async fn run(args: Args) -> Result<Exit> {
         ),
         Check::new("sandbox", runner.require_sandbox().await.map(|()| "namespaces work".to_owned())),
     ];
-    for id in &runner.store.pinned {
+    // An agent that is no default is tried once it has been used.
+    let further = runner.store.agents.iter().filter_map(|agent| runner.store.newest_pin(*agent).ok());
+    let further = Vec::from_iter(further.filter(|id| !runner.store.pinned.contains(id) && runner.store.holds(id)));
+    for id in runner.store.pinned.iter().chain(&further) {
         checks.push(match runner.store.holds(id) {
             true => Check::new(id, try_session(&runner, id).await),
             false => Check {

@@ -28,7 +28,9 @@ use crate::error::{Context, Exit, Result};
 
 const AFTER_HELP: &str = "\
 Releases:
-  codex, claude            the newest pinned release
+  codex, claude, gemini,   the newest pinned release
+  copilot, qwen
+  all                      that of every pinned agent
   codex@0.150.1            that release, installed on demand; or codex@latest
   codex@0.129.0..0.150.1   every stable release in the range
   codex=PATH               a local build

@@ -44,7 +44,8 @@ pub fn shell_command(args: &[String], variables: &[String]) -> Option<String> {
 
 /// It does not mark every error as one.
 pub fn told(result: &ToolResult) -> Option<Told> {
-    const REFUSALS: [&str; 7] = [
+    const REFUSALS: [&str; 8] = [
+        "Invalid input: ",
         "The user rejected",
         "Permission ",
         "Denied by",
