@@ -129,6 +129,7 @@ fn held_out(schema: &jsonschema::Validator, used: &[&Value]) -> Vec<Value> {
 }
 
 #[test]
+#[ignore = "takes most of a minute; .ci/run runs it"]
 fn the_runtime_schema_agrees_with_codex_on_answers_that_it_never_saw() {
     let folder = Folder::new();
     let schema = explore(&folder, CODEX, &["--format", "schema", "--evidence", "evidence.json"]);

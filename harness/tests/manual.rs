@@ -109,6 +109,9 @@ fn only_the_agents_folders_name_an_agent_or_its_protocol() {
     let names = [
         "codex",
         "claude",
+        "gemini",
+        "copilot",
+        "qwen",
         "pretooluse",
         "posttooluse",
         "userpromptsubmit",
@@ -135,10 +138,14 @@ fn only_the_agents_folders_name_an_agent_or_its_protocol() {
             .unwrap()
             .lines()
             .filter(|line| !line.trim_start().starts_with("//"));
-        let is_help =
-            |line: &str| within.starts_with("cli/") && (line.contains("hookproof ") || line.starts_with("  codex"));
+        let is_help = |line: &str| {
+            within.starts_with("cli/")
+                && (line.contains("hookproof ") || line.starts_with("  codex") || line.starts_with("  copilot"))
+        };
         let lines = code.filter(|line| {
-            !is_help(line) && !line.contains("const default_agents") && names.iter().any(|name| line.contains(name))
+            !is_help(line)
+                && !["const default_agents", "finishreason"].iter().any(|other| line.contains(other))
+                && names.iter().any(|name| line.contains(name))
         });
         if !within.starts_with("agent/") && !within.contains("tests") {
             named.extend(lines.map(|line| format!("{within}: {line}")));

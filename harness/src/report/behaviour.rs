@@ -175,7 +175,7 @@ fn a_range_ends_where_the_next_begins() {
     };
     let expects = vec![does(Some("2.0.0"), Outcome::Blocked), does(None, Outcome::Ran)];
     assert_eq!(
-        history(&Scenario { means: Means::Block, expects, ..Scenario::default() }, "codex".parse().unwrap()),
+        history(&Scenario { means: Means::Block, expects, ..Scenario::default() }, Agent::all()[0]),
         "*Before 2.0.0:* **Fails open:** the call runs unasked<br>*From 2.0.0:* Blocked"
     );
 }

@@ -13,7 +13,7 @@ use crate::judge::Status;
 use crate::text::{self, phrases};
 
 const WIDTH: usize = 2000;
-const SCREEN_WIDTH: usize = 20_000;
+const SCREEN_WIDTH: usize = 8000;
 const LONGEST_FRAGMENT: usize = 200;
 
 /// Every text in here is inert already, and the template escapes it.

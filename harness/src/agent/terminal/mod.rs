@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 use tokio::time::{Instant, timeout_at};
 
 use self::emulator::Emulator;
-use self::screens::{About, Dialog, Screens, State};
+use self::screens::{About, Dialog, Screens, Spent, State};
 use super::{Running, SessionContext, TurnInput};
 use crate::error::{Error, Result, unobserved};
 use crate::journal::Event;
@@ -86,7 +86,7 @@ struct User<'a> {
     emulator: &'a mut Emulator,
 }
 
-impl User<'_> {
+impl<'a> User<'a> {
     fn view(&self) -> String {
         format!("[{}]\n{}", self.emulator.title(), self.emulator.text())
     }
@@ -168,6 +168,10 @@ impl User<'_> {
         let mut answered = None;
         loop {
             let view = self.view();
+            if self.early_end().is_some_and(|spent| spent.screen.0.is_match(&view)) && self.had_last_word() {
+                self.record_screen();
+                return Ok(Ending::Completed);
+            }
             match screens.state(&view) {
                 State::Busy => (was_busy, answered, known_at) = (true, None, Instant::now()),
                 State::Asking(dialog) if answered != Some((self.events(), dialog.about)) => {
@@ -223,11 +227,17 @@ impl User<'_> {
 
     /// Whether a screen that takes a prompt is the end of the turn, and no moment between two of its steps.
     async fn has_ended(&mut self, was_busy: bool) -> Result<bool> {
-        let had_last_word = self.context.journal.read().facts.turns.last().is_some_and(|turn| turn.had_last_word);
+        let had_last_word = self.had_last_word();
         if was_busy && had_last_word && !self.hook_is_running() {
             return Ok(true);
         }
         let has_begun = was_busy || had_last_word;
+        if had_last_word && self.early_end().is_some() {
+            // The caller has to see the closing line as soon as it is drawn.
+            if let Ok(read) = timeout_at(Instant::now() + REST, self.emulator.read()).await {
+                return read.map(|_| false);
+            }
+        }
         let rests = self.rests_for(if has_begun { 5 * REST } else { limits::IDLE_TIME }).await?;
         Ok(rests && (was_busy || !self.hook_is_running()) && matches!(self.screens.state(&self.view()), State::Ready))
     }
@@ -238,6 +248,10 @@ impl User<'_> {
         options.trust == Trust::All
             && options.after_trust.is_none()
             && self.context.journal.read().facts.turns.len() == 1
+    }
+
+    fn had_last_word(&self) -> bool {
+        self.context.journal.read().facts.turns.last().is_some_and(|turn| turn.had_last_word)
     }
 
     fn hook_is_running(&self) -> bool {
@@ -286,7 +300,36 @@ impl User<'_> {
         Ok(())
     }
 
+    /// What shows that the session is over, where no hook can fire after its one turn.
+    fn early_end(&self) -> Option<&'a Spent> {
+        let (context, spent) = (self.context, self.screens.spent.as_ref()?);
+        let facts = &context.journal.read().facts;
+        let mut hooks = facts.hook_files.iter().flat_map(|file| &file.registrations);
+        let has_later_hooks = hooks.any(|hook| hook.in_background || !spent.events.contains(&hook.event));
+        let may_hide_hooks = context.plugin.is_some() || context.options != Default::default();
+        (!has_later_hooks && !may_hide_hooks && context.turns.len() == 1).then_some(spent)
+    }
+
+    /// Whether the agent may just be ended with the sandbox. Quitting takes about as long as a turn.
+    async fn is_spent(&mut self) -> Result<bool> {
+        let context = self.context;
+        let Some(Spent { log, .. }) = self.early_end() else { return Ok(false) };
+        let Some((folder, mark)) = log else { return Ok(true) };
+        for _ in 0..MOST_RESTS {
+            let mut files = context.list(folder).into_iter().flat_map(|inner| context.list(inner));
+            if files.any(|file| context.read(file).contains(mark)) {
+                return Ok(true);
+            }
+            // A file gives no sign when it grows.
+            _ = timeout_at(Instant::now() + REST / 6, self.emulator.read()).await;
+        }
+        Ok(false)
+    }
+
     async fn quit(&mut self) -> Result<()> {
+        if self.is_spent().await? {
+            return Ok(());
+        }
         self.get_ready().await?;
         self.press_each(&QUIT.map(String::from)).await?;
         let exit = self.emulator.exit.clone();

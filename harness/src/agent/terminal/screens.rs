@@ -23,7 +23,20 @@ pub struct Screens {
     pub compact: String,
     /// Keys, pressed one after another.
     pub interrupt: Vec<String>,
+    pub spent: Option<Spent>,
     pub dialog: Vec<Dialog>,
+}
+
+/// When a session of one turn has nothing more to show, and so need not be quit.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Spent {
+    /// It has hooks for no other events.
+    pub events: Vec<String>,
+    /// The line that closes a turn.
+    pub screen: Pattern,
+    /// A file, in a folder within this one, has this text. The agent writes it last.
+    pub log: Option<(String, String)>,
 }
 
 /// A question with numbered choices, which are known by their text.
