@@ -168,7 +168,7 @@ impl<'a> User<'a> {
         let mut answered = None;
         loop {
             let view = self.view();
-            if self.early_end().is_some_and(|spent| spent.screen.0.is_match(&view)) && self.had_last_word() {
+            if self.shows_closing_line() {
                 self.record_screen();
                 return Ok(Ending::Completed);
             }
@@ -232,13 +232,18 @@ impl<'a> User<'a> {
             return Ok(true);
         }
         let has_begun = was_busy || had_last_word;
-        if had_last_word && self.early_end().is_some() {
-            // The caller has to see the closing line as soon as it is drawn.
-            if let Ok(read) = timeout_at(Instant::now() + REST, self.emulator.read()).await {
-                return read.map(|_| false);
+        let (context, screens, events) = (self.context, self.screens, self.events());
+        let mut has_moved_on = false;
+        let watch = async {
+            while !has_moved_on && self.emulator.read().await? {
+                has_moved_on = self.events() != events
+                    || self.shows_closing_line()
+                    || !matches!(screens.state(&self.view()), State::Ready);
             }
-        }
-        let rests = self.rests_for(if has_begun { 5 * REST } else { limits::IDLE_TIME }).await?;
+            Ok(())
+        };
+        let is_idle = context.is_idle_during(if has_begun { 5 * REST } else { limits::IDLE_TIME }, watch).await?;
+        let rests = (is_idle || !self.emulator.is_open) && !has_moved_on;
         Ok(rests && (was_busy || !self.hook_is_running()) && matches!(self.screens.state(&self.view()), State::Ready))
     }
 
@@ -248,6 +253,10 @@ impl<'a> User<'a> {
         options.trust == Trust::All
             && options.after_trust.is_none()
             && self.context.journal.read().facts.turns.len() == 1
+    }
+
+    fn shows_closing_line(&self) -> bool {
+        self.had_last_word() && self.early_end().is_some_and(|spent| spent.screen.0.is_match(&self.view()))
     }
 
     fn had_last_word(&self) -> bool {
