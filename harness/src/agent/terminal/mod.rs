@@ -15,7 +15,7 @@ use crate::error::{Error, Result, unobserved};
 use crate::journal::Event;
 use crate::observation::Ending;
 use crate::sandbox::Launch;
-use crate::scenario::{Setup, Trust, UserSays};
+use crate::scenario::{Action, Setup, Trust, UserSays};
 use crate::{limits, text};
 
 /// The time over which an agent has to be idle before a key is pressed. Some take quick keys for a paste.
@@ -316,7 +316,9 @@ impl<'a> User<'a> {
         let mut hooks = facts.hook_files.iter().flat_map(|file| &file.registrations);
         let has_later_hooks = hooks.any(|hook| hook.in_background || !spent.events.contains(&hook.event));
         let may_hide_hooks = context.plugin.is_some() || context.options != Default::default();
-        (!has_later_hooks && !may_hide_hooks && context.turns.len() == 1).then_some(spent)
+        // A subagent has a log of its own, which may be written later.
+        let is_plain = context.turns.len() == 1 && !context.has_step(|step| matches!(step.action, Action::Subagent(_)));
+        (is_plain && !has_later_hooks && !may_hide_hooks).then_some(spent)
     }
 
     /// Whether the agent may just be ended with the sandbox. Quitting takes about as long as a turn.
