@@ -77,6 +77,8 @@ fn own_settings(context: &SessionContext) -> serde_json::Value {
         "general": {"enableAutoUpdate": false, "preventSystemSleep": false},
         // Each of these has the model asked about something else.
         "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false},
+        // On a pseudo-terminal a quick command now and then counts as killed, and its hook after the call never fires.
+        "tools": {"shell": {"enableInteractiveShell": false}},
         "ui": {"enableFollowupSuggestions": false},
         "mcpServers": servers.collect::<Map<_, _>>(),
     });

@@ -270,10 +270,7 @@ impl<'a> User<'a> {
     /// Says whether the dialog was still there to be answered.
     async fn answer(&mut self, dialog: &Dialog) -> Result<bool> {
         self.settle().await?;
-        let view = self.view();
-        if self.hook_is_running()
-            || !matches!(self.screens.state(&view), State::Asking(now) if std::ptr::eq(now, dialog))
-        {
+        if self.hook_is_running() || !self.shows(dialog) {
             return Ok(false);
         }
         if dialog.about != About::Hooks {
@@ -296,7 +293,22 @@ impl<'a> User<'a> {
     async fn choose(&mut self, dialog: &Dialog, answer: UserSays) -> Result<()> {
         let missing = || self.stuck(&format!("the dialog has no choice for `{}`", text::word(&answer)));
         let keys = dialog.keys(&self.view(), answer).ok_or_else(missing)?;
-        self.press_each(&keys).await
+        let events = self.events();
+        for (at, key) in keys.iter().enumerate() {
+            if at > 0 {
+                self.settle().await?;
+                // On some releases the number alone answers. An Enter would then go to the next dialog.
+                if !self.shows(dialog) || (dialog.about == About::Call && self.events() != events) {
+                    break;
+                }
+            }
+            self.emulator.press(key).await;
+        }
+        Ok(())
+    }
+
+    fn shows(&self, dialog: &Dialog) -> bool {
+        matches!(self.screens.state(&self.view()), State::Asking(now) if std::ptr::eq(now, dialog))
     }
 
     async fn press_each(&mut self, keys: &[String]) -> Result<()> {
