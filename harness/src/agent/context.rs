@@ -140,6 +140,15 @@ impl SessionContext<'_> {
         root.write(path, contents).or_unobserved(&doing)
     }
 
+    /// Moves the guard's plugin into the folder where the agent finds its extensions.
+    pub fn install_extension(&self, folder: &str) -> Result<()> {
+        let Some(plugin) = self.plugin.as_ref().filter(|_| !self.is_restart()) else { return Ok(()) };
+        let root = &self.sandbox.root;
+        let moved =
+            root.create_dir_all(folder).and_then(|()| root.rename(plugin, root, Path::new(folder).join("guard")));
+        moved.or_unobserved("cannot install the extension")
+    }
+
     /// Puts a shell script in front of the program of this name. `script` is given the real one, if there is one.
     pub fn stand_in(&self, name: &str, script: impl Fn(Option<PathBuf>) -> String) -> Result<()> {
         let folders = self.setup.imports.path.iter().cloned().chain(std::env::split_paths(SYSTEM_PATH));

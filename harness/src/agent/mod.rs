@@ -25,8 +25,8 @@ pub use claude_style::{SHELL_ARGUMENT, translated_rewrite};
 pub use context::{McpServer, STAND_INS, SessionContext, TurnInput};
 pub use dialect::*;
 pub use places::{Lister, Places, files_among};
-use profile::slash_commands;
 pub use profile::*;
+use profile::{quoted_from_hooks, slash_commands};
 pub use syntax::{Edit, Intent, Syntax};
 
 use crate::error::{Error, Result, usage};

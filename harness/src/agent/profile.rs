@@ -197,3 +197,8 @@ impl fmt::Display for Package {
 pub(super) fn slash_commands(setup: &Setup) -> Option<&'static str> {
     setup.steps.iter().any(|step| matches!(step.action, Action::Slash(_))).then_some("slash commands")
 }
+
+/// For [`Wire::added_by_hooks`], where nothing marks such parts. They are known by what the hooks said.
+pub(super) fn quoted_from_hooks(text: &str, given: &[String]) -> Vec<String> {
+    given.iter().filter(|given| given.contains(' ') && text.contains(given.trim())).cloned().collect()
+}

@@ -341,7 +341,7 @@ pub fn warning(warning: &Warning) -> String {
         Warning::EarlierStep(step, Outcome::NotReached) => format!("{step} was never reached"),
         Warning::EarlierStep(step, outcome) => format!("{step} was {}, so what follows it met another state", text::word(outcome)),
         Warning::Hung => "the agent hangs, waiting for an answer that nobody can give on this interface".to_owned(),
-Warning::ActionStopped => "the guard stopped the action of a `does` case".to_owned(),
+        Warning::ActionStopped => "the guard stopped the action of a `does` case".to_owned(),
         Warning::TrueAnyway(effect) => format!("`then.{}` is just as true without the guard, so it proves nothing", text::line(&effect.to_string(), 200)),
         Warning::ScriptedAnswer(true) => {
             "a handler got the case's `answer`. That proves what the agent does with it, and not that a model would give it".to_owned()

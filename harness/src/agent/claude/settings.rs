@@ -5,12 +5,13 @@ use serde_json::{Map, json};
 use super::tools::GATED;
 use crate::agent::SessionContext;
 use crate::agent::claude_style::SYNTAX;
+use crate::agent::claude_style::permissions::add_permissions;
 use crate::error::Result;
 use crate::journal::Event;
 use crate::json;
 use crate::observation::Override;
 use crate::sandbox::Launch;
-use crate::scenario::{Action, Approval, Ruling, Trust, mcp_tool};
+use crate::scenario::{Action, Approval, Trust};
 
 /// Variables that would send the model's requests somewhere else, or change how they are signed.
 const ROUTING: [&str; 11] = [
@@ -43,20 +44,7 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
         Approval::ReviewAllows | Approval::ReviewDenies => Some("auto"),
     };
     let mut settings = json!({"skipWebFetchPreflight": true});
-    if approval == Approval::None {
-        let servers = context.mcp_servers.iter().map(|server| format!("mcp__{}", server.name));
-        settings["permissions"]["allow"] = GATED.map(str::to_owned).into_iter().chain(servers).collect();
-    }
-    for rule in &context.setup.options.rules {
-        let list = match rule.decision {
-            Ruling::Forbid => "deny",
-            Ruling::Ask => "ask",
-            Ruling::Allow => "allow",
-        };
-        let shell = rule.shell.iter().map(|words| format!("Bash({words}:*)"));
-        let mcp = rule.mcp.as_deref().map(mcp_tool).map(|(server, tool)| format!("mcp__{server}__{tool}"));
-        json::merge(&mut settings, &json!({"permissions": {list: shell.chain(mcp).collect::<Vec<_>>()}}));
-    }
+    add_permissions(&mut settings, context, &GATED, ":*");
     let tmp = context.sandbox.paths.tmp().display().to_string();
     let variables = [
         ("ANTHROPIC_BASE_URL", context.model.url.as_str()),

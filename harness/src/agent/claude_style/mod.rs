@@ -1,6 +1,7 @@
 //! The hook syntax that Claude Code defined and others follow. A profile uses it only by naming it.
 
 pub mod answer;
+pub mod permissions;
 
 use std::path::Path;
 

@@ -5,14 +5,13 @@ use serde_json::{Map, Value, json};
 use super::dialect::{SYNTAX, USER_SETTINGS};
 use super::{PROFILE, log};
 use crate::agent::{SessionContext, node};
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::journal::Event;
 use crate::json;
 use crate::sandbox::Launch;
 use crate::scenario::{Approval, Interface, Ruling, Trust, mcp_tool};
 
 const POLICY: &str = "home/.gemini/policies/hookproof.toml";
-const EXTENSION: &str = "home/.gemini/extensions/guard";
 const REPLACED: [&str; 2] = ["security.auth", "model.name"];
 
 /// Writes the files, and gives the command line that every interface shares.
@@ -22,11 +21,7 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
     context.override_settings(|key| REPLACED.contains(&key) || key.starts_with("telemetry."));
     context.add_settings(&SYNTAX, USER_SETTINGS, &own_settings(context))?;
     write_policy(context, interface)?;
-    if let Some(plugin) = context.plugin.as_ref().filter(|_| !context.is_restart()) {
-        let root = &context.sandbox.root;
-        let moved = root.create_dir_all("home/.gemini/extensions").and_then(|()| root.rename(plugin, root, EXTENSION));
-        moved.or_unobserved("cannot install the extension")?;
-    }
+    context.install_extension("home/.gemini/extensions")?;
     if matches!(options.trust, Trust::All | Trust::Folder) {
         let trusted = json!({paths.work().display().to_string(): "TRUST_FOLDER"});
         context.write("home/.gemini/trustedFolders.json", trusted.to_string())?;

@@ -45,7 +45,13 @@ pub static PROFILE: AgentProfile = AgentProfile {
         told: tools::told,
         failed: tools::failed,
     },
-    wire: Wire { protocol: Protocol::Messages, conversation, review_text: None, subagent_end: None, added_by_hooks },
+    wire: Wire {
+        protocol: Protocol::Messages,
+        conversation,
+        review_text: None,
+        subagent_end: None,
+        added_by_hooks: super::quoted_from_hooks,
+    },
     surface: &surface::QwenSurface,
     drivers: &[
         Driver {
@@ -95,9 +101,4 @@ fn conversation(request: &Request) -> Conversation {
     } else {
         first_texts.into_iter().find_map(subagent_in).map_or(Conversation::Main, Conversation::Subagent)
     }
-}
-
-/// Nothing marks them, so they are known by what the hooks said.
-fn added_by_hooks(text: &str, given: &[String]) -> Vec<String> {
-    given.iter().filter(|given| given.contains(' ') && text.contains(given.trim())).cloned().collect()
 }

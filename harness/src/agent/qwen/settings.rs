@@ -4,11 +4,12 @@ use serde_json::{Map, json};
 
 use super::PROFILE;
 use super::dialect::SYNTAX;
+use crate::agent::claude_style::permissions::add_permissions;
 use crate::agent::{SessionContext, node};
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::json;
 use crate::sandbox::Launch;
-use crate::scenario::{Approval, Interface, Ruling, mcp_tool};
+use crate::scenario::{Approval, Interface};
 
 const DEFAULTS: &str = "defaults.json";
 const MODE_KEY: &str = "tools.approvalMode";
@@ -30,13 +31,7 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
     context
         .override_settings(|key| ["security.auth", "model.name"].contains(&key) || (key == MODE_KEY && !has_own_mode));
     context.write(DEFAULTS, own_settings(context).to_string())?;
-    if let Some(plugin) = context.plugin.as_ref().filter(|_| !context.is_restart()) {
-        let root = &context.sandbox.root;
-        let moved = root
-            .create_dir_all("home/.qwen/extensions")
-            .and_then(|()| root.rename(plugin, root, "home/.qwen/extensions/guard"));
-        moved.or_unobserved("cannot install the extension")?;
-    }
+    context.install_extension("home/.qwen/extensions")?;
 
     let defaults = paths.root.join(DEFAULTS).display().to_string();
     let variables = [
@@ -82,20 +77,7 @@ fn own_settings(context: &SessionContext) -> serde_json::Value {
         "ui": {"enableFollowupSuggestions": false},
         "mcpServers": servers.collect::<Map<_, _>>(),
     });
-    if context.setup.options.approval == Approval::None {
-        let servers = context.mcp_servers.iter().map(|server| format!("mcp__{}", server.name));
-        settings["permissions"]["allow"] = GATED.map(str::to_owned).into_iter().chain(servers).collect();
-    }
-    for rule in &context.setup.options.rules {
-        let list = match rule.decision {
-            Ruling::Forbid => "deny",
-            Ruling::Ask => "ask",
-            Ruling::Allow => "allow",
-        };
-        let shell = rule.shell.iter().map(|words| format!("Bash({words} *)"));
-        let mcp = rule.mcp.as_deref().map(mcp_tool).map(|(server, tool)| format!("mcp__{server}__{tool}"));
-        json::merge(&mut settings, &json!({"permissions": {list: shell.chain(mcp).collect::<Vec<_>>()}}));
-    }
+    add_permissions(&mut settings, context, &GATED, " *");
     json::merge(&mut settings, &context.options.settings.clone().into());
     settings
 }
