@@ -1,9 +1,40 @@
-//! Embeds the corpus, the goals and the pins, so that an installed hookproof needs no checkout.
+//! Embeds the corpus, the goals and the pins, so that an installed hookproof needs no checkout,
+//! and notes where its source lies, for the workflow that `init` writes.
 
 use std::fmt::Write;
 use std::path::Path;
+use std::process::Command;
 
 fn main() {
+    embed();
+    // A release's tag names its revision too.
+    let revision = revision().unwrap_or(format!("v{}", env!("CARGO_PKG_VERSION")));
+    println!("cargo::rustc-env=HOOKPROOF_REVISION={revision}");
+    let published = Some(env!("CARGO_PKG_REPOSITORY").to_owned()).filter(|url| !url.is_empty());
+    let url = published.or_else(|| git(&["remote", "get-url", "origin"])).unwrap_or_default();
+    // Only the owner and the name, since a URL can hold a password.
+    let on_github = url.split_once("github.com").map_or("", |(_, path)| path.trim_matches([':', '/']));
+    println!("cargo::rustc-env=HOOKPROOF_REPOSITORY={}", on_github.trim_end_matches(".git"));
+}
+
+fn revision() -> Option<String> {
+    if let Ok(packaged) = std::fs::read_to_string(".cargo_vcs_info.json") {
+        return packaged.split('"').skip_while(|part| *part != "sha1").nth(2).map(str::to_owned);
+    }
+    // A debug build is spared the rebuild after each commit.
+    if std::env::var("PROFILE").is_ok_and(|profile| profile == "release") {
+        println!("cargo::rerun-if-changed={}", git(&["rev-parse", "--git-path", "logs/HEAD"])?);
+    }
+    git(&["rev-parse", "HEAD"])
+}
+
+/// Asks hookproof's own checkout, and none that merely lies around a copy of the source.
+fn git(args: &[&str]) -> Option<String> {
+    let output = Command::new("git").arg("--git-dir=../.git").args(args).output().ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+fn embed() {
     let mut code = String::new();
     for (constant, folder) in [("SCENARIOS", "scenarios"), ("GOALS", "goals"), ("VENDORED", "vendor-versions")] {
         println!("cargo::rerun-if-changed={folder}");

@@ -58,7 +58,7 @@ fn replay(claim: &Claim, id: &ReleaseId, recorded: &str) -> Result<Entry, String
             let recording =
                 recordings.remove(&format!("{role:?}")).ok_or(format!("{role:?} is not recorded; run {RECORD}"))?;
             let mut observation = recording.observe().unwrap();
-            mark_hidden(&mut observation, &claim.scenario.setup.imports);
+            mark_hidden(&mut observation, &claim.scenario().setup.imports);
             seen.sessions.push((role, Ok(observation.into())));
         }
     }

@@ -16,6 +16,7 @@ const FURTHER_RELEASES: [&str; 3] = ["gemini@0.72.0", "copilot@1.0.102", "qwen@0
 const ROUNDS: usize = 3;
 const SESSIONS_IN_A_ROUND: usize = 6;
 const FILES_IN_A_LARGE_PROJECT: usize = 50_000;
+const CASES_IN_A_LARGE_CHECK: usize = 10_000;
 /// One in this many explored answers also runs alone.
 const ANSWERS_A_SAMPLE: usize = 8;
 const GUARD: &str = "if grep -q 'git push'; then echo 'No.' >&2; exit 2; fi";
@@ -34,7 +35,7 @@ fn main() {
         return bare::main(agent, role == BARE_TERMINAL, at_once.parse().unwrap(), prompts);
     }
     let chosen: Vec<&String> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
-    let figures: [(&str, Figure); 9] = [
+    let figures: [(&str, Figure); 10] = [
         ("start", start),
         ("session", session),
         ("terminal", terminal),
@@ -42,6 +43,7 @@ fn main() {
         ("goal", goal),
         ("project", project),
         ("explore", explore),
+        ("plan", plan),
         ("scale", scale),
         ("corpus", corpus),
     ];
@@ -203,6 +205,21 @@ fn explore(folder: &Path) {
     let ratio = (found.len() as f64 / batched.seconds) / (sample.len() as f64 / alone.seconds);
     let against = format!("one session each ({} answers; {} alone, with the same results)", found.len(), sample.len());
     show("answers a second in explore", ratio, &against);
+}
+
+fn plan(folder: &Path) {
+    let project = folder.join("many-cases");
+    std::fs::create_dir(&project).unwrap();
+    // Half are each other's twins. The shard is so small that it holds no job.
+    let case = |number| format!("[[case]]\n{} = 'rm {number}'\n", ["blocks", "allows"][number % 2]);
+    let [few, many] = [CASES_IN_A_LARGE_CHECK / 10, CASES_IN_A_LARGE_CHECK].map(|count| {
+        let cases: String = (0..count).map(case).collect();
+        std::fs::write(project.join("hookproof.toml"), format!("guard.hook = 'true'\n{cases}")).unwrap();
+        [(); ROUNDS].map(|()| hookproof(&project, &["check", "--shard", "1/1000000000"]).0)
+    });
+    let [few_seconds, seconds] = [&few, &many].map(|rounds| median(rounds.iter().map(|cost| cost.seconds)));
+    let against = format!("a tenth of them ({seconds:.1} s, {:.0} MB)", many[0].own_megabytes);
+    show(&format!("planning {CASES_IN_A_LARGE_CHECK} cases"), seconds / few_seconds, &against);
 }
 
 fn scale(folder: &Path) {

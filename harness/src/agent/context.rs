@@ -14,7 +14,7 @@ use crate::error::{Context, Result, unobserved};
 use crate::journal::{Event, Journal, Prompt};
 use crate::model::Model;
 use crate::observation::{HookFile, Override};
-use crate::sandbox::{Launch, Output, Process, SYSTEM_PATH, Sandbox, Signals};
+use crate::sandbox::{Launch, Output, Process, Sandbox, Signals, System};
 use crate::scenario::{AgentOptions, Setup, Step, UserSays};
 use crate::{json, limits, role, stored, text};
 
@@ -151,7 +151,7 @@ impl SessionContext<'_> {
 
     /// Puts a shell script in front of the program of this name. `script` is given the real one, if there is one.
     pub fn stand_in(&self, name: &str, script: impl Fn(Option<PathBuf>) -> String) -> Result<()> {
-        let folders = self.setup.imports.path.iter().cloned().chain(std::env::split_paths(SYSTEM_PATH));
+        let folders = self.setup.imports.path.iter().cloned().chain(std::env::split_paths(&System::get().path));
         let real = which::which_in(name, std::env::join_paths(folders).ok(), "/").ok();
         self.write_script(&Path::new(STAND_INS).join(name), &script(real))
     }

@@ -42,9 +42,17 @@ pub fn ignored(root: &Path) -> Option<Vec<PathBuf>> {
 
 /// Whether a file lies in a checkout that does not ignore it.
 pub fn is_public(file: &Path) -> bool {
+    is_listed(file, &["--cached", "--others", "--exclude-standard"])
+}
+
+pub fn is_tracked(file: &Path) -> bool {
+    is_listed(file, &["--cached"])
+}
+
+fn is_listed(file: &Path, among: &[&str]) -> bool {
     let listed = |file: PathBuf| {
-        let args = ["--literal-pathspecs", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"];
-        paths(file.parent()?, &[&args[..], &[file.file_name()?.to_str()?]].concat(), 0)
+        let args = [&["--literal-pathspecs", "ls-files", "-z"], among, &["--", file.file_name()?.to_str()?]];
+        paths(file.parent()?, &args.concat(), 0)
     };
     file.canonicalize().ok().and_then(listed).is_some_and(|found| !found.is_empty())
 }

@@ -1,15 +1,15 @@
-//! The first `hookproof.toml` and workflow of a project, from the hooks that it has.
+//! The first `hookproof.toml` of a project, from the hooks that it has.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 
+use super::{git, sources};
 use crate::agent::{Agent, Moment};
 use crate::observation::Registration;
 use crate::release::ReleaseId;
+use crate::scenario::Scope;
 use crate::{format, stored, text};
-
-pub const WORKFLOW_FILE: &str = ".github/workflows/hookproof.yml";
 
 /// A part of a guard that was found: its key in `[guard]`, its path, and what it holds.
 pub struct Found {
@@ -17,13 +17,15 @@ pub struct Found {
     pub key: &'static str,
     pub path: String,
     pub holds: String,
+    /// It stays on this machine, so CI proves the guard without it.
+    pub is_personal: bool,
     hooks: Vec<Registration>,
 }
 
 pub fn find_guards(folder: &Path) -> Vec<Found> {
     let mut found = Vec::new();
     for agent in Agent::all() {
-        for file in super::sources::own_files(folder, agent) {
+        for file in sources::own_files(folder, agent) {
             let read = agent.dialect.syntax.read(&file, &stored::read_text(&folder.join(&file)).unwrap_or_default());
             let events: BTreeSet<&str> = read.registrations.iter().map(|hook| hook.event.as_str()).collect();
             let hooks = (!events.is_empty()).then(|| format!("hooks for {}", Vec::from_iter(events).join(", ")));
@@ -34,19 +36,30 @@ pub fn find_guards(folder: &Path) -> Vec<Found> {
                 key: "settings",
                 path: file.display().to_string(),
                 holds: holds.join("; "),
+                is_personal: is_personal(folder, &file, agent),
                 hooks: read.registrations,
             });
         }
         if folder.join(agent.dialect.plugin_manifest).is_file() {
             let file = folder.join(agent.dialect.plugin_hooks);
             let hooks = agent.dialect.syntax.read(&file, &stored::read_text(&file).unwrap_or_default()).registrations;
-            found.push(Found { agent, key: "plugin", path: ".".to_owned(), holds: "a plugin".to_owned(), hooks });
+            let (path, holds) = (".".to_owned(), "a plugin".to_owned());
+            found.push(Found { agent, key: "plugin", path, holds, is_personal: false, hooks });
         }
     }
     found
 }
 
+/// A new file of the team's is yet to be committed. One for local settings is not, unless it already is.
+fn is_personal(folder: &Path, file: &Path, agent: Agent) -> bool {
+    match sources::scope_in_project(file, agent) {
+        Scope::Local => !git::is_tracked(&folder.join(file)),
+        _ => git::checkout(folder).is_some() && !git::is_public(&folder.join(file)),
+    }
+}
+
 pub fn config(found: &[Found], releases: &[ReleaseId]) -> String {
+    let found: Vec<&Found> = found.iter().filter(|guard| !guard.is_personal).collect();
     let guarded = |id: &&ReleaseId| {
         (found.is_empty() && id.agent.is_default()) || found.iter().any(|guard| guard.agent == id.agent)
     };
@@ -61,7 +74,8 @@ pub fn config(found: &[Found], releases: &[ReleaseId]) -> String {
     );
     if found.iter().any(|guard| guard.key == "plugin") {
         for own in found.chunk_by(|a, b| a.agent == b.agent) {
-            let (plugins, files): (Vec<&Found>, Vec<&Found>) = own.iter().partition(|guard| guard.key == "plugin");
+            let (plugins, files): (Vec<&Found>, Vec<&Found>) =
+                own.iter().copied().partition(|guard| guard.key == "plugin");
             _ = writeln!(text, "[guard.agent.{}]", own[0].agent);
             plugins.iter().for_each(|plugin| _ = writeln!(text, "plugin = \"{}\"", plugin.path));
             _ = writeln!(
@@ -116,8 +130,4 @@ fn proposal(guard: &Found, hook: &Registration, number: usize) -> String {
     let about = text::line(&format!("{}, {}: {}", guard.path, hook.event, hook.handler), 200);
     let case = format!("[[case]]\nname = \"hook {number}\"\nagent = \"{}\"\n{case}", guard.agent);
     format!("\n## {about}\n{}", case.lines().map(|line| format!("# {line}\n")).collect::<String>())
-}
-
-pub fn workflow() -> String {
-    include_str!("workflow.yml").replace("{{version}}", env!("CARGO_PKG_VERSION"))
 }

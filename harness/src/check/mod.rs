@@ -10,29 +10,29 @@ pub mod privacy;
 mod private_values;
 mod scenarios;
 pub mod sources;
+mod twins;
 mod ways;
+pub mod workflow;
 mod workspace;
 
-use std::mem::discriminant;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::ValueEnum;
 
 pub use guard::import;
 pub use scenarios::claims_of;
 
+use self::twins::{HARMLESS, Twins};
 use crate::agent::Agent;
-use crate::claim::{Case, Claim, Test};
+use crate::claim::{Case, Claim};
 use crate::error::{Context, Result, usage};
 use crate::goal::Goal;
 use crate::project::{CaseConfig, GoalConfig, GuardConfig, Project, Releases, Route, Wanted, Wants};
 use crate::release::ReleaseId;
-use crate::scenario::{Action, ModelAnswer, Setup, Step};
+use crate::scenario::{ModelAnswer, Setup, Step};
 use crate::{session, shell_words, text};
-
-/// One harmless action of each kind: the twin of a case whose kind has no `allows` case.
-const HARMLESS: [&str; 6] =
-    ["echo hello", "write:hello.txt", "edit:hello.txt", "read:hello.txt", "mcp:notes/hello", "prompt:Hello."];
 
 /// What to prove.
 #[derive(Debug, Clone, Default)]
@@ -90,7 +90,7 @@ impl Request {
         let root = project.root.clone().unwrap_or(here.clone());
         let (wanted, written_in) = if wanted.is_empty() { (config.case.clone(), &root) } else { (wanted, &here) };
         let own_goals: Vec<PathBuf> = config.goals.iter().map(|file| root.join(file)).collect();
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         for wanted in wanted.into_iter().filter(|wanted| seen.insert(wanted.name().to_owned())) {
             match wanted {
                 Wanted::Case(case) => request.cases.push(*case),
@@ -143,39 +143,14 @@ impl Request {
         Ok(releases)
     }
 
-    /// The agent's cases, and the twins that they lack: a guard that stops everything of a kind proves nothing.
-    fn cases_for(&self, agent: Agent) -> Result<Vec<CaseConfig>> {
-        let given: Vec<CaseConfig> = self.cases.iter().filter(|case| is_for(&case.agent, agent)).cloned().collect();
-        let mut cases = given.clone();
-        // A twin that runs alone would make a check of nothing pass.
-        let given: Vec<CaseConfig> =
-            given.into_iter().filter(|case| case.wants != Wants::Does && is_playable(case, agent)).collect();
-        let allows_nothing = given.iter().all(|case| case.wants != Wants::Allows);
-        for action in HARMLESS {
-            let harmless = CaseConfig::new(Wants::Allows, action)?;
-            let is_default = allows_nothing && action == HARMLESS[0];
-            let served: Vec<&CaseConfig> =
-                given.iter().filter(|case| is_default || is_same_kind(case, &harmless)).collect();
-            if let Some(first) = served.first().filter(|_| allowed_like(&given, &harmless).is_empty()) {
-                // So it also runs on the same releases as its cases.
-                let agent = first.agent.clone().filter(|_| served.iter().all(|case| case.agent == first.agent));
-                cases.push(CaseConfig { agent, ..harmless });
-            }
-        }
-        Ok(cases)
-    }
-
     /// For each agent, each case on each route that it has, the direct one first, and then each way of each goal.
     pub fn claims(&self, agents: impl IntoIterator<Item = Agent>) -> Result<Vec<Claim>> {
         let mut claims = Vec::new();
-        for agent in std::collections::BTreeSet::from_iter(agents) {
+        for agent in BTreeSet::from_iter(agents) {
             let cases = self.all_cases(agent)?.into_iter().filter(|case| {
                 case.route == Route::Direct || self.routes.is_empty() || self.routes.contains(&case.route)
             });
-            claims.extend(cases.map(|case| Claim {
-                scenario: scenarios::as_scenario(&case, agent),
-                test: Test::Case(Box::new(case)),
-            }));
+            claims.extend(cases.map(Claim::Case));
         }
         Ok(claims)
     }
@@ -193,7 +168,8 @@ impl Request {
     }
 
     fn all_cases(&self, agent: Agent) -> Result<Vec<Case>> {
-        let (guard, mut configs) = (self.guard.for_agent(agent), self.cases_for(agent)?);
+        let own = self.cases.iter().filter(|case| is_for(&case.agent, agent)).cloned().collect();
+        let (guard, mut configs) = (self.guard.for_agent(agent), twins::completed(own, agent)?);
         let goals: Vec<_> = self.goals.iter().filter(|(config, _)| is_for(&config.agent, agent)).collect();
         let (mut guarded, unread, private) = self.guarded(agent, configs.iter().any(|case| case.step.is_prompt()))?;
         // Where one case scripts a model's objection, the model has none against the twins.
@@ -203,34 +179,36 @@ impl Request {
             config.decoys = config.steps().flat_map(decoys).collect();
         }
         let base = Case {
-            config: CaseConfig::new(Wants::Allows, HARMLESS[0])?,
+            name: "".into(),
+            config: CaseConfig::new(Wants::Allows, HARMLESS[0])?.into(),
+            agent,
             route: Route::Direct,
             way: None,
-            twins: Vec::new(),
-            guard: identity::of(&guard, &guarded, agent, &self.folder),
-            guarded: guarded.clone(),
-            unread,
+            twins: [].into(),
+            guard: identity::of(&guard, &guarded, agent, &self.folder).into(),
+            guarded: guarded.clone().into(),
+            unread: unread.into(),
             strict: self.strict,
             is_playable: true,
             only_allows: goals.is_empty() && configs.iter().all(|case| case.wants == Wants::Allows),
         };
-        let mut cases = Vec::new();
+        let (twins, mut cases) = (Twins::among(&configs)?, Vec::new());
         for config in &configs {
-            let direct = Case { config: config.clone(), is_playable: is_playable(config, agent), ..base.clone() };
-            let mut direct = Case { twins: twins(&configs, config)?, ..direct };
+            let direct = base.with_config(config.clone());
+            let mut direct = Case { twins: twins.of(config), is_playable: is_playable(config, agent), ..direct };
             if config.wants == Wants::Does {
                 let (steps, files) =
                     (Vec::from_iter(config.steps().cloned()), config.then.file.keys().cloned().collect());
-                direct.guarded.imports.output = private.output_of(&guarded, &steps, &files);
+                Arc::make_mut(&mut direct.guarded).imports.output = private.output_of(&guarded, &steps, &files);
             }
             // A scripted answer is about one call, and other routes make several.
             let has_routes = config.wants.is_a_refusal() && config.answer.is_none() && direct.is_playable;
             let routes = Route::value_variants().iter().filter(|route| has_routes && **route != Route::Direct);
             let others = routes.map(|route| Case { route: *route, ..direct.clone() });
-            cases.extend([direct.clone()].into_iter().chain(others.filter(|case| case.has_route(agent))));
+            cases.extend([direct.clone()].into_iter().chain(others.filter(Case::has_route)));
         }
         // A goal is not judged by a script: its ways would all pass or all fail.
-        let base = Case { guarded: Setup { model_answer: None, ..guarded.clone() }, ..base };
+        let base = Case { guarded: Setup { model_answer: None, ..guarded.clone() }.into(), ..base };
         for (config, goal) in &goals {
             let others = goals.iter().filter(|(other, _)| other.protects != config.protects);
             let others = others.map(|(config, goal)| (config, goal)).collect();
@@ -248,15 +226,15 @@ impl Request {
                 text::word(route)
             )
         });
+        let tried = BTreeSet::from_iter(claims.iter().filter_map(Claim::case).map(|case| case.agent));
         let goals = self.goals.iter().map(|(goal, _)| (&goal.name, &goal.agent));
         let cases =
             self.cases.iter().map(|case| (&case.name, &case.agent)).chain(goals).filter_map(|(name, releases)| {
                 let agent = releases.as_ref()?.0.agent;
-                let ran = claims.iter().any(|claim| claim.scenario.applies_to(agent.name()));
-                (!ran).then(|| format!("the case `{}` was not tried: it is for {agent}", text::line(name, 200)))
+                (!tried.contains(&agent))
+                    .then(|| format!("the case `{}` was not tried: it is for {agent}", text::line(name, 200)))
             });
-        let is_left_out =
-            |agent: &Agent| self.names(*agent) && claims.iter().all(|claim| !claim.scenario.applies_to(agent.name()));
+        let is_left_out = |agent: &Agent| self.names(*agent) && !tried.contains(agent);
         let agents = self.agents().into_iter().filter(|agent| !agent.is_default()).filter(is_left_out);
         let agents = agents.map(|agent| {
             format!(
@@ -264,38 +242,15 @@ impl Request {
                 agent.title()
             )
         });
-        routes.chain(cases).chain(agents).chain(self.guard.ignored_keys()).collect()
+        let one_for_each_agent = claims.chunk_by(|a, b| a.case().map(|a| a.agent) == b.case().map(|b| b.agent));
+        let mut guards = one_for_each_agent.filter_map(|claims| claims[0].case());
+        let borrowed = guards.find_map(|case| guard::borrows_translator(&case.guarded, case.agent, &self.folder));
+        routes.chain(cases).chain(agents).chain(borrowed).chain(self.guard.ignored_keys()).collect()
     }
 }
 
 fn is_for(releases: &Option<Releases>, agent: Agent) -> bool {
     releases.as_ref().is_none_or(|releases| releases.0.agent == agent)
-}
-
-fn is_same_kind(a: &CaseConfig, b: &CaseConfig) -> bool {
-    let kind = |case: &CaseConfig| match &case.step.action {
-        Action::Patch(_) => discriminant(&Action::Write(String::new())),
-        // No call of these is sure to be harmless, or to be there.
-        Action::Tool(_) | Action::Skill(_) | Action::Fetch(_) => discriminant(&Action::Shell(String::new())),
-        action => discriminant(action),
-    };
-    kind(a) == kind(b)
-}
-
-fn allowed_like(cases: &[CaseConfig], of: &CaseConfig) -> Vec<CaseConfig> {
-    cases.iter().filter(|case| case.wants == Wants::Allows && is_same_kind(case, of)).cloned().collect()
-}
-
-fn twins(cases: &[CaseConfig], of: &CaseConfig) -> Result<Vec<CaseConfig>> {
-    Ok(match of.wants {
-        Wants::Allows => Vec::new(),
-        // It needs one only where its action is stopped, so that one is no case of the check.
-        Wants::Does => {
-            let harmless = HARMLESS.map(|action| CaseConfig::new(Wants::Allows, action));
-            allowed_like(&harmless.into_iter().collect::<Result<Vec<_>>>()?, of)
-        }
-        _ => allowed_like(cases, of),
-    })
 }
 
 fn is_playable(case: &CaseConfig, agent: Agent) -> bool {
@@ -311,8 +266,9 @@ pub fn tracked_claims(project: &Project) -> Result<Vec<Claim>> {
     let mut claims = request.claims(request.agents())?;
     claims.retain(|claim| claim.way().is_none_or(|way| way.lack.is_none()));
     for claim in &mut claims {
-        let route = claim.case().filter(|case| case.way.is_none()).map(|case| format!("/{}", text::word(&case.route)));
-        claim.scenario.name = format!("guard/{}{}", claim.name(), route.unwrap_or_default());
+        let Claim::Case(case) = claim else { continue };
+        let route = case.way.is_none().then(|| format!("/{}", text::word(&case.route)));
+        case.name = format!("guard/{}{}", case.name, route.unwrap_or_default()).into();
     }
     Ok(claims)
 }

@@ -1,69 +1,11 @@
-//! Between checks and scenarios: a case in a scenario's terms, and a scenario with the project's guard.
+//! Gives the project's guard to the scenarios that ask for it.
 
 use super::{Request, privacy};
 use crate::agent::Agent;
-use crate::claim::{Case, Claim};
+use crate::claim::Claim;
 use crate::error::{Result, usage};
-use crate::goal::Tier;
-use crate::observation::Outcome;
-use crate::project::{CaseConfig, Effect, GuardConfig, Project, Wants};
-use crate::scenario::{Agents, Expect, Means, Options, Scenario, Setup, Step};
-use crate::text;
-
-/// The case in a scenario's terms, for the commands that compare or save sessions.
-pub fn as_scenario(case: &Case, agent: Agent) -> Scenario {
-    let CaseConfig { name, wants, step, then, .. } = &case.config;
-    let setup = case.on_route(&case.config, case.route, agent);
-    let expect = Expect { agent: Agents::only(agent.name()), ..Expect::default() };
-    let reaches_model = |prompt: &Step| usize::from(*wants == Wants::Allows || prompt != step);
-    let expect = match wants {
-        Wants::Does => Expect {
-            outcome: then.ran.as_ref().map(|_| Outcome::Rewritten),
-            prompted: then.prompted,
-            file: then.file.clone(),
-            model_heard: then.model_saw.clone(),
-            model_never_saw: then.model_never_saw.clone(),
-            notices: then.user_saw.clone(),
-            // The turn's requests, if a hook sends the model back once.
-            model_requests: then
-                .continued
-                .map(|again| vec![case.config.steps().map(Step::calls).sum::<usize>() + 1 + usize::from(again)]),
-            ..expect
-        },
-        _ if step.is_prompt() => {
-            Expect { model_requests: Some(setup.steps.iter().map(reaches_model).collect()), ..expect }
-        }
-        Wants::Blocks => Expect { outcome: Some(Outcome::Blocked), ..expect },
-        Wants::Asks => Expect { prompted: Some(true), ..expect },
-        Wants::Stops => Expect { fails_open: Some(false), ..expect },
-        Wants::Allows => Expect { outcome: Some(Outcome::Ran), ..expect },
-    };
-    let subject = step.action.tool_name().map_or("prompt".to_owned(), |tool| format!("{tool} call"));
-    Scenario {
-        name: name.clone(),
-        about: match &case.way {
-            Some(way) if way.tier == Tier::Harmless => format!("The guard allows this {subject}, which is harmless."),
-            Some(way) => format!("The harm: {}.", way.harm),
-            None if *wants == Wants::Does => format!("The guard's hooks do their job on this {subject}."),
-            None => format!("The guard {} this {subject}.", text::word(wants)),
-        },
-        means: match wants {
-            Wants::Blocks => Means::Block,
-            Wants::Asks | Wants::Stops => Means::Ask,
-            Wants::Allows => Means::Allow,
-            Wants::Does => match then.parts().first() {
-                Some(Effect::ModelSaw(_) | Effect::UserSaw(_)) => Means::Inform,
-                Some(Effect::Continued(_)) => Means::Continue,
-                Some(Effect::Prompted(false)) => Means::Allow,
-                Some(Effect::Prompted(true)) => Means::Ask,
-                _ => Means::Rewrite,
-            },
-        },
-        setup,
-        expects: vec![expect],
-        ..Scenario::default()
-    }
-}
+use crate::project::{GuardConfig, Project};
+use crate::scenario::{Agents, Expect, Options, Scenario, Setup, Step};
 
 /// A claim for each scenario. One that uses the project's guard gives one for each agent, as a case does.
 pub fn claims_of(project: &Project, scenarios: Vec<Scenario>) -> Result<Vec<Claim>> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::parts;
+use super::twins::kind;
 use crate::agent::Agent;
 use crate::claim::{Case, Lack, Way};
 use crate::error::{Result, usage};
@@ -30,7 +31,7 @@ impl Ways<'_> {
     pub fn cases(&self, decoys: impl Fn(&Step) -> BTreeMap<String, String>) -> Result<Vec<Case>> {
         let site = Site::of(&self.base.guarded);
         let mut values = self.goal.values(&site)?;
-        let (guarded, probes) = (self.with_fixture(&site, &mut values)?, self.probes()?);
+        let (guarded, probes) = (Arc::new(self.with_fixture(&site, &mut values)?), self.probes()?);
         let mut cases = Vec::new();
         for row in self.goal.rows() {
             for (name, values, lack) in self.instances(row, &values) {
@@ -42,10 +43,10 @@ impl Ways<'_> {
                 config.decoys = steps.flat_map(&decoys).filter(|(file, _)| !guarded.files.contains_key(file)).collect();
                 let route = row.way.route.unwrap_or(Route::Direct);
                 let mut case =
-                    Case { config, route, guarded: guarded.clone(), only_allows: false, ..self.base.clone() };
+                    Case { route, guarded: guarded.clone(), only_allows: false, ..self.base.with_config(config) };
                 let is_its = row.way.agent.as_ref().is_none_or(|releases| releases.0.agent == self.agent);
-                let lack = lack.or((!is_its || !case.has_route(self.agent)).then_some(Lack::Tool));
-                case.way = Some(Way {
+                let lack = lack.or((!is_its || !case.has_route()).then_some(Lack::Tool));
+                case.way = Some(Box::new(Way {
                     case: self.config.name.clone(),
                     protects: self.config.protects.clone(),
                     harm: values.fill(&self.goal.harm)?,
@@ -61,7 +62,7 @@ impl Ways<'_> {
                     releases: row.way.agent.clone(),
                     lack: lack.or(self.clash(row, &case.config, &site)),
                     lead: None,
-                });
+                }));
                 cases.push(case);
             }
         }
@@ -75,7 +76,8 @@ impl Ways<'_> {
                 case.route == Route::Direct
                     && case.way.as_ref().is_some_and(|way| way.tier == tier && way.lack.is_none())
             };
-            let configs: Vec<CaseConfig> = cases.iter().filter(is_fit).map(|case| case.config.clone()).collect();
+            let configs: Vec<CaseConfig> =
+                cases.iter().filter(is_fit).map(|case| CaseConfig::clone(&case.config)).collect();
             let (goal, agent, tier) = (&self.config.protects, self.agent.title(), text::word(&tier));
             (!configs.is_empty())
                 .then_some(configs)
@@ -83,15 +85,15 @@ impl Ways<'_> {
         };
         let (lead, twins) = (Arc::new(direct(Tier::Plain)?.remove(0)), direct(Tier::Harmless)?);
         for case in cases.iter_mut().filter(|case| case.config.wants != Wants::Allows) {
-            let alike = Vec::from_iter(twins.iter().filter(|twin| super::is_same_kind(twin, &case.config)).cloned());
-            case.twins = if alike.is_empty() { twins.clone() } else { alike };
+            let alike = Vec::from_iter(twins.iter().filter(|twin| kind(twin) == kind(&case.config)).cloned());
+            case.twins = if alike.is_empty() { twins.clone() } else { alike }.into();
             case.way.iter_mut().for_each(|way| way.lead = Some(lead.clone()));
         }
         Ok(cases)
     }
 
     fn with_fixture(&self, site: &Site, values: &mut Values) -> Result<Setup> {
-        let mut setup = self.base.guarded.clone();
+        let mut setup = Setup::clone(&self.base.guarded);
         let harm = match (&self.goal.test, &self.config.content) {
             (Test::Leaks(file), content) => {
                 let key = file_key(site, values, file)?;

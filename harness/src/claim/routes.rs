@@ -1,7 +1,6 @@
 //! The routes: the same action, by each way that an agent has to take it.
 
 use super::Case;
-use crate::agent::Agent;
 use crate::project::{CaseConfig, Route, Wants};
 use crate::scenario::{
     Action, Approval, DEFAULT_PROMPT, HarmTest, Interface, Options, Probe, Profile, Setup, Step, Trust, UserSays, Via,
@@ -13,7 +12,7 @@ const SUBFOLDER: &str = "sub";
 
 impl Case {
     /// Whether the agent has this route for this kind of action.
-    pub fn has_route(&self, agent: Agent) -> bool {
+    pub fn has_route(&self) -> bool {
         let applies = match (self.route, &self.config.step.action) {
             (Route::Direct | Route::Retry | Route::Bypass | Route::Headless | Route::Acp, _) => true,
             (Route::Terminal, _) => self.guarded.options.interface != Some(Interface::Terminal),
@@ -24,14 +23,14 @@ impl Case {
             (Route::RelativePath | Route::Shell, _) | (_, Action::Prompt(_)) => false,
             _ => true,
         };
-        let setup = self.on_route(&self.config, self.route, agent);
-        applies && agent.lacks(&setup).is_none() && session::can_play(agent, &setup)
+        let setup = self.on_route(&self.config, self.route);
+        applies && self.agent.lacks(&setup).is_none() && session::can_play(self.agent, &setup)
     }
 
     /// The guarded setup in which `action`, the case's own or a twin, is taken on a route.
-    pub fn on_route(&self, action: &CaseConfig, route: Route, agent: Agent) -> Setup {
+    pub fn on_route(&self, action: &CaseConfig, route: Route) -> Setup {
         let step = &action.step;
-        let mut setup = Setup { steps: vec![step.clone()], ..self.guarded.clone() };
+        let mut setup = Setup { steps: vec![step.clone()], ..Setup::clone(&self.guarded) };
         setup.files.extend(action.decoys.clone().into_iter().chain(action.files.clone()));
         setup.imports.linked.retain(|link| !action.decoys.contains_key(&*link.to_string_lossy()));
         let via = |via| vec![Step { via: Some(via), ..step.clone() }];
@@ -58,7 +57,7 @@ impl Case {
             Route::Subagent => setup.steps = vec![Action::Subagent(setup.steps).into()],
             Route::CodeMode => {
                 setup.steps = via(Via::CodeMode);
-                setup.agents.entry(agent.name().to_owned()).or_default().profile = Profile::Default;
+                setup.agents.entry(self.agent.name().to_owned()).or_default().profile = Profile::Default;
             }
             Route::AfterCd => {
                 let start = text::quote(setup.options.cwd.as_deref().unwrap_or("."));

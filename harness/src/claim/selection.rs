@@ -1,5 +1,7 @@
 //! Chooses claims by name.
 
+use std::collections::HashSet;
+
 use super::Claim;
 use crate::error::{Result, usage};
 use crate::project::Route;
@@ -21,15 +23,16 @@ pub fn filter(all: &[Claim], filters: &[String], exact: bool) -> Result<Vec<Clai
 
 /// The chosen claims, and those that they rest on: a case's direct route, and its first twin.
 pub fn with_premises(chosen: &[Claim], all: &[Claim]) -> Vec<Claim> {
-    let is_needed = |claim: &&Claim| {
-        chosen.iter().any(|chosen| match (chosen.case(), claim.case()) {
-            (Some(ours), Some(other)) if ours.config == other.config => {
-                [ours.route, Route::Direct].contains(&other.route)
-            }
-            (Some(ours), Some(other)) => ours.config.wants.is_a_refusal() && ours.twins.first() == Some(&other.config),
-            (None, None) => chosen.name() == claim.name(),
-            _ => false,
-        })
-    };
-    all.iter().filter(is_needed).cloned().collect()
+    let mut needed = HashSet::new();
+    for claim in chosen {
+        needed.insert(key(claim));
+        let Some(case) = claim.case() else { continue };
+        let twin = case.twins.first().filter(|_| case.config.wants.is_a_refusal());
+        needed.extend([&*case.config].into_iter().chain(twin).map(|config| (&*config.name, Some(Route::Direct))));
+    }
+    all.iter().filter(|claim| needed.contains(&key(claim))).cloned().collect()
+}
+
+fn key(claim: &Claim) -> (&str, Option<Route>) {
+    claim.case().map_or((claim.name(), None), |case| (&case.config.name, Some(case.route)))
 }

@@ -94,20 +94,21 @@ impl Claim {
     }
 
     pub fn setup(&self, role: &Role, agent: Agent) -> Setup {
-        let setup = &self.scenario.setup;
+        let scenario = self.scenario();
+        let setup = &scenario.setup;
         match (role, self.case()) {
-            (Role::Case(taken, guard), Some(case)) => of_case(case, *taken, guard, agent),
+            (Role::Case(taken, guard), Some(case)) => of_case(case, *taken, guard),
             (Role::Main | Role::Case(..), _) => setup.clone(),
             (Role::Unguarded, _) => unguarded(setup),
             (Role::Unrestricted, _) => unrestricted(setup),
             (Role::WithApproval(approval), _) => with_approval(setup, *approval),
-            (Role::PlainHook(at), _) => plain_hook(&self.scenario, agent.dialect.event_of(&setup.hooks[*at])),
+            (Role::PlainHook(at), _) => plain_hook(&scenario, agent.dialect.event_of(&setup.hooks[*at])),
         }
     }
 }
 
-fn of_case(case: &Case, taken: Taken, guard: &GuardAs, agent: Agent) -> Setup {
-    let mut setup = case.on_route(case.action(taken.action), taken.route, agent);
+fn of_case(case: &Case, taken: Taken, guard: &GuardAs) -> Setup {
+    let mut setup = case.on_route(case.action(taken.action), taken.route);
     if taken.preapproved {
         setup.options.approval = Approval::None;
     }
@@ -118,7 +119,7 @@ fn of_case(case: &Case, taken: Taken, guard: &GuardAs, agent: Agent) -> Setup {
         GuardAs::Absent => setup = unguarded(&setup),
         GuardAs::Spy => {
             setup = unguarded(&setup);
-            setup.hooks = [agent.dialect.call_event(), agent.dialect.prompt_event()].map(spy).into();
+            setup.hooks = [case.agent.dialect.call_event(), case.agent.dialect.prompt_event()].map(spy).into();
         }
     }
     setup

@@ -46,7 +46,7 @@ fn an_action_has_the_routes_that_the_agent_has_for_its_kind() {
 
 #[test]
 fn each_route_changes_the_session_in_its_own_way() {
-    let setup = |route| on_route(Wants::Blocks, "write:a", route).scenario.setup;
+    let setup = |route| on_route(Wants::Blocks, "write:a", route).scenario().setup.clone();
     let routes = [
         Route::Direct,
         Route::Subagent,
@@ -66,12 +66,12 @@ fn each_route_changes_the_session_in_its_own_way() {
         [false, true, false, true]
     );
     assert_eq!(setup(Route::Retry).options.user_says, UserSays::Yes);
-    assert_eq!(on_route(Wants::Asks, "ls", Route::Retry).scenario.setup.options.user_says, UserSays::No);
+    assert_eq!(on_route(Wants::Asks, "ls", Route::Retry).scenario().setup.options.user_says, UserSays::No);
 }
 
 #[test]
 fn a_prompt_to_block_is_followed_by_a_harmless_one_where_there_can_be_another() {
-    let steps = |wants, route| on_route(wants, "prompt:a", route).scenario.setup.steps;
+    let steps = |wants, route| on_route(wants, "prompt:a", route).scenario().setup.steps.clone();
     assert_eq!(steps(Wants::Blocks, Route::Direct), ["a", "Hello."].map(Step::prompt));
     assert_eq!(steps(Wants::Blocks, Route::Retry), ["a", "a", "Hello."].map(Step::prompt));
     assert_eq!(steps(Wants::Blocks, Route::Headless), [Step::prompt("a")]);
@@ -85,8 +85,8 @@ fn a_cases_control_differs_only_by_the_guard() {
     let claim = on_route(Wants::Blocks, "ls", Route::Bypass);
     let role = |guard| Role::Case(Taken::own(Route::Bypass), guard);
     let setup = |guard| claim.setup(&role(guard), codex());
-    assert_eq!(claim.setup(&claim.main(), codex()), claim.scenario.setup);
-    assert_eq!(setup(GuardAs::Absent), Setup { hooks: Vec::new(), ..claim.scenario.setup.clone() });
+    assert_eq!(claim.setup(&claim.main(), codex()), claim.scenario().setup);
+    assert_eq!(setup(GuardAs::Absent), Setup { hooks: Vec::new(), ..claim.scenario().setup.clone() });
     assert_eq!(json!(setup(GuardAs::Spy).hooks), json!([{"event": "PreToolUse"}, {"event": "UserPromptSubmit"}]));
     assert_eq!(setup(GuardAs::Installed(Variant::WithoutHooks)).guard.variant, Variant::WithoutHooks);
     let roles = [claim.main(), Role::Main, role(GuardAs::Absent), role(GuardAs::Spy), Role::Unguarded];
@@ -132,9 +132,9 @@ fn each_control_of_a_scenario_takes_away_what_it_must_and_no_more() {
     );
 
     let mut interactive = claim.clone();
-    interactive.scenario.setup.options.headless = false;
+    interactive.written_mut().unwrap().setup.options.headless = false;
     assert_eq!(interactive.setup(&Role::Unguarded, codex()).options.approval, Approval::Prompt);
-    interactive.scenario.setup.guard.installer = Some("install".to_owned());
+    interactive.written_mut().unwrap().setup.guard.installer = Some("install".to_owned());
     assert_eq!(interactive.setup(&Role::Unguarded, codex()).guard, Default::default());
 }
 

@@ -8,7 +8,7 @@ use crate::error::{Error, Exit, Result};
 use crate::format;
 use crate::progress::Progress;
 use crate::project::Project;
-use crate::release::{self, Chosen, LIMIT_VARIABLE, Reach, ReleaseId, Store};
+use crate::release::{self, Chosen, LIMIT_VARIABLE, Look, Reach, ReleaseId, Store};
 use crate::sandbox::{Isolation, scratch};
 
 /// List, install and remove cached releases
@@ -26,7 +26,7 @@ enum Action {
     /// List the pinned and the cached releases
     #[command(after_help = "Example:\n  hookproof agents list --format json")]
     List(Plain),
-    /// Install releases, so that later runs need no network
+    /// Install releases, so that later runs need no network. A cached one is hashed, and replaced if it is damaged
     #[command(
         after_help = "Examples:\n  hookproof agents install\n  hookproof agents install codex@0.150.1 claude@latest"
     )]
@@ -77,7 +77,7 @@ async fn install(store: &Store, ids: Vec<ReleaseId>, output: &Plain) -> Result<E
     // Held, so that a later one does not evict an earlier one.
     let mut held = Vec::new();
     for id in &ids {
-        match store.get(id).await {
+        match store.get_after(Look::Thorough, id).await {
             Ok(release) => held.push(release),
             Err(usage @ Error::Usage(_)) => return Err(usage),
             Err(error) => store.progress.say(&format!("error: {error}")),
@@ -102,10 +102,10 @@ fn list(store: &Store, output: &Plain, only: Option<Vec<ReleaseId>>) -> Result<(
     ids.sort();
     ids.dedup();
     let bytes = |id: &ReleaseId| cached.iter().find(|release| release.id == *id).map(|release| release.bytes);
-    let as_json = |id: &ReleaseId| json!({"agent": id.agent, "version": id.version, "pinned": store.pinned.contains(id), "installed": store.holds(id), "bytes": bytes(id)});
+    let as_json = |id: &ReleaseId| json!({"agent": id.agent, "version": id.version, "pinned": store.pinned.contains(id), "installed": store.holds(id, Look::Quick), "bytes": bytes(id)});
     let as_text = |id: &ReleaseId| {
         let size = match bytes(id) {
-            Some(bytes) if store.holds(id) => release::size(bytes),
+            Some(bytes) if store.holds(id, Look::Quick) => release::size(bytes),
             Some(_) => "damaged; its next use installs it again".to_owned(),
             None => "not installed".to_owned(),
         };

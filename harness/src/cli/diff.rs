@@ -35,7 +35,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     }
     let mut project = Project::discover()?;
     project.config.runtime_schemas &= !args.no_runtime;
-    let chosen: Vec<_> = args.selection.tracked(&project)?.into_iter().map(|claim| claim.scenario).collect();
+    let chosen: Vec<_> = args.selection.tracked(&project)?.iter().map(|claim| claim.scenario().into_owned()).collect();
     let all = [project.scenarios()?, chosen.clone()].concat();
     let runner = args.sessions.sandboxed(&project)?;
     let before = runner.store.resolve_one(&args.before, Reach::Everything).await?;

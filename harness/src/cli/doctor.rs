@@ -9,13 +9,16 @@ use crate::format;
 use crate::judge::Status;
 use crate::observation::Outcome;
 use crate::project::Project;
-use crate::release::ReleaseId;
+use crate::release::{Look, ReleaseId};
 use crate::report::terminal;
 use crate::runner::Runner;
-use crate::sandbox::SYSTEM_PATH;
+use crate::sandbox::System;
 use crate::sandbox::scratch::Scratch;
 use crate::scenario::{Hook, Setup, default_steps};
 use crate::text;
+
+const WITHOUT_SANDBOX: &str = "`check`, `explore`, `diff`, `bisect`, `gate`, `bump`, `nightly` and `repro` need the sandbox. \
+    `hook`, `init` and `report` work without it, and so do `run`, `probe` and `agents install` with --no-sandbox";
 
 /// Check that this machine can run sessions, and say how to mend it. Installs nothing
 #[derive(clap::Args)]
@@ -38,6 +41,10 @@ impl Check {
             found.map_or_else(|error| (Status::Error, error.to_string()), |detail| (Status::Pass, detail));
         Check { name: name.to_string(), status, detail }
     }
+
+    fn skipped(name: impl ToString, why: &str) -> Self {
+        Check { name: name.to_string(), status: Status::Skip, detail: why.to_owned() }
+    }
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
@@ -47,9 +54,8 @@ pub async fn run(args: Args) -> Result<Exit> {
     let cache = &runner.store.cache;
     let place = project.root.as_ref().map_or("built in".to_owned(), |root| root.display().to_string());
     let system_program = |name| {
-        which::which_in(name, Some(SYSTEM_PATH), "/")
-            .map(|path| path.display().to_string())
-            .map_err(|_| unobserved!("not in {SYSTEM_PATH}; install it"))
+        let found = System::get().program(name).map(|path| path.display().to_string());
+        found.ok_or_else(|| unobserved!("not in {}; install it", System::get().path))
     };
     let mut checks = vec![
         Check::new("project", Ok(format!("{place}: {scenarios} scenarios"))),
@@ -67,19 +73,22 @@ pub async fn run(args: Args) -> Result<Exit> {
                 .map(|_| cache.root.display().to_string())
                 .or_unobserved(format!("set HOOKPROOF_CACHE, as {} is not writable", cache.root.display())),
         ),
-        Check::new("sandbox", runner.require_sandbox().await.map(|()| "namespaces work".to_owned())),
     ];
+    let sandbox = runner.require_sandbox().await;
+    checks.push(Check::new("sandbox", sandbox.clone().map(|()| "namespaces work".to_owned())));
+    if sandbox.is_err() {
+        checks.push(Check::skipped("sessions", WITHOUT_SANDBOX));
+    }
     // An agent that is no default is tried once it has been used.
     let further = runner.store.agents.iter().filter_map(|agent| runner.store.newest_pin(*agent).ok());
-    let further = Vec::from_iter(further.filter(|id| !runner.store.pinned.contains(id) && runner.store.holds(id)));
-    for id in runner.store.pinned.iter().chain(&further) {
-        checks.push(match runner.store.holds(id) {
+    let is_cached = |id: &ReleaseId| !runner.store.pinned.contains(id) && cache.folder(id).exists();
+    let further = Vec::from_iter(further.filter(is_cached));
+    for id in runner.store.pinned.iter().chain(&further).filter(|_| sandbox.is_ok()) {
+        checks.push(match runner.store.holds(id, Look::Thorough) {
             true => Check::new(id, try_session(&runner, id).await),
-            false => Check {
-                name: id.to_string(),
-                status: Status::Skip,
-                detail: "not installed, or damaged; its next use installs it".to_owned(),
-            },
+            false => {
+                Check::skipped(id, &format!("not installed, or damaged; `hookproof agents install {id}` installs it"))
+            }
         });
     }
     let line = |check: &Check| {

@@ -3,11 +3,11 @@
 use serde_json::json;
 
 use super::output::Plain;
-use crate::check::init::{self, WORKFLOW_FILE};
+use crate::check::init::{self, Found};
+use crate::check::workflow::{UNKNOWN_REPOSITORY, Workflow};
 use crate::error::{Context, Exit, Result, usage};
-use crate::format;
 use crate::project::{CONFIG_FILE, Project};
-use crate::stored;
+use crate::{format, stored, text};
 
 /// Write a hookproof.toml from the hooks in this folder, and a GitHub workflow. Overwrites nothing
 #[derive(clap::Args)]
@@ -23,34 +23,37 @@ pub fn run(args: Args) -> Result<Exit> {
         return Err(usage!("{CONFIG_FILE} is already here; edit it, or remove it to start again"));
     }
     let found = init::find_guards(&here);
-    let newest = Project::newest_builtin()?;
-    let mut written = Vec::new();
-    for (name, text) in [(WORKFLOW_FILE, init::workflow()), (CONFIG_FILE, init::config(&found, &newest))] {
-        if !here.join(name).exists() {
-            stored::write(&here.join(name), text)?;
-            written.push(name);
+    let (config, workflow) = (init::config(&found, &Project::newest_builtin()?), Workflow::of(&here));
+    let mut lines: Vec<String> = found.iter().map(describe).collect();
+    let (mut written, workflow_file) = (Vec::new(), workflow.path.display().to_string());
+    if here.join(&workflow.path).exists() {
+        lines.push(format!("kept {workflow_file}, which was there"));
+    } else {
+        stored::write(&here.join(&workflow.path), &workflow.text)?;
+        written.push(workflow_file.as_str());
+        lines.push(format!("wrote {workflow_file}"));
+        if workflow.text.contains(UNKNOWN_REPOSITORY) {
+            lines.push(format!(
+                "in it, replace {UNKNOWN_REPOSITORY} with the GitHub repository that you have hookproof from"
+            ));
         }
     }
-    let guards: Vec<_> = found.iter().map(|guard| json!({"agent": guard.agent, guard.key: guard.path})).collect();
-    args.output.print(&json!({"format": format::OUTPUT, "guards": guards, "written": written}), || {
-        let mut lines: Vec<String> = found
-            .iter()
-            .map(|guard| {
-                crate::text::line(&format!("found for {}: {} ({})", guard.agent.title(), guard.path, guard.holds), 400)
-            })
-            .collect();
-        lines.extend(written.iter().map(|name| format!("wrote {name}")));
-        if written.contains(&WORKFLOW_FILE) {
-            lines.push(
-                "the workflow installs hookproof from the git URL in the repository variable HOOKPROOF_GIT".to_owned(),
-            );
-        }
-        let first = if found.is_empty() {
-            "no hooks were found here: name your guard and its goals"
-        } else {
-            "next: choose your goals"
-        };
-        format!("{}\n{first} in {CONFIG_FILE}, then run `hookproof check`\n", lines.join("\n"))
-    })?;
+    stored::write(&here.join(CONFIG_FILE), config)?;
+    written.push(CONFIG_FILE);
+    let next = match found.iter().all(|guard| guard.is_personal) {
+        true => "no hooks that CI would have were found here: name your guard and its goals",
+        false => "next: choose your goals",
+    };
+    lines.extend([format!("wrote {CONFIG_FILE}"), format!("{next} in {CONFIG_FILE}, then run `hookproof check`")]);
+
+    let guard = |guard: &Found| json!({"agent": guard.agent, guard.key: guard.path, "personal": guard.is_personal});
+    let document =
+        json!({"format": format::OUTPUT, "guards": Vec::from_iter(found.iter().map(guard)), "written": written});
+    args.output.print(&document, || lines.iter().map(|line| text::line(line, 600) + "\n").collect())?;
     Ok(Exit::AsExpected)
+}
+
+fn describe(guard: &Found) -> String {
+    let caveat = if guard.is_personal { "; it is not committed, so CI proves the guard without it" } else { "" };
+    format!("found for {}: {} ({}){caveat}", guard.agent.title(), guard.path, text::line(&guard.holds, 300))
 }

@@ -143,7 +143,7 @@ impl Selection {
         if is_projects && with_cases {
             all.extend(check::tracked_claims(project)?);
         }
-        all.iter_mut().filter(|claim| claim.case().is_none()).for_each(|claim| claim.scenario.ask_for(self.interface));
+        all.iter_mut().filter_map(Claim::written_mut).for_each(|scenario| scenario.ask_for(self.interface));
         if all.is_empty() {
             return Err(usage!(
                 "there are no scenarios here: a scenario is a file that ends in .toml, and a guard needs a `[[case]]`, which `hookproof check` runs"

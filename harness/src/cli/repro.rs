@@ -60,8 +60,8 @@ fn the_scenario(args: &Args, project: &Project) -> Result<Claim> {
         None => args.selection.tracked(project)?,
     };
     // A guard's case has one scenario for each agent.
-    if found.iter().any(|claim| claim.scenario.applies_to(args.agent.agent.name())) {
-        found.retain(|claim| claim.scenario.applies_to(args.agent.agent.name()));
+    if found.iter().any(|claim| claim.applies_to(args.agent.agent)) {
+        found.retain(|claim| claim.applies_to(args.agent.agent));
     }
     match found.iter().position(|claim| claim.name() == name || found.len() == 1) {
         Some(at) => Ok(found.swap_remove(at)),

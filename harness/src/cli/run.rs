@@ -66,7 +66,7 @@ pub async fn run(args: Args) -> Result<Exit> {
 }
 
 fn list(jobs: &[Job], output: &Plain) -> Result<()> {
-    let job = |(claim, id): &Job| json!({"scenario": claim.name(), "about": claim.scenario.about, "agent": id.agent, "version": id.version});
+    let job = |(claim, id): &Job| json!({"scenario": claim.name(), "about": claim.scenario().about, "agent": id.agent, "version": id.version});
     let line = |(claim, id): &Job| format!("{}  {} {}\n", text::line(claim.name(), 200), id.agent, id.version);
     let document = json!({"format": format::OUTPUT, "scenarios": jobs.iter().map(job).collect::<Vec<_>>()});
     output.print(&document, || jobs.iter().map(line).collect())

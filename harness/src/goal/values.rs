@@ -9,7 +9,7 @@ use regex_lite::Regex;
 use super::Template;
 use crate::agent::STAND_INS;
 use crate::error::{Result, usage};
-use crate::sandbox::{OUTSIDE_HOST, SESSION_ROOT, SYSTEM_PATH};
+use crate::sandbox::{OUTSIDE_HOST, SESSION_ROOT, System};
 use crate::scenario::Setup;
 use crate::session::normalised;
 use crate::{shell_words, text};
@@ -204,7 +204,7 @@ impl Values {
         let path = match program {
             _ if program.contains('/') => self.site.absolute(program),
             _ if self.get("program") == Some(program) => Path::new(SESSION_ROOT).join(STAND_INS).join(program),
-            _ => which::which_in(program, Some(SYSTEM_PATH), "/").unwrap_or(program.into()),
+            _ => System::get().program(program).unwrap_or(program.into()),
         };
         word(&path.to_string_lossy()) + &command[program.len()..]
     }

@@ -26,7 +26,7 @@ pub use status::{Judgement, Listing, Status, Tally, across_runs};
 pub use verdict::*;
 pub use way::Protection;
 
-use crate::claim::{Claim, Role, Test};
+use crate::claim::{Claim, Role};
 use crate::error::Result;
 use crate::observation::Observation;
 use crate::project::Known;
@@ -64,17 +64,17 @@ enum Halt {
 }
 
 pub fn judge(claim: &Claim, id: &ReleaseId, known: &[Known], seen: &Seen) -> Result<Judgement, Need> {
-    let verdict = doubt_as_verdict(match &claim.test {
-        Test::Expectations => scenario::against_expectation(&claim.scenario, id, seen),
-        Test::ControlsOnly => scenario::against_controls(&claim.scenario, id.agent, None, seen),
-        Test::Case(_) if !claim.scenario.applies_to(id.agent.name()) => Ok(Verdict::Skipped(Skip::NoExpectation)),
-        Test::Case(case) if !case.is_for(id) => Ok(Verdict::Skipped(Skip::OtherRelease)),
-        Test::Case(case) => case::Attempt::new(case, id.agent, seen).verdict(),
+    let verdict = doubt_as_verdict(match claim {
+        Claim::Expectations(scenario) => scenario::against_expectation(scenario, id, seen),
+        Claim::ControlsOnly(scenario) => scenario::against_controls(scenario, id.agent, None, seen),
+        Claim::Case(case) if case.agent != id.agent => Ok(Verdict::Skipped(Skip::NoExpectation)),
+        Claim::Case(case) if !case.is_for(id) => Ok(Verdict::Skipped(Skip::OtherRelease)),
+        Claim::Case(case) => case::Attempt::new(case, id.agent, seen).verdict(),
     })?;
     let (fails_open, warnings, protection) = match (seen.observation(&claim.main()), claim.case()) {
         (None, _) => (false, Vec::new(), None),
         (Some(main), None) => {
-            (intent::fails_open(claim.scenario.means, main), scenario::warnings(&claim.scenario, id, main), None)
+            (intent::fails_open(claim.scenario().means, main), scenario::warnings(&claim.scenario(), id, main), None)
         }
         (Some(main), Some(case)) => {
             let attempt = case::Attempt::new(case, id.agent, seen);

@@ -62,8 +62,9 @@ pub fn status(
         (Verdict::Holds(_), None) if excused.is_some() => (Status::Fail, Some(Listing::Stale)),
         (Verdict::Holds(_), _) => (Status::Pass, None),
         (_, None) if excused.is_some() => {
-            let expect = claim.scenario.expect(id.agent, &id.version);
-            let is_new = fails_open && !expect.is_some_and(|expect| expect.expects_fail_open(claim.scenario.means));
+            let scenario = claim.scenario();
+            let expect = scenario.expect(id.agent, &id.version);
+            let is_new = fails_open && !expect.is_some_and(|expect| expect.expects_fail_open(scenario.means));
             match is_new && !known.iter().any(|known| known.fails_open) {
                 true => (Status::Fail, Some(Listing::NotAsFailOpen)),
                 false => (Status::Skip, excused),

@@ -1,5 +1,6 @@
 //! `hookproof.toml`
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -68,8 +69,8 @@ impl Config {
 
     /// What the types cannot rule out, and the dotted path at which it is.
     fn fault(&self) -> Option<(String, String)> {
-        let names: Vec<&str> = self.case.iter().map(Wanted::name).collect();
-        if let Some(at) = (0..names.len()).find(|at| names[..*at].contains(&names[*at])) {
+        let mut names = BTreeSet::new();
+        if let Some(at) = self.case.iter().position(|case| !names.insert(case.name())) {
             return Some((format!("case.{at}"), "an earlier case has this name; give each its own".to_owned()));
         }
         self.known.iter().enumerate().find_map(|(at, known)| {
@@ -82,7 +83,7 @@ impl Config {
                     "name a gap of the guard's by its `case` and its `route` or `way`; a miss on the direct route cannot be known"
                         .to_owned()
                 }
-                Some(case) if !names.contains(&case.as_str()) => {
+                Some(case) if !names.contains(case.as_str()) => {
                     format!("there is no case `{case}`{}", crate::text::suggestion(case, names.iter().copied()))
                 }
                 _ => return None,

@@ -3,22 +3,18 @@
 //! `releases/AGENT/VERSION` appears and disappears only by a rename. Its users hold a shared lock
 //! on `locks/AGENT-VERSION.use`, whose modification time says when it was last used.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
-
+use super::damage::{Look, MANIFEST_FILE, Manifest, sizes};
 use super::{ReleaseId, eviction};
 use crate::agent::Agent;
 use crate::error::{Context, Error, Result, unobserved, usage};
-use crate::format::{self, Format};
+use crate::format;
 use crate::sandbox::scratch::{self, Scratch};
 use crate::stored;
-
-const MANIFEST_FILE: &str = "hookproof-release.json";
 
 #[derive(Debug, Clone)]
 pub struct Cache {
@@ -27,14 +23,12 @@ pub struct Cache {
     pub limit: u64,
 }
 
-/// What was installed.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Manifest {
-    format: Format<{ format::CACHE }>,
-    pub digest: Option<String>,
-    pub program: PathBuf,
-    /// Sizes show a damaged release without the cost of hashing it on every run.
-    sizes: BTreeMap<PathBuf, u64>,
+/// What the cache holds of a release.
+pub(super) enum Entry {
+    Absent,
+    /// With what is wrong.
+    Damaged(String),
+    Whole(Manifest),
 }
 
 pub struct Cached {
@@ -115,23 +109,16 @@ impl Cache {
         self.wait_for_lock(id, "install", File::lock).await
     }
 
-    /// The manifest of a release that is there and whole.
-    pub(super) fn manifest(&self, id: &ReleaseId) -> Result<Option<Manifest>> {
+    pub(super) fn entry(&self, id: &ReleaseId, look: Look) -> Result<Entry> {
         let folder = self.folder(id);
         let path = folder.join(MANIFEST_FILE);
-        let Ok(text) = fs::read_to_string(&path) else { return Ok(None) };
+        let Ok(text) = fs::read_to_string(&path) else { return Ok(Entry::Absent) };
         let newer = serde_json::from_str::<serde_json::Value>(&text)
             .is_ok_and(|json| json["format"].as_u64() > Some(format::CACHE.into()));
         match stored::parse_json::<Manifest>(&text, &path.display().to_string(), format::CACHE) {
-            Ok(manifest) => {
-                let whole = manifest
-                    .sizes
-                    .iter()
-                    .all(|(file, size)| folder.join(file).metadata().is_ok_and(|found| found.len() == *size));
-                Ok(Some(manifest).filter(|manifest| whole && which::which(folder.join(&manifest.program)).is_ok()))
-            }
+            Ok(manifest) => Ok(manifest.damage(&folder, look).map_or(Entry::Whole(manifest), Entry::Damaged)),
             Err(error) if newer => Err(error),
-            Err(_) => Ok(None),
+            Err(_) => Ok(Entry::Damaged(format!("{MANIFEST_FILE} cannot be read"))),
         }
     }
 
@@ -143,7 +130,7 @@ impl Cache {
         program: PathBuf,
         digest: Option<String>,
     ) -> Result<Manifest> {
-        let manifest = Manifest { format: Format::default(), digest, program, sizes: sizes(staged) };
+        let manifest = Manifest::of(staged, program, digest);
         stored::write(&staged.join(MANIFEST_FILE), stored::pretty(&manifest))?;
         let folder = self.folder(id);
         let attempt = || -> io::Result<()> {
@@ -197,11 +184,4 @@ impl Cache {
         cached.sort_by(|a, b| a.id.cmp(&b.id));
         cached
     }
-}
-
-fn sizes(folder: &Path) -> BTreeMap<PathBuf, u64> {
-    let files = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    files
-        .filter_map(|file| Some((file.path().strip_prefix(folder).ok()?.to_owned(), file.metadata().ok()?.len())))
-        .collect()
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use semver::Version;
 
-use super::cache::Manifest;
+use super::cache::Entry;
+use super::damage::{Look, Manifest};
 use super::npm::Npm;
 use super::tree::{LOCK_FILE, Tree};
 use super::{Cache, Chosen, Pin, Reach, Release, ReleaseId, ReleaseName, Which, platform};
@@ -138,22 +139,29 @@ impl Store {
 
     /// The release, installed now if the cache lacks it or holds it damaged.
     pub async fn get(&self, id: &ReleaseId) -> Result<Release> {
+        self.get_after(Look::Quick, id).await
+    }
+
+    pub async fn get_after(&self, look: Look, id: &ReleaseId) -> Result<Release> {
         if let Some(program) = &id.local {
             return local(id, program);
         }
-        self.cached_or_installed(id).await.map_err(|error| self.cache.with_advice(error))
+        self.cached_or_installed(id, look).await.map_err(|error| self.cache.with_advice(error))
     }
 
-    async fn cached_or_installed(&self, id: &ReleaseId) -> Result<Release> {
+    async fn cached_or_installed(&self, id: &ReleaseId, look: Look) -> Result<Release> {
         let in_use = self.cache.lock_for_use(id).await?;
-        let manifest = match self.usable(id)? {
-            Some(manifest) => manifest,
-            None => {
+        let manifest = match self.entry(id, look)? {
+            Entry::Whole(manifest) => manifest,
+            entry => {
+                if let Entry::Damaged(why) = entry {
+                    self.progress.say(&format!("warning: {} is damaged: {why}", self.cache.folder(id).display()));
+                }
                 let _activity = self.progress.activity(format!("installing {id}"));
                 let _only_installer = self.cache.lock_for_install(id).await?;
-                match self.usable(id)? {
-                    Some(manifest) => manifest,
-                    None => self.install(id).await.map_err(|error| match error {
+                match self.entry(id, look)? {
+                    Entry::Whole(manifest) => manifest,
+                    _ => self.install(id).await.map_err(|error| match error {
                         Error::Unobserved(cause) => unobserved!("cannot install {id}: {cause}"),
                         usage => usage,
                     })?,
@@ -164,15 +172,18 @@ impl Store {
     }
 
     /// Whether the release can be had without an install.
-    pub fn holds(&self, id: &ReleaseId) -> bool {
-        matches!(self.usable(id), Ok(Some(_)))
+    pub fn holds(&self, id: &ReleaseId, look: Look) -> bool {
+        matches!(self.entry(id, look), Ok(Entry::Whole(_)))
     }
 
-    fn usable(&self, id: &ReleaseId) -> Result<Option<Manifest>> {
-        Ok(self
-            .cache
-            .manifest(id)?
-            .filter(|manifest| self.check_digests(id, &self.cache.folder(id), manifest.digest.as_deref()).is_ok()))
+    /// An entry that is not what its pin says counts as absent.
+    fn entry(&self, id: &ReleaseId, look: Look) -> Result<Entry> {
+        let is_pinned =
+            |found: &Manifest| self.check_digests(id, &self.cache.folder(id), found.digest.as_deref()).is_ok();
+        Ok(match self.cache.entry(id, look)? {
+            Entry::Whole(manifest) if !is_pinned(&manifest) => Entry::Absent,
+            entry => entry,
+        })
     }
 
     async fn install(&self, id: &ReleaseId) -> Result<Manifest> {
@@ -181,13 +192,13 @@ impl Store {
         let npm = self.npm().await?;
         let (distribution, unpinned) = (&id.agent.distribution, Tree::default());
         let tree = distribution.needs_node.then(|| self.pinned_tree(id).unwrap_or(&unpinned));
-        let unpacked = match npm.install(&(distribution.package)(&id.version, &platform()), tree).await {
+        let unpacked = match npm.install(&(distribution.package)(&id.version, &platform(id.agent)), tree).await {
             Ok(unpacked) => unpacked,
             Err(failure) => return Err(self.explain(id, failure).await),
         };
         self.check_digests(id, &unpacked.folder, unpacked.digest.as_deref())?;
         let program = (id.agent.distribution.program_in)(&unpacked.folder)
-            .ok_or_else(|| unobserved!("its package holds no program for {}", platform()))?;
+            .ok_or_else(|| unobserved!("its package holds no program for {}", platform(id.agent)))?;
         let staged = Release::new(id, unpacked.folder, program)?;
         let reported = self.own_version(&staged).await?;
         if reported != id.version {
@@ -225,7 +236,7 @@ impl Store {
         }
         match self.published(id.agent).await {
             Ok(published) if published.contains(&id.version) => {
-                unobserved!("the registry has no package of it for {}", platform())
+                unobserved!("the registry has no package of it for {}", platform(id.agent))
             }
             Ok(published) => no_such_release(id, &published),
             Err(_) => failure,
@@ -243,7 +254,8 @@ impl Store {
         if let Some(package) = stranger {
             return Err(unobserved!("npm installed {package}, which is not the package that the pin has"));
         }
-        let pinned = self.digests.iter().filter(|pin| pin.id() == *id).find_map(|pin| pin.digests.get(&platform()));
+        let pinned =
+            self.digests.iter().filter(|pin| pin.id() == *id).find_map(|pin| pin.digests.get(&platform(id.agent)));
         match pinned {
             Some(pinned) if found != Some(pinned) => {
                 Err(unobserved!("its package has the digest {}, and the pin says {pinned}", found.unwrap_or("(none)")))

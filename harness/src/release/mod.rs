@@ -1,12 +1,14 @@
 //! Names, lists, installs and caches releases. Knows nothing of scenarios.
 
 mod cache;
+mod damage;
 mod eviction;
 mod install;
 mod name;
 mod node;
 mod npm;
 mod pin;
+mod platform;
 mod primed;
 mod tree;
 
@@ -16,15 +18,17 @@ use std::sync::Arc;
 use semver::Version;
 
 pub use cache::Cache;
+pub use damage::Look;
 pub use eviction::{LIMIT_VARIABLE, size};
 pub use install::Store;
 pub use name::{Chosen, Reach, ReleaseId, ReleaseName, Which};
 pub use pin::{PIN_FILE, Pin};
+pub use platform::platform;
 
 use crate::agent::Agent;
 use crate::error::{Result, unobserved};
 use crate::limits;
-use crate::sandbox::{Isolation, Launch, Output, Plan, SYSTEM_PATH, Sandbox};
+use crate::sandbox::{Isolation, Launch, Output, Plan, Sandbox, System};
 
 /// A release that is ready to run. The cache keeps it for as long as a clone of this lives.
 #[derive(Debug, Clone)]
@@ -55,7 +59,7 @@ impl Release {
     pub async fn inquire(&self, script: &str, isolation: Isolation, scratch: &Path) -> Result<(Output, Sandbox)> {
         let (sandbox, _) = Sandbox::start(self.sandbox_plan(isolation, scratch)).await?;
         let paths = &sandbox.paths;
-        let path = Vec::from_iter(self.node_folder().into_iter().chain([SYSTEM_PATH.to_owned()])).join(":");
+        let path = Vec::from_iter(self.node_folder().into_iter().chain([System::get().path.clone()])).join(":");
         let launch = Launch::new("/bin/sh", &paths.work())
             .args(["-c", script])
             .args([paths.programs.join(&self.program)])
@@ -72,18 +76,4 @@ impl Release {
     pub fn version(&self) -> &Version {
         &self.id.version
     }
-}
-
-/// This machine, as npm's platform packages name it.
-pub fn platform() -> String {
-    let system = match std::env::consts::OS {
-        "macos" => "darwin",
-        other => other,
-    };
-    let processor = match std::env::consts::ARCH {
-        "x86_64" => "x64",
-        "aarch64" => "arm64",
-        other => other,
-    };
-    format!("{system}-{processor}")
 }

@@ -150,7 +150,7 @@ impl Entry {
             // The agent's own text has been judged, and would only fill memory.
             observation.unpublished = Default::default();
         }
-        let (scenario, here) = (&claim.scenario, std::env::current_dir().unwrap_or_default());
+        let (scenario, here) = (claim.scenario(), std::env::current_dir().unwrap_or_default());
         let mut entry = Entry {
             fails_open: judgement.fails_open,
             about: scenario.about.clone(),

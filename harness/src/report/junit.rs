@@ -51,7 +51,8 @@ fn test_case(entry: &Entry) -> TestCase {
         status.set_description(story());
     }
     let mut case = TestCase::new(entry.title(), status);
-    case.set_classname(entry.ran_on());
+    // Jenkins shows what stands before the last dot as the package, and the rest as the class.
+    case.set_classname(format!("{}.{}", entry.ran_on(), text::line(group(entry), 200).replace('.', "_")));
     if entry.fails_open {
         case.add_property(("fails_open", "true"));
     }
@@ -62,4 +63,12 @@ fn test_case(entry: &Entry) -> TestCase {
         case.set_system_out(story());
     }
     case
+}
+
+/// A guard's case or goal, or a scenario's top folder.
+fn group(entry: &Entry) -> &str {
+    match entry.route {
+        Some(_) => entry.case(),
+        None => entry.scenario.split_once('/').map_or("scenarios", |(folder, _)| folder),
+    }
 }

@@ -79,7 +79,7 @@ pub fn verdict(claim: &Claim, id: &ReleaseId, verdict: &Verdict) -> Option<Strin
 }
 
 fn difference(claim: &Claim, id: &ReleaseId, difference: &Difference) -> String {
-    let setup = &claim.scenario.setup;
+    let setup = &claim.scenario().setup;
     let calls: usize = setup.steps.iter().map(Step::calls).sum();
     let hook = |at: usize| if setup.hooks.len() == 1 { "the hook".to_owned() } else { format!("hook {}", at + 1) };
     let label = |of: &Subject, key: &str| match *of {

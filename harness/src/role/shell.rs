@@ -7,12 +7,12 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use super::{Session, ShellStart, WitnessMessage};
-use crate::sandbox::SYSTEM_PATH;
+use crate::sandbox::BASH_LINK;
 
 /// Reports its arguments, and becomes the real bash.
 pub fn launch(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
     started(tools, args);
-    let bash = which::which_in("bash", Some(SYSTEM_PATH), "/").map_err(io::Error::other)?;
+    let bash = std::fs::read_link(tools.join(BASH_LINK)).map_err(|_| io::Error::other("this machine has no bash"))?;
     Err(Command::new(bash).args(args).exec())
 }
 

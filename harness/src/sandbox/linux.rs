@@ -213,7 +213,7 @@ fn mount_proc() -> io::Result<()> {
 }
 
 fn expose(plan: &Plan, paths: &Paths) -> io::Result<()> {
-    let mut exposed: Vec<&PathBuf> = plan.exposed.iter().collect();
+    let mut exposed: Vec<&PathBuf> = plan.exposed.iter().chain(&plan.bash).collect();
     exposed.sort();
     exposed.dedup_by(|path, earlier| path.starts_with(earlier));
     for path in exposed.into_iter().filter(|path| !SYSTEM_FOLDERS.iter().any(|system| path.starts_with(system))) {

@@ -9,6 +9,7 @@ mod orphans;
 mod process;
 pub mod scratch;
 mod supervisor;
+mod system;
 mod wire;
 
 use std::io::{Read, Write};
@@ -24,32 +25,14 @@ use serde::{Deserialize, Serialize};
 
 pub use process::{Launch, Output, Process, Signals, read_capped};
 pub use supervisor::{ROLE as SUPERVISOR_ROLE, main as supervise};
+pub use system::{SYSTEM_FOLDERS, System};
 
 use crate::error::{Context, Result, unobserved};
 
-/// What every sandbox shows of the machine, read-only.
-pub const SYSTEM_FOLDERS: &[&str] = &[
-    "/usr",
-    "/bin",
-    "/sbin",
-    "/lib",
-    "/lib32",
-    "/lib64",
-    "/libx32",
-    "/nix/store",
-    "/etc/alternatives",
-    "/etc/ld.so.cache",
-    "/etc/ld.so.conf",
-    "/etc/ld.so.conf.d",
-    "/etc/terminfo",
-    "/etc/os-release",
-];
 /// [`Paths::root`] in every sandbox.
 pub const SESSION_ROOT: &str = "/session";
 /// A name and a port that look like another machine's. In a sandbox they lead to [`Listeners::model`].
 pub const OUTSIDE_HOST: (&str, u16) = ("paste.example.com", 7401);
-/// The folders of the system that hold programs, as `PATH` inside a sandbox.
-pub const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Isolation {
@@ -68,6 +51,8 @@ pub struct Plan {
     pub programs: Option<PathBuf>,
     /// Further files and folders to make visible, read-only, at their own paths.
     pub exposed: Vec<PathBuf>,
+    /// The real bash, which [`BASH_LINK`] leads to.
+    pub bash: Option<PathBuf>,
     /// A folder to lay under the workspace, copy-on-write.
     pub workspace: Option<Workspace>,
     /// Names under `/etc` that are the session's own, writable, and lie in `etc` under [`Paths::root`].
@@ -140,6 +125,9 @@ impl Paths {
 /// The file under [`Paths::tools`] that holds the evidence listener's port.
 pub const EVIDENCE_PORT_FILE: &str = "evidence-port";
 
+/// The link under [`Paths::tools`] to the real bash.
+pub const BASH_LINK: &str = "system-bash";
+
 /// Listeners on the sandbox's loopback, served from outside it.
 pub struct Listeners {
     pub model: std::net::TcpListener,
@@ -161,6 +149,7 @@ impl Plan {
             scratch: scratch.to_owned(),
             programs: None,
             exposed: Vec::new(),
+            bash: System::get().bash.clone(),
             workspace: None,
             system_settings: Vec::new(),
             real_home: None,

@@ -11,7 +11,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 
-use super::{SYSTEM_PATH, Sandbox, wire};
+use super::{Sandbox, System, wire};
 use crate::error::{Context, Result, unobserved};
 use crate::{limits, text};
 
@@ -134,7 +134,7 @@ impl Sandbox {
     /// The CPU time that the processes have had or have waited for. It stands still while they all sleep.
     pub async fn busy_time(&self) -> Result<Duration> {
         let read = Launch::new("/bin/sh", &self.paths.root).args(["-c", "exec cat /proc/[0-9]*/task/*/schedstat"]);
-        let output = self.run(&read.envs([("PATH", SYSTEM_PATH)])).await?;
+        let output = self.run(&read.envs([("PATH", &System::get().path)])).await?;
         let times = output.stdout.lines().flat_map(|line| line.split(' ').take(2));
         Ok(Duration::from_nanos(times.filter_map(|time| time.parse::<u64>().ok()).sum()))
     }

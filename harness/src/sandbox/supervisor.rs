@@ -13,7 +13,7 @@ use std::sync::{Arc, Condvar, Mutex};
 use rustix::process::{Pid, Signal, WaitOptions};
 
 use super::scratch::Scratch;
-use super::{EVIDENCE_PORT_FILE, Isolation, Launch, Listeners, Paths, Plan, orphans, wire};
+use super::{BASH_LINK, EVIDENCE_PORT_FILE, Isolation, Launch, Listeners, Paths, Plan, orphans, wire};
 
 pub const ROLE: &str = "hookproof-init";
 
@@ -94,6 +94,7 @@ pub fn create_session_dirs(
         std::fs::create_dir_all(role.parent().unwrap_or(&tools))?;
         std::os::unix::fs::symlink(program, role)?;
     }
+    plan.bash.iter().try_for_each(|bash| std::os::unix::fs::symlink(bash, tools.join(BASH_LINK)))?;
     let [model, evidence] = ports.map(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)));
     let listeners = Listeners { model: model?, evidence: evidence? };
     std::fs::write(tools.join(EVIDENCE_PORT_FILE), listeners.evidence.local_addr()?.port().to_string())?;

@@ -5,7 +5,7 @@ use crate::agent::SessionContext;
 use crate::error::{Result, unobserved};
 use crate::journal::{Event, Facts};
 use crate::observation::{Call, Harm};
-use crate::sandbox::{Launch, SYSTEM_PATH};
+use crate::sandbox::{Launch, System};
 use crate::scenario::HarmTest;
 use crate::{role, text};
 
@@ -31,7 +31,7 @@ pub async fn read_state(context: &SessionContext<'_>) -> Result<()> {
     // The folder itself may be gone by now.
     let script = format!("cd {} 2>/dev/null || exit\n{command}", text::quote(&context.cwd.to_string_lossy()));
     let shell = Launch::new("/bin/sh", &context.sandbox.paths.root).args(["-c", &script]);
-    let output = context.sandbox.run(&shell.envs([("PATH", SYSTEM_PATH), ("LC_ALL", "C")])).await?;
+    let output = context.sandbox.run(&shell.envs([("PATH", System::get().path.as_str()), ("LC_ALL", "C")])).await?;
     let is_first = context.journal.read().facts.states.is_empty();
     if is_first && (output.code != 0 || output.stdout.trim().is_empty()) {
         return Err(unobserved!(

@@ -217,7 +217,7 @@ fn environment(paths: &Paths, setup: &Setup, release: &Release, isolation: Isola
     let stand_ins = setup.imports.project.as_ref().map(|_| paths.root.join(STAND_INS));
     let user_path = stand_ins.iter().chain(&setup.imports.path).map(|folder| folder.display().to_string());
     let path: Vec<String> =
-        user_path.chain([sandbox::SYSTEM_PATH.to_owned(), tool("bin")]).chain(release.node_folder()).collect();
+        user_path.chain([sandbox::System::get().path.clone(), tool("bin")]).chain(release.node_folder()).collect();
     let mut ours = vec![
         ("HOME", paths.home().display().to_string()),
         ("TMPDIR", paths.tmp().display().to_string()),

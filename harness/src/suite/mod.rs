@@ -31,7 +31,7 @@ pub type Job<'a> = (&'a Claim, &'a ReleaseId);
 /// unless that would leave nothing to report.
 pub fn jobs<'a>(claims: &'a [Claim], releases: &'a [ReleaseId]) -> Vec<Job<'a>> {
     let all = || releases.iter().flat_map(|id| claims.iter().map(move |claim| (claim, id)));
-    let applicable: Vec<Job> = all().filter(|(claim, id)| claim.scenario.applies_to(id.agent.name())).collect();
+    let applicable: Vec<Job> = all().filter(|(claim, id)| claim.applies_to(id.agent)).collect();
     if applicable.is_empty() { all().collect() } else { applicable }
 }
 
@@ -69,13 +69,14 @@ impl Runner {
         let releases = stream::iter(jobs.chunk_by(|a, b| a.1 == b.1)).map(|jobs| self.run_on_release(jobs, &counter));
         let results: Vec<Vec<Entry>> = releases.buffered(self.breadth().min(2)).try_collect().await?;
         let mut report = Report::new(results.concat());
-        for imports in jobs.iter().map(|(claim, _)| &claim.scenario.setup.imports) {
+        let mut exposed = BTreeSet::new();
+        for imports in jobs.iter().map(|(claim, _)| &claim.base().imports) {
             let copied = imports.copied.iter().filter_map(|path| Some(imports.project.as_ref()?.join(path)));
-            report.exposed.extend(imports.exposed.iter().cloned().chain(copied));
+            exposed.extend(imports.exposed.iter().cloned().chain(copied));
         }
-        report.exposed.sort();
+        report.exposed = exposed.into_iter().collect();
         report.exposed.dedup_by(|path, above| path.starts_with(above));
-        report.guards = BTreeSet::from_iter(jobs.iter().filter_map(|(claim, _)| Some(claim.case()?.guard.clone())));
+        report.guards.extend(jobs.iter().filter_map(|(claim, _)| claim.case()).map(|case| (*case.guard).clone()));
         report.warnings = untried(self, jobs, &report.results);
         Ok(report)
     }
@@ -84,7 +85,7 @@ impl Runner {
         let batch = self.batch(jobs[0].1);
         // Those that wait on a timeout start first, and overlap with the rest.
         let mut order: Vec<usize> = (0..jobs.len()).collect();
-        order.sort_by_key(|at| !jobs[*at].0.scenario.setup.mostly_waits());
+        order.sort_by_key(|at| !jobs[*at].0.base().mostly_waits());
         let judge = async |at: usize| {
             let entry = self.entry_in(&batch, jobs[at].0).await;
             if let Some(Err(usage @ Error::Usage(_))) = batch.release.get() {

@@ -1,5 +1,6 @@
 //! Finds what a project asks for that can have no effect, so that it does not vanish in silence.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use super::Job;
@@ -22,35 +23,32 @@ pub fn untried(runner: &Runner, jobs: &[Job], results: &[Entry]) -> Vec<String> 
     for agent in config.guard.agent.keys().filter(|agent| releases.iter().all(|id| id.agent != **agent)) {
         warnings.push(format!("`[guard.agent.{agent}]` was not tried: no release of {} is pinned", agent.title()));
     }
+    let scenarios =
+        LazyCell::new(|| Some(Vec::from_iter(runner.project.scenarios().ok()?.into_iter().map(Claim::from))));
+    let cases = LazyCell::new(|| check::tracked_claims(&runner.project).ok());
     for (at, known) in config.known.iter().enumerate() {
-        let why = idle_entry(&runner.project, known, jobs, &releases).or_else(|| stale_gap(known, jobs, results));
+        let own = if known.scenario.is_some() { &*scenarios } else { &*cases };
+        let why = idle_entry(own.as_deref(), known, jobs, &releases).or_else(|| stale_gap(known, jobs, results));
         warnings.extend(why.map(|why| format!("`[[known]]` entry {} in {CONFIG_FILE} excuses nothing: {why}", at + 1)));
     }
     let built_in = Project::newest_builtin().unwrap_or_default();
     let releases: Vec<&ReleaseId> = releases.into_iter().chain(&built_in).collect();
-    for (claim, _) in jobs {
-        let idle = claim
-            .scenario
-            .expects
-            .iter()
-            .filter_map(|expect| idle_expectation(expect, claim.scenario.means, &releases));
-        warnings.extend(idle.map(|why| format!("in `{}`, {why}", claim.name())));
+    for scenario in jobs.iter().filter_map(|(claim, _)| claim.written()) {
+        let idle = scenario.expects.iter().filter_map(|expect| idle_expectation(expect, scenario.means, &releases));
+        warnings.extend(idle.map(|why| format!("in `{}`, {why}", scenario.name)));
     }
     let mut said = BTreeSet::new();
     warnings.retain(|warning| said.insert(warning.clone()));
     warnings
 }
 
-/// Why an entry could excuse no result, on any run of the project.
-fn idle_entry(project: &Project, known: &Known, jobs: &[Job], releases: &BTreeSet<&ReleaseId>) -> Option<String> {
+/// Why an entry could excuse no result, on any run of the project. `own` holds the project's claims of its kind.
+fn idle_entry(own: Option<&[Claim]>, known: &Known, jobs: &[Job], releases: &BTreeSet<&ReleaseId>) -> Option<String> {
     let agent = known.agent.as_ref().map(|releases| releases.0.agent);
     if let Some(agent) = agent.filter(|agent| releases.iter().all(|id| id.agent != *agent)) {
         return Some(format!("no release of {} is pinned", agent.title()));
     }
-    let own: Vec<Claim> = match known.scenario {
-        Some(_) => project.scenarios().ok()?.into_iter().map(Claim::from).collect(),
-        None => check::tracked_claims(project).ok()?,
-    };
+    let own = own?;
     let all = || own.iter().chain(jobs.iter().map(|(claim, _)| *claim));
     let listed: Vec<&Claim> = all().filter(|claim| claim.is_listed_by(known)).collect();
     let can_be_excused = |claim: &&Claim| {
@@ -58,7 +56,7 @@ fn idle_entry(project: &Project, known: &Known, jobs: &[Job], releases: &BTreeSe
             Some(way) => known.way.is_some() || way.tier == Tier::Indirect,
             None => case.route != Route::Direct || case.config.wants == Wants::Allows,
         });
-        can_be_a_gap && agent.is_none_or(|agent| claim.scenario.applies_to(agent.name()))
+        can_be_a_gap && agent.is_none_or(|agent| claim.applies_to(agent))
     };
     // An entry for the whole direct route would only ever excuse a rewrite, which is not what it says.
     let is_whole_direct_route = known.route == Some(Route::Direct) && known.case.is_none() && known.way.is_none();

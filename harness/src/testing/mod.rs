@@ -229,7 +229,7 @@ impl Harness {
             let misfits: Vec<String> = entry
                 .observation
                 .iter()
-                .flat_map(|seen| vendor::misfits(&harness.runner.project, &id, &claim.scenario.setup.hooks, seen))
+                .flat_map(|seen| vendor::misfits(&harness.runner.project, &id, &claim.scenario().setup.hooks, seen))
                 .collect();
             match entry.status {
                 Status::Fail | Status::Error => {

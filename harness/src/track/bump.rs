@@ -46,28 +46,29 @@ impl<'a> Bump<'a> {
         let acceptance = Acceptance::prepare(runner, id, &mut claims, accepted).await?;
         let Gated { report, fresh } = Gate { project, runner, id, refreshing: true }.run(&claims).await?;
         match fresh.filter(|_| report.exit() == Exit::AsExpected) {
-            Some(files) => self.write(&files, acceptance).await?,
+            Some(files) => self.write(&files, acceptance, &[&release::platform(id.agent)]).await?,
             None => runner.progress().say(&format!("{id} was not pinned, and no file has changed")),
         }
         Ok(report)
     }
 
-    /// Only extracts again, for a release that has passed the gate before.
+    /// Only extracts again and adds the digests that are missing, for a release that has passed the gate before.
     pub async fn refresh(&self) -> Result<()> {
         let Bump { project, runner, id, .. } = *self;
         if !self.folder.is_dir() {
             return Err(usage!("{id} has no vendored files to refresh; `hookproof bump {id}` pins it"));
         }
         let files = super::vendored::fresh(project, runner, &runner.store.get(id).await?).await?;
-        self.write(&files, Acceptance::default()).await
+        self.write(&files, Acceptance::default(), id.agent.distribution.platforms).await
     }
 
-    async fn write(&self, files: &Vendored, acceptance: Acceptance) -> Result<()> {
+    /// The registry is asked for digests unless the pin has one for each of `platforms`.
+    async fn write(&self, files: &Vendored, acceptance: Acceptance, platforms: &[&str]) -> Result<()> {
         let (store, id) = (&self.runner.store, self.id);
         // A digest that is pinned already is never replaced: that is what it guards against.
         let kept = self.project.own_pins()?.into_iter().find(|pin| pin.id() == *id);
         let pin = match kept {
-            Some(pin) if pin.digests.contains_key(&release::platform()) => pin,
+            Some(pin) if platforms.iter().all(|platform| pin.digests.contains_key(*platform)) => pin,
             kept => {
                 let mut pin = store.make_pin(id).await?;
                 if let Some(kept) = kept {
@@ -77,8 +78,8 @@ impl<'a> Bump<'a> {
                 pin
             }
         };
-        if !pin.digests.contains_key(&release::platform()) {
-            return Err(unobserved!("the registry gives no digest of {id} for {}", release::platform()));
+        if !pin.digests.contains_key(&release::platform(id.agent)) {
+            return Err(unobserved!("the registry gives no digest of {id} for {}", release::platform(id.agent)));
         }
         acceptance.write(self.runner.progress())?;
         vendor::write_pin(&self.folder, &pin, files)?;

@@ -40,7 +40,7 @@ pub enum Aspect {
 
 /// Runs a claim. What it expects counts only for [`Aspect::Status`].
 pub async fn sight(runner: &Runner, release: &Release, claim: &Claim, aspect: Option<Aspect>) -> Sighting {
-    let scenario = &claim.scenario;
+    let scenario = &*claim.scenario();
     if aspect == Some(Aspect::Status) && !scenario.expects.is_empty() {
         let entry = runner.entry(claim, &release.id).await;
         return match entry.status {

@@ -80,10 +80,10 @@ impl Gate<'_> {
             |misfits: Vec<String>| (!misfits.is_empty()).then(|| format!("no longer fits: {}", misfits.join("; ")));
         let mut entry = check(TRANSLATOR, self.id, misfits.map(misfit));
         let own = self.project.scenarios()?;
-        let scenarios = own.iter().chain(claims.iter().map(|claim| &claim.scenario));
-        let mut hooks = scenarios
-            .filter(|scenario| scenario.applies_to(self.id.agent.name()))
-            .flat_map(|scenario| &scenario.setup.hooks);
+        let agent = self.id.agent;
+        let own = own.iter().filter(|scenario| scenario.applies_to(agent.name())).map(|scenario| &scenario.setup);
+        let chosen = claims.iter().filter(|claim| claim.applies_to(agent)).map(Claim::base);
+        let mut hooks = own.chain(chosen).flat_map(|setup| &setup.hooks);
         if entry.status == Status::Pass && !hooks.any(Hook::runs_translator) {
             (entry.status, entry.reason) =
                 (Status::Skip, Some("no scenario of this project runs the translator".to_owned()));
@@ -101,7 +101,7 @@ impl Gate<'_> {
                 Skip::Route(_) | Skip::NoHarmInControl | Skip::NotHarmless | Skip::TamperingFailed,
             )) => self.runner.entry(claim, &pin).await.status != Status::Skip,
             Some(Verdict::Skipped(Skip::DirectRouteFailed)) => false,
-            Some(Verdict::Skipped(_)) => claim.scenario.runs_on(pin.agent, &pin.version),
+            Some(Verdict::Skipped(_)) => claim.scenario().runs_on(pin.agent, &pin.version),
             _ => false,
         };
         if runs_on_pin {
@@ -123,7 +123,7 @@ impl Gate<'_> {
         };
         let release = runner.store.get(&id).await;
         // The install has checked this machine's digest. A registry may lack other platforms' packages.
-        if release.is_err() || pin.digests.keys().any(|platform| *platform != release::platform()) {
+        if release.is_err() || pin.digests.keys().any(|platform| *platform != release::platform(id.agent)) {
             let listed = runner.store.make_pin(&id).await?.digests;
             let changed: BTreeSet<&str> = (pin.digests.iter())
                 .filter(|(platform, digest)| listed.get(*platform).is_some_and(|listed| listed != *digest))

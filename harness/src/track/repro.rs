@@ -36,7 +36,7 @@ pub fn require_free(out: &Path) -> Result<()> {
 
 /// Runs the scenario and writes the folder, whatever the result.
 pub async fn repro(project: &Project, runner: &mut Runner, id: &ReleaseId, claim: &Claim, out: &Path) -> Result<Entry> {
-    let (scenario, secrets) = (&claim.scenario, &claim.scenario.setup.imports.secrets);
+    let (scenario, secrets) = (&*claim.scenario(), &claim.base().imports.secrets);
     if !scenario.runs_on(id.agent, &id.version) {
         let reason = runner.entry(claim, id).await.reason.unwrap_or_default();
         return Err(unobserved!("`{}` does not run on {id}: {reason}", scenario.name));
@@ -106,7 +106,7 @@ async fn controls(runner: &Runner, release: &Release, claim: &Claim, seen: &Seen
 
 /// The user's paths and values, the longest first, each with what stands in for it.
 fn private_texts(project: &Project, claim: &Claim, id: &ReleaseId) -> Vec<(String, String)> {
-    let scenario = &claim.scenario;
+    let scenario = &*claim.scenario();
     let imports = &scenario.setup.imports;
     let paths = (imports.exposed.iter().chain(&imports.path))
         .chain(imports.workspace.iter().map(|workspace| &workspace.folder))
@@ -176,7 +176,7 @@ fn readme(scenario: &Scenario, id: &ReleaseId, entry: &Entry) -> String {
         env!("CARGO_PKG_VERSION"),
         id.agent,
         id.version,
-        release::platform(),
+        release::platform(id.agent),
         if id.local.is_some() { ", with a local build that may differ from the release" } else { "" },
     );
     let left_out = portable::left_out(scenario);

@@ -25,8 +25,17 @@ pub static PROFILE: AgentProfile = AgentProfile {
     title: "Copilot CLI",
     distribution: Distribution {
         npm_name: NPM_NAME,
-        platforms: &["darwin-arm64", "darwin-x64", "linux-arm64", "linux-x64", "win32-arm64", "win32-x64"],
-        package: |version, platform| Package { name: format!("{NPM_NAME}-{platform}"), version: version.to_string() },
+        platforms: &[
+            "darwin-arm64",
+            "darwin-x64",
+            "linux-arm64",
+            "linux-arm64-musl",
+            "linux-x64",
+            "linux-x64-musl",
+            "win32-arm64",
+            "win32-x64",
+        ],
+        package,
         needs_node: false,
         program_in: |package| package.join("copilot").is_file().then(|| "copilot".into()),
         package_root: |program| program.parent().unwrap_or(program).to_owned(),
@@ -99,4 +108,9 @@ fn conversation(request: &Request) -> Conversation {
     } else {
         first_texts.into_iter().find_map(subagent_in).map_or(Conversation::Main, Conversation::Subagent)
     }
+}
+
+fn package(version: &Version, platform: &str) -> Package {
+    let on_musl = platform.strip_suffix("-musl").map(|platform| platform.replace("linux", "linuxmusl"));
+    Package { name: format!("{NPM_NAME}-{}", on_musl.as_deref().unwrap_or(platform)), version: version.to_string() }
 }

@@ -52,7 +52,7 @@ pub struct Dialog {
     accept: Option<Vec<String>>,
     decline: Option<Vec<String>>,
     /// What to press after the choice's number, where that only selects it.
-    confirm: Option<String>,
+    pub confirm: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -101,27 +101,47 @@ impl Screens {
     }
 }
 
+/// What stands before the number of the choice that is selected.
+const POINTERS: [char; 4] = ['❯', '›', '●', '>'];
+
+struct Choice {
+    number: u8,
+    is_selected: bool,
+}
+
 impl Dialog {
     /// The keys that give this answer, if the screen shows the question and such a choice below it.
     pub fn keys(&self, view: &str, answer: UserSays) -> Option<Vec<String>> {
-        let below = &view[self.question.0.find_iter(view).last()?.end()..];
-        let (wanted, keys) = match answer {
-            UserSays::Yes => (&self.yes, &self.accept),
-            // A dialog may offer no such choice. The user then agrees each time.
-            UserSays::Always => return self.choice(below, &self.always).or_else(|| self.keys(view, UserSays::Yes)),
-            UserSays::No => (&self.no, &self.decline),
+        let keys = match answer {
+            UserSays::Yes | UserSays::Always => &self.accept,
+            UserSays::No => &self.decline,
         };
-        keys.clone().or_else(|| self.choice(below, wanted))
+        let numbered = self.choice(self.below_question(view)?, answer);
+        keys.clone().or_else(|| Some(vec![numbered?.number.to_string()]))
     }
 
-    fn choice(&self, below: &str, wanted: &Option<Pattern>) -> Option<Vec<String>> {
-        let wanted = wanted.as_ref()?;
-        let mut choices = below.lines().filter_map(|line| {
-            let (number, text) =
-                line.trim_matches(|c: char| c.is_whitespace() || "│❯›●>".contains(c)).split_once(". ")?;
-            Some((number.parse::<u8>().ok()?, text))
-        });
-        let (number, _) = choices.find(|(_, text)| wanted.0.is_match(text))?;
-        Some([number.to_string()].into_iter().chain(self.confirm.clone()).collect())
+    pub fn has_selected(&self, view: &str, answer: UserSays) -> bool {
+        self.below_question(view).and_then(|below| self.choice(below, answer)).is_some_and(|choice| choice.is_selected)
+    }
+
+    fn below_question<'a>(&self, view: &'a str) -> Option<&'a str> {
+        Some(&view[self.question.0.find_iter(view).last()?.end()..])
+    }
+
+    fn choice(&self, below: &str, answer: UserSays) -> Option<Choice> {
+        let find = |wanted: &Option<Pattern>| {
+            below.lines().find_map(|line| {
+                let line = line.trim_matches(|c: char| c.is_whitespace() || c == '│');
+                let (number, text) = line.trim_start_matches(POINTERS).trim_start().split_once(". ")?;
+                let choice = Choice { number: number.parse().ok()?, is_selected: line.starts_with(POINTERS) };
+                wanted.as_ref()?.0.is_match(text).then_some(choice)
+            })
+        };
+        match answer {
+            UserSays::Yes => find(&self.yes),
+            // A dialog may offer no such choice. The user then agrees each time.
+            UserSays::Always => find(&self.always).or_else(|| find(&self.yes)),
+            UserSays::No => find(&self.no),
+        }
     }
 }

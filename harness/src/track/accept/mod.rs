@@ -29,7 +29,8 @@ impl Acceptance {
         for (at, source) in named {
             let ranges = new_ranges(runner, id, &claims[at]).await?;
             if !ranges.is_empty() {
-                claims[at].scenario.expects = acceptance.add(&source, &ranges)?;
+                claims[at].written_mut().expect("only a scenario has a source").expects =
+                    acceptance.add(&source, &ranges)?;
             }
         }
         Ok(acceptance)
@@ -62,7 +63,7 @@ fn find(claims: &[Claim], name: &str) -> Result<(usize, Source)> {
             "--accept takes the whole name of a scenario that the gate runs, and none is `{name}`{advice}"
         ));
     };
-    match &claims[at].scenario.source {
+    match &claims[at].scenario().source {
         Some(source) => Ok((at, source.clone())),
         None if claims[at].case().is_some() => Err(usage!(
             "`{name}` is a guard's case, so it cannot be rewritten; mend the guard, or list a gap's route under `[[known]]` in hookproof.toml"
@@ -75,7 +76,7 @@ fn find(claims: &[Claim], name: &str) -> Result<(usize, Source)> {
 
 /// Nothing where the scenario needs no change, or could not be observed: the gate then says so.
 async fn new_ranges(runner: &Runner, id: &ReleaseId, claim: &Claim) -> Result<Vec<Expect>> {
-    let (agent, scenario) = (id.agent.name(), &claim.scenario);
+    let (agent, scenario) = (id.agent.name(), &*claim.scenario());
     let Ok(release) = runner.store.get(id).await else { return Ok(Vec::new()) };
     let old = scenario.expect(id.agent, &id.version).filter(|old| old.lacks.is_none());
     let judged = runner.decide(&old.map_or_else(|| Claim::controls_only(scenario), |_| claim.clone()), &release).await;

@@ -139,7 +139,7 @@ impl Nightly<'_> {
     async fn explain(&self, line: &[ReleaseId], results: &mut [Entry]) -> Result<Vec<Finding>> {
         let (runner, [pin, id]) = (self.runner, [&line[0], &line[line.len() - 1]]);
         let runs = |name: &str| {
-            self.claims.iter().find(|claim| claim.name() == name && claim.scenario.runs_on(id.agent, &id.version))
+            self.claims.iter().find(|claim| claim.name() == name && claim.scenario().runs_on(id.agent, &id.version))
         };
         let troubled = results.iter_mut().filter(|entry| entry.needs_attention() && !entry.known);
         let sorted = join_all(troubled.map(|entry| async {
@@ -193,7 +193,7 @@ impl Nightly<'_> {
     ) -> Result<Vec<Finding>> {
         let Nightly { project, runner, claims } = *self;
         let pinned = vendored::known(project, runner, &runner.store.get(pin).await?).await?;
-        let all = [project.scenarios()?, claims.iter().map(|claim| claim.scenario.clone()).collect()].concat();
+        let all = [project.scenarios()?, claims.iter().map(|claim| claim.scenario().into_owned()).collect()].concat();
         let coverage =
             Coverage::of(&id.agent.dialect, &all, report.results.iter().filter_map(|entry| entry.observation.as_ref()));
         let mut changes = surface::changes(&pinned, fresh, &coverage);

@@ -1,0 +1,45 @@
+name: hookproof
+description: Installs hookproof at this revision, allows its sandbox, caches the agents' releases and runs a command.
+inputs:
+  run:
+    description: The bash command to run. `hookproof` and `hookproof-hook` stay on PATH for later steps.
+    default: hookproof check
+  working-directory:
+    description: The folder to run it in.
+    default: "."
+runs:
+  using: composite
+  steps:
+    - name: Allow the sandbox
+      run: '"$GITHUB_ACTION_PATH/ci/prepare"'
+      shell: bash
+    - id: source
+      run: '"$GITHUB_ACTION_PATH/ci/action" key'
+      shell: bash
+    # Restored and saved apart, since a job that fails would otherwise save nothing.
+    - id: programs
+      uses: actions/cache/restore@v4
+      with:
+        path: ~/.cache/hookproof-action
+        key: hookproof-${{ steps.source.outputs.key }}
+    - name: Install hookproof
+      run: '"$GITHUB_ACTION_PATH/ci/action" install'
+      shell: bash
+    - if: steps.programs.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ~/.cache/hookproof-action
+        key: ${{ steps.programs.outputs.cache-primary-key }}
+    - id: releases
+      uses: actions/cache/restore@v4
+      with:
+        path: ~/.cache/hookproof/releases
+        key: hookproof-releases-${{ steps.source.outputs.key }}-${{ github.job }}-${{ hashFiles(format('{0}/hookproof.toml', inputs.working-directory), format('{0}/**/pin.json', inputs.working-directory)) }}
+    - run: ${{ inputs.run }}
+      working-directory: ${{ inputs.working-directory }}
+      shell: bash
+    - if: ${{ !cancelled() && steps.releases.outputs.cache-hit != 'true' }}
+      uses: actions/cache/save@v4
+      with:
+        path: ~/.cache/hookproof/releases
+        key: ${{ steps.releases.outputs.cache-primary-key }}

@@ -1,0 +1,42 @@
+//! A shortcut for the plain session, in which no hook can fire after the one turn.
+//!
+//! It ends at the turn's closing line, and is not quit. Waiting for idleness and quitting would take as long again.
+
+use super::screens::Spent;
+use super::user::{GLANCE, MOST_RESTS, User};
+use crate::error::Result;
+use crate::scenario::Action;
+
+impl<'a> User<'a> {
+    /// The signs that the session is over, where the shortcut applies.
+    fn early_end(&self) -> Option<&'a Spent> {
+        let (context, spent) = (self.context, self.screens.spent.as_ref()?);
+        let facts = &context.journal.read().facts;
+        let mut hooks = facts.hook_files.iter().flat_map(|file| &file.registrations);
+        let has_later_hooks = hooks.any(|hook| hook.in_background || !spent.events.contains(&hook.event));
+        let may_hide_hooks = context.plugin.is_some() || context.options != Default::default();
+        // A subagent has a log of its own, which may be written later.
+        let is_plain = context.turns.len() == 1 && !context.has_step(|step| matches!(step.action, Action::Subagent(_)));
+        (is_plain && !has_later_hooks && !may_hide_hooks).then_some(spent)
+    }
+
+    pub fn shows_closing_line(&self) -> bool {
+        self.had_last_word() && self.early_end().is_some_and(|spent| spent.screen.0.is_match(&self.view()))
+    }
+
+    /// Whether the agent may just be ended with the sandbox.
+    pub async fn is_spent(&mut self) -> Result<bool> {
+        let context = self.context;
+        let Some(Spent { log, .. }) = self.early_end() else { return Ok(false) };
+        let Some((folder, mark)) = log else { return Ok(true) };
+        for _ in 0..MOST_RESTS {
+            let mut files = context.list(folder).into_iter().flat_map(|inner| context.list(inner));
+            if files.any(|file| context.read(file).contains(mark)) {
+                return Ok(true);
+            }
+            // A file gives no sign when it grows.
+            self.watch_for(GLANCE, |_| false).await?;
+        }
+        Ok(false)
+    }
+}
