@@ -18,3 +18,11 @@ jobs:
       # For ci/lint.
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
+
+  action:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./
+        with:
+          run: hookproof run --agent codex@0.177.3 pre-tool-use/allow/

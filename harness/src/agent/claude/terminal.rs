@@ -22,6 +22,8 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
     // Only a terminal sends every subagent to the background, where its steps would race with the script's.
     let has_subagent = context
         .has_step(|step| matches!(step.action, Action::Subagent(_)) && !step.with.contains_key("run_in_background"));
+    // Only a terminal tries to clone a list of plugins, whatever else it is told about the network.
+    let launch = launch.envs([("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1")]);
     Ok(launch.envs(has_subagent.then_some(("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1"))))
 }
 

@@ -9,7 +9,7 @@ use crate::agent::SessionContext;
 use crate::error::{Context, Result, unobserved};
 use crate::journal::Journal;
 use crate::limits;
-use crate::sandbox::Launch;
+use crate::sandbox::{Launch, Signals};
 
 /// Wide and high, so that few lines wrap and little scrolls out of sight.
 const SIZE: (u16, u16) = (150, 200);
@@ -22,6 +22,7 @@ pub struct Emulator {
     /// Whether more can be drawn.
     pub is_open: bool,
     pub exit: Shared<BoxFuture<'static, Result<i32>>>,
+    pub signals: Signals,
     journal: Journal,
 }
 
@@ -65,7 +66,7 @@ impl vt100::Callbacks for Queries {
 
 impl Emulator {
     pub fn start(context: &SessionContext, launch: Launch) -> Result<Emulator> {
-        let (process, _) =
+        let (process, signals) =
             context.spawn(&Launch { terminal: Some(SIZE), ..launch.envs([("TERM", "xterm-256color")]) })?;
         let [rows, columns] = [SIZE.0, SIZE.1].map(|size| size.try_into().expect("the size is not 0"));
         Ok(Emulator {
@@ -75,6 +76,7 @@ impl Emulator {
             received: 0,
             is_open: true,
             exit: process.exit.code().boxed().shared(),
+            signals,
             journal: context.journal.clone(),
         })
     }

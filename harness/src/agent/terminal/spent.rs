@@ -2,6 +2,8 @@
 //!
 //! It ends at the turn's closing line, and is not quit. Waiting for idleness and quitting would take as long again.
 
+use rustix::process::Signal;
+
 use super::screens::Spent;
 use super::user::{GLANCE, MOST_RESTS, User};
 use crate::error::Result;
@@ -29,6 +31,8 @@ impl<'a> User<'a> {
         let context = self.context;
         let Some(Spent { log, .. }) = self.early_end() else { return Ok(false) };
         let Some((folder, mark)) = log else { return Ok(true) };
+        // The agent then writes its log at once, and not at the next tick of a timer.
+        self.emulator.signals.send(Signal::TERM);
         for _ in 0..MOST_RESTS {
             let mut files = context.list(folder).into_iter().flat_map(|inner| context.list(inner));
             if files.any(|file| context.read(file).contains(mark)) {
