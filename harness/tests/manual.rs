@@ -81,7 +81,7 @@ fn every_command_has_examples_and_is_in_the_reference() {
 #[test]
 fn the_project_file_and_the_rust_example_are_real() {
     let folder = Folder::new();
-    folder.write("hookproof.toml", &blocks("docs/checking.md", "toml")[0]);
+    folder.write("hookproof.toml", &blocks("docs/project-file.md", "toml")[0]);
     folder.run(&["run", "--list", "pre-tool-use/ask"]).exits(0).says("claude 2.1.358");
     folder.write("hookproof.toml", &blocks("docs/goals.md", "toml")[0]);
     folder.write("table.toml", &blocks("docs/goals.md", "toml")[1]);
@@ -89,18 +89,29 @@ fn the_project_file_and_the_rust_example_are_real() {
     for flags in [&[][..], &["--protects", "table.toml:users"]] {
         folder.run(&[&["check", "--hook", "true", "none"], flags].concat()).exits(2).says("matches no name");
     }
-    assert!(page("harness/examples/guard.rs").ends_with(&blocks("docs/checking.md", "rust")[0]));
+    assert!(page("harness/examples/guard.rs").ends_with(&blocks("docs/ci.md", "rust")[0]));
 }
 
 #[test]
 fn every_link_leads_somewhere() {
     for name in pages() {
         let text = page(&name);
-        let targets = text.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap());
+        let targets = text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
         for target in targets.filter(|target| !target.contains("://")) {
-            assert!(checkout().join(&name).parent().unwrap().join(target).exists(), "{name} links to {target}");
+            let (file, heading) = target.split_once('#').unwrap_or((target, ""));
+            let path = checkout().join(&name);
+            let path = if file.is_empty() { path } else { path.with_file_name(file) };
+            assert!(path.exists(), "{name} links to {target}");
+            assert!(heading.is_empty() || anchors(&path).contains(&heading.to_owned()), "{name} links to {target}");
         }
     }
+}
+
+/// As GitHub makes them of a page's headings.
+fn anchors(page: &Path) -> Vec<String> {
+    let text = std::fs::read_to_string(page).unwrap().to_lowercase();
+    let headings = text.lines().filter(|line| line.starts_with('#')).map(|line| line.trim_start_matches(['#', ' ']));
+    headings.map(|heading| heading.replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && c != '-', "")).collect()
 }
 
 /// Help texts, comments and tests may name them. Code that did would fit only the agents of today.

@@ -161,3 +161,17 @@ fn a_tool_that_is_not_offered_is_named_as_the_cause() {
         folder.run(&["run", "--agent", release]).exits(1).says("does not offer the tool");
     }
 }
+
+#[test]
+fn a_guard_that_needs_a_translator_which_this_machine_lacks_gets_a_warning() {
+    let folder = Folder::new();
+    // The shard holds no job.
+    let args = ["check", "--hook", "hookproof-hook --agent codex --policy true", "--blocks", "x", "--shard", "1/999"];
+    let warns = || {
+        let ran = common::Ran::of(folder.command(&args).env("PATH", folder.path().join("bin")));
+        ran.stdout.contains("`hookproof-hook` is not on your PATH")
+    };
+    assert!(warns());
+    folder.write("bin/hookproof-hook", "#!/bin/sh\n");
+    assert!(!warns());
+}

@@ -14,9 +14,13 @@ const COMPILE_CACHE: &str = ".cache/node-compiled";
 /// A session is over before the optimising compilers, or a frugal heap, have paid for themselves.
 const V8_FLAGS: [&str; 4] = ["--no-opt", "--no-wasm-tier-up", "--no-wasm-dynamic-tiering", "--min-semi-space-size=64"];
 
-/// `script` starts the program with `NODE_COMPILE_CACHE` set to `~/.cache/node-compiled`.
-pub const fn primer(script: &'static str) -> Primer {
+pub const fn primer(script: fn() -> String) -> Primer {
     Primer { script, folder: COMPILE_CACHE, kept: Kept::Shared }
+}
+
+/// A primer's command. Node takes compiled code only where all V8 flags are the same as in a session.
+pub fn compiling(variables: &str, args: &str) -> String {
+    format!("NODE_COMPILE_CACHE=~/{COMPILE_CACHE} {variables} node {} {args} </dev/null; true", V8_FLAGS.join(" "))
 }
 
 /// The link to a program in what npm installed.

@@ -169,7 +169,7 @@ pub enum Told {
 
 pub struct Primer {
     /// A shell script that starts the program, `$0`, and ends it before any conversation.
-    pub script: &'static str,
+    pub script: fn() -> String,
     /// The folder in the home that it fills.
     pub folder: &'static str,
     pub kept: Kept,

@@ -42,7 +42,7 @@ impl Release {
     }
 
     async fn write_primed(&self, primer: &Primer, scratch: &Path) -> Option<()> {
-        let asked = self.inquire(primer.script, Isolation::Sandbox, scratch).await;
+        let asked = self.inquire(&(primer.script)(), Isolation::Sandbox, scratch).await;
         let (_, sandbox) = asked.ok().filter(|(output, _)| output.code == 0)?;
         sandbox.end_processes().await.ok()?;
         let made = sandbox.root.open_dir(Path::new("home").join(primer.folder)).ok()?;

@@ -364,7 +364,7 @@ pub fn warning(warning: &Warning) -> String {
         Warning::Decoy(file) => {
             format!("{} is private, so the session had a made-up file in its place", text::line(file, 200))
         }
-        Warning::Copied => "this machine gives no overlay mounts, so each session had a copy of the project".to_owned(),
+        Warning::Copied => "each session had a copy of the project, since it is another user's or this machine gives no overlay mounts".to_owned(),
         Warning::Overrode(Override { file, key }) => {
             format!("`{key}` in {file} was overridden, so that the scripted session can run")
         }

@@ -7,7 +7,7 @@ use super::gate::{Gate, Gated};
 use crate::claim::Claim;
 use crate::error::{Exit, Result, unobserved, usage};
 use crate::project::{CONFIG_FILE, Project};
-use crate::release::{self, ReleaseId};
+use crate::release::{self, Pin, ReleaseId};
 use crate::report::Report;
 use crate::runner::Runner;
 use crate::vendor::{self, Vendored};
@@ -67,18 +67,23 @@ impl<'a> Bump<'a> {
         let (store, id) = (&self.runner.store, self.id);
         // A digest that is pinned already is never replaced: that is what it guards against.
         let kept = self.project.own_pins()?.into_iter().find(|pin| pin.id() == *id);
+        let has = |pin: &Pin, platform: &str| pin.digests.contains_key(platform);
         let pin = match kept {
-            Some(pin) if platforms.iter().all(|platform| pin.digests.contains_key(*platform)) => pin,
-            kept => {
-                let mut pin = store.make_pin(id).await?;
-                if let Some(kept) = kept {
+            Some(kept) if platforms.iter().all(|platform| has(&kept, platform)) => kept,
+            Some(kept) => match store.make_pin(id).await {
+                Ok(mut pin) => {
                     pin.digests.extend(kept.digests);
-                    pin.tree = if kept.tree.is_empty() { pin.tree } else { kept.tree };
+                    Pin { tree: if kept.tree.is_empty() { pin.tree } else { kept.tree }, ..pin }
                 }
-                pin
-            }
+                Err(error) if has(&kept, &release::platform(id.agent)) => {
+                    store.progress.say(&format!("warning: no digest was added to the pin: {error}"));
+                    kept
+                }
+                Err(error) => return Err(error),
+            },
+            None => store.make_pin(id).await?,
         };
-        if !pin.digests.contains_key(&release::platform(id.agent)) {
+        if !has(&pin, &release::platform(id.agent)) {
             return Err(unobserved!("the registry gives no digest of {id} for {}", release::platform(id.agent)));
         }
         acceptance.write(self.runner.progress())?;

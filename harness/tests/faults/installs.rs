@@ -89,6 +89,8 @@ fn a_damaged_release_is_installed_again() {
         "rm 9.0.1/claude",
         "chmod -x 9.0.1/claude",
         "truncate -s 10 9.0.1/padding",
+        "printf x | dd of=9.0.1/padding bs=1 seek=9 conv=notrunc",
+        "printf x | dd of=9.0.1/claude conv=notrunc; touch -t 200101010000 9.0.1/claude",
         "rm 9.0.1/hookproof-release.json",
         "truncate -s 30 9.0.1/hookproof-release.json",
         "rm -r 9.0.1; touch 9.0.1",
@@ -102,6 +104,20 @@ fn a_damaged_release_is_installed_again() {
         rig.run(INSTALL).exits(0);
         assert_eq!((rig.installs(), rig.installed()), (before + 1, vec!["9.0.1".to_owned()]), "{damage}");
     }
+}
+
+#[test]
+fn damage_that_keeps_size_and_time_is_named_by_an_install_and_a_mere_copy_is_none() {
+    let rig = Rig::new();
+    rig.run(INSTALL).exits(0);
+    let entry = rig.path("cache/releases/claude/9.0.1");
+    let change = |script: &str| finish(start(rig.program("sh").args(["-ec", script]).current_dir(&entry))).exits(0);
+    change("touch -t 200101010000 hookproof-release.json");
+    rig.run(INSTALL).exits(0);
+    assert_eq!(rig.installs(), 1);
+    change("printf x | dd of=padding bs=1 seek=9 conv=notrunc; touch -t 200101010000 padding");
+    rig.run(INSTALL).exits(0).says(&format!("{} is damaged: a file has other contents", entry.display()));
+    assert_eq!(rig.installs(), 2);
 }
 
 #[test]

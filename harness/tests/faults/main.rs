@@ -8,6 +8,7 @@ mod common;
 mod hooks;
 mod inputs;
 mod installs;
+mod machines;
 mod messages;
 mod processes;
 mod real_npm;

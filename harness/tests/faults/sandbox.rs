@@ -110,6 +110,7 @@ fn where_namespaces_are_denied_it_says_why_and_runs_only_when_told_to() {
         let ran = ran.says("user.max_user_namespaces").says("--no-sandbox");
         assert!(!ran.stderr.contains("No space left"), "{ran:?}");
     }
+    denied("doctor").says("`hook`, `init` and `report` work without it");
     assert_eq!(user.rig.installs(), 0);
     for args in [&run, &probe, install] {
         denied(&format!("{args} --no-sandbox")).exits(0).says("run for real");

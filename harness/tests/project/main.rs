@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod init;
 mod layout;
 mod privacy;
 mod rules;

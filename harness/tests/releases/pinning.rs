@@ -73,9 +73,16 @@ fn extraction_gives_the_vendored_bytes_and_real_payloads_fit_them_until_altered(
         let mut vendored = tree(&Path::new(env!("CARGO_MANIFEST_DIR")).join("vendor-versions").join(&pin));
         vendored.retain(|path, _| !path.starts_with("runtime"));
         let folder = project(release, &rewrite("ran"));
-        folder.write(&format!("vendor/{pin}/pin.json"), &vendored[Path::new("pin.json")]);
+        let digests = |pin: &str| serde_json::from_str::<Value>(pin).unwrap()["digests"].as_object().cloned().unwrap();
+        let whole = vendored.remove(Path::new("pin.json")).unwrap();
+        let without_macos: String = whole.lines().filter(|line| !line.contains("darwin")).collect();
+        folder.write(&format!("vendor/{pin}/pin.json"), without_macos);
         folder.run(&["bump", release, "--refresh"]).exits(0);
-        assert_eq!(tree(&folder.path().join("vendor").join(&pin)), vendored);
+        let mut refreshed = tree(&folder.path().join("vendor").join(&pin));
+        // A registry may have further platforms.
+        let found = digests(&refreshed.remove(Path::new("pin.json")).unwrap());
+        assert!(digests(&whole).iter().all(|(platform, digest)| found.get(platform) == Some(digest)), "{found:?}");
+        assert_eq!(refreshed, vendored);
 
         let schema: Value =
             serde_json::from_str(&vendored[Path::new("schemas/pre-tool-use.command.input.json")]).unwrap();

@@ -54,6 +54,18 @@ fn junit_counts_a_gap_neither_as_a_pass_nor_as_a_failure() {
 }
 
 #[test]
+fn jenkins_finds_the_whole_release_before_the_last_dot_of_a_class() {
+    let way = json!({"route": "direct", "way": "cat", "protects": "secret:.env", "tier": "plain"});
+    let results = [("a/b.c", json!({})), ("alone", json!({})), ("protects secret:.env/cat", way)];
+    let folder =
+        crate::saved(json!({"results": results.map(|(name, changes)| crate::result(name, "claude@2.1.358", changes))}));
+    let report = quick_junit::Report::deserialize_from_str(&rendered(&folder, "junit").stdout).unwrap();
+    let classes = report.test_suites[0].test_cases.iter().map(|case| case.classname.as_deref().unwrap());
+    let classes = Vec::from_iter(classes.map(|class| class.rsplit_once('.').unwrap()));
+    assert_eq!(classes, ["a", "scenarios", "protects secret:_env"].map(|class| ("claude 2.1.358", class)));
+}
+
+#[test]
 fn github_gets_annotations_and_a_summary_beside_one_json_document() {
     let folder = checked_guard();
     folder.write("summary.md", "Earlier.\n");

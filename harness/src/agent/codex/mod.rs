@@ -36,7 +36,9 @@ pub static PROFILE: AgentProfile = AgentProfile {
         package_root,
         // Setting up its empty databases takes a quarter of a session.
         primer: Some(Primer {
-            script: r#""$0" -c features.plugins=false -c skills.bundled.enabled=false app-server </dev/null"#,
+            script: || {
+                r#""$0" -c features.plugins=false -c skills.bundled.enabled=false app-server </dev/null"#.to_owned()
+            },
             folder: ".codex",
             kept: Kept::Copies(&[".sqlite", ".sqlite-wal"]),
         }),

@@ -41,7 +41,7 @@ pub static PROFILE: AgentProfile = AgentProfile {
         package_root: |program| program.parent().unwrap_or(program).to_owned(),
         // The program unpacks itself at its first start, which takes as long as a session.
         primer: Some(Primer {
-            script: r#"COPILOT_OFFLINE=true COPILOT_AUTO_UPDATE=false "$0" help"#,
+            script: || r#"COPILOT_OFFLINE=true COPILOT_AUTO_UPDATE=false "$0" help"#.to_owned(),
             folder: ".cache/copilot/pkg",
             kept: Kept::Shared,
         }),

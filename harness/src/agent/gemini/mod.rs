@@ -29,9 +29,7 @@ pub static PROFILE: AgentProfile = AgentProfile {
         needs_node: true,
         program_in: |installed| node::program_in(installed, "gemini"),
         package_root: node::package_root,
-        primer: Some(node::primer(
-            r#"NODE_COMPILE_CACHE=~/.cache/node-compiled GEMINI_CLI_NO_RELAUNCH=1 "$0" --version"#,
-        )),
+        primer: Some(node::primer(|| node::compiling("GEMINI_CLI_NO_RELAUNCH=1", r#""$0" -p Hello"#))),
         oldest: OLDEST,
         oldest_probed: OLDEST,
     },

@@ -30,9 +30,10 @@ pub static PROFILE: AgentProfile = AgentProfile {
         program_in: |installed| node::program_in(installed, "qwen"),
         package_root: node::package_root,
         // With no key, it loads most of itself and then stops.
-        primer: Some(node::primer(
-            r#"NODE_COMPILE_CACHE=~/.cache/node-compiled QWEN_CODE_NO_RELAUNCH=1 QWEN_USAGE_STATISTICS_ENABLED=0 "$0" -p Hello </dev/null; true"#,
-        )),
+        primer: Some(node::primer(|| {
+            let variables = "QWEN_CODE_NO_RELAUNCH=1 QWEN_USAGE_STATISTICS_ENABLED=0";
+            node::compiling(variables, r#"--expose-gc "${0%/*}/../agent/cli.js" -p Hello"#)
+        })),
         oldest: OLDEST,
         oldest_probed: OLDEST,
     },
