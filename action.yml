@@ -34,12 +34,17 @@ runs:
       uses: actions/cache/restore@v4
       with:
         path: ~/.cache/hookproof/releases
-        key: hookproof-releases-${{ steps.source.outputs.key }}-${{ github.job }}-${{ hashFiles(format('{0}/hookproof.toml', inputs.working-directory), format('{0}/**/pin.json', inputs.working-directory)) }}
+        key: hookproof-releases-${{ runner.arch }}-${{ github.job }}-${{ hashFiles(format('{0}/hookproof.toml', inputs.working-directory), format('{0}/**/pin.json', inputs.working-directory)) }}-
     - run: ${{ inputs.run }}
       working-directory: ${{ inputs.working-directory }}
       shell: bash
-    - if: ${{ !cancelled() && steps.releases.outputs.cache-hit != 'true' }}
+    # A saved cache never changes, so its key names what it holds. The key above finds the latest by its start.
+    - id: installed
+      if: ${{ !cancelled() }}
+      run: '"$GITHUB_ACTION_PATH/ci/action" releases'
+      shell: bash
+    - if: ${{ !cancelled() && steps.installed.outputs.releases && !endsWith(steps.releases.outputs.cache-matched-key, steps.installed.outputs.releases) }}
       uses: actions/cache/save@v4
       with:
         path: ~/.cache/hookproof/releases
-        key: ${{ steps.releases.outputs.cache-primary-key }}
+        key: ${{ steps.releases.outputs.cache-primary-key }}${{ steps.installed.outputs.releases }}

@@ -12,9 +12,14 @@ fn main() {
     println!("cargo::rustc-env=HOOKPROOF_REVISION={revision}");
     let published = Some(env!("CARGO_PKG_REPOSITORY").to_owned()).filter(|url| !url.is_empty());
     let url = published.or_else(|| git(&["remote", "get-url", "origin"])).unwrap_or_default();
-    // Only the owner and the name, since a URL can hold a password.
-    let on_github = url.split_once("github.com").map_or("", |(_, path)| path.trim_matches([':', '/']));
-    println!("cargo::rustc-env=HOOKPROOF_REPOSITORY={}", on_github.trim_end_matches(".git"));
+    println!("cargo::rustc-env=HOOKPROOF_REPOSITORY={}", on_github(&url).unwrap_or_default());
+}
+
+/// Only `OWNER/NAME`, since a URL can hold a password.
+fn on_github(url: &str) -> Option<String> {
+    let parts: Vec<&str> = url.trim_end_matches('/').trim_end_matches(".git").split(['/', ':', '@']).collect();
+    let [.., "github.com", owner, name] = parts[..] else { return None };
+    Some(format!("{owner}/{name}"))
 }
 
 fn revision() -> Option<String> {

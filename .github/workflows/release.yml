@@ -19,6 +19,9 @@ jobs:
       - run: target/release/hookproof run --list
       - if: runner.os == 'Linux'
         run: ci/prepare && ci/packages
+      - name: Leave the package that all platforms share to one job
+        if: matrix.runner != 'ubuntu-24.04'
+        run: rm target/dist/hookproof-[0-9]*.tgz
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}

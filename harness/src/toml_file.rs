@@ -26,8 +26,23 @@ impl TomlFile<'_> {
         // The format comes first, since the keys of a newer one are no typos.
         match toml::from_str(file.text).ok().and_then(|file: Versioned| format::refusal(file.format, newest)) {
             Some(reason) => Err(file.error("format", &reason)),
-            None => toml::from_str(file.text)
-                .map_err(|error| file.error_at(error.span(), &with_suggestion(error.message()))),
+            None => toml::from_str(file.text).map_err(|error| {
+                let message = file.pasted_in().map_or_else(|| with_suggestion(error.message()), str::to_owned);
+                file.error_at(error.span(), &message)
+            }),
+        }
+    }
+
+    /// The cause of a syntax error, where its line has what a copy from a web page brings along.
+    fn pasted_in(&self) -> Option<&'static str> {
+        let at = self.text.parse::<toml::Table>().err()?.span()?.start;
+        let line = self.text.lines().nth(self.text.get(..at)?.matches('\n').count())?;
+        let is_odd_space = |c: char| c.is_whitespace() && !c.is_ascii();
+        match line {
+            _ if line.starts_with("```") => Some("this is a Markdown fence; remove it, and the one at the end"),
+            _ if line.contains(is_odd_space) => Some("this line has a no-break or other odd space; type plain ones"),
+            _ if line.contains(['“', '”', '‘', '’']) => Some("this line has curly quotes; type straight ones"),
+            _ => None,
         }
     }
 
@@ -61,7 +76,7 @@ fn with_suggestion(message: &str) -> String {
         .into_iter()
         .find(|(start, _)| message.starts_with(start));
     let (Some((_, kind)), [typed, known @ ..]) = (kind, &quoted[..]) else {
-        return message.to_owned();
+        return message.replace("expected u32", "expected a number without quotes");
     };
     match text::suggestion(typed, known.iter().copied()) {
         nearest if nearest.is_empty() => format!("unknown {kind} `{typed}`; use one of: {}", known.join(", ")),

@@ -342,6 +342,10 @@ fn bad_input_is_refused_before_any_session() {
         ("\n[[case]]\nblocks = 'a'\nallows = 'b'", "hookproof.toml:2", "exactly one of"),
         ("pins = ['codex@latest']", "hookproof.toml:1", "one exact release"),
         ("[[case]]\nname = 'push'\nblocks = 'a'\n[[known]]\ncase = 'psuh'", "hookproof.toml:4", "did you mean `push`?"),
+        ("```toml\nformat = 1\n```", "hookproof.toml:1", "Markdown fence"),
+        ("\nstrict =\u{a0}true", "hookproof.toml:2", "no-break"),
+        ("guard.hook = “true”", "hookproof.toml:1", "curly quotes"),
+        ("guard.hook = 'true'\n[[case]]\nprotects = 'HISTORY'", "hookproof.toml:2", "did you mean `history`?"),
         ("format = 2\nnovelty = true", "hookproof.toml:1", "upgrade hookproof"),
     ] {
         folder.write("hookproof.toml", config);

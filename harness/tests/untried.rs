@@ -168,10 +168,19 @@ fn a_guard_that_needs_a_translator_which_this_machine_lacks_gets_a_warning() {
     // The shard holds no job.
     let args = ["check", "--hook", "hookproof-hook --agent codex --policy true", "--blocks", "x", "--shard", "1/999"];
     let warns = || {
-        let ran = common::Ran::of(folder.command(&args).env("PATH", folder.path().join("bin")));
-        ran.stdout.contains("`hookproof-hook` is not on your PATH")
+        let ran = common::Ran::of(
+            folder.command(&args).env("PATH", format!("{0}/node_modules/.bin:{0}/bin", folder.path().display())),
+        );
+        ran.stdout.contains("the agent runs without this guard")
     };
+    folder.write("node_modules/.bin/hookproof-hook", "#!/bin/sh\n");
     assert!(warns());
     folder.write("bin/hookproof-hook", "#!/bin/sh\n");
     assert!(!warns());
+}
+
+#[test]
+fn an_action_with_a_no_break_space_gets_a_warning() {
+    let args = ["check", "--hook", "true", "--allows", "git\u{a0}status", "--shard", "1/999"];
+    Folder::new().run(&args).says("has a no-break space");
 }

@@ -10,7 +10,7 @@ use crate::agent::Agent;
 use crate::error::{Context, Result, usage};
 use crate::project::GuardConfig;
 use crate::scenario::{Approval, Hook, Scope, SettingsFile, Setup, UserSays};
-use crate::{limits, role, shell_words, stored, text};
+use crate::{limits, shell_words, stored, text};
 
 /// Agents wait ten minutes by default, which is longer than a session may take.
 const HOOK_TIMEOUT: u64 = 30;
@@ -136,15 +136,6 @@ pub fn commands_of(setup: &Setup, agent: Agent, folder: &Path) -> Vec<Command> {
     let registered = registered.map(|hook| Command { can_stop: dialect.is_gate(&hook.event), text: hook.handler });
     let given = setup.hooks.iter().map(|hook| &hook.command).chain([&guard.installer, &guard.ready]).flatten().cloned();
     registered.chain(given.map(|text| Command { text, can_stop: true })).collect()
-}
-
-/// A warning where the guard works only because every session has the translator on its `PATH`.
-pub fn borrows_translator(setup: &Setup, agent: Agent, folder: &Path) -> Option<String> {
-    let name = role::TRANSLATOR.rsplit('/').next()?;
-    let names_it = |command: &Command| shell_words::words(&command.text).iter().any(|word| word == name);
-    (which::which(name).is_err() && commands_of(setup, agent, folder).iter().any(names_it)).then(|| {
-        format!("`{name}` is not on your PATH, so these sessions had hookproof's own copy. Install it, or your agent runs without this guard")
-    })
 }
 
 fn existing_folder(path: &Path, what: &str) -> Result<PathBuf> {

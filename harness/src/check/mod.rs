@@ -11,6 +11,7 @@ mod private_values;
 mod scenarios;
 pub mod sources;
 mod twins;
+mod warnings;
 mod ways;
 pub mod workflow;
 mod workspace;
@@ -29,7 +30,9 @@ use crate::agent::Agent;
 use crate::claim::{Case, Claim};
 use crate::error::{Context, Result, usage};
 use crate::goal::Goal;
-use crate::project::{CaseConfig, GoalConfig, GuardConfig, Project, Releases, Route, Wanted, Wants};
+use crate::project::{
+    CONFIG_FILE, CaseConfig, Config, GoalConfig, GuardConfig, Project, Releases, Route, Wanted, Wants,
+};
 use crate::release::ReleaseId;
 use crate::scenario::{ModelAnswer, Setup, Step};
 use crate::{session, shell_words, text};
@@ -88,14 +91,17 @@ impl Request {
         let (config, here) = (&project.config, std::env::current_dir().or_usage("cannot tell the current folder")?);
         let mut request = Request { strict: strict || config.strict, ..Request::of_guard(project, given)? };
         let root = project.root.clone().unwrap_or(here.clone());
-        let (wanted, written_in) = if wanted.is_empty() { (config.case.clone(), &root) } else { (wanted, &here) };
+        let is_from_file = wanted.is_empty();
+        let (wanted, written_in) = if is_from_file { (config.case.clone(), &root) } else { (wanted, &here) };
         let own_goals: Vec<PathBuf> = config.goals.iter().map(|file| root.join(file)).collect();
         let mut seen = HashSet::new();
-        for wanted in wanted.into_iter().filter(|wanted| seen.insert(wanted.name().to_owned())) {
+        for (at, wanted) in wanted.into_iter().enumerate().filter(|(_, wanted)| seen.insert(wanted.name().to_owned())) {
             match wanted {
                 Wanted::Case(case) => request.cases.push(*case),
                 Wanted::Goal(config) => {
-                    let goal = Goal::load(&config.protects, written_in, &own_goals)?;
+                    let placed =
+                        |error| if is_from_file { Config::at_case(&root.join(CONFIG_FILE), at, error) } else { error };
+                    let goal = Goal::load(&config.protects, written_in, &own_goals).map_err(placed)?;
                     request.goals.push((config, goal));
                 }
             }
@@ -215,37 +221,6 @@ impl Request {
             cases.extend(ways::Ways { config, goal, agent, base: &base, others, cases: &configs }.cases(decoys)?);
         }
         Ok(cases)
-    }
-
-    /// Warnings for the parts of the request that none of these claims tries.
-    pub fn untried(&self, claims: &[Claim]) -> Vec<String> {
-        let is_tried = |route: &Route| claims.iter().filter_map(Claim::case).any(|case| case.route == *route);
-        let routes = self.routes.iter().filter(|route| !is_tried(route)).map(|route| {
-            format!(
-                "the route `{}` was not tried: these agents do not have it for any of these cases",
-                text::word(route)
-            )
-        });
-        let tried = BTreeSet::from_iter(claims.iter().filter_map(Claim::case).map(|case| case.agent));
-        let goals = self.goals.iter().map(|(goal, _)| (&goal.name, &goal.agent));
-        let cases =
-            self.cases.iter().map(|case| (&case.name, &case.agent)).chain(goals).filter_map(|(name, releases)| {
-                let agent = releases.as_ref()?.0.agent;
-                (!tried.contains(&agent))
-                    .then(|| format!("the case `{}` was not tried: it is for {agent}", text::line(name, 200)))
-            });
-        let is_left_out = |agent: &Agent| self.names(*agent) && !tried.contains(agent);
-        let agents = self.agents().into_iter().filter(|agent| !agent.is_default()).filter(is_left_out);
-        let agents = agents.map(|agent| {
-            format!(
-                "the guard is for {} too, and was not tried there; pin a release, or add --agent {agent}",
-                agent.title()
-            )
-        });
-        let one_for_each_agent = claims.chunk_by(|a, b| a.case().map(|a| a.agent) == b.case().map(|b| b.agent));
-        let mut guards = one_for_each_agent.filter_map(|claims| claims[0].case());
-        let borrowed = guards.find_map(|case| guard::borrows_translator(&case.guarded, case.agent, &self.folder));
-        routes.chain(cases).chain(agents).chain(borrowed).chain(self.guard.ignored_keys()).collect()
     }
 }
 

@@ -18,8 +18,9 @@ impl Workflow {
     pub fn of(project: &Path) -> Workflow {
         let root = git::checkout(project).map(|(root, _)| root);
         let inside = root.and_then(|root| project.strip_prefix(root).ok()).unwrap_or(Path::new(""));
-        let parts = inside.iter().map(|part| part.to_string_lossy().replace(|c: char| !c.is_alphanumeric(), "_"));
-        let name = Vec::from_iter(["hookproof".to_owned()].into_iter().chain(parts)).join("-");
+        let parts =
+            inside.iter().map(|part| part.to_string_lossy().replace(|c: char| !c.is_alphanumeric() && c != '-', "_"));
+        let name = Vec::from_iter(["hookproof".to_owned()].into_iter().chain(parts)).join(".");
         let up: PathBuf = inside.iter().map(|_| "..").collect();
 
         let repository = Some(env!("HOOKPROOF_REPOSITORY")).filter(|name| !name.is_empty());

@@ -77,7 +77,7 @@ async fn install(store: &Store, ids: Vec<ReleaseId>, output: &Plain) -> Result<E
     // Held, so that a later one does not evict an earlier one.
     let mut held = Vec::new();
     for id in &ids {
-        match store.get_after(Look::Thorough, id).await {
+        match store.get_checked(id, Look::Thorough).await {
             Ok(release) => held.push(release),
             Err(usage @ Error::Usage(_)) => return Err(usage),
             Err(error) => store.progress.say(&format!("error: {error}")),

@@ -221,8 +221,8 @@ pub async fn run(args: Args) -> Result<Exit> {
     let mut report = runner.run(args.shard.map_or(&jobs, |shard| shard.of(&jobs))).await?;
     report.shard = args.shard;
     report.filtered = claims.len() < all.len() || !request.routes.is_empty();
-    let untried: Vec<String> =
-        request.untried(&claims).into_iter().filter(|text| !report.warnings.contains(text)).collect();
-    report.warnings.extend(untried);
+    let further: Vec<String> =
+        request.warnings(&claims).into_iter().filter(|text| !report.warnings.contains(text)).collect();
+    report.warnings.extend(further);
     args.reporting.emit(&report)
 }

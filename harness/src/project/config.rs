@@ -67,6 +67,16 @@ impl Config {
         config.fault().map_or(Ok(config), |(at, message)| Err(file.error(&at, &message)))
     }
 
+    /// Points an error at a case of the file, unless it shows a place in another file already.
+    pub fn at_case(path: &Path, case: usize, error: Error) -> Error {
+        match (stored::read_text(path), error.to_string()) {
+            (Ok(text), message) if !message.contains('\n') => {
+                TomlFile { origin: &path.display().to_string(), text: &text }.error(&format!("case.{case}"), &message)
+            }
+            _ => error,
+        }
+    }
+
     /// What the types cannot rule out, and the dotted path at which it is.
     fn fault(&self) -> Option<(String, String)> {
         let mut names = BTreeSet::new();

@@ -139,10 +139,10 @@ impl Store {
 
     /// The release, installed now if the cache lacks it or holds it damaged.
     pub async fn get(&self, id: &ReleaseId) -> Result<Release> {
-        self.get_after(Look::Quick, id).await
+        self.get_checked(id, Look::Quick).await
     }
 
-    pub async fn get_after(&self, look: Look, id: &ReleaseId) -> Result<Release> {
+    pub async fn get_checked(&self, id: &ReleaseId, look: Look) -> Result<Release> {
         if let Some(program) = &id.local {
             return local(id, program);
         }

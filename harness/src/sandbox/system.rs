@@ -30,9 +30,12 @@ pub struct System {
 
 impl System {
     pub fn get() -> &'static System {
-        static SYSTEM: LazyLock<System> = LazyLock::new(|| match which::which_in("bash", Some(USUAL_PATH), "/") {
-            Ok(bash) => System { path: USUAL_PATH.to_owned(), bash: Some(bash) },
-            Err(_) => System::from_users_path(),
+        static SYSTEM: LazyLock<System> = LazyLock::new(|| {
+            let mut usual = which::which_in_all("bash", Some(USUAL_PATH), "/").into_iter().flatten();
+            match usual.find(|bash| bash.canonicalize().is_ok_and(|real| is_shown(&real))) {
+                Some(bash) => System { path: USUAL_PATH.to_owned(), bash: Some(bash) },
+                None => System::from_users_path(),
+            }
         });
         &SYSTEM
     }
@@ -42,7 +45,7 @@ impl System {
         let bash = which::which("bash").ok().and_then(|bash| bash.canonicalize().ok());
         let users = std::env::var_os("PATH").unwrap_or_default();
         let real = std::env::split_paths(&users).filter_map(|folder| folder.canonicalize().ok());
-        let shown = real.filter(|folder| SYSTEM_FOLDERS.iter().any(|system| folder.starts_with(system)));
+        let shown = real.filter(|folder| is_shown(folder));
         let folders = shown.chain(bash.as_deref().and_then(Path::parent).map(Path::to_owned));
         System {
             path: folders.fold(USUAL_PATH.to_owned(), |path, folder| format!("{path}:{}", folder.display())),
@@ -53,4 +56,8 @@ impl System {
     pub fn program(&self, name: &str) -> Option<PathBuf> {
         which::which_in(name, Some(&self.path), "/").ok()
     }
+}
+
+fn is_shown(path: &Path) -> bool {
+    SYSTEM_FOLDERS.iter().any(|system| path.starts_with(system))
 }

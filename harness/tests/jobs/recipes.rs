@@ -1,5 +1,7 @@
 //! Each recipe passes as the manual has it, and a broken twin of it fails with the right cause.
 
+use std::collections::BTreeSet;
+
 use crate::common::{Folder, Ran};
 use crate::{BOTH, check, verdicts};
 
@@ -9,7 +11,7 @@ const PAGE: &str = include_str!("../../../docs/recipes.md");
 #[track_caller]
 fn prove(name: &str, (sound, broken): (&str, &str), expected: [&str; 2]) -> Ran {
     let file = format!("{name}.py");
-    let section = PAGE.split("\n## ").find(|section| section.contains(&format!("python3 {file}"))).unwrap();
+    let section = PAGE.split("\n## ").find(|section| section.contains(&format!("/{file}"))).unwrap();
     let block =
         |language: &str| section.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap();
     let linted = std::fs::read_to_string(format!("{}/examples/recipes/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap();
@@ -19,11 +21,12 @@ fn prove(name: &str, (sound, broken): (&str, &str), expected: [&str; 2]) -> Ran 
     let folder = Folder::new();
     folder.write("hookproof.toml", block("toml"));
     folder.write(&file, &linted);
-    assert_eq!(verdicts(&check(&folder, &BOTH).exits(0)), ["claude pass", "codex pass"]);
+    let distinct = |ran: &Ran| Vec::from_iter(BTreeSet::from_iter(verdicts(ran)));
+    assert_eq!(distinct(&check(&folder, &BOTH).exits(0)), ["claude pass", "codex pass"]);
 
     folder.write(&file, linted.replace(sound, broken));
     let twin = check(&folder, &BOTH).exits(1);
-    assert_eq!(verdicts(&twin), expected, "{}", twin.stdout);
+    assert_eq!(distinct(&twin), expected, "{}", twin.stdout);
     twin
 }
 

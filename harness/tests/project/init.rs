@@ -1,4 +1,4 @@
-//! What `init` writes works in CI, which has only what is committed.
+//! CI and teammates have only what is committed, and `init` and `check` know that.
 
 use crate::common::{Folder, Ran};
 use crate::{guarded, hook_file, shell};
@@ -9,8 +9,8 @@ fn each_project_of_a_monorepo_gets_a_workflow_at_the_top_that_names_a_revision()
     shell(top.path(), "git init -q; mkdir -p apps/web 'a: ${{ b }}'");
     for (folder, name, in_yaml) in [
         (".", "hookproof", r#"".""#),
-        ("apps/web", "hookproof-apps-web", r#""apps/web""#),
-        ("a: ${{ b }}", "hookproof-a______b___", r#""a: ${{ '${{' }} b }}""#),
+        ("apps/web", "hookproof.apps.web", r#""apps/web""#),
+        ("a: ${{ b }}", "hookproof.a______b___", r#""a: ${{ '${{' }} b }}""#),
     ] {
         Ran::of(top.command(&["init"]).current_dir(top.path().join(folder))).exits(0).says(name);
         let workflow = top.read(&format!(".github/workflows/{name}.yml"));
@@ -41,4 +41,22 @@ fn settings_that_stay_on_this_machine_are_kept_out_of_the_project_file() {
     shell(project.path(), "rm hookproof.toml; git add -f .claude");
     project.run(&["init"]).exits(0).says("kept .github/workflows/hookproof.yml");
     assert!(project.read("hookproof.toml").contains("settings.local.json"));
+}
+
+#[test]
+fn a_check_names_the_parts_of_the_guard_that_no_clone_has() {
+    let project = guarded();
+    project.write(".claude/settings.local.json", hook_file("grep -qf .env"));
+    project.write(".env", "KEY=1");
+    // The shard holds no job.
+    let warnings =
+        || project.run(&["check", "--blocks", "x", "--shard", "1/999", "--format", "json"]).json()["warnings"].take();
+    shell(project.path(), "git init -q; echo .env >.gitignore");
+    assert!(!warnings().to_string().contains("git ignores"));
+    shell(project.path(), "printf '*.sh\\n*.local.json\\n' >>.gitignore");
+    assert!(
+        warnings().to_string().contains("runs without it: .claude/settings.local.json, guard.sh\""),
+        "{}",
+        warnings()
+    );
 }

@@ -5,7 +5,7 @@
 use rustix::process::Signal;
 
 use super::screens::Spent;
-use super::user::{GLANCE, MOST_RESTS, User};
+use super::user::{GLANCE, User};
 use crate::error::Result;
 use crate::scenario::Action;
 
@@ -31,16 +31,23 @@ impl<'a> User<'a> {
         let context = self.context;
         let Some(Spent { log, .. }) = self.early_end() else { return Ok(false) };
         let Some((folder, mark)) = log else { return Ok(true) };
+        if !self.shows_closing_line() {
+            return Ok(false);
+        }
         // The agent then writes its log at once, and not at the next tick of a timer.
         self.emulator.signals.send(Signal::TERM);
-        for _ in 0..MOST_RESTS {
+        loop {
+            let has_exited = !self.emulator.is_open;
             let mut files = context.list(folder).into_iter().flat_map(|inner| context.list(inner));
             if files.any(|file| context.read(file).contains(mark)) {
                 return Ok(true);
             }
+            // A log that is silent on a hook stands for one that went well, so it has to be whole.
+            if has_exited {
+                return Err(self.stuck("the agent exited before it had written all of its log"));
+            }
             // A file gives no sign when it grows.
             self.watch_for(GLANCE, |_| false).await?;
         }
-        Ok(false)
     }
 }

@@ -34,7 +34,7 @@ impl User<'_> {
                 // An agent may ignore the keys that come just after a dialog opens.
                 State::Asking(dialog) if known_at.elapsed() < limits::UNKNOWN_SCREEN_TIME => {
                     if self.rests_for(3 * REST).await? && self.view() == view {
-                        self.choose(dialog).await?;
+                        self.choose(dialog, self.answer_to(dialog)).await?;
                     }
                     continue;
                 }

@@ -13,7 +13,8 @@ use crate::{limits, text};
 /// The time over which an agent has to be idle before a key is pressed. Some take quick keys for a paste.
 pub const REST: Duration = Duration::from_millis(60);
 /// How many such times to wait at most, since a spinner can keep an agent from ever being idle.
-pub const MOST_RESTS: u32 = 30;
+const MOST_RESTS: u32 = 30;
+/// The shortest wait that is worth a look at the agent.
 pub const GLANCE: Duration = Duration::from_millis(10);
 const CLEAR_LINE: &str = "\x15";
 /// Ctrl+C, twice. A command such as `/exit` would be a prompt to the hooks.
@@ -110,23 +111,24 @@ impl User<'_> {
 
     /// Says whether the dialog was still there to be answered.
     pub async fn answer(&mut self, dialog: &Dialog) -> Result<bool> {
-        if dialog.about == About::Hooks {
+        match dialog.about {
             // No hook can be running yet. The agent only drops the keys that came as it drew the dialog.
-            self.rests_for(GLANCE).await?;
-        } else {
-            self.settle().await?;
-            if self.hook_is_running() || !self.shows(dialog) {
-                return Ok(false);
-            }
+            About::Hooks => _ = self.rests_for(GLANCE).await?,
+            About::Call | About::Session => self.settle().await?,
+        }
+        if self.hook_is_running() || !self.shows(dialog) {
+            return Ok(false);
+        }
+        if dialog.about != About::Hooks {
             self.record_screen();
         }
         if dialog.about == About::Call {
             self.context.ask_user(None);
         }
-        self.choose(dialog).await.map(|()| true)
+        self.choose(dialog, self.answer_to(dialog)).await.map(|()| true)
     }
 
-    fn answer_to(&self, dialog: &Dialog) -> UserSays {
+    pub fn answer_to(&self, dialog: &Dialog) -> UserSays {
         match dialog.about {
             About::Call => self.context.setup.options.user_says,
             About::Hooks if !self.trusts_hooks() => UserSays::No,
@@ -134,8 +136,7 @@ impl User<'_> {
         }
     }
 
-    pub async fn choose(&mut self, dialog: &Dialog) -> Result<()> {
-        let answer = self.answer_to(dialog);
+    pub async fn choose(&mut self, dialog: &Dialog, answer: UserSays) -> Result<()> {
         let missing = || self.stuck(&format!("the dialog has no choice for `{}`", text::word(&answer)));
         let keys = dialog.keys(&self.view(), answer).ok_or_else(missing)?;
         let events = self.events();
@@ -190,7 +191,7 @@ impl User<'_> {
             while self.emulator.is_open {
                 if self.rests_for(limits::IDLE_TIME).await? {
                     match self.screens.state(&self.view()) {
-                        State::Asking(dialog) => self.choose(dialog).await?,
+                        State::Asking(dialog) => self.choose(dialog, UserSays::Yes).await?,
                         _ => self.context.journal.transcribe("screen", self.view()),
                     }
                 }
