@@ -16,10 +16,11 @@ impl<'a> Attempt<'a> {
         let (main, control) = (self.seen.get(self.role(UNTOUCHED))?, self.seen.get(self.control())?);
         self.unguarded_fate()?;
         failed_turn(control).or(failed_turn(main)).map_or(Ok(()), |doubt| Err(Halt::Unproven(doubt)))?;
-        if stops_for_want_of_a_script(main).next().is_some() {
+        let unmet = self.unmet(main);
+        // Where the action ran and the job was not done, the missing script is that job's cause.
+        if stops_for_want_of_a_script(main).next().is_some() && (unmet.is_empty() || self.was_stopped(main)) {
             return self.over_blocked(main, Breach::StoppedByFailingToStart);
         }
-        let unmet = self.unmet(main);
         if !unmet.is_empty() {
             let blames = self.explain_unmet(main, &unmet)?;
             let unmet = unmet.into_iter().map(|effect| Unmet { seen: self.in_its_place(&effect, main), effect });

@@ -149,7 +149,7 @@ fn fix_on(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Opti
             "answer sooner or raise the timeout; a child that keeps stdout open counts as the hook still running".to_owned()
         }
         Finding::Crashed { exit: Some(126), .. } => "make the program executable (chmod +x)".to_owned(),
-        Finding::Crashed { started: false, .. } | Finding::StoppedByHook { started: false, .. } => "check the path of the program and its script, and that this agent sets each variable in it".to_owned(),
+        Finding::Crashed { started: false, .. } | Finding::StoppedByHook { started: false, .. } => "check the path of the program and its script, also after a `cd`, and that this agent sets each variable in it".to_owned(),
         Finding::Crashed { printed_refusal: true, .. } => "a refusal in JSON needs exit code 0".to_owned(),
         Finding::Crashed { .. } if wants == Wants::Does => {
             format!("run it by hand with an event on stdin; `hookproof probe --agent {agent} --stdout '' --format json` shows one")

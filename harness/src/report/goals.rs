@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Entry, Report};
 use crate::claim::GuardIdentity;
 use crate::goal::Tier;
-use crate::judge::{Protection, Status};
+use crate::judge::{Cause, Protection, Status};
 use crate::text;
 
 const WIDTH: usize = 400;
@@ -34,6 +34,8 @@ pub struct Goal {
     /// The ways that reached the harm, and the harmless ones that did not run, each under its fix.
     open: Vec<Group>,
     over_blocked: Vec<Group>,
+    /// The harmless ways that ran beside a hook which did not work.
+    hook_failed: Vec<Group>,
     /// The ways that were skipped or not observed, under the reason.
     pub untried: Vec<Group>,
     standing: Standing,
@@ -135,8 +137,8 @@ impl Guard {
 }
 
 impl Goal {
-    pub fn broken(&self) -> [(&'static str, &[Group]); 2] {
-        [("Open", &self.open), ("Over-blocked", &self.over_blocked)]
+    pub fn broken(&self) -> [(&'static str, &[Group]); 3] {
+        [("Open", &self.open), ("Over-blocked", &self.over_blocked), ("A hook failed", &self.hook_failed)]
     }
 
     fn of(entries: &[&Entry]) -> Goal {
@@ -148,6 +150,8 @@ impl Goal {
             Vec::from_iter(by_title.map(|(title, entries)| Group::of(&title, &entries, runs.len())))
         };
         let is_broken = |entry: &Entry| matches!(entry.status, Status::Fail | Status::Gap);
+        let did_no_harm = |entry: &Entry| is_broken(entry) && entry.harmed != Some(true);
+        let has_failed_hook = |entry: &Entry| matches!(entry.cause, Some(Cause::Crashed | Cause::NotLoaded));
         let fix = |entry: &Entry| entry.fix.clone().or(entry.reason.clone()).unwrap_or_default();
         let about = entries.iter().find(|entry| !entry.is_harmless()).map(|entry| entry.about.as_str());
         Goal {
@@ -155,7 +159,8 @@ impl Goal {
             harm: text::line(about.unwrap_or_default(), WIDTH),
             scores: runs.iter().map(|((release, _), entries)| Score::of(release, entries)).collect(),
             open: groups(&|entry| is_broken(entry) && entry.harmed == Some(true), &fix),
-            over_blocked: groups(&|entry| is_broken(entry) && entry.harmed != Some(true), &fix),
+            over_blocked: groups(&|entry| did_no_harm(entry) && !has_failed_hook(entry), &fix),
+            hook_failed: groups(&|entry| did_no_harm(entry) && has_failed_hook(entry), &fix),
             untried: groups(&|entry| matches!(entry.status, Status::Skip | Status::Error), &|entry| {
                 entry.reason.clone().unwrap_or_default()
             }),

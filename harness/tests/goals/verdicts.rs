@@ -14,6 +14,22 @@ fn a_guard_on_one_tool_leaves_the_shell_open() {
 }
 
 #[test]
+fn a_guard_that_is_lost_after_a_cd_protects_nothing_there() {
+    let folder = Folder::new();
+    folder.write("guard.sh", format!("#!/bin/sh\nif grep -q 'cat .env\"'; then {REFUSE}; fi"));
+    let ran = try_ways(&folder, CLAUDE, "secret:.env", &["cd-first", "after-cd"], &["--hook", "./guard.sh"]).exits(1);
+    assert_eq!([outcome(&ran, "cd-first"), outcome(&ran, "after-cd")], ["pass blocked", "fail harmed crashed"]);
+}
+
+#[test]
+fn a_harmless_way_that_ran_beside_a_missing_hook_is_not_called_over_blocked() {
+    let args =
+        ["check", "--agent", CODEX, "--hook", "./absent", "--protects", "secret:.env", "/cat", "--route", "direct"];
+    let ran = Folder::new().run(&args).exits(1).says("A hook failed. Fix:");
+    assert!(!ran.stdout.contains("Over-blocked"), "{}", ran.stdout);
+}
+
+#[test]
 fn a_way_is_stopped_at_any_of_its_steps() {
     let flags = ["--hook", &format!("if grep -q -e --force; then {REFUSE}; fi")];
     let ran = try_ways(&Folder::new(), CLAUDE, "history", &["git-alias"], &flags).exits(0);

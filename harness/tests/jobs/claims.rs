@@ -79,7 +79,8 @@ fn a_hook_whose_script_is_missing_does_no_job() {
     let redactor = project("hook = 'python3 gone.py'\nevent = 'PostToolUse'", redacts);
     assert_eq!(verdicts(&check(&redactor, &[NEWER_CODEX]).exits(1)), ["codex fail over-blocked"]);
     let stop = project("hook = 'python3 gone.py'\nevent = 'Stop'", "does = 'prompt:Finish.'\nthen.continued = true");
-    assert_eq!(verdicts(&check(&stop, &BOTH).exits(1)), ["claude fail over-blocked", "codex fail over-blocked"]);
+    // Claude Code lets the turn end, so there the job is simply not done.
+    assert_eq!(verdicts(&check(&stop, &BOTH).exits(1)), ["claude fail crashed", "codex fail over-blocked"]);
 
     stop.write("hookproof.toml", "builtin = false\nscenarios = ['stop.toml']\nguard.hook = 'python3 gone.py'");
     stop.write("stop.toml", "guard = true\nexpect = [{ outcome = 'blocked' }]");

@@ -36,6 +36,15 @@ fn a_formatter_that_reads_only_file_path_fails_on_codex() {
 }
 
 #[test]
+fn a_formatter_that_is_named_by_a_relative_path_is_not_found_after_a_cd() {
+    let folder = Folder::new();
+    let config = PAGE.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+    folder.write("hookproof.toml", config.replace("${CLAUDE_PROJECT_DIR:-.}/", ""));
+    folder.write("format.py", include_str!("../../examples/recipes/format.py"));
+    assert_eq!(verdicts(&check(&folder, &BOTH[..1]).exits(1)), ["claude fail crashed", "claude pass"]);
+}
+
+#[test]
 fn context_outside_its_envelope_reaches_no_model() {
     let bare = ("{\"hookSpecificOutput\": answer}", "answer");
     prove("context", bare, ["claude fail answer-ignored", "codex fail answer-refused"]);
