@@ -21,8 +21,10 @@ pub const WITNESSES: usize = 256;
 /// What an observation keeps of one stream of a hook or program.
 pub const CAPTURED: usize = 256 * 1024;
 /// The writable space of a sandbox.
+#[cfg(target_os = "linux")]
 pub const SESSION_SPACE: usize = 1024 * MIB;
 /// The files and folders of a sandbox.
+#[cfg(target_os = "linux")]
 pub const SESSION_FILES: usize = 200_000;
 /// Folders inside folders that the observer and `--keep` follow.
 pub const FOLDER_DEPTH: usize = 64;

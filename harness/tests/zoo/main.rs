@@ -18,7 +18,7 @@ use serde_json::Value;
 /// Set where this program is started again as a user's test. It names the release.
 const AS_LIBRARY: &str = "ZOO_AS_LIBRARY";
 /// The faults that run without `--ignored`. All of them take five minutes, so `.ci/run` asks for the rest.
-const ALWAYS: &str = "none/";
+const ALWAYS: &str = "none/deny";
 
 fn main() -> ExitCode {
     // Inside a sandbox the library starts this program under other names.
