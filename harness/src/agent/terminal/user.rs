@@ -17,8 +17,8 @@ const MOST_RESTS: u32 = 30;
 /// The shortest wait that is worth a look at the agent.
 pub const GLANCE: Duration = Duration::from_millis(10);
 const CLEAR_LINE: &str = "\x15";
-/// Ctrl+C, twice. A command such as `/exit` would be a prompt to the hooks.
-const QUIT: [&str; 2] = ["\x03"; 2];
+/// Ctrl+C, which is pressed twice. A command such as `/exit` would be a prompt to the hooks.
+const QUIT: &str = "\x03";
 
 pub struct User<'a> {
     pub context: &'a SessionContext<'a>,
@@ -185,7 +185,11 @@ impl User<'_> {
 
     pub async fn quit(&mut self) -> Result<()> {
         self.get_ready().await?;
-        self.press_each(&QUIT.map(String::from), |_| true).await?;
+        let before = self.view();
+        self.emulator.press(QUIT).await;
+        // The second press counts only just after the first, so it cannot wait for a busy machine to come to rest.
+        self.watch_for(limits::UNKNOWN_SCREEN_TIME, |user| user.view() != before).await?;
+        self.emulator.press(QUIT).await;
         let exit = self.emulator.exit.clone();
         let drain = async {
             while self.emulator.is_open {
