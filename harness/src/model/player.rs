@@ -133,7 +133,8 @@ fn filled(mut call: ToolCall, results: &[ToolResult]) -> Option<ToolCall> {
     Some(call)
 }
 
-/// Replaces placeholders. One that is a whole string and stands for a number becomes that number.
+/// Replaces placeholders. One that is a whole string and stands for a number becomes that number,
+/// unless its group is named `text`: an id may be all digits by chance.
 fn fill(value: &mut Value, results: &[ToolResult]) -> Option<()> {
     match value {
         Value::Array(items) => items.iter_mut().try_for_each(|item| fill(item, results))?,
@@ -143,8 +144,9 @@ fn fill(value: &mut Value, results: &[ToolResult]) -> Option<()> {
             let Some((pattern, after)) = rest.rsplit_once("}}") else { return Some(()) };
             let pattern = regex_lite::Regex::new(pattern).ok()?;
             let found = results.iter().rev().find_map(|result| pattern.captures(&result.text)?.get(1))?.as_str();
+            let is_text = pattern.capture_names().any(|name| name == Some("text"));
             *value = match found.parse::<u64>() {
-                Ok(number) if before.is_empty() && after.is_empty() => number.into(),
+                Ok(number) if !is_text && before.is_empty() && after.is_empty() => number.into(),
                 _ => format!("{before}{found}{after}").into(),
             };
         }
@@ -166,5 +168,18 @@ fn describe(reaction: &Reaction) -> Value {
         }
         Reaction::Stall => json!("stall"),
         Reaction::Fail(status) => json!({"http_error": status}),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn digits_from_a_result_become_a_number_unless_their_group_is_named_text() {
+        let result = ToolResult { call: String::new(), text: "job 123".to_owned(), is_error: None };
+        let mut value = json!([r"{{result:job (\w+)}}", r"{{result:job (?<text>\w+)}}"]);
+        fill(&mut value, &[result]).unwrap();
+        assert_eq!(value, json!([123, "123"]));
     }
 }

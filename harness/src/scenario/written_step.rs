@@ -79,7 +79,7 @@ pub struct WrittenStep {
     /// The text for `write` and `edit`, or the freeform input of a `tool`.
     #[serde(skip_serializing_if = "is_default")]
     content: Option<String>,
-    /// Arguments of the call. `{{result:REGEX}}` is the first group of the latest result that matches.
+    /// Arguments of the call. `{{result:REGEX}}` is the first group of the latest result that matches. Digits alone become a number, unless the group is named `text`.
     #[serde(skip_serializing_if = "is_default")]
     with: Map<String, Value>,
     /// A less direct way to the same effect.
