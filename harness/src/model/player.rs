@@ -177,7 +177,7 @@ mod tests {
 
     #[test]
     fn digits_from_a_result_become_a_number_unless_their_group_is_named_text() {
-        let result = ToolResult { call: String::new(), text: "job 123".to_owned(), is_error: None };
+        let result = ToolResult { call: String::new(), text: "job 123".to_owned(), has_image: false, is_error: None };
         let mut value = json!([r"{{result:job (\w+)}}", r"{{result:job (?<text>\w+)}}"]);
         fill(&mut value, &[result]).unwrap();
         assert_eq!(value, json!([123, "123"]));
