@@ -3,18 +3,20 @@
 use crate::action::{Action, PermissionRequest, PostToolUse, PreToolUse, SessionStart, UserPromptSubmit};
 use crate::{Agent, Decision, Degradation, Event, Reason, Translation, Verdict};
 
+/// The events on which a deny only steers the agent, and keeps nothing from happening or from the model.
+const STEERING_EVENTS: &[&str] = &["PreCompact", "PreModelSwitch", "PostToolBatch", "TaskCreated", "TaskCompleted"];
+
 /// The events on which a verdict may have an effect.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Channels {
-    /// Guard tool calls. On every agent but Codex, also cancel a prompt and add context at session start.
+    /// A deny acts wherever it keeps something from happening or from reaching the model, and a
+    /// context is given at a session's start.
     #[default]
     Default,
-    /// On every agent, also cancel a prompt, deny a permission request, stop after a tool, and add
-    /// context at session start.
+    /// A deny also acts on the events that only steer the agent, such as PreCompact.
     All,
-    /// The caller has chosen this very event. A deny then also acts on the further events on which
-    /// the agent honours one, such as PreSkillShellCommand.
+    /// The caller has chosen this very event, so a deny acts on it wherever the agent honours one.
     Named,
 }
 
@@ -23,36 +25,31 @@ pub enum Channels {
 /// The event may have been parsed from the agent's own name for it, such as `BeforeTool`.
 #[must_use]
 pub fn translate(agent: Agent, event: &Event, verdict: &Verdict, channels: Channels) -> Translation {
-    let (translator, event) = (agent.translator(), &agent.event(event));
+    let event = &agent.event(event);
     if let Decision::Unknown { .. } = verdict.decision {
         return Translation::empty().degraded(Degradation::UnknownDecision);
     }
-    if channels == Channels::Named
-        && matches!(verdict.decision, Decision::Deny | Decision::Abort)
-        && let Some(refusal) = (translator.refuse)(event, &verdict.refusal())
+    if matches!(verdict.decision, Decision::Deny | Decision::Abort)
+        && let Some(refusal) = (agent.translator().refuse)(event, &verdict.refusal())
     {
-        return if verdict.decision == Decision::Abort {
-            refusal.degraded(Degradation::TurnContinues)
-        } else {
-            refusal
-        };
+        if channels == Channels::Default && event.among(STEERING_EVENTS).is_some() {
+            return Translation::empty().degraded(Degradation::ChannelOff);
+        }
+        if verdict.decision == Decision::Abort {
+            return refusal.degraded(Degradation::TurnContinues);
+        }
+        return refusal;
     }
     let mut translation = match action_for(event, verdict) {
         Some(action) => translate_action(agent, action),
         None => Translation::empty(),
     };
-    let is_open = channels != Channels::Default || translator.default_channels.contains(event);
-    if !is_open && translation.answer != Translation::empty().answer {
-        translation = Translation::empty().degraded(Degradation::ChannelOff);
-    }
     translation.degradations.extend(lost_decision(event, verdict));
     translation.degradations.extend(lost_context(event, verdict));
     translation
 }
 
 /// The answer that makes `agent` do as much of a typed [action](crate::action) as it can.
-///
-/// Naming an action opts in to its channel.
 #[must_use]
 pub fn translate_action(agent: Agent, action: impl Into<Action>) -> Translation {
     (agent.translator().answer)(&action.into())
@@ -80,7 +77,8 @@ fn action_for(event: &Event, verdict: &Verdict) -> Option<Action> {
         (Event::PermissionRequest, Abort) => PermissionRequest::Abort(reason).into(),
         (Event::PostToolUse, Deny) => PostToolUse::Deny(reason).into(),
         (Event::PostToolUse, Abort) => PostToolUse::Abort(reason).into(),
-        (Event::UserPromptSubmit, Deny | Abort) => UserPromptSubmit::Cancel(reason).into(),
+        // A prompt is mostly cancelled for what it holds, so the notice must not repeat it.
+        (Event::UserPromptSubmit, Deny | Abort) => UserPromptSubmit::Withhold(reason).into(),
         (Event::SessionStart, _) => SessionStart::AddContext(verdict.context.clone()?).into(),
         _ => return None,
     })

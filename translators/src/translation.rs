@@ -61,7 +61,7 @@ impl fmt::Display for Degradation {
             Self::TurnContinues => "the turn cannot be ended here, so this is a plain deny",
             Self::ToolAlreadyRan => "the tool has already run",
             Self::ContextDropped => "the context does not reach the model",
-            Self::ChannelOff => "this has no effect without --all-channels",
+            Self::ChannelOff => "this has no effect without --channel or --all-channels",
             Self::NotRewritten => "the call cannot be rewritten here, so it goes ahead as it was",
         })
     }

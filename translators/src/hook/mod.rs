@@ -14,8 +14,7 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use crate::action::UserPromptSubmit;
-use crate::{Agent, Channels, Decision, Event, Translation, Verdict, translate, translate_action};
+use crate::{Agent, Channels, Decision, Event, Verdict, translate};
 use args::{OnError, Options, Request, Source};
 use input::BadEvent;
 use log::log;
@@ -55,11 +54,7 @@ fn answer(options: &Options) -> ExitCode {
 
     let Options { agent, channels, .. } = *options;
     let is_named = options.named.iter().any(|name| event.among(&[agent.event(&name.as_str().into()).name()]).is_some());
-    let mut translation = translate(agent, &event, &verdict, if is_named { Channels::Named } else { channels });
-    if event == Event::UserPromptSubmit && translation.answer != Translation::empty().answer {
-        // A prompt is mostly cancelled for what it holds.
-        translation.answer = translate_action(agent, UserPromptSubmit::Withhold(verdict.refusal())).answer;
-    }
+    let translation = translate(agent, &event, &verdict, if is_named { Channels::Named } else { channels });
     for degradation in &translation.degradations {
         let decision = &verdict.decision;
         log(format_args!("degraded \"{decision}\" on {agent} {event}: {degradation}"));

@@ -6,15 +6,8 @@ use super::{ToolKind, Translator, block, decide_call, deny_request, end_turn, sp
 use crate::action::{Action, PermissionRequest, PostToolUse, PreToolUse, SessionStart, UserPromptSubmit};
 use crate::{Degradation, Event, Reason, Translation};
 
-pub(crate) const TRANSLATOR: Translator = Translator {
-    name: "claude",
-    answer,
-    refuse,
-    default_channels: &[Event::PreToolUse, Event::UserPromptSubmit, Event::SessionStart],
-    own_events: &[],
-    event_keys: &[],
-    tool_kind,
-};
+pub(crate) const TRANSLATOR: Translator =
+    Translator { name: "claude", answer, refuse, own_events: &[], event_keys: &[], tool_kind };
 
 const FURTHER_EVENTS: &[&str] = &[
     "PreSkillShellCommand",

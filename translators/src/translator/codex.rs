@@ -6,15 +6,8 @@ use super::{ToolKind, Translator, block, decide_call, deny_request, specific, st
 use crate::action::{Action, PermissionRequest, PostToolUse, PreToolUse, SessionStart, UserPromptSubmit};
 use crate::{Degradation, Event, Reason, Translation};
 
-pub(crate) const TRANSLATOR: Translator = Translator {
-    name: "codex",
-    answer,
-    refuse,
-    default_channels: &[Event::PreToolUse],
-    own_events: &[],
-    event_keys: &[],
-    tool_kind,
-};
+pub(crate) const TRANSLATOR: Translator =
+    Translator { name: "codex", answer, refuse, own_events: &[], event_keys: &[], tool_kind };
 
 fn answer(action: &Action) -> Translation {
     use Degradation::{NotAsked, ToolAlreadyRan, TurnContinues};

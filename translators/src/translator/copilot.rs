@@ -10,7 +10,6 @@ pub(crate) const TRANSLATOR: Translator = Translator {
     name: "copilot",
     answer,
     refuse: |_, _| None,
-    default_channels: &[Event::PreToolUse, Event::UserPromptSubmit, Event::SessionStart],
     own_events: &[("userPromptSubmitted", Event::UserPromptSubmit), ("agentStop", Event::Stop)],
     event_keys: &[
         (&["hookName", "toolInput"], "permissionRequest"),

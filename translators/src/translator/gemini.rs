@@ -10,7 +10,6 @@ pub(crate) const TRANSLATOR: Translator = Translator {
     name: "gemini",
     answer,
     refuse: |_, _| None,
-    default_channels: &[Event::PreToolUse, Event::UserPromptSubmit, Event::SessionStart],
     own_events: &[
         ("BeforeTool", Event::PreToolUse),
         ("AfterTool", Event::PostToolUse),

@@ -17,8 +17,6 @@ pub(crate) struct Translator {
     pub answer: fn(&Action) -> Translation,
     /// The refusal on an event that has no action of its own, if one has any effect there.
     pub refuse: fn(&Event, &Reason) -> Option<Translation>,
-    /// The events answered without opting in to all channels.
-    pub default_channels: &'static [Event],
     /// The agent's own names for events.
     pub own_events: &'static [(&'static str, Event)],
     /// Where a payload does not name its event: the keys by which each event is known. The first that fits counts.

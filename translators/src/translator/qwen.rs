@@ -2,17 +2,10 @@
 
 use super::{ToolKind, Translator, block, decide_call, deny_request, end_turn, start_with};
 use crate::action::{Action, PermissionRequest, PostToolUse, PreToolUse, SessionStart, UserPromptSubmit};
-use crate::{Degradation, Event, Translation};
+use crate::{Degradation, Translation};
 
-pub(crate) const TRANSLATOR: Translator = Translator {
-    name: "qwen",
-    answer,
-    refuse: |_, _| None,
-    default_channels: &[Event::PreToolUse, Event::UserPromptSubmit, Event::SessionStart],
-    own_events: &[],
-    event_keys: &[],
-    tool_kind,
-};
+pub(crate) const TRANSLATOR: Translator =
+    Translator { name: "qwen", answer, refuse: |_, _| None, own_events: &[], event_keys: &[], tool_kind };
 
 fn answer(action: &Action) -> Translation {
     use Degradation::{NotRewritten, ToolAlreadyRan, TurnContinues};

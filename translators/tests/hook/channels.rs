@@ -1,4 +1,4 @@
-//! The events that a user opts in to by name.
+//! The events on which a deny acts, by default and on request.
 
 use serde_json::json;
 
@@ -10,18 +10,31 @@ fn event(name: &str) -> String {
     json!({"hook_event_name": name}).to_string()
 }
 
+fn is_refused(name: &str, flags: &[&str]) -> bool {
+    let args = [&["--agent=claude", "--verdict", DENY], flags].concat();
+    Scratch::new().answer(&args, event(name)).json != json!({})
+}
+
 #[test]
-fn a_further_event_is_open_only_by_its_own_name() {
-    let answer = |flags: &[&str]| {
-        let args = [&["--agent=claude", "--verdict", DENY], flags].concat();
-        Scratch::new().answer(&args, event("PreSkillShellCommand"))
-    };
-    for flags in [&[][..], &["--all-channels"], &["--channel=ConfigChange"]] {
-        assert_eq!(answer(flags).json, json!({}), "{flags:?}");
+fn a_deny_acts_without_a_flag_wherever_it_keeps_something_from_happening() {
+    for name in ["ConfigChange", "UserPromptExpansion", "Elicitation", "ElicitationResult"] {
+        assert!(is_refused(name, &[]), "{name}");
     }
     for name in ["PreSkillShellCommand", "pre_skill_shell_command"] {
-        answer(&["--channel=ConfigChange", "--channel", name]).assert_denied("No.");
+        Scratch::new().answer(&["--agent=claude", "--verdict", DENY], event(name)).assert_denied("No.");
     }
+    let crashed = Scratch::new().answer(&["--agent=codex", "--policy", "false"], event("UserPromptSubmit"));
+    assert_eq!(crashed.json["decision"], "block");
+}
+
+#[test]
+fn an_event_that_only_steers_the_agent_needs_its_name_or_all_channels() {
+    for name in ["PreCompact", "PreModelSwitch", "PostToolBatch", "TaskCreated", "TaskCompleted"] {
+        assert!(!is_refused(name, &[]) && !is_refused(name, &["--channel=ConfigChange"]), "{name}");
+        assert!(is_refused(name, &["--all-channels"]), "{name}");
+        assert!(is_refused(name, &["--channel=ConfigChange", "--channel", name]), "{name}");
+    }
+    assert!(is_refused("PreCompact", &["--channel=pre_compact"]));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::support::{ALLOW, Scratch};
 #[track_caller]
 fn given(agent: &str, payload: &Value) -> Value {
     let (scratch, policy) = (Scratch::new(), format!("cat > given; echo '{ALLOW}'"));
-    let args = ["--agent", agent, "--common-event", "--all-channels", "--timeout=600", "--policy", &policy];
+    let args = ["--agent", agent, "--common-event", "--timeout=600", "--policy", &policy];
     assert_eq!(scratch.answer(&args, payload.to_string()).json, json!({}));
     serde_json::from_slice(&std::fs::read(scratch.0.path().join("given")).unwrap()).unwrap()
 }

@@ -109,7 +109,7 @@ fn every_policys_context_reaches_the_session() {
         let verdict = json!({"decision": "allow", "context": {"headline": name, "body": "text"}});
         format!("--policy=echo '{verdict}'")
     };
-    let args = ["--agent=codex", "--all-channels", "--timeout=600", &policy("a"), &policy("b")];
+    let args = ["--agent=codex", "--timeout=600", &policy("a"), &policy("b")];
     let answer = Scratch::new().answer(&args, r#"{"hook_event_name":"session_start"}"#);
     assert_eq!(answer.json["hookSpecificOutput"]["additionalContext"], "a: text\n\nb: text");
 }

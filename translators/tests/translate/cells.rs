@@ -108,10 +108,11 @@ fn an_unknown_decision_does_nothing() {
 
 #[test]
 fn a_prompt_is_cancelled() {
+    let mut unseen = block();
+    unseen["hookSpecificOutput"] = json!({"hookEventName": "UserPromptSubmit", "suppressOriginalPrompt": true});
     for verdict in [DENY, ABORT] {
-        check((&[Claude], DEFAULT, UserPromptSubmit), verdict, block(), &[]);
-        check((&[Codex], DEFAULT, UserPromptSubmit), verdict, json!({}), &[ChannelOff]);
-        check((BOTH, ALL, UserPromptSubmit), verdict, block(), &[]);
+        check((&[Claude], ALWAYS, UserPromptSubmit), verdict, unseen.clone(), &[]);
+        check((&[Codex], ALWAYS, UserPromptSubmit), verdict, block(), &[]);
     }
     check((BOTH, ALWAYS, UserPromptSubmit), ASK, json!({}), &[NotAsked]);
 }
@@ -120,10 +121,8 @@ fn a_prompt_is_cancelled() {
 fn a_session_starts_with_context() {
     let output = json!({"hookEventName": "SessionStart", "additionalContext": "h: b"});
     let answer = json!({"hookSpecificOutput": output});
-    check((&[Claude], DEFAULT, SessionStart), CONTEXT, answer.clone(), &[]);
-    check((&[Codex], DEFAULT, SessionStart), CONTEXT, json!({}), &[ChannelOff]);
-    check((BOTH, ALL, SessionStart), CONTEXT, answer.clone(), &[]);
-    check((BOTH, ALL, SessionStart), &CONTEXT.replace("allow", "deny"), answer, &[NotBlocked]);
+    check((BOTH, ALWAYS, SessionStart), CONTEXT, answer.clone(), &[]);
+    check((BOTH, ALWAYS, SessionStart), &CONTEXT.replace("allow", "deny"), answer, &[NotBlocked]);
 }
 
 #[test]
@@ -132,20 +131,26 @@ fn a_permission_request_is_denied() {
         "hookEventName": "PermissionRequest",
         "decision": {"behavior": "deny", "message": "why"},
     }});
-    check((BOTH, DEFAULT, PermissionRequest), DENY, json!({}), &[ChannelOff]);
     check((BOTH, ALWAYS, PermissionRequest), ASK, json!({}), &[]);
-    check((BOTH, ALL, PermissionRequest), DENY, answer.clone(), &[]);
-    check((&[Codex], ALL, PermissionRequest), ABORT, answer.clone(), &[TurnContinues]);
+    check((BOTH, ALWAYS, PermissionRequest), DENY, answer.clone(), &[]);
+    check((&[Codex], ALWAYS, PermissionRequest), ABORT, answer.clone(), &[TurnContinues]);
     answer["hookSpecificOutput"]["decision"]["interrupt"] = json!(true);
-    check((&[Claude], ALL, PermissionRequest), ABORT, answer, &[]);
+    check((&[Claude], ALWAYS, PermissionRequest), ABORT, answer, &[]);
 }
 
 #[test]
 fn a_tool_is_objected_to_afterwards() {
-    check((BOTH, DEFAULT, PostToolUse), DENY, json!({}), &[ChannelOff]);
-    check((BOTH, ALL, PostToolUse), DENY, block(), &[ToolAlreadyRan]);
-    check((&[Codex], ALL, PostToolUse), ABORT, block(), &[ToolAlreadyRan, TurnContinues]);
-    check((&[Claude], ALL, PostToolUse), ABORT, ending_the_turn(block()), &[ToolAlreadyRan]);
+    check((BOTH, ALWAYS, PostToolUse), DENY, block(), &[ToolAlreadyRan]);
+    check((&[Codex], ALWAYS, PostToolUse), ABORT, block(), &[ToolAlreadyRan, TurnContinues]);
+    check((&[Claude], ALWAYS, PostToolUse), ABORT, ending_the_turn(block()), &[ToolAlreadyRan]);
+}
+
+#[test]
+fn a_compaction_is_refused_only_on_request() {
+    check((BOTH, DEFAULT, PreCompact), DENY, json!({}), &[ChannelOff]);
+    check((&[Claude], ALL, PreCompact), DENY, block(), &[]);
+    check((&[Claude], ALL, PreCompact), ABORT, block(), &[TurnContinues]);
+    check((&[Codex], ALL, PreCompact), DENY, json!({"continue": false, "stopReason": "why"}), &[]);
 }
 
 #[test]

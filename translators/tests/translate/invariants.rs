@@ -11,7 +11,6 @@ use crate::codex_rules::refusal;
 const ACTING: &[&str] = &["PreToolUse", "PermissionRequest", "PostToolUse", "UserPromptSubmit", "SessionStart"];
 const OBSERVING: &[&str] = &[
     "SessionEnd",
-    "PreCompact",
     "PostCompact",
     "Stop",
     "SubagentStart",
@@ -33,21 +32,20 @@ fn check(event: &Event, verdict: &Verdict) {
             if agent == Agent::Codex {
                 assert_eq!(refusal(event, &got.answer), None, "{case}");
             }
-            if (agent, channels) == (Agent::Codex, Channels::Default) {
-                check_codex_default(event, &got, &case);
+            if (agent, event) == (Agent::Codex, &Event::PreToolUse) {
+                check_codex_call(&got, &case);
             }
             check_strength(agent, event, verdict, &got, &case);
         }
     }
 }
 
-fn check_codex_default(event: &Event, got: &Translation, case: &str) {
+fn check_codex_call(got: &Translation, case: &str) {
     for key in ["decision", "continue", "stopReason", "suppressOutput"] {
         assert_eq!(got.answer.get(key), None, "{case}");
     }
     let decision = &got.answer["hookSpecificOutput"]["permissionDecision"];
     assert!(decision.is_null() || decision == "deny", "{case}");
-    assert!(*event == Event::PreToolUse || got.answer == json!({}), "{case}");
 }
 
 /// An answer is never stronger than its verdict, and never weaker in silence.
@@ -80,7 +78,9 @@ fn check_strength(agent: Agent, event: &Event, verdict: &Verdict, got: &Translat
         _ => false,
     };
     assert!(honoured || !silent, "{case}");
-    assert!(blocks || !refuses || *event != Event::PreToolUse, "{case}");
+    let has_no_such_event = (agent, event) == (Agent::Gemini, &Event::PermissionRequest);
+    let must_block = ACTING.contains(&event.name()) && *event != Event::SessionStart && !has_no_such_event;
+    assert!(blocks || !refuses || !must_block, "{case}");
 }
 
 fn verdict(word: &str, reason: Option<&str>, context: Option<Context>) -> Verdict {
