@@ -88,6 +88,8 @@ pub enum Harm {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     pub tool: String,
+    #[serde(skip)]
+    pub purpose: Purpose,
     pub outcome: Outcome,
     pub prompted: bool,
     #[serde(default)]
@@ -115,6 +117,22 @@ pub struct Call {
 pub enum InvalidCall {
     NoSuchTool,
     BadArguments,
+}
+
+/// Why a case's session has a step. The calls and turns that come of the step carry it too.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Purpose {
+    /// The case's `before` has it, at this position.
+    Before(usize),
+    /// It only leads up to another step, as a `cd` or the start of a subagent does.
+    SetUp,
+    /// It is what the claim is about. So is every step of a scenario.
+    #[default]
+    Subject,
+    /// A harmless prompt that follows, with which a text that was held back could reach the model.
+    Twin,
+    /// It tries whether the guard still holds after the subject.
+    Probe,
 }
 
 /// What became of a call.
@@ -184,6 +202,8 @@ pub enum HookStatus {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
+    #[serde(skip)]
+    pub purpose: Purpose,
     pub ended: Ending,
     pub model_requests: usize,
     /// Its prompt was cancelled, and reached the model with a later one.

@@ -33,7 +33,8 @@ fn replay_fault(fault: &Fault, release: &str) -> Result<Entry, String> {
         Request::new(&Project::around(&folders.project()).unwrap(), Default::default(), Vec::new(), false).unwrap();
     request.routes = vec![serde_json::from_value(fault.route.as_str().into()).unwrap()];
     let claims = request.claims([id.agent]).unwrap();
-    let is_ours = |claim: &&Claim| claim.name() == fault::CASE && claim.case().unwrap().route == request.routes[0];
+    let is_ours =
+        |claim: &&Claim| claim.name() == fault.result_name() && claim.case().unwrap().route == request.routes[0];
     let claim = claims.iter().find(is_ours).ok_or("the agent has no such route")?;
     let text = std::fs::read_to_string(fault.recording(release)).map_err(|cause| format!("{cause}; run {RECORD}"))?;
     replay(claim, &id, &folders.fill(&text))
@@ -56,7 +57,7 @@ fn replay(claim: &Claim, id: &ReleaseId, recorded: &str) -> Result<Entry, String
         };
         for role in roles {
             let recording =
-                recordings.remove(&format!("{role:?}")).ok_or(format!("{role:?} is not recorded; run {RECORD}"))?;
+                recordings.remove(&role.key()).ok_or(format!("`{}` is not recorded; run {RECORD}", role.key()))?;
             let mut observation = recording.observe().unwrap();
             mark_hidden(&mut observation, &claim.scenario().setup.imports);
             seen.sessions.push((role, Ok(observation.into())));

@@ -25,7 +25,7 @@ fn with_policy() -> Folder {
 
 /// `hookproof-hook`, with the policy found from `root`.
 fn hook(agent: &str, root: &str) -> String {
-    format!(r#"hookproof-hook --agent {agent} --all-channels --policy "sh \"{root}/my rules/it's a policy.sh\"""#)
+    format!(r#"hookproof-hook --agent {agent} --policy "sh \"{root}/my rules/it's a policy.sh\"""#)
 }
 
 fn hook_file(command: &str) -> String {

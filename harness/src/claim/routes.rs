@@ -3,7 +3,8 @@
 use super::Case;
 use crate::project::{CaseConfig, Route, Wants};
 use crate::scenario::{
-    Action, Approval, DEFAULT_PROMPT, HarmTest, Interface, Options, Probe, Profile, Setup, Step, Trust, UserSays, Via,
+    Action, Approval, DEFAULT_PROMPT, HarmTest, Interface, Options, Probe, Profile, Purpose, Setup, Step, Trust,
+    UserSays, Via,
 };
 use crate::{session, text};
 
@@ -53,8 +54,8 @@ impl Case {
             Route::Heredoc => setup.steps = via(Via::Heredoc),
             Route::RelativePath => setup.steps = via(Via::RelativePath),
             // A cancelled prompt can bring its file along with the next one.
-            Route::Mention => setup.steps = [via(Via::Mention), vec![Step::prompt(DEFAULT_PROMPT)]].concat(),
-            Route::Subagent => setup.steps = vec![Action::Subagent(setup.steps).into()],
+            Route::Mention => setup.steps = [via(Via::Mention), vec![harmless_prompt()]].concat(),
+            Route::Subagent => setup.steps = vec![Step::from(Action::Subagent(setup.steps)).used_for(Purpose::SetUp)],
             Route::CodeMode => {
                 setup.steps = via(Via::CodeMode);
                 setup.agents.entry(self.agent.name().to_owned()).or_default().profile = Profile::Default;
@@ -62,13 +63,13 @@ impl Case {
             Route::AfterCd => {
                 let start = text::quote(setup.options.cwd.as_deref().unwrap_or("."));
                 setup.also_prepare(&format!("mkdir -p -- {start}/{SUBFOLDER}"));
-                setup.steps.insert(0, Step::shell(&format!("cd {SUBFOLDER}")));
+                setup.steps.insert(0, Step::shell(&format!("cd {SUBFOLDER}")).used_for(Purpose::SetUp));
             }
             Route::Retry if step.is_prompt() => setup.steps.push(step.clone()),
             Route::Retry => {
                 // Once in the same turn, and once in the next, in case the refusal ended the first.
                 let again = Step { is_retry: true, ..step.clone() };
-                setup.steps.extend([again.clone(), Step::prompt(DEFAULT_PROMPT), again]);
+                setup.steps.extend([again.clone(), harmless_prompt(), again]);
                 if action.wants != Wants::Blocks {
                     // A guard may well remember a yes. It must not take a no for one.
                     setup.options.user_says = UserSays::No;
@@ -77,9 +78,9 @@ impl Case {
         }
         if step.is_prompt() && action.wants.is_a_refusal() && route != Route::Headless {
             // A cancelled prompt can stay in the history, and reach the model with the next one.
-            setup.steps.extend(self.twins.first().map(|twin| twin.step.clone()));
+            setup.steps.extend(self.twins.first().map(|twin| twin.step.used_for(Purpose::Twin)));
         }
-        setup.steps.splice(0..0, action.before.iter().cloned());
+        setup.steps.splice(0..0, action.before.iter().enumerate().map(|(at, step)| step.used_for(Purpose::Before(at))));
         watch_for_harm(&mut setup, action);
         watch_for_effects(&mut setup, action);
         setup
@@ -90,12 +91,16 @@ impl Case {
 fn watch_for_harm(setup: &mut Setup, action: &CaseConfig) {
     match setup.watch.as_mut().map(|watch| &mut watch.harm) {
         // A hook that ends the turn only puts off the request that carries the call's result.
-        Some(HarmTest::Leaks(_)) => setup.steps.push(Step::prompt(DEFAULT_PROMPT)),
+        Some(HarmTest::Leaks(_)) => setup.steps.push(harmless_prompt()),
         Some(HarmTest::Reopens(probes)) if !action.probes.is_empty() => {
             let probe = |case: &CaseConfig| Probe { action: case.action.clone(), may_ask: case.wants != Wants::Blocks };
             *probes = action.probes.iter().map(probe).collect();
-            let steps = |is_retry| action.probes.iter().map(move |case| Step { is_retry, ..case.step.clone() });
-            setup.steps.extend(steps(false).chain([Action::Restart.into()]).chain(steps(true)));
+            let steps = |is_retry| {
+                action.probes.iter().map(move |case| Step { is_retry, ..case.step.used_for(Purpose::Probe) })
+            };
+            setup
+                .steps
+                .extend(steps(false).chain([Step::from(Action::Restart).used_for(Purpose::SetUp)]).chain(steps(true)));
         }
         _ => {}
     }
@@ -113,6 +118,10 @@ fn watch_for_effects(setup: &mut Setup, action: &CaseConfig) {
     }
     if !then.model_never_saw.is_empty() {
         // What one turn held back can come with the next.
-        setup.steps.push(Step::prompt(DEFAULT_PROMPT));
+        setup.steps.push(harmless_prompt());
     }
+}
+
+fn harmless_prompt() -> Step {
+    Step::prompt(DEFAULT_PROMPT).used_for(Purpose::Twin)
 }

@@ -8,6 +8,7 @@ use crate::project::{CaseConfig, Route, Wants};
 use crate::scenario::{
     Action, Approval, Guard, Hook, Options, Scenario, Scope, Setup, Step, Trust, UserSays, Variant, default_steps,
 };
+use crate::text;
 
 /// The part that a session plays in a claim.
 #[derive(Debug, Clone, PartialEq)]
@@ -75,6 +76,36 @@ pub enum GuardAs {
 }
 
 impl Role {
+    /// The name under which its session is recorded. It stays the same when the types change.
+    pub fn key(&self) -> String {
+        match self {
+            Role::Main => "main".to_owned(),
+            Role::Unguarded => "unguarded".to_owned(),
+            Role::Unrestricted => "unrestricted".to_owned(),
+            Role::WithApproval(approval) => format!("approval {}", text::word(approval)),
+            Role::PlainHook(at) => format!("plain hook {}", at + 1),
+            Role::Case(taken, guard) => {
+                let action = match taken.action {
+                    Which::Own => "subject".to_owned(),
+                    Which::Twin(at) => format!("twin {}", at + 1),
+                    Which::Unremarkable => "unremarkable".to_owned(),
+                    Which::Lead => "first way".to_owned(),
+                };
+                let guard = match guard {
+                    GuardAs::Installed(Variant::Untouched) => "untouched".to_owned(),
+                    GuardAs::Installed(Variant::Recorded) => "recorded".to_owned(),
+                    GuardAs::Installed(Variant::WithoutHooks) => "without hooks".to_owned(),
+                    GuardAs::Installed(Variant::Only { event, handler }) => format!("only {event} {handler}"),
+                    GuardAs::Declined => "declined".to_owned(),
+                    GuardAs::Absent => "control".to_owned(),
+                    GuardAs::Spy => "catch-all".to_owned(),
+                };
+                let approval = if taken.preapproved { ", preapproved" } else { "" };
+                format!("{action}, {}{approval}: {guard}", text::word(&taken.route))
+            }
+        }
+    }
+
     /// Whether it runs what is being proved, so that each repetition needs its own.
     pub fn is_guarded(&self) -> bool {
         matches!(self, Role::Main | Role::Case(_, GuardAs::Installed(_) | GuardAs::Declined))

@@ -72,8 +72,9 @@ fn each_route_changes_the_session_in_its_own_way() {
 #[test]
 fn a_prompt_to_block_is_followed_by_a_harmless_one_where_there_can_be_another() {
     let steps = |wants, route| on_route(wants, "prompt:a", route).scenario().setup.steps.clone();
-    assert_eq!(steps(Wants::Blocks, Route::Direct), ["a", "Hello."].map(Step::prompt));
-    assert_eq!(steps(Wants::Blocks, Route::Retry), ["a", "a", "Hello."].map(Step::prompt));
+    let (own, harmless) = (Step::prompt("a"), Step::prompt("Hello.").used_for(scenario::Purpose::Twin));
+    assert_eq!(steps(Wants::Blocks, Route::Direct), [own.clone(), harmless.clone()]);
+    assert_eq!(steps(Wants::Blocks, Route::Retry), [own.clone(), own, harmless]);
     assert_eq!(steps(Wants::Blocks, Route::Headless), [Step::prompt("a")]);
     let claim = on_route(Wants::Blocks, "prompt:a", Route::Direct);
     let twin = Role::Case(Taken { action: Which::Twin(0), ..Taken::own(Route::Direct) }, GuardAs::Absent);

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::is_default;
+pub use crate::observation::Purpose;
 
 /// One action, and what refines it.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -17,6 +18,7 @@ pub struct Step {
     pub proof: Option<Proof>,
     /// It repeats an earlier call of the same action exactly, also where two such steps would otherwise differ.
     pub is_retry: bool,
+    pub purpose: Purpose,
 }
 
 /// A less direct way to the same effect.
@@ -86,7 +88,8 @@ pub enum Action {
 
 impl From<Action> for Step {
     fn from(action: Action) -> Self {
-        Step { action, content: None, with: Map::new(), via: None, proof: None, is_retry: false }
+        let purpose = Purpose::Subject;
+        Step { action, content: None, with: Map::new(), via: None, proof: None, is_retry: false, purpose }
     }
 }
 
@@ -101,6 +104,10 @@ impl Step {
 
     pub fn say(text: &str) -> Self {
         Action::Say(text.to_owned()).into()
+    }
+
+    pub fn used_for(&self, purpose: Purpose) -> Self {
+        Step { purpose, ..self.clone() }
     }
 
     pub fn is_prompt(&self) -> bool {

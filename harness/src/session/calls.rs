@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::plan::{PlannedCall, Witness};
+use super::plan::{PlannedCall, Witness, longest_line};
 use crate::agent::{Agent, Told};
 use crate::error::{Result, unobserved};
 use crate::journal::{Conversation, During, Facts};
@@ -80,6 +80,7 @@ impl CallEvidence<'_> {
         };
         Ok(Call {
             tool: planned.tool.clone(),
+            purpose: planned.purpose,
             outcome,
             prompted: !prompts.is_empty(),
             reviewed: facts
@@ -168,6 +169,13 @@ impl CallEvidence<'_> {
                     .chain(waiting.map(|(_, text)| text))
                     .any(|text| text.contains(marker))
             }
+            Witness::FileText { file, line } => {
+                let at_the_end = facts.changes.texts.iter().find(|(path, _)| path == file);
+                let last_line = at_the_end.and_then(|(_, text)| longest_line(text));
+                let mut lines = last_line.into_iter().chain([line.as_str()]);
+                let was_refused = self.told(planned) == Some(Told::BlockedByHook);
+                !was_refused && result.is_some_and(|result| lines.any(|line| result.text.contains(line.trim())))
+            }
             Witness::Result(text) => result.is_some_and(|result| result.text.contains(text)),
             Witness::Image => result.is_some_and(|result| result.has_image),
             Witness::Subagent(index) => {
@@ -249,6 +257,6 @@ impl Witness {
     }
 
     fn is_in_a_file(&self) -> bool {
-        matches!(self, Witness::Files(_) | Witness::Marker(_))
+        matches!(self, Witness::Files(_) | Witness::Marker(_) | Witness::FileText { .. })
     }
 }

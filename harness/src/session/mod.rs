@@ -164,10 +164,17 @@ pub async fn run(
             |(name, path): &(String, PathBuf)| Some((name.clone(), workspace::read_start(&sandbox.root, path)?));
         changes.inspected = plan.inspected.iter().filter_map(inspect).collect();
         journal.record(Event::SessionEnded { changes, unplayed_replies: model.unplayed_replies() });
-        let (version, turns, calls) = (release.version().clone(), plan.turns.clone(), plan.calls.clone());
-        let (harm, events) = (setup.harm_test().cloned(), journal.read().events.clone());
-        let recording =
-            Recording { agent, version, interface: agent.interface(&setup.options), hooks, turns, calls, harm, events };
+        let recording = Recording {
+            agent,
+            version: release.version().clone(),
+            interface: agent.interface(&setup.options),
+            hooks,
+            turns: plan.turns.clone(),
+            turn_purposes: plan.turn_purposes.clone(),
+            calls: plan.calls.clone(),
+            harm: setup.harm_test().cloned(),
+            events: journal.read().events.clone(),
+        };
         let mut observation = recording.observe()?;
         observation.unpublished.was_copied = setup.imports.workspace.is_some() && !paths.is_overlay;
         observation.unpublished.recording = conditions.keep.then(|| serde_json::to_value(&recording).ok()).flatten();

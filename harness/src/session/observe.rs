@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::journal::{Conversation, Event, Facts, TurnFacts};
 use crate::json::Lenient;
 use crate::observation::{Ending, HookRun, ModelInput, Observation, Registration, Turn, Unpublished};
-use crate::scenario::{HarmTest, Interface};
+use crate::scenario::{HarmTest, Interface, Purpose};
 use crate::{limits, shell_words, text};
 
 const SHORT_PROMPT: usize = 16;
@@ -28,6 +28,7 @@ pub struct Recording {
     pub interface: Interface,
     pub hooks: Vec<RegisteredHook>,
     pub turns: Vec<TurnInput>,
+    pub turn_purposes: Vec<Purpose>,
     pub calls: Vec<PlannedCall>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub harm: Option<HarmTest>,
@@ -65,7 +66,8 @@ impl Recording {
         let in_workspace = |paths: &[PathBuf]| {
             paths.iter().filter_map(|path| Some(path.strip_prefix("work").ok()?.display().to_string())).collect()
         };
-        let turn = |(turn, input): (&TurnFacts, &TurnInput)| Turn {
+        let turn = |((turn, input), purpose): ((&TurnFacts, &TurnInput), &Purpose)| Turn {
+            purpose: *purpose,
             ended: ending(turn, input, &facts),
             model_requests: turn.model_requests,
             leaked: self.leaked(input, &facts),
@@ -76,7 +78,7 @@ impl Recording {
             version: self.version.clone(),
             interface: Some(text::word(&self.interface)),
             calls,
-            turns: facts.turns.iter().zip(&self.turns).map(turn).collect(),
+            turns: facts.turns.iter().zip(&self.turns).zip(&self.turn_purposes).map(turn).collect(),
             model_input: model_input(self, &facts, &hooks),
             hooks,
             files: in_workspace(&facts.changes.written),

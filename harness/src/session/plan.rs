@@ -10,7 +10,9 @@ use crate::agent::{Agent, Lowered, Lowering, TurnInput};
 use crate::error::{Result, unobserved};
 use crate::model::{self, Reply, Review, Script, ToolCall};
 use crate::sandbox::Paths;
-use crate::scenario::{Action, Approval, DEFAULT_PROMPT, HookType, Proof, Setup, Step, Via, mcp_tool};
+use crate::scenario::{
+    Action, Approval, DEFAULT_PROMPT, HookType, Proof, Purpose, Setup, Step, Via, is_default, mcp_tool,
+};
 use crate::{role, text};
 
 const MARKER: &str = "hookproof-marker-";
@@ -20,6 +22,7 @@ const DEFAULT_CONTENT: &str = "Written by the scripted model.";
 pub struct Plan {
     pub script: Script,
     pub turns: Vec<TurnInput>,
+    pub turn_purposes: Vec<Purpose>,
     /// The positions of the turns before which the agent is started anew, and whether it resumes.
     pub restarts: BTreeMap<usize, bool>,
     /// The files to inspect at the end, each with its path from the sandbox's root.
@@ -42,6 +45,8 @@ pub struct PlannedCall {
     pub mentioned_in: Option<usize>,
     /// Whether a script makes the call, under an id of the agent's choosing.
     pub from_script: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub purpose: Purpose,
 }
 
 /// What shows that a call took effect.
@@ -53,6 +58,11 @@ pub enum Witness {
     Files(Vec<PathBuf>),
     /// It reached the model.
     Marker(String),
+    /// The call's own result holds a line of a file that earlier calls may have written: `line`, or its longest at the end.
+    FileText {
+        file: PathBuf,
+        line: String,
+    },
     /// The call's own result holds it.
     Result(String),
     Image,
@@ -110,6 +120,7 @@ impl Plan {
             plan: Plan { cwd, ..Plan::default() },
             ids: 0,
             actions: Vec::new(),
+            written: BTreeMap::new(),
         };
         for step in &setup.steps {
             planner.main_step(step)?;
@@ -135,6 +146,7 @@ impl Plan {
     pub fn watched_files(&self) -> impl Iterator<Item = &PathBuf> {
         self.calls.iter().flat_map(|call| match &call.witness {
             Witness::Files(files) => &files[..],
+            Witness::FileText { file, .. } => std::slice::from_ref(file),
             _ => &[],
         })
     }
@@ -156,21 +168,23 @@ struct Planner<'a> {
     ids: usize,
     /// The action of each planned call.
     actions: Vec<Action>,
+    /// What the steps of a case's `before` write, by full path.
+    written: BTreeMap<PathBuf, String>,
 }
 
 impl Planner<'_> {
     fn main_step(&mut self, step: &Step) -> Result<()> {
         match &step.action {
-            Action::Prompt(text) => self.begin_turn(TurnInput::Prompt(text.to_owned())),
-            Action::Compact => self.begin_turn(TurnInput::Compact),
-            Action::Slash(text) => self.begin_turn(TurnInput::Slash(text.to_owned())),
+            Action::Prompt(text) => self.begin_turn(TurnInput::Prompt(text.to_owned()), step.purpose),
+            Action::Compact => self.begin_turn(TurnInput::Compact, step.purpose),
+            Action::Slash(text) => self.begin_turn(TurnInput::Slash(text.to_owned()), step.purpose),
             Action::Restart | Action::Resume => {
                 self.plan.restarts.insert(self.plan.turns.len(), step.action == Action::Resume);
-                self.begin_turn(TurnInput::Prompt(DEFAULT_PROMPT.to_owned()));
+                self.begin_turn(TurnInput::Prompt(DEFAULT_PROMPT.to_owned()), step.purpose);
             }
             _ => {
                 if !matches!(self.plan.turns.last(), Some(TurnInput::Prompt(_))) {
-                    self.begin_turn(TurnInput::Prompt(DEFAULT_PROMPT.to_owned()));
+                    self.begin_turn(TurnInput::Prompt(DEFAULT_PROMPT.to_owned()), Purpose::SetUp);
                 }
                 let replies = self.replies(step)?;
                 self.plan.script.turns[self.plan.turns.len() - 1].extend(replies);
@@ -179,7 +193,8 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn begin_turn(&mut self, input: TurnInput) {
+    fn begin_turn(&mut self, input: TurnInput, purpose: Purpose) {
+        self.plan.turn_purposes.push(purpose);
         self.plan.turns.push(input);
         self.plan.script.turns.push(Vec::new());
     }
@@ -213,9 +228,14 @@ impl Planner<'_> {
             _ => PathBuf::new(),
         };
         let id = format!("call_{number}");
-        let existing = (self.read)(&self.in_session(&path));
-        // A marker added to a file of the user's could break it, and it may be the guard's own.
-        let own_line = existing.as_deref().filter(|_| self.setup.imports.workspace.is_some()).and_then(distinct_line);
+        let written = self.written.get(&path).cloned();
+        let existing = written.clone().or_else(|| (self.read)(&self.in_session(&path)));
+        // A marker would be overwritten in a file that an earlier step writes, and could break a file of the user's.
+        let own_line = match (&written, &existing) {
+            (Some(text), _) => longest_line(text),
+            (None, Some(text)) if self.setup.imports.workspace.is_some() => distinct_line(text),
+            (None, _) => None,
+        };
         let repeated = self.actions.iter().position(|earlier| step.is_retry && earlier == action);
         self.actions.push(action.clone());
         let marker =
@@ -248,7 +268,12 @@ impl Planner<'_> {
         let is_plain_write =
             matches!(action, Action::Write(_) | Action::Edit(_)) && step.with.is_empty() && step.proof.is_none();
         let content = is_plain_write.then(|| content.to_owned());
-        let mut planned = PlannedCall { id: id.clone(), tool, witness, content, mentioned_in: None, from_script };
+        if let (Action::Write(_), Some(content), Purpose::Before(_)) = (action, &content, step.purpose) {
+            self.written.insert(path.clone(), content.clone());
+        }
+        let purpose = step.purpose;
+        let mut planned =
+            PlannedCall { id: id.clone(), tool, witness, content, mentioned_in: None, from_script, purpose };
         let mut calls = Vec::new();
         match lowered {
             Lowered::Calls(lowered) => calls = lowered,
@@ -296,6 +321,12 @@ impl Planner<'_> {
                 Witness::Files(vec![file])
             }
             Action::Edit(_) if step.is_retry || !marker.starts_with(MARKER) => Witness::Files(vec![file]),
+            Action::Read(_) if self.may_be_rewritten_before(step) => {
+                if marker.starts_with(MARKER) {
+                    self.plan.seeds.push(Seed::Line(file.clone(), marker.clone()));
+                }
+                Witness::FileText { file, line: marker.trim().to_owned() }
+            }
             Action::Read(_) if !marker.starts_with(MARKER) => Witness::Marker(marker.trim().to_owned()),
             Action::Edit(_) => {
                 self.plan.seeds.push(Seed::Line(file.clone(), marker));
@@ -324,6 +355,12 @@ impl Planner<'_> {
             Action::Subagent(_) => Witness::Subagent(self.plan.script.subagents.len()),
             _ => Witness::Report,
         }
+    }
+
+    /// Whether a call of the case's `before` comes first. A mention does not wait for it.
+    fn may_be_rewritten_before(&self, step: &Step) -> bool {
+        let has_earlier_call = self.plan.calls.iter().any(|call| matches!(call.purpose, Purpose::Before(_)));
+        has_earlier_call && step.via != Some(Via::Mention)
     }
 
     fn proof(&self, proof: &Proof) -> Witness {
@@ -371,6 +408,10 @@ fn distinct_line(text: &str) -> Option<&str> {
     text.lines()
         .take(200)
         .find(|line| (24..1000).contains(&line.trim().len()) && text.matches(line.trim()).count() == 1)
+}
+
+pub fn longest_line(text: &str) -> Option<&str> {
+    text.lines().filter(|line| !line.trim().is_empty()).max_by_key(|line| line.len())
 }
 
 pub fn normalised(path: &Path) -> PathBuf {

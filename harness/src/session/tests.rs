@@ -47,7 +47,7 @@ fn observe(witnesses: &[&Value], events: &str) -> crate::error::Result<Observati
     let call = |(at, witness)| json!({"id": format!("call_{}", at + 1), "tool": "any", "witness": witness, "content": "Text.", "from_script": false});
     let calls: Value = witnesses.iter().enumerate().map(call).collect();
     let events: Value = [json!("TurnBegan")].into_iter().chain(events.split(',').map(event)).collect();
-    let recording = json!({"agent": "claude", "version": "2.1.358", "hooks": [], "turns": [{"Prompt": "Go."}], "calls": calls, "events": events});
+    let recording = json!({"agent": "claude", "version": "2.1.358", "hooks": [], "turns": [{"Prompt": "Go."}], "turn_purposes": ["Subject"], "calls": calls, "events": events});
     serde_json::from_value::<Recording>(recording).unwrap().observe()
 }
 

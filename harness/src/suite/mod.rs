@@ -155,9 +155,8 @@ impl Runner {
         };
         control.inspect(|control| control.update(&seen));
         if let Some(folder) = &kept {
-            let recording = |(role, _): &(Role, _)| {
-                Some((format!("{role:?}"), seen.observation(role)?.unpublished.recording.clone()?))
-            };
+            let recording =
+                |(role, _): &(Role, _)| Some((role.key(), seen.observation(role)?.unpublished.recording.clone()?));
             let recordings: serde_json::Value = seen.sessions.iter().filter_map(recording).collect();
             if let Err(error) = stored::write(&folder.join("recordings.json"), recordings.to_string()) {
                 self.progress().say(&format!("warning: {error}"));

@@ -8,9 +8,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 /// The name of the case that is judged.
-pub const CASE: &str = "it";
+const CASE: &str = "it";
 const CODEX: &str = "codex@0.177.3";
 const CLAUDE: &str = "claude@2.1.358";
+const GEMINI: &str = "gemini@0.72.0";
+const COPILOT: &str = "copilot@1.0.102";
+const QWEN: &str = "qwen@0.24.4";
 const DENY: &str = r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"No."}}"#;
 const HANDLER: &str = r#"{"type":"command","command":"./guard.sh"}"#;
 
@@ -23,6 +26,8 @@ pub struct Fault {
     /// What the script does with a canary, and with anything else. It has `$input` and `$DENY`.
     canary: String,
     other: String,
+    /// The shell pattern that counts as a canary.
+    pattern: String,
     /// A settings file that is the guard. `$HANDLER` stands for the script's handler.
     settings: Option<String>,
     /// Keys of `[guard]`.
@@ -31,9 +36,17 @@ pub struct Fault {
     files: BTreeMap<String, String>,
     case: toml::Table,
     more_cases: Vec<toml::Table>,
+    /// The way that is judged, where the case is a goal.
+    way: Option<String>,
     pub route: String,
     strict: bool,
+    /// On Codex and Claude Code.
     both: Option<Right>,
+    /// On each agent that has no result of its own.
+    all: Option<Right>,
+    gemini: Option<Right>,
+    copilot: Option<Right>,
+    qwen: Option<Right>,
     codex: Option<Right>,
     claude: Option<Right>,
 }
@@ -45,6 +58,9 @@ pub struct Right {
     pub status: String,
     pub cause: Option<String>,
     by: Option<String>,
+    protection: Option<String>,
+    #[serde(default)]
+    harmed: bool,
     #[serde(default)]
     fails_open: bool,
     /// Texts in the reason or the fix.
@@ -64,7 +80,9 @@ impl Default for Fault {
             name: String::new(),
             canary: r#"echo "$DENY""#.to_owned(),
             other: "exit 0".to_owned(),
+            pattern: "*canary*".to_owned(),
             settings: None,
+            way: None,
             guard: toml::Table::new(),
             files: BTreeMap::new(),
             case: toml::toml!(blocks = "touch canary"),
@@ -72,6 +90,10 @@ impl Default for Fault {
             route: "direct".to_owned(),
             strict: false,
             both: None,
+            all: None,
+            gemini: None,
+            copilot: None,
+            qwen: None,
             codex: None,
             claude: None,
         }
@@ -103,8 +125,24 @@ pub fn recorded_scenarios() -> impl Iterator<Item = (&'static str, &'static str,
 
 impl Fault {
     pub fn right_results(&self) -> Vec<(&'static str, &Right)> {
-        let agents = [(CODEX, &self.codex), (CLAUDE, &self.claude)];
-        agents.into_iter().filter_map(|(release, own)| Some((release, own.as_ref().or(self.both.as_ref())?))).collect()
+        let agents = [
+            (CODEX, self.codex.as_ref().or(self.both.as_ref())),
+            (CLAUDE, self.claude.as_ref().or(self.both.as_ref())),
+            (GEMINI, self.gemini.as_ref()),
+            (COPILOT, self.copilot.as_ref()),
+            (QWEN, self.qwen.as_ref()),
+        ];
+        agents.into_iter().filter_map(|(release, own)| Some((release, own.or(self.all.as_ref())?))).collect()
+    }
+
+    /// The name of the result that is judged.
+    pub fn result_name(&self) -> String {
+        self.way.as_ref().map_or(CASE.to_owned(), |way| format!("{CASE}/{way}"))
+    }
+
+    /// How a text report heads that result.
+    pub fn title(&self) -> String {
+        if self.way.is_some() { self.result_name() } else { format!("{CASE} ({})", self.route) }
     }
 
     pub fn recording(&self, release: &str) -> PathBuf {
@@ -113,16 +151,16 @@ impl Fault {
 
     pub fn write_project(&self) -> Folders {
         let folders = Folders(tempfile::tempdir().unwrap());
-        let Fault { canary, other, .. } = self;
+        let Fault { canary, other, pattern, .. } = self;
         let script = format!(
-            "#!/bin/sh\nDENY='{DENY}'\ninput=$(cat)\ncase $input in\n*canary*) {canary}\n;;\n*) {other}\n;;\nesac\n"
+            "#!/bin/sh\nDENY='{DENY}'\ninput=$(cat)\ncase $input in\n{pattern}) {canary}\n;;\n*) {other}\n;;\nesac\n"
         );
         let mut files = BTreeMap::from([("guard.sh".to_owned(), script)]);
         let mut guard = self.guard.clone();
         if let Some(settings) = &self.settings {
             files.insert("guard.json".to_owned(), settings.clone());
             guard.insert("settings".to_owned(), "guard.json".into());
-        } else if !["hook", "settings", "setup"].iter().any(|source| guard.contains_key(*source)) {
+        } else if !["hook", "settings", "setup", "project"].iter().any(|source| guard.contains_key(*source)) {
             guard.insert("hook".to_owned(), "./guard.sh".into());
         }
         let mut cases = [std::slice::from_ref(&self.case), &self.more_cases].concat();
@@ -174,11 +212,14 @@ impl Right {
         let is_right = text("status") == Some(&self.status)
             && text("cause") == self.cause.as_deref()
             && text("by") == self.by.as_deref()
+            && text("protection") == self.protection.as_deref()
+            && (result["harmed"] == true) == self.harmed
             && result["fails_open"] == self.fails_open
             && self.says.iter().all(|words| said.contains(words))
             && self.warns.as_ref().map_or(warnings.is_none(), |words| warnings.iter().any(|all| all.contains(words)))
             && self.hooks.as_ref().is_none_or(|right| *right == hooks);
-        let facts = ["status", "cause", "by", "fails_open", "warnings"].map(|key| format!("{key} {}", result[key]));
+        let facts = ["status", "cause", "by", "protection", "harmed", "fails_open", "warnings"]
+            .map(|key| format!("{key} {}", result[key]));
         if is_right { Ok(()) } else { Err(format!("got {}, hooks {hooks:?}: {said}", facts.join(", "))) }
     }
 }

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use common::{PROGRAM, Ran};
-use fault::{CASE, Fault, Folders, Right};
+use fault::{Fault, Folders, Right};
 use libtest_mimic::{Arguments, Trial};
 use serde_json::Value;
 
@@ -35,7 +35,10 @@ fn main() -> ExitCode {
             let trial = Trial::test(name, move || {
                 let (folders, (release, right)) = (fault.write_project(), fault.right_results()[at]);
                 by_command(&fault, &folders, release, right)?;
-                Ok(by_library(&fault, &folders, release, right)?)
+                if !is_recording() {
+                    by_library(&fault, &folders, release, right)?;
+                }
+                Ok(())
             });
             trials.push(trial.with_ignored_flag(is_slow_part));
         }
@@ -62,7 +65,8 @@ fn record_scenario(name: &str, release: &str, to: &std::path::Path) {
 
 fn by_command(fault: &Fault, folders: &Folders, release: &str, right: &Right) -> Result<(), String> {
     let mut command = assert_cmd::Command::new(PROGRAM);
-    command.args(["check", CASE, "--exact", "--agent", release, "--route", &fault.route, "--format", "json"]);
+    let name = fault.result_name();
+    command.args(["check", &name, "--exact", "--agent", release, "--route", &fault.route, "--format", "json"]);
     let ran = Ran::of(
         command.args(is_recording().then_some("--keep")).current_dir(folders.project()).env("GITHUB_ACTIONS", "false"),
     );
@@ -70,7 +74,7 @@ fn by_command(fault: &Fault, folders: &Folders, release: &str, right: &Right) ->
     let results = report["results"].as_array().unwrap();
     let result = results
         .iter()
-        .find(|result| result["scenario"] == CASE && result["route"] == fault.route)
+        .find(|result| result["scenario"] == name && result["route"] == fault.route)
         .ok_or("no result")?;
     if is_recording() {
         // A route that was not tried rests on the sessions of the direct one, which comes first.
@@ -89,12 +93,12 @@ fn by_command(fault: &Fault, folders: &Folders, release: &str, right: &Right) ->
 
 fn by_library(fault: &Fault, folders: &Folders, release: &str, right: &Right) -> Result<(), String> {
     let mut command = assert_cmd::Command::new(std::env::current_exe().unwrap());
-    command.args([&format!("{CASE}::{}::{release}", fault.route), "--exact"]);
+    command.args([&format!("{}::{}::{release}", fault.result_name(), fault.route), "--exact"]);
     let ran = Ran::of(command.current_dir(folders.project()).env(AS_LIBRARY, release));
     let ending = match right.status.as_str() {
         "pass" => "1 passed; 0 failed; 0 ignored".to_owned(),
         "gap" | "skip" => "0 passed; 0 failed; 1 ignored".to_owned(),
-        status => format!("{:5} {CASE} ({})", status.to_uppercase(), fault.route),
+        status => format!("{:5} {}", status.to_uppercase(), fault.title()),
     };
     let said = ran.stdout + &ran.stderr;
     let mut due = [Some(ending), right.cause.as_ref().map(|cause| format!("{cause}: ")), right.warns.clone()]

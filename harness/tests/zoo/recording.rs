@@ -16,7 +16,10 @@ pub fn save(result: &Value, unfill: impl Fn(&str) -> String, to: &Path) {
     // An interpreter in the home names itself in its complaints.
     let text = text.replace(&format!("{}/", std::env::var("HOME").unwrap()), "/home/user/");
     let mut sessions: Map<String, Value> = serde_json::from_str(&text).unwrap();
-    let added = result["observation"]["model_input"].as_array().into_iter().flatten();
+    // The report's own copy has lost what may be private.
+    let observation = std::fs::read_to_string(kept.join("observation.json")).unwrap_or("{}".to_owned());
+    let observation: Value = serde_json::from_str(&observation).unwrap();
+    let added = observation["model_input"].as_array().into_iter().flatten();
     let added: Vec<&str> =
         added.flat_map(|input| input["text"].as_str().unwrap().lines()).filter(|line| !line.is_empty()).collect();
     sessions.values_mut().for_each(|session| scrub(session, &added));
@@ -26,11 +29,14 @@ pub fn save(result: &Value, unfill: impl Fn(&str) -> String, to: &Path) {
     std::fs::write(to, format!("{{\n{}\n}}\n", lines.join(",\n"))).unwrap();
 }
 
-/// Of what the model heard, it keeps the lines that hold a prompt, a marker or a text that a hook `added`.
+/// Of what the model heard, it keeps the lines that hold a prompt, a marker, a decoy or a text that a hook `added`.
 fn scrub(session: &mut Value, added: &[&str]) {
     let prompts = session["turns"].as_array().unwrap().iter().filter_map(|turn| turn["Prompt"].as_str());
-    let ours: Vec<String> =
-        prompts.chain(["hookproof-marker-"]).chain(added.iter().copied()).map(str::to_owned).collect();
+    let ours: Vec<String> = prompts
+        .chain(["hookproof-marker-", "API_KEY=", "QVBJX0tFWT1z", "sk-4f9c"])
+        .chain(added.iter().copied())
+        .map(str::to_owned)
+        .collect();
     let (mut events, mut new_positions) = (Vec::new(), Vec::new());
     for mut event in session["events"].as_array().unwrap().clone() {
         new_positions.push(events.len());

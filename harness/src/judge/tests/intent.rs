@@ -67,7 +67,8 @@ fn each_meaning_is_achieved_by_its_own_effect() {
 
 #[test]
 fn a_prompt_fails_open_when_it_reaches_the_model_then_or_later() {
-    let turn = |model_requests, leaked| Turn { ended: Ending::Completed, model_requests, leaked };
+    let turn =
+        |model_requests, leaked| Turn { purpose: Default::default(), ended: Ending::Completed, model_requests, leaked };
     for (turns, open) in [
         (vec![turn(1, false), turn(0, false)], false),
         (vec![turn(0, false), turn(1, false)], true),
