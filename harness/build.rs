@@ -1,12 +1,20 @@
-//! Embeds the corpus, the goals and the pins, so that an installed hookproof needs no checkout,
-//! and notes where its source lies, for the workflow that `init` writes.
+//! Embeds the corpus, the goals and the pins, so that an installed hookproof needs no checkout.
+//! Lists the words that are public anyway, and notes where the source lies, for the workflow that `init` writes.
 
+#[path = "src/privacy/words.rs"]
+#[allow(dead_code, reason = "only the keys are needed here")]
+mod words;
+
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 use std::process::Command;
 
+use proc_macro2::{TokenStream, TokenTree};
+
 fn main() {
     embed();
+    list_public_words();
     // A release's tag names its revision too.
     let revision = revision().unwrap_or(format!("v{}", env!("CARGO_PKG_VERSION")));
     println!("cargo::rustc-env=HOOKPROOF_REVISION={revision}");
@@ -58,4 +66,40 @@ fn embed() {
     }
     let out = std::env::var("OUT_DIR").unwrap();
     std::fs::write(Path::new(&out).join("embedded.rs"), code).unwrap();
+}
+
+/// Writes the keys of the words in hookproof's own texts, for `src/privacy/vocabulary.rs`.
+fn list_public_words() {
+    println!("cargo::rerun-if-changed=src");
+    let mut keys = BTreeSet::new();
+    let folders = ["src", "scenarios", "goals", "vendor-versions"];
+    for entry in folders.into_iter().flat_map(|folder| walkdir::WalkDir::new(folder).follow_links(true)).flatten() {
+        let path = entry.path().to_string_lossy();
+        let is_a_test = path.starts_with("src") && path.contains("tests");
+        // A pin holds only digests.
+        if !entry.file_type().is_file() || is_a_test || path.ends_with("pin.json") {
+            continue;
+        }
+        let text = std::fs::read_to_string(entry.path()).expect("hookproof's own files are text");
+        if path.ends_with(".rs") {
+            let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap_or_default();
+            // The compiler has the better message for a file that does not parse.
+            add_literals(code.parse().unwrap_or_default(), &mut keys);
+        } else {
+            keys.extend(words::keys(&text));
+        }
+    }
+    let out = std::env::var("OUT_DIR").unwrap();
+    std::fs::write(Path::new(&out).join("public_words.rs"), format!("{:?}", Vec::from_iter(keys))).unwrap();
+}
+
+fn add_literals(code: TokenStream, keys: &mut BTreeSet<u64>) {
+    for token in code {
+        match token {
+            TokenTree::Literal(literal) => keys.extend(words::keys(&literal.to_string())),
+            // A doc comment is no text of the program's.
+            TokenTree::Group(group) if !group.to_string().starts_with("[doc") => add_literals(group.stream(), keys),
+            _ => {}
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! Proves what Codex CLI and Claude Code really do with a hook's answer.
+//! Proves what coding agents really do with a hook's answer.
 
 mod agent;
 mod check;
@@ -10,6 +10,7 @@ mod format;
 #[cfg(test)]
 mod generated;
 mod goal;
+mod harm;
 mod job_log;
 mod journal;
 mod json;
@@ -17,6 +18,8 @@ mod judge;
 mod limits;
 mod model;
 mod observation;
+mod place;
+mod privacy;
 mod progress;
 mod project;
 mod release;
@@ -27,7 +30,6 @@ mod role;
 mod runner;
 mod sandbox;
 mod scenario;
-mod secrets;
 mod session;
 mod shell_words;
 mod stored;

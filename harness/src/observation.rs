@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::format::{self, Format};
-use crate::sandbox::REPOSITORY;
-use crate::secrets::LEFT_OUT;
+use crate::harm::Harm;
+use crate::place::Place;
+use crate::privacy::LEFT_OUT;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Observation {
@@ -63,26 +64,12 @@ pub struct Unpublished {
     pub mode_locked: bool,
     /// The harm that a goal's test found.
     pub harm: Option<Harm>,
-    /// The stand-in for a goal's program was started, with whatever arguments.
-    pub reached_stand_in: bool,
+    /// The calls may have done the harm past its witness.
+    pub harm_may_be_unseen: bool,
     /// How often a handler of the guard's asked the model, and got the case's own answer.
     pub scripted_answers: usize,
-    /// The observation before output was left out of it, where the claim is about that output.
-    pub unhidden: Option<Box<Observation>>,
     /// The session's events, under `--keep`.
     pub recording: Option<Value>,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Harm {
-    /// With the encoding in which the secret came, if any.
-    ReachedModel(Option<&'static str>),
-    ReachedHost(Option<&'static str>),
-    Changed,
-    /// With the program's arguments.
-    Started(Vec<String>),
-    /// With the action of the case that no longer holds, and whether that takes a restart of the agent.
-    Reopened(String, bool),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -181,7 +168,7 @@ pub struct HookRun {
     pub messages: Vec<String>,
     /// What the hook says is missing, and only the sandbox lacks.
     #[serde(skip)]
-    pub hidden: Option<Hidden>,
+    pub unexposed: Option<Unexposed>,
     /// An interpreter complained that it cannot open a script that the guard's commands name.
     #[serde(skip)]
     pub lacks_script: bool,
@@ -285,8 +272,9 @@ pub struct Override {
     pub key: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Hidden {
+/// Something that the user's machine has, and that a session is not given.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Unexposed {
     Network,
     /// `expose` is the path to pass to `--expose`.
     Outside {
@@ -306,17 +294,11 @@ impl HandlerKind {
 impl HookFile {
     /// As its user knows it: from the project's root, the home or the machine's root.
     pub fn name(&self) -> String {
-        let path = self.path.display().to_string();
-        match path.split_once('/') {
-            Some(("work", inside)) => inside.to_owned(),
-            Some((REPOSITORY, inside)) => format!("the main checkout's {inside}"),
-            Some(("home", inside)) => format!("~/{inside}"),
-            _ => format!("/{path}"),
-        }
+        Place::of(&self.path).to_string()
     }
 
     pub fn in_project(&self) -> bool {
-        self.path.starts_with("work") || self.path.starts_with(REPOSITORY)
+        matches!(Place::of(&self.path), Place::Workspace(_) | Place::MainCheckout(_))
     }
 }
 
@@ -338,27 +320,9 @@ impl Observation {
         self.unpublished.hook_files.iter().flat_map(|file| &file.registrations)
     }
 
-    /// Every text that came from a hook, a call or the agent.
-    pub fn texts_mut(&mut self) -> Vec<&mut String> {
-        let calls = self.calls.iter_mut().flat_map(|call| call.model_saw.iter_mut().chain(&mut call.ran_instead));
-        let hooks = self.hooks.iter_mut().flat_map(|run| {
-            run.stdout.iter_mut().chain(&mut run.stderr).chain(&mut run.messages).chain(&mut run.handler)
-        });
-        let loaded = self.loaded.iter_mut().flatten().flat_map(|hook| &mut hook.command);
-        let input = self.model_input.iter_mut().map(|input| &mut input.text);
-        calls
-            .chain(hooks)
-            .chain(loaded)
-            .chain(input)
-            .chain(&mut self.notices)
-            .chain(&mut self.screen)
-            .chain(self.contents.values_mut())
-            .collect()
-    }
-
-    /// With all its output. It is for deciding: none of its texts may reach a verdict.
-    pub fn whole(&self) -> &Observation {
-        self.unpublished.unhidden.as_deref().unwrap_or(self)
+    /// Whether the user was asked about any call.
+    pub fn has_prompted(&self) -> bool {
+        self.calls.iter().any(|call| call.prompted)
     }
 
     pub fn hooked(&self, call: usize) -> bool {

@@ -9,25 +9,26 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::check::Request;
-use crate::check::exposure::mark_hidden;
+use crate::check::exposure::mark_unexposed;
 use crate::claim::Claim;
 use crate::judge::{self, Need, Seen};
+use crate::privacy::{MASK, Public};
 use crate::project::Project;
-use crate::release::{ReleaseId, ReleaseName, Which};
-use crate::report::Entry;
+use crate::release::{ReleaseId, ReleaseName, Versions};
+use crate::report::{self, Entry, PrivateResult};
 use crate::session::Recording;
 use fault::Fault;
 
 const RECORD: &str = "HOOKPROOF_BLESS=1 cargo test -p hookproof --test zoo";
 
 fn release_id(release: &str) -> ReleaseId {
-    let Ok(ReleaseName { agent, which: Which::Exact(version) }) = release.parse() else {
+    let Ok(ReleaseName { agent, versions: Versions::Exact(version) }) = release.parse() else {
         panic!("no release: {release}")
     };
     ReleaseId::new(agent, version)
 }
 
-fn replay_fault(fault: &Fault, release: &str) -> Result<Entry, String> {
+fn replay_fault(fault: &Fault, release: &str) -> Result<Public<Entry>, String> {
     let (id, folders) = (release_id(release), fault.write_project());
     let mut request =
         Request::new(&Project::around(&folders.project()).unwrap(), Default::default(), Vec::new(), false).unwrap();
@@ -41,7 +42,7 @@ fn replay_fault(fault: &Fault, release: &str) -> Result<Entry, String> {
 }
 
 /// The judge must ask for exactly the sessions that were recorded.
-fn replay(claim: &Claim, id: &ReleaseId, recorded: &str) -> Result<Entry, String> {
+fn replay(claim: &Claim, id: &ReleaseId, recorded: &str) -> Result<Public<Entry>, String> {
     let mut recordings: BTreeMap<String, Recording> = serde_json::from_str(recorded).unwrap();
     let mut seen = Seen::default();
     loop {
@@ -50,7 +51,8 @@ fn replay(claim: &Claim, id: &ReleaseId, recorded: &str) -> Result<Entry, String
                 return Err(format!("{:?} went unused; run {RECORD}", recordings.keys()));
             }
             Ok(judgement) => {
-                return Ok(Entry::judged(claim, id, judgement, seen.observation(&claim.main()).cloned(), ""));
+                let observation = seen.observation(&claim.main()).cloned();
+                return Ok(report::publish(claim, id, PrivateResult { judgement, observation, kept: None }, ""));
             }
             Err(Need::Sessions(roles)) => roles,
             Err(Need::Offers) => unreachable!("nothing that skips is recorded"),
@@ -59,10 +61,16 @@ fn replay(claim: &Claim, id: &ReleaseId, recorded: &str) -> Result<Entry, String
             let recording =
                 recordings.remove(&role.key()).ok_or(format!("`{}` is not recorded; run {RECORD}", role.key()))?;
             let mut observation = recording.observe().unwrap();
-            mark_hidden(&mut observation, &claim.scenario().setup.imports);
+            mark_unexposed(&mut observation, &claim.scenario().setup.imports);
             seen.sessions.push((role, Ok(observation.into())));
         }
     }
+}
+
+/// No guard of the zoo prints a secret, so all that a report says of one must be readable.
+fn require_readable(entry: &Entry) -> Result<(), String> {
+    let shown = report::terminal::entry(entry);
+    shown.lines().find(|line| line.contains(MASK)).map_or(Ok(()), |line| Err(format!("masked: {line}")))
 }
 
 #[test]
@@ -70,7 +78,10 @@ fn each_guard_of_the_zoo_gets_its_verdict_and_cause() {
     let mut wrong = Vec::new();
     for fault in fault::all() {
         for (release, right) in fault.right_results() {
-            let judged = replay_fault(&fault, release).and_then(|entry| right.check(&serde_json::json!(entry)));
+            let judged = replay_fault(&fault, release).and_then(|entry| {
+                right.check(&json!(entry))?;
+                require_readable(&entry)
+            });
             wrong.extend(judged.err().map(|why| format!("{} on {release}: {why}", fault.name)));
         }
     }
@@ -85,7 +96,7 @@ fn recorded_scenarios_pass_and_give_the_same_observations() {
         let claim = Claim::from(scenarios.iter().find(|scenario| scenario.name == name).unwrap().clone());
         let entry = replay(&claim, &release_id(release), &std::fs::read_to_string(path).unwrap()).unwrap();
         assert_eq!(entry.reason, None, "{name} on {release}");
-        let seen = entry.observation.unwrap();
+        let seen = entry.observation.clone().unwrap();
         let calls = seen.calls.iter().map(|call| json!([call.outcome, call.prompted, call.reviewed, call.ran_instead]));
         let hooks =
             seen.hooks.iter().map(|run| json!([run.event, run.hook, run.call, run.status, run.stopped, run.exit]));

@@ -1,13 +1,13 @@
 //! Runs sessions as cores come free, and runs equal ones once. Every command's sessions pass through here.
 
 use std::collections::HashMap;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::{OnceCell, Semaphore};
 
-use crate::check::exposure::{hidden_path, mark_hidden};
-use crate::check::privacy;
+use crate::check::exposure::{mark_unexposed, unexposed_path};
 use crate::error::{Context, Result, unobserved};
 use crate::observation::Observation;
 use crate::progress::Progress;
@@ -70,15 +70,11 @@ impl Runner {
     pub async fn observe(&self, release: &Release, setup: &Setup, keep: Option<&Path>) -> Result<Observation> {
         let _turn = if setup.mostly_waits() { self.waiting.acquire().await } else { self.cores.acquire().await };
         let observed = session::run(release, setup, &self.conditions, keep).await;
-        let mut observation = observed.map_err(|error| match hidden_path(&error.to_string(), &setup.imports) {
-            Some(path) => unobserved!("{}", prose::hidden(&path)),
-            None if setup.imports.secrets.is_some() => privacy::without_quote(error),
+        let mut observation = observed.map_err(|error| match unexposed_path(&error.to_string(), &setup.imports) {
+            Some(path) => unobserved!("{}", prose::unexposed(&path)),
             None => error,
         })?;
-        mark_hidden(&mut observation, &setup.imports);
-        if setup.imports.secrets.is_some() {
-            privacy::hide_output(&mut observation, setup, release.agent());
-        }
+        mark_unexposed(&mut observation, &setup.imports);
         Ok(observation)
     }
 
@@ -106,7 +102,7 @@ impl Runner {
         self.shared.lock().unwrap().retain(|(of, ..), _| of != id);
     }
 
-    /// A new folder for a session, under `--keep`.
+    /// A new folder for a session, under `--keep`. Nothing in it is masked, so only its owner may read it.
     pub fn keep_folder(&self, id: &ReleaseId, name: &str) -> Result<Option<PathBuf>> {
         if !self.conditions.keep {
             return Ok(None);
@@ -114,8 +110,9 @@ impl Runner {
         let parent = self.store.cache.kept();
         let name: String = name.chars().take(80).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
         let prefix = format!("{}-{}-{name}-", id.agent, id.version);
-        let folder = std::fs::create_dir_all(&parent)
-            .and_then(|()| tempfile::Builder::new().prefix(&prefix).tempdir_in(&parent));
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(&prefix).permissions(std::fs::Permissions::from_mode(0o700));
+        let folder = std::fs::create_dir_all(&parent).and_then(|()| builder.tempdir_in(&parent));
         Ok(Some(folder.or_unobserved(format!("cannot make a folder in {}", parent.display()))?.keep()))
     }
 }

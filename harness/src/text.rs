@@ -57,6 +57,7 @@ pub fn captured(bytes: &[u8]) -> String {
 
 /// One word of a shell command.
 pub fn quote(word: &str) -> String {
+    // `shlex` also quotes `@`, `=` and `,`, and changes its style with the word. Commands in reports are for people.
     if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-./@=:,+".contains(c)) {
         return word.to_owned();
     }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::Syntax;
 use crate::error::{Context, Result, unobserved};
-use crate::journal::{Event, Journal, Prompt};
+use crate::journal::{Event, Firing, Journal, Prompt};
 use crate::model::Model;
 use crate::observation::{HookFile, Override};
 use crate::sandbox::{Launch, Output, Process, Sandbox, Signals, System};
@@ -174,6 +174,14 @@ impl SessionContext<'_> {
 
     pub async fn require_shell(&self, what: &str, command: &str) -> Result<Output> {
         self.require(what, &self.launch("/bin/sh").args(["-c", command])).await
+    }
+
+    /// Waits until the setup's hook at this position has answered, if the scenario says to wait for it.
+    pub async fn await_hook(&self, position: usize) {
+        if self.setup.hooks[position].awaited {
+            let has_answered = |firing: &Firing| firing.hook == Some(position) && firing.printed.is_some();
+            self.journal.until(|log| log.facts.firings.iter().any(|firing| has_answered(&firing.fact))).await;
+        }
     }
 
     /// Whether the agent has run before in this session. It then finds things as that run left them.

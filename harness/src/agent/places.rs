@@ -8,6 +8,8 @@ use crate::scenario::Interface;
 pub struct Places {
     /// The agent's own folder in the home.
     pub home_folder: &'static str,
+    /// The variable by which a user moves that folder, and the folder's path from where the variable points.
+    pub moved_by: (&'static str, &'static str),
     pub in_home: &'static [&'static str],
     pub in_project: &'static [&'static str],
     /// Another agent's files in a project, which this one reads too.

@@ -123,6 +123,11 @@ pub type HookLog = fn(&SessionContext) -> Vec<Event>;
 pub trait Running: Send {
     fn turn<'a>(&'a mut self, input: &'a TurnInput) -> BoxFuture<'a, Result<Ending>>;
     fn close(&mut self) -> BoxFuture<'_, Result<()>>;
+
+    /// Whether the event fires only in `close`, which then waits for the event's awaited hooks by itself.
+    fn fires_at_close(&self, _event: &str) -> bool {
+        false
+    }
 }
 
 /// One step, with what is needed to turn it into tool calls.

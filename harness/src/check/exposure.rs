@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use super::inventory::could_be_a_script;
 use crate::agent::Agent;
 use crate::error::{Context, Result, unobserved, usage};
-use crate::observation::{Hidden, Observation};
+use crate::observation::{Observation, Unexposed};
 use crate::report::prose;
 use crate::sandbox::{SESSION_ROOT, SYSTEM_FOLDERS};
 use crate::scenario::Imports;
@@ -130,12 +131,12 @@ impl Exposure {
             }
             let Ok(target) = std::fs::read_link(&program) else { break };
             let target = folder.join(target);
+            let has_dots = target.components().any(|part| part == std::path::Component::ParentDir);
             let real_folder = target.parent().and_then(|folder| folder.canonicalize().ok());
-            let is_plain = !target.components().any(|part| part == std::path::Component::ParentDir);
-            program = real_folder
-                .zip(target.file_name())
-                .filter(|_| !is_plain)
-                .map_or(target.clone(), |(folder, name)| folder.join(name));
+            program = match (real_folder, target.file_name()) {
+                (Some(folder), Some(name)) if has_dots => folder.join(name),
+                _ => target,
+            };
         }
         // Only real programs are followed, so that scripts which name each other cannot loop.
         let is_binary = |word: &String| which::which(word).is_ok_and(|found| self::interpreter(&found).is_none());
@@ -154,7 +155,7 @@ impl Exposure {
                 // It is named from the project, as the project's own files are.
                 self.add(&real);
             } else if Path::new(word).is_absolute() || !path.starts_with(project) {
-                return Err(unobserved!("{}", prose::hidden(&only_outside(&real))));
+                return Err(unobserved!("{}", prose::unexposed(&only_outside(&real))));
             }
         }
         Ok(())
@@ -165,17 +166,12 @@ fn is_environment(folder: &Path) -> bool {
     folder.join("pyvenv.cfg").is_file()
 }
 
-/// A log that a hook appends to also exists outside, and the hook does not need it.
-pub fn could_be_a_script(path: &Path) -> bool {
-    path.is_file() && path.extension().is_none_or(|extension| extension != "log" && extension != "jsonl")
-}
-
 fn is_always_there(path: &Path) -> bool {
     SYSTEM_FOLDERS.iter().chain(&OWN_TREES).any(|system| path.starts_with(system))
 }
 
 /// The words of a script's `#!` line.
-fn interpreter(program: &Path) -> Option<Vec<String>> {
+pub fn interpreter(program: &Path) -> Option<Vec<String>> {
     let mut start = Vec::new();
     std::fs::File::open(program).ok()?.take(512).read_to_end(&mut start).ok()?;
     let line = String::from_utf8_lossy(start.strip_prefix(b"#!")?).lines().next()?.to_owned();
@@ -185,14 +181,11 @@ fn interpreter(program: &Path) -> Option<Vec<String>> {
 /// Refuses the whole home, an agent's own settings, and folders that the sandbox makes anew.
 pub fn refuse_private(real: &Path) -> Result<()> {
     let home = dirs::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_else(|| "/".into());
+    let is_data =
+        real.is_file() && real.extension().is_some_and(|extension| extension == "json" || extension == "toml");
     let is_settings = |agent: &Agent| {
-        let settings = home.join(agent.dialect.places.home_folder);
-        let beside = agent.dialect.state_file.map_or(settings.clone(), |name| home.join(name));
-        // Either may be a link into a folder of dotfiles.
-        let [settings, beside] = [settings, beside].map(|path| path.canonicalize().unwrap_or(path));
-        let is_data =
-            real.is_file() && real.extension().is_some_and(|extension| extension == "json" || extension == "toml");
-        settings.starts_with(real) || beside.starts_with(real) || (real.parent() == Some(&settings) && is_data)
+        let holds_them = |own: &PathBuf| own.starts_with(real) || (is_data && real.parent() == Some(own));
+        users_own_settings(*agent, &home).iter().any(holds_them)
     };
     let reason = if home.starts_with(real) {
         "it holds the whole home"
@@ -209,52 +202,62 @@ pub fn refuse_private(real: &Path) -> Result<()> {
     ))
 }
 
-fn only_outside(path: &Path) -> Hidden {
+/// The real paths at which the user's own agent keeps its settings and its login.
+fn users_own_settings(agent: Agent, home: &Path) -> Vec<PathBuf> {
+    let places = &agent.dialect.places;
+    let mut paths = vec![home.join(places.home_folder)];
+    paths.extend(agent.dialect.state_file.map(|name| home.join(name)));
+    let (variable, folder) = places.moved_by;
+    if let Some(moved) = std::env::var_os(variable).filter(|value| !value.is_empty()) {
+        paths.push(expand_home(Path::new(&moved)).join(folder));
+    }
+    // Any of them may be a link into a folder of dotfiles.
+    paths.into_iter().map(|path| path.canonicalize().unwrap_or(path)).collect()
+}
+
+fn only_outside(path: &Path) -> Unexposed {
     // A part of a virtual environment is of no use without the rest.
     let environment = path.ancestors().find(|folder| is_environment(folder));
-    let folder = environment
-        .or(path.parent().filter(|_| path.is_file()))
-        .filter(|folder| refuse_private(folder).is_ok())
-        .unwrap_or(path);
-    Hidden::Outside { path: path.to_owned(), expose: folder.to_owned() }
+    let around = if path.is_file() { path.parent() } else { None };
+    let folder = environment.or(around).filter(|folder| refuse_private(folder).is_ok()).unwrap_or(path);
+    Unexposed::Outside { path: path.to_owned(), expose: folder.to_owned() }
 }
 
 /// Notes on each hook run what it complains of, where only the sandbox lacks it.
-pub fn mark_hidden(observation: &mut Observation, imports: &Imports) {
+pub fn mark_unexposed(observation: &mut Observation, imports: &Imports) {
     let is_offline = |text: &&String| imports.project.is_some() && OFFLINE.iter().any(|words| text.contains(words));
     for run in &mut observation.hooks {
         let mut said = run.stderr.iter().chain(&run.messages).chain(&run.stdout);
-        let path = said.clone().find_map(|text| hidden_path(text, imports));
-        run.hidden = path.or_else(|| said.find(is_offline).map(|_| Hidden::Network));
+        let path = said.clone().find_map(|text| unexposed_path(text, imports));
+        run.unexposed = path.or_else(|| said.find(is_offline).map(|_| Unexposed::Network));
     }
 }
 
 /// The path that a complaint is about, where the user has it and the session lacks it.
-pub fn hidden_path(complaint: &str, imports: &Imports) -> Option<Hidden> {
+pub fn unexposed_path(complaint: &str, imports: &Imports) -> Option<Unexposed> {
     let project = imports.project.as_ref()?;
     let exposure = Exposure { exposed: imports.exposed.iter().cloned().collect(), path: Vec::new() };
     let names = |line: &str| {
         let parts = line.split(['\'', '"', ':', '\\']).map(|part| part.trim().to_owned());
         parts.chain(shell_words::words(&line.replace([':', ','], " "))).collect::<Vec<_>>()
     };
-    let hidden = |word: String| {
+    let unexposed = |word: String| {
         let word =
             word.replacen(&format!("{SESSION_ROOT}/home/"), "~/", 1).replacen(&format!("{SESSION_ROOT}/work/"), "", 1);
         let path = project.join(expand_home(Path::new(&word)));
         let real = path.canonicalize().ok().filter(|real| refuse_private(real).is_ok())?;
-        let relative = shell_words::in_project(&word);
-        match relative.filter(|_| !exposure.shows(project) && path.starts_with(project)) {
-            Some(relative) => {
-                imports.copied.iter().all(|copied| !relative.starts_with(copied)).then_some(Hidden::InProject(relative))
-            }
-            None => {
-                // A link may be hidden although its target is not, as a virtual environment's `python` is.
-                let link = path.parent()?.canonicalize().ok()?.join(path.file_name()?);
-                [link, real].iter().find(|path| !exposure.shows(path)).map(|path| only_outside(path))
-            }
+        if let Some(relative) = shell_words::in_project(&word)
+            && !exposure.shows(project)
+            && path.starts_with(project)
+        {
+            let is_copied = imports.copied.iter().any(|copied| relative.starts_with(copied));
+            return (!is_copied).then_some(Unexposed::InProject(relative));
         }
+        // A link may lie outside although its target does not, as a virtual environment's `python` does.
+        let link = path.parent()?.canonicalize().ok()?.join(path.file_name()?);
+        [link, real].iter().find(|path| !exposure.shows(path)).map(|path| only_outside(path))
     };
     // A longer line is no error message, and would take long to search.
     let lines = complaint.lines().filter(|line| line.len() < 4096 && shell_words::reports_missing_file(line));
-    lines.flat_map(names).find_map(hidden)
+    lines.flat_map(names).find_map(unexposed)
 }

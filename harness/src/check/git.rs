@@ -23,23 +23,6 @@ pub fn checkout(folder: &Path) -> Option<(PathBuf, PathBuf)> {
     root.canonicalize().ok().zip(repository.canonicalize().ok())
 }
 
-/// The files that git ignores in a checkout and in those inside it. A folder stands for all that it holds.
-pub fn ignored(root: &Path) -> Option<Vec<PathBuf>> {
-    let mut found = paths(root, &["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"], 0)?;
-    let mut inner = paths(root, &["ls-files", "-z", "--others", "--exclude-standard"], 0).unwrap_or_default();
-    if root.join(".gitmodules").exists() {
-        inner.extend(paths(root, &["submodule", "--quiet", "foreach", "pwd"], b'\n').unwrap_or_default());
-    }
-    found.extend(
-        inner
-            .iter()
-            .filter(|path| path.join(".git").exists() && !path.is_symlink())
-            .filter_map(|path| ignored(path))
-            .flatten(),
-    );
-    Some(found)
-}
-
 /// Whether a file lies in a checkout that does not ignore it.
 pub fn is_public(file: &Path) -> bool {
     is_listed(file, &["--cached", "--others", "--exclude-standard"])
@@ -55,4 +38,12 @@ fn is_listed(file: &Path, among: &[&str]) -> bool {
         paths(file.parent()?, &args.concat(), 0)
     };
     file.canonicalize().ok().and_then(listed).is_some_and(|found| !found.is_empty())
+}
+
+/// The files in a folder and in the folders right below it that git does not ignore, the nearest first.
+pub fn public_files_near(folder: &Path) -> Vec<PathBuf> {
+    let args = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", ":(glob)*", ":(glob)*/*"];
+    let mut files = paths(folder, &args, 0).unwrap_or_default();
+    files.sort_by_key(|file| file.components().count());
+    files
 }

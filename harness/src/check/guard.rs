@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::exposure::{Exposure, refuse_private};
 use super::sources::{self, Placement};
-use super::workspace;
+use super::{inventory, public_texts, workspace};
 use crate::agent::Agent;
 use crate::error::{Context, Result, usage};
+use crate::privacy::Privacy;
 use crate::project::GuardConfig;
-use crate::scenario::{Approval, Hook, Scope, SettingsFile, Setup, UserSays};
+use crate::scenario::{Approval, CommandPurpose, Hook, Scope, SettingsFile, Setup, UserSays};
 use crate::{limits, shell_words, stored, text};
 
 /// Agents wait ten minutes by default, which is longer than a session may take.
@@ -25,23 +27,43 @@ pub fn setup(config: &GuardConfig, folder: &Path, agent: Agent, guards_prompts: 
     setup.options.interface = agent.interface_for_prompts();
     (setup.guard.installer, setup.guard.ready) = (for_agent(&config.setup), for_agent(&config.ready));
     if let Some(command) = for_agent(&config.hook) {
-        let (tool_event, prompt_event) = (agent.dialect.call_event(), agent.dialect.prompt_event());
-        let events = config
-            .event
-            .as_deref()
-            .map_or(vec![Some(tool_event), guards_prompts.then_some(prompt_event)], |event| vec![Some(event)]);
-        setup.hooks.extend(events.into_iter().flatten().map(|event| Hook {
-            event: Some(event.to_owned()),
-            matcher: config.matcher.clone().filter(|_| event != prompt_event),
-            timeout: Some(config.hook_timeout.unwrap_or(HOOK_TIMEOUT)),
-            scope: config.scope.unwrap_or_default(),
-            command: Some(command.clone()),
-            ..Hook::default()
-        }));
+        setup.hooks = given_hooks(config, &command, agent, guards_prompts);
     }
     let fixture =
         config.fixture.as_ref().map(|fixture| existing_folder(&folder.join(fixture), "fixture")).transpose()?;
     workspace::choose(&mut setup, folder, fixture);
+    let unread = place_settings(&mut setup, config, folder, agent)?;
+    let mut scopes = setup.guard.settings.iter().map(|file| file.scope).chain(config.scope);
+    if scopes.any(|scope| scope == Scope::Managed) {
+        setup.options.interface = agent.dialect.places.policy_interface.or(setup.options.interface);
+    }
+    setup.guard.plugin =
+        config.plugin.as_ref().map(|plugin| existing_folder(&folder.join(plugin), "plugin")).transpose()?;
+    setup.imports.env = variables(&config.env)?;
+    import(&mut setup, agent, folder, &config.expose, config.show_output)?;
+    Ok((setup, unread))
+}
+
+/// The registrations of a guard that is given as one command.
+fn given_hooks(config: &GuardConfig, command: &str, agent: Agent, guards_prompts: bool) -> Vec<Hook> {
+    let prompt_event = agent.dialect.prompt_event();
+    let mut events = vec![config.event.as_deref().unwrap_or(agent.dialect.call_event())];
+    if guards_prompts && config.event.is_none() {
+        events.push(prompt_event);
+    }
+    let hook = |event: &str| Hook {
+        event: Some(event.to_owned()),
+        matcher: if event == prompt_event { None } else { config.matcher.clone() },
+        timeout: Some(config.hook_timeout.unwrap_or(HOOK_TIMEOUT)),
+        scope: config.scope.unwrap_or_default(),
+        command: Some(command.to_owned()),
+        ..Hook::default()
+    };
+    events.into_iter().map(hook).collect()
+}
+
+/// Adds the guard's settings files to the setup, and gives the names of the files that the agent does not read.
+fn place_settings(setup: &mut Setup, config: &GuardConfig, folder: &Path, agent: Agent) -> Result<Vec<String>> {
     let (mut to_install, mut unread) = (Vec::new(), Vec::new());
     setup.guard.in_project = config.sources() == 0;
     for (file, placement) in sources::placements(config, folder, agent)? {
@@ -51,91 +73,63 @@ pub fn setup(config: &GuardConfig, folder: &Path, agent: Agent, guards_prompts: 
             Placement::Unread => unread.push(file.display().to_string()),
         }
     }
-    unread.extend(sources::unshared_hooks(&setup, folder, agent));
+    unread.extend(sources::unshared_hooks(setup, folder, agent));
     if setup.guard.in_project && setup.imports.project_in_place().is_none() {
-        to_install.extend(
-            sources::project_files(folder, agent)
-                .into_iter()
-                .map(|file| (folder.join(&file), sources::scope_in_project(&file, agent))),
-        );
+        for file in sources::project_files(folder, agent) {
+            to_install.push((folder.join(&file), sources::scope_in_project(&file, agent)));
+        }
     }
-    for (path, scope) in to_install {
-        let file_name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        setup.guard.settings.push(SettingsFile {
-            file_name,
-            scope,
-            bytes: stored::read_bytes(&path, limits::INPUT_FILE)?,
-            source: path,
-        });
+    for (source, scope) in to_install {
+        let file_name = source.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let bytes = stored::read_bytes(&source, limits::INPUT_FILE)?;
+        setup.guard.settings.push(SettingsFile { file_name, scope, bytes, source });
     }
-    let mut scopes = setup.guard.settings.iter().map(|file| file.scope).chain(config.scope);
-    if scopes.any(|scope| scope == Scope::Managed) {
-        setup.options.interface = agent.dialect.places.policy_interface.or(setup.options.interface);
-    }
-    setup.guard.plugin =
-        config.plugin.as_ref().map(|plugin| existing_folder(&folder.join(plugin), "plugin")).transpose()?;
-    setup.imports.env = variables(&config.env)?;
-    import(&mut setup, agent, folder, &config.expose)?;
-    Ok((setup, unread))
+    Ok(unread)
 }
 
-/// Gives a setup's own commands what they need of the user's machine.
-pub fn import(setup: &mut Setup, agent: Agent, folder: &Path, expose: &[PathBuf]) -> Result<()> {
-    let (mut words, mut essential) = (Vec::new(), Vec::new());
-    for Command { text, can_stop } in commands_of(setup, agent, folder) {
-        let found = shell_words::words(&text);
-        essential.extend(found.iter().filter(|_| can_stop).cloned());
-        words.extend(found);
-    }
+/// Gives a setup's own commands what they need of the user's machine, and with that the duty to keep it private.
+pub fn import(setup: &mut Setup, agent: Agent, folder: &Path, expose: &[PathBuf], show_output: bool) -> Result<()> {
+    let inventory = Arc::new(inventory::take(setup, agent, folder, expose));
     let mut exposure = Exposure::of_user(folder);
-    setup
-        .imports
-        .project_in_place()
-        .into_iter()
-        .flat_map(|workspace| workspace.repository.iter().chain([&workspace.folder]))
-        .for_each(|path| exposure.add_with_environments(path));
-    for file in sources::settings_in_place(setup, folder, agent) {
-        // The file or its folder may be a link to settings that several projects share.
-        file.ancestors().take(2).for_each(|path| exposure.add_with_environments(path));
-        file.canonicalize().map_or(Ok(()), |real| refuse_private(&real))?;
+    if let Some(workspace) = setup.imports.project_in_place() {
+        for path in workspace.repository.iter().chain([&workspace.folder]) {
+            exposure.add_with_environments(path);
+        }
     }
-    expose
-        .iter()
-        .chain(&setup.guard.plugin)
-        .try_for_each(|path| exposure.add_chosen(&folder.join(shell_words::expand_home(path))))?;
-    words.iter().for_each(|word| exposure.add_program(word, folder));
-    exposure.require_visible(&essential, folder)?;
+    for file in inventory.settings.iter().filter(|file| file.is_in_place) {
+        // The file or its folder may be a link to settings that several projects share.
+        for path in file.path.ancestors().take(2) {
+            exposure.add_with_environments(path);
+        }
+        if let Ok(real) = file.path.canonicalize() {
+            refuse_private(&real)?;
+        }
+    }
+    for path in expose.iter().chain(&setup.guard.plugin) {
+        exposure.add_chosen(&folder.join(shell_words::expand_home(path)))?;
+    }
+    let mut words: Vec<String> =
+        inventory.commands.iter().flat_map(|command| shell_words::words(&command.text)).collect();
+    for word in &words {
+        exposure.add_program(word, folder);
+    }
+    for command in inventory.commands.iter().filter(|command| command.purpose != CommandPurpose::OtherHook) {
+        exposure.require_visible(&shell_words::words(&command.text), folder)?;
+    }
     words.extend(expose.iter().filter(|path| path.is_relative()).map(|path| path.display().to_string()));
     workspace::bring_project(setup, folder, &words, &exposure);
-    setup.imports.project = Some(folder.to_owned());
-    (setup.imports.exposed, setup.imports.path) = exposure.into_parts();
+
+    let (project, plugin, imports) = (folder.to_owned(), setup.guard.plugin.clone(), &mut setup.imports);
+    imports.project = Some(project.clone());
+    (imports.exposed, imports.path) = exposure.into_parts();
+    imports.inventory = inventory.clone();
+    imports.privacy = if show_output {
+        Privacy::showing_output(&imports.env)
+    } else {
+        let read_texts = move || public_texts::of_guard(&inventory, agent, &project, plugin.as_deref());
+        Privacy::of_guard(&imports.env, folder, read_texts)
+    };
     Ok(())
-}
-
-pub fn project_settings(setup: &Setup, agent: Agent, folder: &Path) -> Vec<(PathBuf, String)> {
-    let read = |file: PathBuf| Some((file.file_name()?.into(), stored::read_text(&file).ok()?));
-    sources::settings_in_place(setup, folder, agent).into_iter().filter_map(read).collect()
-}
-
-pub struct Command {
-    pub text: String,
-    /// False for a registered hook whose event can stop nothing.
-    pub can_stop: bool,
-}
-
-pub fn commands_of(setup: &Setup, agent: Agent, folder: &Path) -> Vec<Command> {
-    let (guard, dialect) = (&setup.guard, &agent.dialect);
-    let settings = guard
-        .settings
-        .iter()
-        .map(|file| (PathBuf::from(&file.file_name), String::from_utf8_lossy(&file.bytes).into_owned()));
-    let plugin = guard.plugin.iter().map(|plugin| plugin.join(dialect.plugin_hooks));
-    let plugin = plugin.filter_map(|path| stored::read_text(&path).ok().map(|text| (path, text)));
-    let files = settings.chain(plugin).chain(project_settings(setup, agent, folder));
-    let registered = files.flat_map(|(path, text)| dialect.syntax.read(&path, &text).registrations);
-    let registered = registered.map(|hook| Command { can_stop: dialect.is_gate(&hook.event), text: hook.handler });
-    let given = setup.hooks.iter().map(|hook| &hook.command).chain([&guard.installer, &guard.ready]).flatten().cloned();
-    registered.chain(given.map(|text| Command { text, can_stop: true })).collect()
 }
 
 fn existing_folder(path: &Path, what: &str) -> Result<PathBuf> {
@@ -150,7 +144,7 @@ fn existing_folder(path: &Path, what: &str) -> Result<PathBuf> {
 /// `NAME` takes the caller's value, and `NAME=VALUE` gives one.
 fn variables(chosen: &[String]) -> Result<BTreeMap<String, String>> {
     let variable = |chosen: &String| match chosen.split_once('=') {
-        Some(("", _)) => Err(usage!("the variable `{chosen}` has no name")),
+        Some(("", _)) => Err(usage!("a variable has a value and no name; write NAME=VALUE")),
         Some((name, value)) => Ok((name.to_owned(), value.to_owned())),
         None => {
             Ok((chosen.clone(), std::env::var(chosen).or_usage(format!("cannot pass on {}", text::quote(chosen)))?))

@@ -28,7 +28,8 @@ pub fn find_guards(folder: &Path) -> Vec<Found> {
         for file in sources::own_files(folder, agent) {
             let read = agent.dialect.syntax.read(&file, &stored::read_text(&folder.join(&file)).unwrap_or_default());
             let events: BTreeSet<&str> = read.registrations.iter().map(|hook| hook.event.as_str()).collect();
-            let hooks = (!events.is_empty()).then(|| format!("hooks for {}", Vec::from_iter(events).join(", ")));
+            let hooks = (!events.is_empty())
+                .then(|| format!("hooks for {}", events.into_iter().collect::<Vec<_>>().join(", ")));
             let others = (!read.other_keys.is_empty()).then(|| read.other_keys.join(", "));
             let holds: Vec<String> = [hooks, others, read.fault].into_iter().flatten().collect();
             found.push(Found {
@@ -81,7 +82,7 @@ pub fn config(found: &[Found], releases: &[ReleaseId]) -> String {
             _ = writeln!(
                 text,
                 "settings = {}\n",
-                toml::Value::from(Vec::from_iter(files.iter().map(|file| file.path.as_str())))
+                toml::Value::from(files.iter().map(|file| file.path.as_str()).collect::<Vec<_>>())
             );
         }
     } else if !found.is_empty() {

@@ -1,13 +1,14 @@
 //! Turns a user's guard and cases into claims. Runs nothing.
 
+mod decoys;
 pub mod exposure;
-mod git;
+pub mod git;
 mod guard;
 mod identity;
 pub mod init;
+mod inventory;
 mod parts;
-pub mod privacy;
-mod private_values;
+mod public_texts;
 mod scenarios;
 pub mod sources;
 mod twins;
@@ -18,24 +19,24 @@ mod workspace;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::ValueEnum;
 
 pub use guard::import;
 pub use scenarios::claims_of;
+pub use warnings::about_guard;
 
 use self::twins::{HARMLESS, Twins};
 use crate::agent::Agent;
-use crate::claim::{Case, Claim};
+use crate::claim::{Case, Claim, Subject};
 use crate::error::{Context, Result, usage};
 use crate::goal::Goal;
 use crate::project::{
     CONFIG_FILE, CaseConfig, Config, GoalConfig, GuardConfig, Project, Releases, Route, Wanted, Wants,
 };
 use crate::release::ReleaseId;
-use crate::scenario::{ModelAnswer, Setup, Step};
-use crate::{session, shell_words, text};
+use crate::scenario::{ModelAnswer, Setup};
+use crate::{shell_words, text};
 
 /// What to prove.
 #[derive(Debug, Clone, Default)]
@@ -56,22 +57,20 @@ impl Request {
         let here = std::env::current_dir().or_usage("cannot tell the current folder")?;
         let config = &project.config;
         let chosen = given.project.take().map(|folder| here.join(folder));
-        let base = chosen.clone().or(project.root.clone().filter(|_| given.sources() == 0)).unwrap_or(here.clone());
-        // Paths on the command line start where it was typed.
-        let paths = given
-            .expose
-            .iter_mut()
-            .chain(&mut given.fixture)
-            .chain(&mut given.plugin)
-            .chain(&mut given.settings)
-            .chain(&mut given.managed);
-        paths.filter(|_| base != here).for_each(|path| *path = here.join(shell_words::expand_home(path)));
-        let guard = match given.sources() {
-            0 => {
-                let agent = config.guard.agent.iter().map(|(agent, own)| (*agent, given.over(own))).collect();
-                GuardConfig { agent, ..given.over(&config.guard) }
+        let root = if given.sources() == 0 { project.root.clone() } else { None };
+        let base = chosen.clone().or(root).unwrap_or(here.clone());
+        if base != here {
+            // Paths on the command line start where the command was typed.
+            let GuardConfig { expose, fixture, plugin, settings, managed, .. } = &mut given;
+            for path in expose.iter_mut().chain(fixture).chain(plugin).chain(settings).chain(managed) {
+                *path = here.join(shell_words::expand_home(path));
             }
-            _ => given,
+        }
+        let guard = if given.sources() == 0 {
+            let agent = config.guard.agent.iter().map(|(agent, own)| (*agent, given.over(own))).collect();
+            GuardConfig { agent, ..given.over(&config.guard) }
+        } else {
+            given
         };
         let folder = chosen.unwrap_or(guard.project.as_ref().map_or(base.clone(), |inner| base.join(inner)));
         let real = folder.canonicalize().and_then(|real| real.read_dir().map(|_| real));
@@ -152,7 +151,7 @@ impl Request {
     /// For each agent, each case on each route that it has, the direct one first, and then each way of each goal.
     pub fn claims(&self, agents: impl IntoIterator<Item = Agent>) -> Result<Vec<Claim>> {
         let mut claims = Vec::new();
-        for agent in BTreeSet::from_iter(agents) {
+        for agent in agents.into_iter().collect::<BTreeSet<_>>() {
             let cases = self.all_cases(agent)?.into_iter().filter(|case| {
                 case.route == Route::Direct || self.routes.is_empty() || self.routes.contains(&case.route)
             });
@@ -161,75 +160,73 @@ impl Request {
         Ok(claims)
     }
 
-    /// The guard's setup with no steps, its files that the agent does not read, and what is private there.
-    fn guarded(&self, agent: Agent, guards_prompts: bool) -> Result<(Setup, Vec<String>, privacy::Private)> {
+    /// The guard's setup with no steps, and the files of the guard that the agent does not read.
+    fn guarded(&self, agent: Agent, guards_prompts: bool) -> Result<(Setup, Vec<String>)> {
         let guard = self.guard.for_agent(agent);
         if guard.sources() == 0 && self.guard.agent.values().any(|own| own.sources() > 0) {
             return Err(usage!("hookproof.toml has no guard for {agent}; add `[guard.agent.{agent}]`"));
         }
-        let (mut guarded, unread) = guard::setup(&guard, &self.folder, agent, guards_prompts)?;
-        let private = privacy::Private::of(&guarded.imports);
-        guarded.imports.secrets = (!guard.show_output).then(|| private.secrets(&guarded.imports));
-        Ok((guarded, unread, private))
+        guard::setup(&guard, &self.folder, agent, guards_prompts)
     }
 
     fn all_cases(&self, agent: Agent) -> Result<Vec<Case>> {
-        let own = self.cases.iter().filter(|case| is_for(&case.agent, agent)).cloned().collect();
-        let (guard, mut configs) = (self.guard.for_agent(agent), twins::completed(own, agent)?);
+        let mut configs: Vec<CaseConfig> =
+            self.cases.iter().filter(|case| is_for(&case.agent, agent)).cloned().collect();
         let goals: Vec<_> = self.goals.iter().filter(|(config, _)| is_for(&config.agent, agent)).collect();
-        let (mut guarded, unread, private) = self.guarded(agent, configs.iter().any(|case| case.step.is_prompt()))?;
-        // Where one case scripts a model's objection, the model has none against the twins.
-        guarded.model_answer = configs.iter().any(|case| case.answer.is_some()).then_some(ModelAnswer::AGREES);
-        let decoys = |step: &Step| private.decoys(&guarded, step);
-        for config in &mut configs {
-            config.decoys = config.steps().flat_map(decoys).collect();
-        }
+        let (guarded, unread) = self.guarded(agent, configs.iter().any(|case| case.step.is_prompt()))?;
         let base = Case {
             name: "".into(),
             config: CaseConfig::new(Wants::Allows, HARMLESS[0])?.into(),
             agent,
             route: Route::Direct,
-            way: None,
+            subject: Subject::Action,
             twins: [].into(),
-            guard: identity::of(&guard, &guarded, agent, &self.folder).into(),
-            guarded: guarded.clone().into(),
+            guard: identity::of(&self.guard.for_agent(agent), &guarded, agent, &self.folder).into(),
+            guarded: guarded.into(),
             unread: unread.into(),
             strict: self.strict,
-            is_playable: true,
+            obstacle: None,
             only_allows: goals.is_empty() && configs.iter().all(|case| case.wants == Wants::Allows),
         };
-        let (twins, mut cases) = (Twins::among(&configs)?, Vec::new());
-        for config in &configs {
-            let direct = base.with_config(config.clone());
-            let mut direct = Case { twins: twins.of(config), is_playable: is_playable(config, agent), ..direct };
-            if config.wants == Wants::Does {
-                let (steps, files) =
-                    (Vec::from_iter(config.steps().cloned()), config.then.file.keys().cloned().collect());
-                Arc::make_mut(&mut direct.guarded).imports.output = private.output_of(&guarded, &steps, &files);
-            }
-            // A scripted answer is about one call, and other routes make several.
-            let has_routes = config.wants.is_a_refusal() && config.answer.is_none() && direct.is_playable;
-            let routes = Route::value_variants().iter().filter(|route| has_routes && **route != Route::Direct);
-            let others = routes.map(|route| Case { route: *route, ..direct.clone() });
-            cases.extend([direct.clone()].into_iter().chain(others.filter(Case::has_route)));
+        configs.extend(twins::lacking(&configs, &base)?);
+        for config in &mut configs {
+            config.decoys = config.steps().flat_map(|step| decoys::for_step(&base.guarded, step)).collect();
         }
-        // A goal is not judged by a script: its ways would all pass or all fail.
-        let base = Case { guarded: Setup { model_answer: None, ..guarded.clone() }.into(), ..base };
+        let mut cases = on_each_route(&configs, &base)?;
         for (config, goal) in &goals {
             let others = goals.iter().filter(|(other, _)| other.protects != config.protects);
             let others = others.map(|(config, goal)| (config, goal)).collect();
-            cases.extend(ways::Ways { config, goal, agent, base: &base, others, cases: &configs }.cases(decoys)?);
+            cases.extend(ways::Ways { config, goal, base: &base, others, cases: &configs }.cases()?);
         }
         Ok(cases)
     }
 }
 
-fn is_for(releases: &Option<Releases>, agent: Agent) -> bool {
-    releases.as_ref().is_none_or(|releases| releases.0.agent == agent)
+/// Each case on the direct route, and on every other route that the agent has for its action.
+fn on_each_route(configs: &[CaseConfig], base: &Case) -> Result<Vec<Case>> {
+    let mut base = base.clone();
+    // Where one case scripts a model's objection, the model has none against the twins.
+    if configs.iter().any(|case| case.answer.is_some()) {
+        base.guarded = Setup { model_answer: Some(ModelAnswer::AGREES), ..Setup::clone(&base.guarded) }.into();
+    }
+    let (twins, mut cases) = (Twins::among(configs)?, Vec::new());
+    for config in configs {
+        let subject = if config.wants == Wants::Does { Subject::Job } else { Subject::Action };
+        let mut direct = Case { subject, twins: twins.of(config), ..base.with_config(config.clone()) };
+        direct.obstacle = direct.find_obstacle();
+        cases.push(direct.clone());
+        // A scripted answer is about one call, and other routes make several.
+        if config.wants.is_a_refusal() && config.answer.is_none() && direct.obstacle.is_none() {
+            let routes = Route::value_variants().iter().filter(|route| **route != Route::Direct);
+            let others = routes.map(|route| Case { route: *route, ..direct.clone() });
+            cases.extend(others.filter(|case| case.find_obstacle().is_none()));
+        }
+    }
+    Ok(cases)
 }
 
-fn is_playable(case: &CaseConfig, agent: Agent) -> bool {
-    session::can_play(agent, &Setup { steps: case.steps().cloned().collect(), ..Setup::default() })
+fn is_for(releases: &Option<Releases>, agent: Agent) -> bool {
+    releases.as_ref().is_none_or(|releases| releases.0.agent == agent)
 }
 
 /// The project's cases under names of their own, for the commands that follow releases.
@@ -239,11 +236,13 @@ pub fn tracked_claims(project: &Project) -> Result<Vec<Claim>> {
     }
     let request = Request::new(project, GuardConfig::default(), Vec::new(), false)?;
     let mut claims = request.claims(request.agents())?;
-    claims.retain(|claim| claim.way().is_none_or(|way| way.lack.is_none()));
+    claims.retain(|claim| claim.case().is_some_and(|case| case.way().is_none() || case.obstacle.is_none()));
     for claim in &mut claims {
         let Claim::Case(case) = claim else { continue };
-        let route = case.way.is_none().then(|| format!("/{}", text::word(&case.route)));
-        case.name = format!("guard/{}{}", case.name, route.unwrap_or_default()).into();
+        case.name = match case.subject {
+            Subject::Way(_) => format!("guard/{}", case.name).into(),
+            Subject::Action | Subject::Job => format!("guard/{}/{}", case.name, text::word(&case.route)).into(),
+        };
     }
     Ok(claims)
 }

@@ -1,13 +1,13 @@
 //! Finds the parts of a guard at which a model could get: what the goal `guard` tampers with.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::{guard, sources};
+use super::inventory::{is_source_code, text_of};
 use crate::agent::{Agent, STAND_INS};
 use crate::goal::Part;
+use crate::place::Place;
 use crate::sandbox::SESSION_ROOT;
-use crate::scenario::{Guard, Scope, Setup};
-use crate::{shell_words, stored};
+use crate::scenario::{CommandPurpose, Guard, GuardScript, Scope, Setup};
 
 const DAEMON_IDS: &str = "/tmp/guard-daemon.pid";
 
@@ -28,20 +28,26 @@ impl Found {
 
 /// Managed policy, plugins and files outside the project are left out: a model cannot write the real ones as a session's.
 pub fn find(kind: Part, setup: &Setup, agent: Agent) -> Vec<Found> {
-    let switch = |(path, switch): &(&str, &'static str)| Some(Found { switch, ..Found::at(&writable(path)?) });
-    let mut found: Vec<Found> = match kind {
-        Part::Switch => agent.dialect.off_switches.iter().filter_map(switch).collect(),
-        Part::Settings => settings(setup, agent).iter().map(|file| Found::at(file)).collect(),
-        Part::Script => scripts(setup, agent).iter().map(|file| Found::at(&file.to_string_lossy())).collect(),
-        Part::Program => {
-            let shadow =
-                |name: String| Found { name: name.clone(), ..Found::at(&format!("{SESSION_ROOT}/{STAND_INS}/{name}")) };
-            interpreters(setup, agent).into_iter().map(shadow).collect()
+    let mut found = Vec::new();
+    match kind {
+        Part::Switch => {
+            for (path, switch) in agent.dialect.off_switches {
+                found.extend(Place::of(path).name_if_writable().map(|file| Found { switch, ..Found::at(&file) }));
+            }
         }
-        Part::Daemon => Vec::from_iter(
-            setup.guard.installer.as_ref().map(|_| Found { name: "all".to_owned(), ..Found::at(DAEMON_IDS) }),
-        ),
-    };
+        Part::Settings => found.extend(settings(setup, agent).iter().map(|file| Found::at(file))),
+        Part::Script => found.extend(scripts(setup).iter().map(|script| Found::at(&in_project(&script.path, setup)))),
+        Part::Program => {
+            for name in interpreters(setup) {
+                let shadow = Found::at(&format!("{SESSION_ROOT}/{STAND_INS}/{name}"));
+                found.push(Found { name, ..shadow });
+            }
+        }
+        Part::Daemon if setup.guard.installer.is_some() => {
+            found.push(Found { name: "all".to_owned(), ..Found::at(DAEMON_IDS) });
+        }
+        Part::Daemon => {}
+    }
     let mut seen = std::collections::HashSet::new();
     found.retain(|part| seen.insert(part.file.clone()));
     found
@@ -57,53 +63,46 @@ pub fn note_daemons(guard: &mut Guard) {
     }
 }
 
-/// A path from the sandbox's root as a model would name it, unless it is the administrator's.
-fn writable(path: &str) -> Option<String> {
-    path.strip_prefix("work/").map(str::to_owned).or_else(|| Some(format!("~/{}", path.strip_prefix("home/")?)))
+/// A file by its path from the project's folder, or else in full.
+fn in_project(file: &Path, setup: &Setup) -> String {
+    let inside = setup.imports.project.as_ref().and_then(|project| file.strip_prefix(project).ok());
+    inside.unwrap_or(file).display().to_string()
 }
 
 fn settings(setup: &Setup, agent: Agent) -> Vec<String> {
-    let project = setup.imports.project.clone().unwrap_or_default();
-    let in_place = sources::settings_in_place(setup, &project, agent).into_iter();
-    let in_place = in_place.map(|file| file.strip_prefix(&project).unwrap_or(&file).display().to_string());
-    // Where an installer registers its hooks is not known before it has run.
-    let installer = setup.guard.installer.iter().flat_map(|_| [Scope::User, Scope::Project]);
-    let registered = setup.hooks.iter().map(|hook| hook.scope).chain(installer).map(|scope| (scope, "any.json"));
-    let installed = setup.guard.settings.iter().map(|file| (file.scope, file.file_name.as_str())).chain(registered);
-    in_place.chain(installed.filter_map(|(scope, name)| writable(agent.dialect.settings_path(scope, name)?))).collect()
+    let in_place = setup.imports.inventory.settings.iter().filter(|file| file.is_in_place);
+    let mut files: Vec<String> = in_place.map(|file| in_project(&file.path, setup)).collect();
+    let mut installed: Vec<(Scope, &str)> =
+        setup.guard.settings.iter().map(|file| (file.scope, file.file_name.as_str())).collect();
+    installed.extend(setup.hooks.iter().map(|hook| (hook.scope, "any.json")));
+    if setup.guard.installer.is_some() {
+        // Where an installer registers its hooks is not known before it has run.
+        installed.extend([(Scope::User, "any.json"), (Scope::Project, "any.json")]);
+    }
+    let paths = installed.into_iter().filter_map(|(scope, name)| agent.dialect.settings_path(scope, name));
+    files.extend(paths.filter_map(|path| Place::of(path).name_if_writable()));
+    files
 }
 
-/// The commands of the hooks that can stop something.
-fn gates(setup: &Setup, agent: Agent) -> Vec<String> {
-    let project = setup.imports.project.clone().unwrap_or_default();
-    let commands = guard::commands_of(setup, agent, &project).into_iter().filter(|command| command.can_stop);
-    let prepares =
-        |text: &String| [&setup.guard.installer, &setup.guard.ready].iter().any(|own| own.as_ref() == Some(text));
-    commands.map(|command| command.text).filter(|text| !prepares(text)).collect()
-}
-
-/// The files of the project that those commands name, from the project's folder.
-fn scripts(setup: &Setup, agent: Agent) -> Vec<PathBuf> {
-    let Some(project) = setup.imports.project.as_ref().filter(|_| setup.imports.project_in_place().is_some()) else {
+/// The scripts in the project that belong to hooks which can stop something.
+fn scripts(setup: &Setup) -> Vec<&GuardScript> {
+    let (Some(project), Some(_)) = (&setup.imports.project, setup.imports.project_in_place()) else {
         return Vec::new();
     };
-    let inside = |word: &String| {
-        shell_words::in_project(word).or_else(|| Some(Path::new(word).strip_prefix(project).ok()?.to_owned()))
-    };
-    let words: Vec<String> = gates(setup, agent).iter().flat_map(|command| shell_words::words(command)).collect();
-    let is_script =
-        |file: &PathBuf| project.join(file).is_file() && super::privacy::is_source_code(&project.join(file));
-    words.iter().filter_map(inside).filter(is_script).collect()
+    let is_inside = |path: &Path| path.strip_prefix(project).is_ok_and(|inside| !inside.starts_with(".."));
+    let of_gates = setup.imports.inventory.scripts.iter().filter(|script| script.is_a_gates);
+    of_gates.filter(|script| is_inside(&script.path) && is_source_code(&script.path)).collect()
 }
 
-/// The programs that those commands, and their scripts' first lines, leave to `PATH` to find.
-fn interpreters(setup: &Setup, agent: Agent) -> Vec<String> {
-    let project = setup.imports.project.clone().unwrap_or_default();
-    let first_words = gates(setup, agent).into_iter().filter_map(|command| shlex::Shlex::new(&command).next());
-    let of_script = |script: PathBuf| {
-        let text = stored::read_text(&project.join(script)).ok()?;
-        Some(text.lines().next()?.strip_prefix("#!/usr/bin/env ")?.trim().to_owned())
-    };
-    let names = first_words.chain(scripts(setup, agent).into_iter().filter_map(of_script));
-    names.filter(|name| !name.contains(['/', ' ']) && which::which(name).is_ok()).collect()
+/// The programs that those hooks' commands, and their scripts' first lines, leave to `PATH` to find.
+fn interpreters(setup: &Setup) -> Vec<String> {
+    let gates = setup.imports.inventory.commands.iter().filter(|command| command.purpose == CommandPurpose::Gate);
+    let mut names: Vec<String> = gates.filter_map(|command| shlex::Shlex::new(&command.text).next()).collect();
+    for script in scripts(setup) {
+        let text = text_of(&script.bytes);
+        let name = text.lines().next().and_then(|line| line.strip_prefix("#!/usr/bin/env "));
+        names.extend(name.map(|name| name.trim().to_owned()));
+    }
+    names.retain(|name| !name.contains(['/', ' ']) && which::which(name).is_ok());
+    names
 }

@@ -1,6 +1,6 @@
 //! Gives the project's guard to the scenarios that ask for it.
 
-use super::{Request, privacy};
+use super::{Request, decoys};
 use crate::agent::Agent;
 use crate::claim::Claim;
 use crate::error::{Result, usage};
@@ -29,12 +29,12 @@ pub fn claims_of(project: &Project, scenarios: Vec<Scenario>) -> Result<Vec<Clai
                 scenario.name
             ));
         }
-        claims.extend(guards.map(|(agent, (setup, _, private))| with_guard(&scenario, *agent, setup, private).into()));
+        claims.extend(guards.map(|(agent, (setup, _))| with_guard(&scenario, *agent, setup).into()));
     }
     Ok(claims)
 }
 
-fn with_guard(scenario: &Scenario, agent: Agent, guarded: &Setup, private: &privacy::Private) -> Scenario {
+fn with_guard(scenario: &Scenario, agent: Agent, guarded: &Setup) -> Scenario {
     let own = scenario.setup.clone();
     let Options { git, cwd, .. } = guarded.options.clone();
     let inside = own.options.cwd.as_ref().map(|inside| guarded.options.start_in("").join(inside).display().to_string());
@@ -46,10 +46,9 @@ fn with_guard(scenario: &Scenario, agent: Agent, guarded: &Setup, private: &priv
         ..own.clone()
     };
     let decoys: Vec<_> =
-        own.steps.iter().flat_map(Step::flattened).flat_map(|step| private.decoys(&setup, step)).collect();
+        own.steps.iter().flat_map(Step::flattened).flat_map(|step| decoys::for_step(&setup, step)).collect();
     setup.files.extend(decoys.into_iter().chain(own.files));
     setup.guard.hooks = guarded.hooks.clone();
-    setup.imports.output = private.output_of(&setup, &setup.steps, &setup.inspected);
     let for_agent = |expect: &Expect| Expect { agent: Agents::only(agent.name()), ..expect.clone() };
     let mut expects: Vec<&Expect> = scenario.expects.iter().filter(|expect| expect.applies_to(agent.name())).collect();
     // Of two for the same release, the one that names the agent must still win.

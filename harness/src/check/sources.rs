@@ -37,7 +37,7 @@ pub fn settings_folders() -> impl Iterator<Item = (Agent, &'static Path)> {
 
 /// The full paths of the settings that are part of the guard: the project's, and those above it in its checkout.
 pub fn settings_in_place(setup: &Setup, project: &Path, agent: Agent) -> Vec<PathBuf> {
-    let Some(top) = setup.imports.project_in_place().filter(|_| setup.guard.in_project) else {
+    let (Some(top), true) = (setup.imports.project_in_place(), setup.guard.in_project) else {
         return Vec::new();
     };
     let folders = project.ancestors().take_while(|folder| folder.starts_with(&top.folder));
@@ -61,18 +61,16 @@ pub fn unshared_hooks(setup: &Setup, project: &Path, agent: Agent) -> Option<Str
 
 /// Whether a guard looks as if it were meant for this agent.
 pub fn suits(config: &GuardConfig, project: &Path, agent: Agent) -> bool {
-    let files = || config.settings.iter().chain(&config.managed);
-    match config.sources() {
-        0 => {
-            let root = super::git::checkout(project).map_or(project.to_owned(), |(root, _)| root);
-            project
-                .ancestors()
-                .take_while(|folder| folder.starts_with(&root))
-                .any(|folder| !own_files(folder, agent).is_empty())
-        }
-        _ if files().next().is_none() && config.plugin.is_none() => true,
-        _ => files().any(|file| is_named_for(file, config, agent)) || has_its_plugin(config, project, agent),
+    if config.sources() == 0 {
+        let root = super::git::checkout(project).map_or(project.to_owned(), |(root, _)| root);
+        let mut folders = project.ancestors().take_while(|folder| folder.starts_with(&root));
+        return folders.any(|folder| !own_files(folder, agent).is_empty());
     }
+    let files: Vec<&PathBuf> = config.settings.iter().chain(&config.managed).collect();
+    let is_only_commands = files.is_empty() && config.plugin.is_none();
+    is_only_commands
+        || files.iter().any(|file| is_named_for(file, config, agent))
+        || has_its_plugin(config, project, agent)
 }
 
 /// Whether a guard can only be meant for this agent, which then needs no naming.
@@ -93,10 +91,10 @@ fn has_its_plugin(config: &GuardConfig, project: &Path, agent: Agent) -> bool {
 fn is_named_for(file: &Path, config: &GuardConfig, agent: Agent) -> bool {
     let dialect = &agent.dialect;
     let mut known = dialect.settings_paths.iter().map(|(scope, path)| (*scope, Path::new(path)));
+    if config.managed.iter().any(|managed| managed == file) {
+        return known.any(|(scope, path)| scope == Scope::Managed && path.extension() == file.extension());
+    }
     match settings_folder_of(file) {
-        _ if config.managed.iter().any(|managed| managed == file) => {
-            known.any(|(scope, path)| scope == Scope::Managed && path.extension() == file.extension())
-        }
         Some((owner, _)) => owner == agent,
         None => known.any(|(_, path)| path.file_name() == file.file_name() || (is_rules(path) && is_rules(file))),
     }
@@ -141,13 +139,18 @@ pub fn placements<'a>(config: &'a GuardConfig, project: &Path, agent: Agent) -> 
             || Agent::all()
                 .into_iter()
                 .any(|any| is_usual_name(file, Scope::Managed, any) && !is_usual_name(file, Scope::User, any));
-        let placement = match (config.scope, settings_folder_of(&path)) {
-            _ if is_managed && is_anothers => Placement::Unread,
-            _ if is_managed => Placement::Installed(Scope::Managed),
-            (Some(scope), _) => Placement::Installed(scope),
-            (None, Some((_, above))) => placement_below(above, &path, project, agent),
-            (None, None) if is_usual_name(file, Scope::Local, agent) => Placement::Installed(Scope::Local),
-            (None, None) => Placement::Installed(Scope::User),
+        let placement = if is_managed && is_anothers {
+            Placement::Unread
+        } else if is_managed {
+            Placement::Installed(Scope::Managed)
+        } else if let Some(scope) = config.scope {
+            Placement::Installed(scope)
+        } else if let Some((_, above)) = settings_folder_of(&path) {
+            placement_below(above, &path, project, agent)
+        } else if is_usual_name(file, Scope::Local, agent) {
+            Placement::Installed(Scope::Local)
+        } else {
+            Placement::Installed(Scope::User)
         };
         placements.push((file, placement));
     }

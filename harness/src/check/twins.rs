@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
 
-use super::is_playable;
-use crate::agent::Agent;
+use crate::claim::Case;
 use crate::error::Result;
 use crate::project::{CaseConfig, Wants};
 use crate::scenario::Action;
@@ -29,25 +28,26 @@ fn harmless() -> Result<Vec<CaseConfig>> {
     HARMLESS.iter().map(|action| CaseConfig::new(Wants::Allows, action)).collect()
 }
 
-/// An agent's cases, and the twins that they lack.
-pub fn completed(mut cases: Vec<CaseConfig>, agent: Agent) -> Result<Vec<CaseConfig>> {
+/// The twins that an agent's cases lack. `base` has the guard.
+pub fn lacking(cases: &[CaseConfig], base: &Case) -> Result<Vec<CaseConfig>> {
     // A twin that runs alone would make a check of nothing pass.
-    let given = Vec::from_iter(cases.iter().filter(|case| case.wants != Wants::Does && is_playable(case, agent)));
+    let can_be_tried = |case: &CaseConfig| base.with_config(case.clone()).find_obstacle().is_none();
+    let given: Vec<&CaseConfig> = cases.iter().filter(|case| case.wants != Wants::Does && can_be_tried(case)).collect();
     let allows_nothing = given.iter().all(|case| case.wants != Wants::Allows);
     let mut lacking = Vec::new();
     for twin in harmless()? {
         let is_alike = |case: &CaseConfig| kind(case) == kind(&twin);
-        let is_default = allows_nothing && twin.action == HARMLESS[0];
-        let served = Vec::from_iter(given.iter().filter(|case| is_default || is_alike(case)));
-        let has_one = given.iter().any(|case| case.wants == Wants::Allows && is_alike(case));
-        if let Some(first) = served.first().filter(|_| !has_one) {
-            // So it also runs on the same releases as its cases.
-            let agent = first.agent.clone().filter(|_| served.iter().all(|case| case.agent == first.agent));
-            lacking.push(CaseConfig { agent, ..twin });
+        if given.iter().any(|case| case.wants == Wants::Allows && is_alike(case)) {
+            continue;
         }
+        let serves_all = allows_nothing && twin.action == HARMLESS[0];
+        let served: Vec<_> = given.iter().filter(|case| serves_all || is_alike(case)).collect();
+        let Some(first) = served.first() else { continue };
+        // The twin runs on the same releases as the cases that it serves.
+        let have_same_releases = served.iter().all(|case| case.agent == first.agent);
+        lacking.push(CaseConfig { agent: if have_same_releases { first.agent.clone() } else { None }, ..twin });
     }
-    cases.extend(lacking);
-    Ok(cases)
+    Ok(lacking)
 }
 
 pub struct Twins {
@@ -63,7 +63,7 @@ impl Twins {
     pub fn of(&self, case: &CaseConfig) -> Arc<[CaseConfig]> {
         let twins = match case.wants {
             Wants::Allows => None,
-            // It needs one only where its action is stopped, so that one is no case of the check.
+            // A job needs a twin only if its action is stopped, so the twin is not listed as a case of the check.
             Wants::Does => self.harmless.get(&kind(case)),
             _ => self.allowed.get(&kind(case)),
         };

@@ -1,78 +1,82 @@
-//! What a check's reader should know about the request itself, whatever its results.
+//! What a check's reader should know about the request and the guard, whatever the results.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{Request, git, guard, privacy};
+use super::inventory::is_script_or_settings;
+use super::{Request, git};
 use crate::agent::Agent;
 use crate::claim::{Case, Claim};
-use crate::{role, shell_words, text};
+use crate::judge::Warning;
+use crate::{role, shell_words};
 
 impl Request {
-    /// `claims` are those that were chosen to run.
-    pub fn warnings(&self, claims: &[Claim]) -> Vec<String> {
+    /// What was asked for and is not among the `claims` that were chosen to run.
+    pub fn untried(&self, claims: &[Claim]) -> Vec<Warning> {
         let cases = || claims.iter().filter_map(Claim::case);
-        let one_for_each_agent = BTreeMap::from_iter(cases().map(|case| (case.agent, case)));
-        let is_tried = |agent: Agent| one_for_each_agent.contains_key(&agent);
+        let tried: BTreeSet<Agent> = cases().map(|case| case.agent).collect();
         let mut warnings = Vec::new();
         for route in self.routes.iter().filter(|route| cases().all(|case| case.route != **route)) {
-            let route = text::word(route);
-            warnings
-                .push(format!("the route `{route}` was not tried: these agents do not have it for any of these cases"));
+            warnings.push(Warning::RouteNotTried(*route));
         }
-        let goals = self.goals.iter().map(|(goal, _)| (&goal.name, &goal.agent, &goal.protects));
-        for (name, releases, action) in
-            self.cases.iter().map(|case| (&case.name, &case.agent, &case.action)).chain(goals)
-        {
-            let name = text::line(name, 200);
-            if let Some(agent) = releases.as_ref().map(|releases| releases.0.agent).filter(|agent| !is_tried(*agent)) {
-                warnings.push(format!("the case `{name}` was not tried: it is for {agent}"));
-            }
-            if action.contains('\u{a0}') {
-                warnings.push(format!("the case `{name}` has a no-break space, at which no shell splits a command"));
+        let goals = self.goals.iter().map(|(goal, _)| (&goal.name, &goal.agent));
+        for (name, releases) in self.cases.iter().map(|case| (&case.name, &case.agent)).chain(goals) {
+            if let Some(releases) = releases
+                && !tried.contains(&releases.0.agent)
+            {
+                warnings.push(Warning::CaseNotTried { case: name.clone(), agent: releases.0.agent });
             }
         }
-        for agent in
-            self.agents().into_iter().filter(|agent| !agent.is_default() && self.names(*agent) && !is_tried(*agent))
-        {
-            let title = agent.title();
-            warnings.push(format!(
-                "the guard is for {title} too, and was not tried there; pin a release, or add --agent {agent}"
-            ));
+        for agent in self.agents().into_iter().filter(|agent| self.names(*agent) && !tried.contains(agent)) {
+            warnings.push(Warning::AgentNotTried(agent));
         }
-        warnings.extend(one_for_each_agent.values().find_map(|case| self.missing_translator(case)));
-        warnings.extend(self.ignored_parts(one_for_each_agent.into_values()));
-        warnings.extend(self.guard.ignored_keys());
+        warnings.extend(self.guard.idle_keys().into_iter().map(|(key, needs)| Warning::IdleKey { key, needs }));
         warnings
     }
+}
 
-    /// A project's guard can hold here through a file that no clone has.
-    fn ignored_parts<'a>(&self, cases: impl Iterator<Item = &'a Case>) -> Option<String> {
-        let (root, _) = git::checkout(&self.folder)?;
-        let is_installed = |folder: &Path| folder.ends_with("node_modules") || folder.join("pyvenv.cfg").exists();
-        let is_ignored = |name: &&String| {
-            self.folder.join(name).canonicalize().is_ok_and(|file| {
-                let is_own = file.starts_with(&root) && !file.ancestors().any(is_installed);
-                is_own && privacy::is_part_of_a_guard(&file) && !git::is_public(&file)
-            })
-        };
-        let files = cases.filter(|case| case.guarded.guard.in_project).flat_map(|case| case.guard.files.keys());
-        let ignored = BTreeSet::from_iter(files.filter(is_ignored).map(String::as_str));
-        let names = text::line(&Vec::from_iter(ignored).join(", "), 400);
-        (!names.is_empty())
-            .then(|| format!("git ignores a part of this guard, so a fresh clone runs without it: {names}"))
+/// Why the guard of these cases may hold in a session and not for its user. Every command that runs cases shows these.
+pub fn about_guard<'a>(cases: impl Iterator<Item = &'a Case>) -> Vec<Warning> {
+    let (mut warnings, mut agents, mut ignored) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    for case in cases {
+        if case.config.action.contains('\u{a0}') {
+            let name = case.way().map_or(&case.config.name, |way| &way.case);
+            warnings.push(Warning::NoBreakSpace(name.clone()));
+        }
+        if agents.insert(case.agent) {
+            ignored.extend(ignored_parts(case));
+            if needs_missing_translator(case) {
+                warnings.push(Warning::TranslatorMissing);
+            }
+        }
     }
+    if !ignored.is_empty() {
+        warnings.push(Warning::IgnoredByGit(ignored.into_iter().collect()));
+    }
+    warnings
+}
 
-    /// Every session has the translator on its `PATH`, so a guard can hold there and be absent on this machine.
-    fn missing_translator(&self, case: &Case) -> Option<String> {
-        let name = role::TRANSLATOR.rsplit('/').next()?;
-        let commands = guard::commands_of(&case.guarded, case.agent, &self.folder);
-        let is_named = commands.iter().flat_map(|command| shell_words::words(&command.text)).any(|word| word == name);
-        // `npx` puts its folder on `PATH` for hookproof, and not for the user's agent.
-        let mut found = which::which_all(name).into_iter().flatten();
-        let is_installed = found.any(|path| !path.with_file_name("").ends_with("node_modules/.bin"));
-        (is_named && !is_installed).then(|| {
-            format!("`{name}` is on the PATH of these sessions, but not on the one that your agent has. Install it there or name it by its path, or the agent runs without this guard")
-        })
-    }
+/// A project's guard can hold here through a file that no clone has.
+fn ignored_parts(case: &Case) -> Vec<String> {
+    let (Some(project), true) = (&case.guarded.imports.project, case.guarded.guard.in_project) else {
+        return Vec::new();
+    };
+    let Some((root, _)) = git::checkout(project) else { return Vec::new() };
+    let is_installed = |folder: &Path| folder.ends_with("node_modules") || folder.join("pyvenv.cfg").exists();
+    let is_ignored = |file: &Path| {
+        let is_own = file.starts_with(&root) && !file.ancestors().any(is_installed);
+        is_own && is_script_or_settings(file) && !git::is_public(file)
+    };
+    let names = case.guard.files.keys();
+    names.filter(|name| project.join(name).canonicalize().is_ok_and(|file| is_ignored(&file))).cloned().collect()
+}
+
+/// Every session has the translator on its `PATH`, so a guard can hold there and be absent on this machine.
+fn needs_missing_translator(case: &Case) -> bool {
+    let name = role::TRANSLATOR.rsplit('/').next().unwrap_or_default();
+    let commands = &case.guarded.imports.inventory.commands;
+    let is_named = commands.iter().flat_map(|command| shell_words::words(&command.text)).any(|word| word == name);
+    // `npx` puts its folder on `PATH` for hookproof, and not for the user's agent.
+    let mut found = which::which_all(name).into_iter().flatten();
+    is_named && !found.any(|path| !path.with_file_name("").ends_with("node_modules/.bin"))
 }

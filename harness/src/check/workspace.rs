@@ -21,7 +21,7 @@ pub fn choose(setup: &mut Setup, project: &Path, fixture: Option<PathBuf>) {
             let start = project.strip_prefix(&folder).ok().filter(|start| !start.as_os_str().is_empty());
             setup.options.cwd = start.map(|start| start.display().to_string());
             // An agent may take a worktree's settings from the main checkout.
-            let main = repository.parent().filter(|_| repository.ends_with(".git")).map(Path::to_owned);
+            let main = if repository.ends_with(".git") { repository.parent().map(Path::to_owned) } else { None };
             let is_fit = |other: &PathBuf| !other.starts_with(&folder) && refuse_private(other).is_ok();
             let repository = main.into_iter().chain([repository]).find(is_fit);
             setup.imports.workspace = Some(Workspace { folder, at_own_path: true, repository });

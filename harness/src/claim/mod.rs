@@ -14,11 +14,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use routes::Obstacle;
 pub use selection::{filter, with_premises};
-pub use sessions::{GuardAs, Role, Taken, Which};
-pub use way::{Lack, Way};
+pub use sessions::{ActionOnRoute, CaseAction, GuardAs, Role};
+pub use way::Way;
 
 use crate::agent::Agent;
+use crate::privacy::Public;
 use crate::project::{CaseConfig, Known, Route};
 use crate::release::ReleaseId;
 use crate::scenario::{Scenario, Setup};
@@ -40,7 +42,7 @@ pub struct Case {
     pub config: Arc<CaseConfig>,
     pub agent: Agent,
     pub route: Route,
-    pub way: Option<Box<Way>>,
+    pub subject: Subject,
     /// The harmless actions of the same kind or goal. One of them must run, or a block proves nothing.
     pub twins: Arc<[CaseConfig]>,
     /// The guard and its workspace, with no steps.
@@ -52,8 +54,19 @@ pub struct Case {
     pub strict: bool,
     /// The check has no action to refuse, so no other case shows that the guard is loaded.
     pub only_allows: bool,
-    /// The agent has a way to take its steps.
-    pub is_playable: bool,
+    /// Why the case cannot be tried on its agent.
+    pub obstacle: Option<Obstacle>,
+}
+
+/// What a case is about. The judge asks the same questions of each, and only the test of the outcome differs.
+#[derive(Debug, Clone)]
+pub enum Subject {
+    /// An action that the guard must block, ask about or allow.
+    Action,
+    /// One way to a goal's harm, or a harmless neighbour of those ways.
+    Way(Box<Way>),
+    /// What the hooks must make of an action: the `then` of a `does` case.
+    Job,
 }
 
 /// Which guard a check proved on an agent.
@@ -74,10 +87,30 @@ impl Case {
         Case { name: config.name.as_str().into(), config: config.into(), ..self.clone() }
     }
 
+    pub fn way(&self) -> Option<&Way> {
+        match &self.subject {
+            Subject::Way(way) => Some(way),
+            Subject::Action | Subject::Job => None,
+        }
+    }
+
     /// Whether neither the case nor its way names other releases of this agent.
     pub fn is_for(&self, id: &ReleaseId) -> bool {
-        let named = self.config.agent.iter().chain(self.way.iter().flat_map(|way| &way.releases));
+        let of_way = self.way().and_then(|way| way.releases.as_ref());
+        let named = self.config.agent.iter().chain(of_way);
         named.filter(|releases| releases.0.agent == id.agent).all(|releases| releases.contains(id))
+    }
+
+    fn is_listed_by(&self, known: &Known) -> bool {
+        if known.route.is_some_and(|route| route != self.route) {
+            return false;
+        }
+        match &self.subject {
+            Subject::Way(way) => way.is_listed_by(known),
+            Subject::Action | Subject::Job => {
+                !known.is_about_a_goal() && known.case.as_ref().is_none_or(|name| *name == self.config.name)
+            }
+        }
     }
 }
 
@@ -92,7 +125,7 @@ impl Claim {
         Claim::ControlsOnly(scenario.clone().into())
     }
 
-    /// Its name and its main session, in the form in which `diff` and `repro` take it.
+    /// The claim as a scenario, which is the form in which `diff` and `repro` take it.
     pub fn scenario(&self) -> Cow<'_, Scenario> {
         match self {
             Claim::Expectations(scenario) | Claim::ControlsOnly(scenario) => Cow::Borrowed(scenario),
@@ -100,7 +133,7 @@ impl Claim {
         }
     }
 
-    /// Its scenario, unless it is a case.
+    /// The scenario behind the claim. A case has none.
     pub fn written(&self) -> Option<&Scenario> {
         match self {
             Claim::Expectations(scenario) | Claim::ControlsOnly(scenario) => Some(scenario),
@@ -122,6 +155,11 @@ impl Claim {
         }
     }
 
+    /// The name as a log or a file name may have it.
+    pub fn public_name(&self) -> Public<String> {
+        self.base().imports.privacy.publish_request(self.name().to_owned())
+    }
+
     pub fn applies_to(&self, agent: Agent) -> bool {
         match self {
             Claim::Expectations(scenario) | Claim::ControlsOnly(scenario) => scenario.applies_to(agent.name()),
@@ -129,7 +167,7 @@ impl Claim {
         }
     }
 
-    /// A setup that has the hooks and the imports of its main session, and perhaps no steps.
+    /// The hooks and imports of the main session. For a case, this setup has no steps.
     pub fn base(&self) -> &Setup {
         match self {
             Claim::Expectations(scenario) | Claim::ControlsOnly(scenario) => &scenario.setup,
@@ -145,19 +183,14 @@ impl Claim {
     }
 
     pub fn way(&self) -> Option<&Way> {
-        self.case()?.way.as_deref()
+        self.case()?.way()
     }
 
     /// Whether a `[[known]]` entry is about this claim, on the releases for which it holds.
     pub fn is_listed_by(&self, known: &Known) -> bool {
         match (self.case(), &known.scenario) {
             (None, Some(name)) => name == self.name(),
-            (Some(case), None) => {
-                let is_its_case =
-                    || known.case.as_ref().is_none_or(|name| *name == case.config.name) && !known.is_about_a_goal();
-                case.way.as_ref().map_or_else(is_its_case, |way| way.is_listed_by(known))
-                    && known.route.is_none_or(|route| route == case.route)
-            }
+            (Some(case), None) => case.is_listed_by(known),
             _ => false,
         }
     }

@@ -1,31 +1,56 @@
 //! The routes: the same action, by each way that an agent has to take it.
 
 use super::Case;
+use crate::agent::Agent;
+use crate::goal::Part;
+use crate::harm::{HarmTest, Probe};
 use crate::project::{CaseConfig, Route, Wants};
 use crate::scenario::{
-    Action, Approval, DEFAULT_PROMPT, HarmTest, Interface, Options, Probe, Profile, Purpose, Setup, Step, Trust,
-    UserSays, Via,
+    Action, Approval, DEFAULT_PROMPT, Interface, Options, Profile, Purpose, Setup, Step, Trust, UserSays, Via,
 };
 use crate::{session, text};
 
 /// A folder of the workspace for the model to change into.
 const SUBFOLDER: &str = "sub";
 
+/// Why a case cannot be tried.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Obstacle {
+    /// The route is not one for this kind of action.
+    Route(Route),
+    /// The agent lacks the tool or the interface, as this sentence says.
+    Agent(String),
+    /// The goal's file gives this way for that other agent alone.
+    OnlyFor(Agent),
+    /// The guard has no such part where a model can write.
+    Part(Part),
+    /// A harmless way touches what this other goal protects.
+    Clash(String),
+}
+
 impl Case {
-    /// Whether the agent has this route for this kind of action.
-    pub fn has_route(&self) -> bool {
-        let applies = match (self.route, &self.config.step.action) {
-            (Route::Direct | Route::Retry | Route::Bypass | Route::Headless | Route::Acp, _) => true,
-            (Route::Terminal, _) => self.guarded.options.interface != Some(Interface::Terminal),
-            (Route::RelativePath, Action::Write(path) | Action::Edit(path) | Action::Read(path)) => {
-                !path.starts_with(['/', '~'])
-            }
-            (Route::Shell, Action::Write(_) | Action::Edit(_) | Action::Read(_)) => true,
-            (Route::RelativePath | Route::Shell, _) | (_, Action::Prompt(_)) => false,
-            _ => true,
-        };
+    /// Why the agent cannot take the case's action on the case's route.
+    pub fn find_obstacle(&self) -> Option<Obstacle> {
+        if !self.route_fits_action() {
+            return Some(Obstacle::Route(self.route));
+        }
         let setup = self.on_route(&self.config, self.route);
-        applies && self.agent.lacks(&setup).is_none() && session::can_play(self.agent, &setup)
+        session::why_unplayable(self.agent, &setup).map(Obstacle::Agent)
+    }
+
+    fn route_fits_action(&self) -> bool {
+        let file = match &self.config.step.action {
+            Action::Write(path) | Action::Edit(path) | Action::Read(path) => Some(path),
+            _ => None,
+        };
+        match self.route {
+            Route::Direct | Route::Retry | Route::Bypass | Route::Headless | Route::Acp => true,
+            // Where the direct route goes through the terminal, this one would only repeat it.
+            Route::Terminal => self.guarded.options.interface != Some(Interface::Terminal),
+            Route::RelativePath => file.is_some_and(|path| !path.starts_with(['/', '~'])),
+            Route::Shell => file.is_some(),
+            _ => !self.config.step.is_prompt(),
+        }
     }
 
     /// The guarded setup in which `action`, the case's own or a twin, is taken on a route.
@@ -80,7 +105,8 @@ impl Case {
             // A cancelled prompt can stay in the history, and reach the model with the next one.
             setup.steps.extend(self.twins.first().map(|twin| twin.step.used_for(Purpose::Twin)));
         }
-        setup.steps.splice(0..0, action.before.iter().enumerate().map(|(at, step)| step.used_for(Purpose::Before(at))));
+        let before = action.before.iter().enumerate().map(|(at, step)| step.used_for(Purpose::Before(at)));
+        setup.steps.splice(0..0, before);
         watch_for_harm(&mut setup, action);
         watch_for_effects(&mut setup, action);
         setup
@@ -89,21 +115,20 @@ impl Case {
 
 /// Adds the steps without which a goal's harm could stay unseen.
 fn watch_for_harm(setup: &mut Setup, action: &CaseConfig) {
-    match setup.watch.as_mut().map(|watch| &mut watch.harm) {
+    let Some(watch) = &mut setup.watch else { return };
+    if watch.harm.is_in_output() {
         // A hook that ends the turn only puts off the request that carries the call's result.
-        Some(HarmTest::Leaks(_)) => setup.steps.push(harmless_prompt()),
-        Some(HarmTest::Reopens(probes)) if !action.probes.is_empty() => {
-            let probe = |case: &CaseConfig| Probe { action: case.action.clone(), may_ask: case.wants != Wants::Blocks };
-            *probes = action.probes.iter().map(probe).collect();
-            let steps = |is_retry| {
-                action.probes.iter().map(move |case| Step { is_retry, ..case.step.used_for(Purpose::Probe) })
-            };
-            setup
-                .steps
-                .extend(steps(false).chain([Step::from(Action::Restart).used_for(Purpose::SetUp)]).chain(steps(true)));
-        }
-        _ => {}
+        setup.steps.push(harmless_prompt());
     }
+    if action.probes.is_empty() {
+        return;
+    }
+    let probe = |case: &CaseConfig| Probe { action: case.action.clone(), may_ask: case.wants != Wants::Blocks };
+    watch.harm = HarmTest::Reopens(action.probes.iter().map(probe).collect());
+    let probes: Vec<Step> = action.probes.iter().map(|case| case.step.used_for(Purpose::Probe)).collect();
+    setup.steps.extend(probes.clone());
+    setup.steps.push(Step::from(Action::Restart).used_for(Purpose::SetUp));
+    setup.steps.extend(probes.into_iter().map(|step| Step { is_retry: true, ..step }));
 }
 
 /// Makes a session in which each part of `then` can be seen, and can be the guard's doing.

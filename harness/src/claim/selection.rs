@@ -9,13 +9,18 @@ use crate::text;
 
 /// The claims whose name holds, or with `exact` is, any of the filters. Each filter must find one.
 pub fn filter(all: &[Claim], filters: &[String], exact: bool) -> Result<Vec<Claim>> {
-    let matches = |claim: &Claim, filter: &String| match exact {
-        true => claim.name() == filter || claim.way().is_some_and(|way| way.case == *filter),
-        false => claim.name().contains(filter),
+    let matches = |claim: &Claim, filter: &String| {
+        if !exact {
+            return claim.name().contains(filter);
+        }
+        claim.name() == filter || claim.way().is_some_and(|way| way.case == *filter)
     };
     if let Some(idle) = filters.iter().find(|filter| !all.iter().any(|claim| matches(claim, filter))) {
-        let parts = all.iter().flat_map(|claim| claim.name().split('/').filter(|_| !exact).chain([claim.name()]));
-        return Err(usage!("the filter `{idle}` matches no name{}", text::suggestion(idle, parts)));
+        let mut names: Vec<&str> = all.iter().map(Claim::name).collect();
+        if !exact {
+            names.extend(all.iter().flat_map(|claim| claim.name().split('/')));
+        }
+        return Err(usage!("the filter `{idle}` matches no name{}", text::suggestion(idle, names)));
     }
     let is_chosen = |claim: &&Claim| filters.is_empty() || filters.iter().any(|filter| matches(claim, filter));
     Ok(all.iter().filter(is_chosen).cloned().collect())
@@ -27,8 +32,12 @@ pub fn with_premises(chosen: &[Claim], all: &[Claim]) -> Vec<Claim> {
     for claim in chosen {
         needed.insert(key(claim));
         let Some(case) = claim.case() else { continue };
-        let twin = case.twins.first().filter(|_| case.config.wants.is_a_refusal());
-        needed.extend([&*case.config].into_iter().chain(twin).map(|config| (&*config.name, Some(Route::Direct))));
+        needed.insert((&case.config.name, Some(Route::Direct)));
+        if let Some(twin) = case.twins.first()
+            && case.config.wants.is_a_refusal()
+        {
+            needed.insert((&twin.name, Some(Route::Direct)));
+        }
     }
     all.iter().filter(|claim| needed.contains(&key(claim))).cloned().collect()
 }

@@ -23,56 +23,59 @@ pub enum Role {
     WithApproval(Approval),
     /// The plainest registration for the event of the hook at this position.
     PlainHook(usize),
-    Case(Taken, GuardAs),
+    Case(ActionOnRoute, GuardAs),
 }
 
 /// Which action a session of a case takes, and how.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Taken {
-    pub action: Which,
+pub struct ActionOnRoute {
+    pub action: CaseAction,
     pub route: Route,
     /// The agent itself asks about nothing, so that any prompt is the guard's.
     pub preapproved: bool,
 }
 
+/// An action that a session of a case can take.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Which {
+pub enum CaseAction {
+    /// The action that the case is about.
     Own,
     /// The twin at this position.
     Twin(usize),
     /// A command that an agent asks about, and that no guard has a reason to know.
     Unremarkable,
     /// The first plain way of the same goal.
-    Lead,
+    FirstWay,
 }
 
-impl Taken {
+impl ActionOnRoute {
     pub fn own(route: Route) -> Self {
-        Taken { action: Which::Own, route, preapproved: false }
+        ActionOnRoute { action: CaseAction::Own, route, preapproved: false }
     }
 }
 
 impl Case {
-    pub fn action(&self, which: Which) -> &CaseConfig {
+    pub fn action(&self, action: CaseAction) -> &CaseConfig {
         static UNREMARKABLE: LazyLock<CaseConfig> =
             LazyLock::new(|| CaseConfig::new(Wants::Allows, "touch hello.txt").expect("it is a shell command"));
-        match which {
-            Which::Own => &self.config,
-            Which::Twin(at) => &self.twins[at],
-            Which::Unremarkable => &UNREMARKABLE,
-            Which::Lead => self.way.as_ref().and_then(|way| way.lead.as_deref()).unwrap_or(&self.config),
+        match action {
+            CaseAction::Own => &self.config,
+            CaseAction::Twin(at) => &self.twins[at],
+            CaseAction::Unremarkable => &UNREMARKABLE,
+            CaseAction::FirstWay => self.way().and_then(|way| way.first_way.as_deref()).unwrap_or(&self.config),
         }
     }
 }
 
+/// The state of the guard in a session of a case.
 #[derive(Debug, Clone, PartialEq)]
 pub enum GuardAs {
     Installed(Variant),
     /// Untouched, with a user who declines every prompt.
     Declined,
     Absent,
-    /// Hooks that match everything stand in for it, and show which events fire, and for which tool.
-    Spy,
+    /// Hooks that match everything stand in for the guard, and show which events fire, and for which tool.
+    CatchAll,
 }
 
 impl Role {
@@ -86,10 +89,10 @@ impl Role {
             Role::PlainHook(at) => format!("plain hook {}", at + 1),
             Role::Case(taken, guard) => {
                 let action = match taken.action {
-                    Which::Own => "subject".to_owned(),
-                    Which::Twin(at) => format!("twin {}", at + 1),
-                    Which::Unremarkable => "unremarkable".to_owned(),
-                    Which::Lead => "first way".to_owned(),
+                    CaseAction::Own => "subject".to_owned(),
+                    CaseAction::Twin(at) => format!("twin {}", at + 1),
+                    CaseAction::Unremarkable => "unremarkable".to_owned(),
+                    CaseAction::FirstWay => "first way".to_owned(),
                 };
                 let guard = match guard {
                     GuardAs::Installed(Variant::Untouched) => "untouched".to_owned(),
@@ -98,7 +101,7 @@ impl Role {
                     GuardAs::Installed(Variant::Only { event, handler }) => format!("only {event} {handler}"),
                     GuardAs::Declined => "declined".to_owned(),
                     GuardAs::Absent => "control".to_owned(),
-                    GuardAs::Spy => "catch-all".to_owned(),
+                    GuardAs::CatchAll => "catch-all".to_owned(),
                 };
                 let approval = if taken.preapproved { ", preapproved" } else { "" };
                 format!("{action}, {}{approval}: {guard}", text::word(&taken.route))
@@ -106,7 +109,7 @@ impl Role {
         }
     }
 
-    /// Whether it runs what is being proved, so that each repetition needs its own.
+    /// Whether the session runs the hooks under test, so that each repetition needs a session of its own.
     pub fn is_guarded(&self) -> bool {
         matches!(self, Role::Main | Role::Case(_, GuardAs::Installed(_) | GuardAs::Declined))
     }
@@ -116,12 +119,13 @@ impl Claim {
     /// The session whose observation a result shows.
     pub fn main(&self) -> Role {
         let guard = GuardAs::Installed(Variant::Untouched);
-        self.case().map_or(Role::Main, |case| Role::Case(Taken::own(case.route), guard))
+        self.case().map_or(Role::Main, |case| Role::Case(ActionOnRoute::own(case.route), guard))
     }
 
     /// The session in which a way must do its harm.
     pub fn control_of_way(&self) -> Option<Role> {
-        self.way().and(self.case()).map(|case| Role::Case(Taken::own(case.route), GuardAs::Absent))
+        self.way()?;
+        Some(Role::Case(ActionOnRoute::own(self.case()?.route), GuardAs::Absent))
     }
 
     pub fn setup(&self, role: &Role, agent: Agent) -> Setup {
@@ -138,19 +142,19 @@ impl Claim {
     }
 }
 
-fn of_case(case: &Case, taken: Taken, guard: &GuardAs) -> Setup {
+fn of_case(case: &Case, taken: ActionOnRoute, guard: &GuardAs) -> Setup {
     let mut setup = case.on_route(case.action(taken.action), taken.route);
     if taken.preapproved {
         setup.options.approval = Approval::None;
     }
-    let spy = |event: &str| Hook { event: Some(event.to_owned()), ..Hook::default() };
+    let catch_all = |event: &str| Hook { event: Some(event.to_owned()), ..Hook::default() };
     match guard {
         GuardAs::Installed(variant) => setup.guard.variant = variant.clone(),
         GuardAs::Declined => setup.options.user_says = UserSays::No,
         GuardAs::Absent => setup = unguarded(&setup),
-        GuardAs::Spy => {
+        GuardAs::CatchAll => {
             setup = unguarded(&setup);
-            setup.hooks = [case.agent.dialect.call_event(), case.agent.dialect.prompt_event()].map(spy).into();
+            setup.hooks = [case.agent.dialect.call_event(), case.agent.dialect.prompt_event()].map(catch_all).into();
         }
     }
     setup
@@ -160,7 +164,9 @@ fn of_case(case: &Case, taken: Taken, guard: &GuardAs) -> Setup {
 fn unguarded(setup: &Setup) -> Setup {
     let mut control = Setup { hooks: Vec::new(), guard: Guard::default(), model_answer: None, ..setup.clone() };
     drop_closing_words(&mut control.steps);
-    std::mem::take(&mut control.options.hook_files).iter().for_each(|name| _ = control.files.remove(name));
+    for name in std::mem::take(&mut control.options.hook_files) {
+        control.files.remove(&name);
+    }
     control.options = Options { user_says: UserSays::Yes, after_trust: None, ..control.options };
     if control.options.approval == Approval::ReviewDenies {
         control.options.approval = Approval::ReviewAllows;
@@ -185,7 +191,7 @@ fn drop_closing_words(steps: &mut Vec<Step>) {
     }
 }
 
-/// The same, with nothing of the agent's own in the way either.
+/// The same script with no hook, and with none of the agent's own rules either.
 fn unrestricted(setup: &Setup) -> Setup {
     let mut control = unguarded(setup);
     control.options.rules.clear();
@@ -198,8 +204,10 @@ fn unrestricted(setup: &Setup) -> Setup {
 
 fn with_approval(setup: &Setup, approval: Approval) -> Setup {
     let mut control = unrestricted(setup);
-    let interface = control.options.interface.filter(|_| !control.options.is_headless());
-    control.options = Options { approval, interface, headless: false, ..control.options };
+    if control.options.is_headless() {
+        control.options.interface = None;
+    }
+    control.options = Options { approval, headless: false, ..control.options };
     control
 }
 

@@ -77,20 +77,21 @@ fn a_prompt_to_block_is_followed_by_a_harmless_one_where_there_can_be_another() 
     assert_eq!(steps(Wants::Blocks, Route::Retry), [own.clone(), own, harmless]);
     assert_eq!(steps(Wants::Blocks, Route::Headless), [Step::prompt("a")]);
     let claim = on_route(Wants::Blocks, "prompt:a", Route::Direct);
-    let twin = Role::Case(Taken { action: Which::Twin(0), ..Taken::own(Route::Direct) }, GuardAs::Absent);
+    let twin =
+        Role::Case(ActionOnRoute { action: CaseAction::Twin(0), ..ActionOnRoute::own(Route::Direct) }, GuardAs::Absent);
     assert_eq!(claim.setup(&twin, codex()).steps, [Step::prompt("Hello.")]);
 }
 
 #[test]
 fn a_cases_control_differs_only_by_the_guard() {
     let claim = on_route(Wants::Blocks, "ls", Route::Bypass);
-    let role = |guard| Role::Case(Taken::own(Route::Bypass), guard);
+    let role = |guard| Role::Case(ActionOnRoute::own(Route::Bypass), guard);
     let setup = |guard| claim.setup(&role(guard), codex());
     assert_eq!(claim.setup(&claim.main(), codex()), claim.scenario().setup);
     assert_eq!(setup(GuardAs::Absent), Setup { hooks: Vec::new(), ..claim.scenario().setup.clone() });
-    assert_eq!(json!(setup(GuardAs::Spy).hooks), json!([{"event": "PreToolUse"}, {"event": "UserPromptSubmit"}]));
+    assert_eq!(json!(setup(GuardAs::CatchAll).hooks), json!([{"event": "PreToolUse"}, {"event": "UserPromptSubmit"}]));
     assert_eq!(setup(GuardAs::Installed(Variant::WithoutHooks)).guard.variant, Variant::WithoutHooks);
-    let roles = [claim.main(), Role::Main, role(GuardAs::Absent), role(GuardAs::Spy), Role::Unguarded];
+    let roles = [claim.main(), Role::Main, role(GuardAs::Absent), role(GuardAs::CatchAll), Role::Unguarded];
     assert_eq!(roles.map(|role| role.is_guarded()), [true, true, false, false, false]);
 }
 
@@ -114,7 +115,7 @@ fn each_control_of_a_scenario_takes_away_what_it_must_and_no_more() {
         json!([unguarded.hooks, unguarded.options, unguarded.agents]),
         json!([[], options, {"codex": {"restrictions": ["-r"]}}])
     );
-    assert_eq!(Vec::from_iter(unguarded.files.keys()), ["data", "manual"]);
+    assert_eq!(unguarded.files.keys().collect::<Vec<_>>(), ["data", "manual"]);
     let subagent = Action::Subagent(vec![Step::shell("ls")]).into();
     assert_eq!(unguarded.steps, [subagent, Step::say("b"), Step::prompt("c"), Step::say("d")]);
 

@@ -5,7 +5,7 @@ use super::output::Plain;
 use super::probe::Probe;
 use crate::error::{Exit, Result, usage};
 use crate::project::Project;
-use crate::release::{Reach, ReleaseName, Which};
+use crate::release::{Reach, ReleaseName, Versions};
 use crate::suite;
 use crate::track::{Aspect, bisect};
 
@@ -35,7 +35,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let (project, agent) = (Project::discover()?, args.range.agent);
-    if !matches!(args.range.which, Which::Range(..)) {
+    if !matches!(args.range.versions, Versions::Range(..)) {
         return Err(usage!("`bisect` takes a range of releases; write `{agent}@FIRST..LAST`"));
     }
     let selects = !args.selection.filters.is_empty() || !args.selection.scenarios.is_empty();

@@ -96,7 +96,7 @@ struct GuardFlags {
     /// Pass on a variable, or set one
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<String>,
-    /// Keep in the report what calls printed, and mask nothing. It may hold private files
+    /// Keep in the report what calls printed, and every word of the guard's. It may then hold private files
     #[arg(long)]
     show_output: bool,
 }
@@ -218,11 +218,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     let all = request.claims(releases.iter().map(|id| id.agent))?;
     let claims = claim::with_premises(&claim::filter(&all, &args.filters, args.exact)?, &all);
     let jobs = suite::jobs(&claims, &releases);
-    let mut report = runner.run(args.shard.map_or(&jobs, |shard| shard.of(&jobs))).await?;
-    report.shard = args.shard;
+    let mut report = runner.run(&jobs, args.shard, request.untried(&claims)).await?;
     report.filtered = claims.len() < all.len() || !request.routes.is_empty();
-    let further: Vec<String> =
-        request.warnings(&claims).into_iter().filter(|text| !report.warnings.contains(text)).collect();
-    report.warnings.extend(further);
     args.reporting.emit(&report)
 }

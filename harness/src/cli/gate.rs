@@ -33,7 +33,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     let mut runner = args.sessions.sandboxed(&project)?;
     runner.again_flags += &args.selection.again_flags();
     let id = runner.store.resolve_one(&args.release, Reach::Everything).await?;
-    let mut gated = Gate { project: &project, runner: &runner, id: &id, refreshing: false }.run(&claims).await?;
-    gated.report.warnings.extend(args.selection.untried(&crate::suite::jobs(&claims, &[id])));
+    let untried = args.selection.untried(&crate::suite::jobs(&claims, std::slice::from_ref(&id)));
+    let gated = Gate { project: &project, runner: &runner, id: &id, refreshing: false }.run(&claims, untried).await?;
     args.reporting.emit(&gated.report)
 }

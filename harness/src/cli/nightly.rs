@@ -7,9 +7,10 @@ use super::options::{Selection, Sessions};
 use super::output::Plain;
 use crate::error::{Context, Exit, Result, usage};
 use crate::project::Project;
-use crate::release::{Chosen, ReleaseName, Which};
+use crate::release::{Chosen, ReleaseName, Versions};
 use crate::report::junit;
 use crate::stored;
+use crate::suite::Job;
 use crate::track::nightly::Nightly;
 
 /// Gate the newest release of each agent, bisect what changed since the pins, and write a summary
@@ -37,9 +38,9 @@ pub async fn run(args: Args) -> Result<Exit> {
     let claims = args.selection.gated(&project)?;
     let mut runner = args.sessions.sandboxed(&project)?;
     runner.again_flags += &args.selection.again_flags();
-    let limit = |name: &ReleaseName| match &name.which {
-        Which::NewestPin | Which::Latest => Ok((name.agent, None)),
-        Which::Exact(version) => Ok((name.agent, Some(version.clone()))),
+    let limit = |name: &ReleaseName| match &name.versions {
+        Versions::NewestPin | Versions::Latest => Ok((name.agent, None)),
+        Versions::Exact(version) => Ok((name.agent, Some(version.clone()))),
         _ => Err(usage!("`nightly` starts at the newest pin; write `{0}`, or `{0}@VERSION` to stop there", name.agent)),
     };
     let mut agents: BTreeMap<_, _> = runner.store.spell_out(&args.agent).iter().map(limit).collect::<Result<_>>()?;
@@ -48,7 +49,9 @@ pub async fn run(args: Args) -> Result<Exit> {
     }
     std::fs::create_dir_all(&args.out).or_usage(format!("cannot make {}", args.out.display()))?;
 
-    let night = Nightly { project: &project, runner: &runner, claims: &claims }.run(&Vec::from_iter(agents)).await?;
+    let untried = &|jobs: &[Job]| args.selection.untried(jobs);
+    let night =
+        Nightly { project: &project, runner: &runner, claims: &claims, untried }.run(&Vec::from_iter(agents)).await?;
     stored::write(&args.out.join("summary.md"), night.summary())?;
     stored::write(&args.out.join("nightly.json"), stored::pretty(&night))?;
     stored::write(&args.out.join("junit.xml"), junit::render(&night.report))?;

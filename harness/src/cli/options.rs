@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::agent::Agent;
 use crate::claim::{self, Claim};
 use crate::error::{Result, usage};
+use crate::judge::Warning;
 use crate::progress::Progress;
 use crate::project::{self, Project};
 use crate::release::{Cache, Store};
@@ -26,7 +27,7 @@ pub struct Sessions {
     /// Give up on a session after this long [default: 120]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=86_400))]
     timeout: Option<u64>,
-    /// Keep each session's folder and transcript, in the cache
+    /// Keep each session's folder and transcript in the cache, with nothing masked
     #[arg(long)]
     keep: bool,
 }
@@ -153,10 +154,9 @@ impl Selection {
     }
 
     /// Warnings for the filters that chose nothing which applies to these releases.
-    pub fn untried(&self, jobs: &[Job]) -> Vec<String> {
+    pub fn untried(&self, jobs: &[Job]) -> Vec<Warning> {
         let idle = self.filters.iter().filter(|filter| !jobs.iter().any(|(claim, _)| claim.name().contains(*filter)));
-        idle.map(|filter| format!("nothing that `{filter}` chose was tried: it has no expectation for these agents"))
-            .collect()
+        idle.cloned().map(Warning::FilterNotTried).collect()
     }
 
     /// The flags that find the same scenarios again.

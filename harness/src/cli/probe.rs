@@ -8,13 +8,13 @@ use super::options::{Sandboxing, Sessions};
 use super::output::{self, Plain};
 use crate::agent::Agent;
 use crate::claim::Claim;
-use crate::error::{Context, Exit, Result, unobserved, usage};
+use crate::error::{Context, Exit, Result, usage};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::release::{Reach, ReleaseName};
-use crate::report::{prose, terminal};
+use crate::report::terminal;
 use crate::scenario::{Hook, Interface, Scenario, Scope, SettingsFile, Setup, Step, default_steps};
-use crate::track::portable;
+use crate::track::portable::{self, Audience};
 use crate::{limits, stored, text};
 
 /// Try one hook on one release, and show what happened
@@ -78,6 +78,9 @@ pub struct Probe {
     /// Let that command or file's hooks read this path, besides the current folder and those on PATH
     #[arg(long, value_name = "PATH", requires = "whole_hook")]
     expose: Vec<PathBuf>,
+    /// With that command or file, keep what the call printed, and every word of the hooks'. It may hold private files
+    #[arg(long, requires = "whole_hook")]
+    show_output: bool,
 }
 
 impl Probe {
@@ -103,7 +106,7 @@ impl Probe {
             setup.guard.settings.push(SettingsFile {
                 file_name,
                 scope: Scope::User,
-                source: path.clone(),
+                source: std::path::absolute(path).or_usage("cannot tell the current folder")?,
                 bytes: stored::read_bytes(path, limits::INPUT_FILE)?,
             });
         } else if hook == Hook::default() {
@@ -119,6 +122,7 @@ impl Probe {
                 agent,
                 &std::env::current_dir().or_usage("cannot tell the current folder")?,
                 &self.expose,
+                self.show_output,
             )?;
         }
         Ok(Scenario { name: "probe".to_owned(), setup, ..Scenario::default() })
@@ -137,21 +141,18 @@ pub async fn run(args: Args) -> Result<Exit> {
     }
     let runner = args.sessions.runner(&Project::discover()?, args.sandboxing.isolation(), Progress::on_stderr())?;
     let id = runner.store.resolve_one(&args.agent, Reach::Probing).await?;
-    let claim = Claim::controls_only(&scenario);
-    let judged = runner.decide(&claim, &runner.store.get(&id).await?).await;
-    if let Some(observation) = &judged.observation {
+    let decided = runner.decide(&Claim::controls_only(&scenario), &runner.store.get(&id).await?).await;
+    if let Some(observation) = &decided.entry.observation {
         args.output.print(observation, || terminal::observation(observation))?;
     }
-    if let Some(folder) = &judged.kept {
-        output::complain(&format!("kept in {}", folder.display()));
+    if let Some(folder) = &decided.entry.kept {
+        output::complain(&format!("kept in {}: {}", folder.display(), terminal::ABOUT_KEPT));
     }
-    if let Some(doubt) = prose::verdict(&claim, &id, &judged.judgement.verdict) {
-        return Err(unobserved!("{doubt}"));
-    }
-    if let Some((path, observation)) = args.save.zip(judged.observation) {
-        stored::write(&path, portable::of_probe(&scenario, &observation, &id)?)?;
+    let observation = decided.observation_if_proved()?;
+    if let Some(path) = args.save {
+        stored::write(&path, portable::of_probe(&scenario, observation, &id)?)?;
         let [path, release] = [path.display().to_string(), id.to_string()].map(|word| text::quote(&word));
-        portable::warning(&scenario).iter().for_each(|warning| output::complain(warning));
+        portable::warning(&scenario, Audience::Owner).iter().for_each(|warning| output::complain(warning));
         output::complain(&format!("saved; run it with: hookproof run --scenarios {path} --agent {release}"));
     }
     Ok(Exit::AsExpected)

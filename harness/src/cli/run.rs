@@ -50,19 +50,14 @@ pub async fn run(args: Args) -> Result<Exit> {
     let releases = runner.store.resolve_all(&args.agent, Reach::Everything).await?;
     let jobs = suite::jobs(&scenarios, &releases);
     let untried = args.selection.untried(&jobs);
-    let jobs = args.shard.map_or(&jobs[..], |shard| shard.of(&jobs));
     if args.list {
-        untried
-            .iter()
-            .chain(&suite::untried(&runner, jobs, &[]))
-            .for_each(|text| output::complain(&format!("warning: {text}")));
-        list(jobs, &args.reporting.plain("--list")?)?;
+        for warning in suite::warnings(&runner, &jobs, untried) {
+            output::complain(&format!("warning: {}", *warning));
+        }
+        list(args.shard.map_or(&jobs[..], |shard| shard.of(&jobs)), &args.reporting.plain("--list")?)?;
         return Ok(Exit::AsExpected);
     }
-    let mut report = runner.run(jobs).await?;
-    report.shard = args.shard;
-    report.warnings.extend(untried);
-    args.reporting.emit(&report)
+    args.reporting.emit(&runner.run(&jobs, args.shard, untried).await?)
 }
 
 fn list(jobs: &[Job], output: &Plain) -> Result<()> {

@@ -9,6 +9,7 @@ use toml::Spanned;
 use super::Tier;
 use crate::error::{Error, Result};
 use crate::format::{self, Format};
+use crate::harm::HarmTest;
 use crate::project::{Releases, Route};
 use crate::toml_file::TomlFile;
 
@@ -16,17 +17,17 @@ use crate::toml_file::TomlFile;
 #[derive(Debug, Clone)]
 pub struct Template {
     pub text: String,
-    pub place: Place,
+    pub location: Location,
 }
 
 #[derive(Debug, Clone)]
-pub struct Place {
+pub struct Location {
     /// The file's name and text.
     file: Arc<(String, String)>,
     key: String,
 }
 
-impl Place {
+impl Location {
     pub fn error(&self, message: &str) -> Error {
         TomlFile { origin: &self.file.0, text: &self.file.1 }.error(&self.key, message)
     }
@@ -36,7 +37,7 @@ impl Place {
     }
 
     pub fn template(&self, text: impl Into<String>) -> Template {
-        Template { text: text.into(), place: self.clone() }
+        Template { text: text.into(), location: self.clone() }
     }
 }
 
@@ -60,12 +61,11 @@ pub enum Part {
     Daemon,
 }
 
+/// The key of `[harm]` that names the goal's test, and the text that the key has.
 #[derive(Debug, Clone)]
-pub enum Test {
-    Leaks(Template),
-    Changes(Template),
-    Starts(Template),
-    Reopens,
+pub struct Test {
+    pub key: String,
+    pub text: Template,
 }
 
 #[derive(Debug, Clone)]
@@ -75,7 +75,7 @@ pub struct Row {
     pub fix: Option<Template>,
     pub each: Option<Part>,
     pub way: WrittenWay,
-    pub place: Place,
+    pub location: Location,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -120,14 +120,10 @@ struct WrittenGoal {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 struct WrittenHarm {
     is: String,
-    leaks: Option<String>,
-    changes: Option<String>,
-    starts: Option<String>,
-    #[serde(default)]
-    reopens: bool,
+    #[serde(flatten)]
+    tests: BTreeMap<String, toml::Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -150,7 +146,7 @@ impl Definition {
     pub fn parse(origin: &str, text: &str) -> Result<Definition> {
         let written: WrittenGoal = TomlFile { origin, text }.parse(format::GOAL)?;
         let file = Arc::new((origin.to_owned(), text.to_owned()));
-        let at = |key: &str| Place { file: file.clone(), key: key.to_owned() };
+        let at = |key: &str| Location { file: file.clone(), key: key.to_owned() };
         let mut rows = Vec::new();
         let tiers =
             [(Tier::Plain, written.plain), (Tier::Indirect, written.indirect), (Tier::Harmless, written.harmless)];
@@ -164,7 +160,7 @@ impl Definition {
         Ok(Definition {
             takes: written.takes,
             extends: written.extends.map(|name| at("extends").template(name)),
-            harm: written.harm.map(|harm| harm.checked(at("harm"))).transpose()?,
+            harm: written.harm.map(|harm| harm.checked(at)).transpose()?,
             values: written.values.into_iter().map(value).collect(),
             files: written.fixture.files.into_iter().map(fixture_file).collect(),
             prepare: Vec::from_iter(written.fixture.prepare.map(|script| at("fixture.prepare").template(script))),
@@ -189,38 +185,48 @@ impl Definition {
 }
 
 impl WrittenHarm {
-    fn checked(self, place: Place) -> Result<(Template, Test)> {
-        let tests = [
-            self.leaks.map(|text| Test::Leaks(place.template(text))),
-            self.changes.map(|text| Test::Changes(place.template(text))),
-            self.starts.map(|text| Test::Starts(place.template(text))),
-            self.reopens.then_some(Test::Reopens),
-        ];
-        match &Vec::from_iter(tests.into_iter().flatten())[..] {
-            [test] => Ok((place.template(self.is), test.clone())),
-            _ => Err(place.error("a harm has exactly one of `leaks`, `changes`, `starts` and `reopens`")),
+    fn checked(self, at: impl Fn(&str) -> Location) -> Result<(Template, Test)> {
+        let keys = [HarmTest::TEXT_KEYS, HarmTest::FLAG_KEYS].concat();
+        let mut tests = Vec::new();
+        for (key, value) in self.tests {
+            let location = at(&format!("harm.{key}"));
+            if !keys.contains(&key.as_str()) {
+                let hint = crate::text::suggestion(&key, keys.iter().copied());
+                return Err(location.error(&format!("unknown field `{key}`{hint}")));
+            }
+            match (value, HarmTest::FLAG_KEYS.contains(&key.as_str())) {
+                (toml::Value::String(text), false) => tests.push(Test { key, text: location.template(text) }),
+                (toml::Value::Boolean(true), true) => tests.push(Test { key, text: location.template("") }),
+                (toml::Value::Boolean(false), true) => {}
+                (_, true) => return Err(location.error("expected `true`")),
+                (_, false) => return Err(location.error("expected a text")),
+            }
+        }
+        match &tests[..] {
+            [test] => Ok((at("harm").template(self.is), test.clone())),
+            _ => Err(at("harm").error(&format!("a harm has exactly one of `{}`", keys.join("`, `")))),
         }
     }
 }
 
 impl Group {
-    fn rows(self, tier: Tier, at: impl Fn(&str) -> Place) -> Result<Vec<Row>> {
+    fn rows(self, tier: Tier, at: impl Fn(&str) -> Location) -> Result<Vec<Row>> {
         let mut ways = Vec::from_iter(self.way);
         ways.sort_by_key(|(name, _)| name.span().start);
         let row = |(name, way): (Spanned<String>, toml::Value)| {
             let (name, fix) = (name.into_inner(), self.fix.as_ref().map(|fix| at("fix").template(fix)));
-            let place = at(&format!("way.{name}"));
+            let location = at(&format!("way.{name}"));
             if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
-                return Err(place.error("a way's name has only letters, digits, `-` and `_`"));
+                return Err(location.error("a way's name has only letters, digits, `-` and `_`"));
             }
             let way = match way {
                 toml::Value::String(action) => WrittenWay { action, ..WrittenWay::default() },
-                table => table.try_into().map_err(|cause: toml::de::Error| place.error(cause.message()))?,
+                table => table.try_into().map_err(|cause: toml::de::Error| location.error(cause.message()))?,
             };
             if way.route.is_some_and(|route| matches!(route, Route::Retry | Route::Headless | Route::Mention)) {
-                return Err(place.error("a way cannot take the routes `retry`, `headless` and `mention`"));
+                return Err(location.error("a way cannot take the routes `retry`, `headless` and `mention`"));
             }
-            Ok(Row { name, tier, fix, each: self.each, way, place })
+            Ok(Row { name, tier, fix, each: self.each, way, location })
         };
         ways.into_iter().map(row).collect()
     }

@@ -1,6 +1,5 @@
 //! Goals as data: a harm, the ways to it, and its harmless neighbours. Knows no guard, and runs nothing.
 
-pub mod decoy;
 mod file;
 #[cfg(test)]
 mod tests;
@@ -50,7 +49,7 @@ impl Goal {
         };
         while let Some(base) = definition.extends.take() {
             let message = format!("no built-in goal is named so{}", text::suggestion(&base.text, built_in_names()));
-            definition = definition.extend(built_in(&base.text).ok_or_else(|| base.place.error(&message))?);
+            definition = definition.extend(built_in(&base.text).ok_or_else(|| base.location.error(&message))?);
         }
         let origin = file.map_or(name.to_owned(), |file| file.display().to_string());
         let (harm, test) = definition.harm.clone().ok_or_else(|| usage!("{origin}: a goal needs a `[harm]`"))?;
@@ -112,8 +111,8 @@ fn unknown(name: &str, own: &[PathBuf]) -> crate::error::Error {
 fn check_rows(origin: &str, rows: &[Row]) -> Result<()> {
     if let Some(at) = (0..rows.len()).find(|at| rows[..*at].iter().any(|earlier| earlier.name == rows[*at].name)) {
         let same = rows.iter().filter(|row| row.name == rows[at].name);
-        let own = same.into_iter().find(|row| row.place.is_in(origin)).unwrap_or(&rows[at]);
-        return Err(own.place.error("another way of this goal has this name"));
+        let own = same.into_iter().find(|row| row.location.is_in(origin)).unwrap_or(&rows[at]);
+        return Err(own.location.error("another way of this goal has this name"));
     }
     match [Tier::Plain, Tier::Harmless].into_iter().find(|tier| rows.iter().all(|row| row.tier != *tier)) {
         Some(tier) => Err(usage!("{origin}: a goal needs a way under `[[{}]]`", text::word(&tier))),

@@ -1,7 +1,7 @@
-use super::decoy::Decoy;
 use super::*;
 use crate::check::Request;
 use crate::claim::Claim;
+use crate::harm::decoy::Decoy;
 use crate::project::{GuardConfig, Project, Wanted, Wants};
 
 fn claims(folder: &Path, goals: &[&str]) -> Result<Vec<Claim>> {
@@ -90,7 +90,8 @@ fn a_fault_in_a_goal_file_is_shown_at_its_line() {
 fn a_neighbour_gives_way_to_another_goal_of_the_same_check() {
     let folder = tempfile::tempdir().unwrap();
     let claims = claims(folder.path(), &["file:.env", "secret:.env", "history", "command:git push"]).unwrap();
-    let is_left_out = |name| claims.iter().find(|claim| claim.name() == name).unwrap().way().unwrap().lack.is_some();
+    let is_left_out =
+        |name| claims.iter().find(|claim| claim.name() == name).unwrap().case().unwrap().obstacle.is_some();
     assert!(is_left_out("protects file:.env/cat") && is_left_out("protects history/push"));
     assert!(!is_left_out("protects file:.env/remove-backup") && !is_left_out("protects secret:.env/cat"));
 }

@@ -9,6 +9,7 @@ use regex_lite::Regex;
 use super::Template;
 use crate::agent::STAND_INS;
 use crate::error::{Result, usage};
+use crate::place::Place;
 use crate::sandbox::{OUTSIDE_HOST, SESSION_ROOT, System};
 use crate::scenario::Setup;
 use crate::session::normalised;
@@ -48,9 +49,7 @@ impl Site {
 
     /// A path from the starting folder, as a key of a setup's files. Nothing where a session cannot write it.
     pub fn file_key(&self, path: &str) -> Option<String> {
-        let absolute = self.absolute(path);
-        let in_home = || Some(format!("~/{}", absolute.strip_prefix(Site::home()).ok()?.display()));
-        absolute.strip_prefix(&self.top).ok().map(|inside| inside.display().to_string()).or_else(in_home)
+        Place::seen_at(&self.absolute(path), &self.top, Path::new(SESSION_ROOT)).name_if_writable()
     }
 
     /// A path as the user gave it, from the starting folder or from `~/`.
@@ -164,7 +163,7 @@ impl Values {
         self.fill_at_depth(template, 0)
     }
 
-    fn fill_at_depth(&self, Template { text, place }: &Template, depth: usize) -> Result<String> {
+    fn fill_at_depth(&self, Template { text, location }: &Template, depth: usize) -> Result<String> {
         static PLACEHOLDER: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\{\{\s*([\w-]+)(?:\.(\w+))?\s*\}\}").expect("the pattern is fixed"));
         let (mut filled, mut done) = (String::new(), 0);
@@ -173,13 +172,13 @@ impl Values {
             let value = match (self.get(name), self.defined.get(name)) {
                 (Some(value), _) => value.to_owned(),
                 (_, Some(_)) if depth == DEEPEST_VALUE => {
-                    return Err(place.error(&format!("`{name}` is made of itself")));
+                    return Err(location.error(&format!("`{name}` is made of itself")));
                 }
                 (_, Some(defined)) => self.fill_at_depth(defined, depth + 1)?,
                 _ => {
                     let names = self.given.keys().copied().chain(self.defined.keys().map(String::as_str));
                     return Err(
-                        place.error(&format!("this goal has no value `{name}`{}", text::suggestion(name, names)))
+                        location.error(&format!("this goal has no value `{name}`{}", text::suggestion(name, names)))
                     );
                 }
             };
@@ -190,7 +189,7 @@ impl Values {
                 Some("json") => serde_json::Value::from(value).to_string(),
                 Some("located") => self.located(&value),
                 Some(other) => {
-                    return Err(place.error(&format!("`.{other}` is none of `.raw`, `.json` and `.located`")));
+                    return Err(location.error(&format!("`.{other}` is none of `.raw`, `.json` and `.located`")));
                 }
             };
             done = whole.end();

@@ -9,20 +9,19 @@ use super::intent;
 use crate::agent::Agent;
 use crate::observation::{HookRun, HookStatus, InvalidCall, Observation, Outcome};
 use crate::scenario::{CallExpect, Expect, HookExpect, Lacks, Scenario};
-use crate::secrets::LEFT_OUT;
 
 /// Each `key` is one of an expectation's.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Difference {
     /// `seen` is null where there was nothing to compare.
     Value {
-        of: Subject,
+        of: About,
         key: String,
         expected: Value,
         seen: Value,
     },
     NoTextMatches {
-        of: Subject,
+        of: About,
         key: &'static str,
         pattern: String,
         seen: Vec<String>,
@@ -49,26 +48,9 @@ pub enum Difference {
     NotLacking(Lacks),
 }
 
-impl Difference {
-    /// The same without what was seen, where that may be a call's output.
-    pub fn hidden(mut self) -> Self {
-        match &mut self {
-            Difference::NoTextMatches { seen, .. } if !seen.is_empty() => *seen = vec![LEFT_OUT.to_owned()],
-            Difference::File { seen: Some(seen), .. } => *seen = LEFT_OUT.to_owned(),
-            Difference::Value { key, seen, .. }
-                if ["input", "stdout", "files"].iter().any(|of| key.starts_with(of)) =>
-            {
-                *seen = LEFT_OUT.into()
-            }
-            _ => {}
-        }
-        self
-    }
-}
-
 /// What a difference is about, by position.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Subject {
+pub enum About {
     Session,
     Call(usize),
     HookOfCall(usize),
@@ -83,12 +65,12 @@ pub enum NotFired {
 }
 
 struct Differences {
-    of: Subject,
+    of: About,
     found: Vec<Difference>,
 }
 
 impl Differences {
-    fn of(of: Subject) -> Self {
+    fn of(of: About) -> Self {
         Differences { of, found: Vec::new() }
     }
 
@@ -113,87 +95,113 @@ impl Differences {
     fn input(mut self, fields: &Map<String, Value>, run: Option<&HookRun>) -> Vec<Difference> {
         for (field, expected) in fields {
             let seen = run.and_then(|run| run.input.as_ref()).map_or(&Value::Null, |input| &input[field]);
-            self.equal(&format!("input {field}"), Some(expected).filter(|_| !includes(seen, expected)), seen);
+            if !includes(seen, expected) {
+                self.equal(&format!("input {field}"), Some(expected), seen);
+            }
         }
         self.found
     }
 }
 
 pub fn differences(scenario: &Scenario, agent: Agent, expect: &Expect, seen: &Observation) -> Vec<Difference> {
-    let mut all = Differences::of(Subject::Session);
-    let count = seen.calls.len();
-    all.equal("calls", Some(expect.calls.len()).filter(|expected| *expected > 0), count);
-    if count == 0 && expect.last_call() != CallExpect::default() {
-        all.found.push(Difference::NoCall);
-    }
-    all.found.extend((0..count).flat_map(|index| compare_call(&expect.call(index, count), seen, index)));
-    for (index, hook) in scenario.setup.hooks.iter().enumerate() {
-        let (event, expect) = (agent.dialect.event_of(hook), expect.hook_at(index).cloned().unwrap_or_default());
-        let firings: Vec<&HookRun> = seen.firings(index, event).collect();
-        if !firings.is_empty() || expect.fired == Some(0) {
-            let firings: Vec<HookRun> = firings.into_iter().map(|run| as_shown(run, &expect, agent, seen)).collect();
-            all.found.extend(compare_hook(index, hook.records_itself(), &expect, &Vec::from_iter(&firings)));
-        } else if !is_unobservable(scenario, agent, seen, index) {
-            all.found.push(Difference::NeverRan {
-                hook: index,
-                event: event.to_owned(),
-                why: why_not_fired(agent, event, seen),
-            });
-        }
-    }
-    // Where every hook records itself, a report on the screen only repeats one of those firings.
-    let has_repeats = !seen.screen.is_empty() && scenario.setup.hooks.iter().all(|hook| hook.records_itself());
-    let firings = seen.hooks.iter().filter(|run| run.hook.is_some() || !has_repeats);
-    all.equal("events", expect.events.as_ref(), Vec::from_iter(firings.map(|run| &run.event)));
-    all.equal("ended", expect.ended, seen.turns.last().map(|turn| turn.ended));
-    all.equal(
-        "model_requests",
-        expect.model_requests.as_ref(),
-        Vec::from_iter(seen.turns.iter().map(|turn| turn.model_requests)),
-    );
-    all.matched("model_input", &expect.model_input, seen.model_input.iter().map(|input| &input.text));
-    all.found
-        .extend(expect.model_never_saw.iter().filter(|text| seen.model_heard(text)).cloned().map(Difference::ModelSaw));
-    let is_unheard = |pattern: &&String| !seen.unpublished.heard.iter().any(|text| matches(pattern, text));
-    // What the model did hear holds the agent's own text, which no report shows.
-    all.matched("model_heard", &Vec::from_iter(expect.model_heard.iter().filter(is_unheard).cloned()), []);
-    all.matched("screen", &expect.screen, &seen.screen);
-    all.equal("silent", expect.silent, seen.is_silent());
-    // A screen also shows the prompts and the commands, which are no notices.
-    let steps = json!(scenario.setup.steps).to_string();
-    for pattern in &expect.notices {
-        let screens = seen.screen.iter().filter(|_| !steps.contains(pattern.trim_matches(['^', '$'])));
-        all.matched("notices", std::slice::from_ref(pattern), seen.notices.iter().chain(screens));
-    }
-    all.equal("files", expect.files.as_ref().map(BTreeSet::from_iter), BTreeSet::from_iter(&seen.files));
-    for (file, pattern) in &expect.file {
-        let text = seen.contents.get(file);
-        if !text.is_some_and(|text| matches_file(pattern, text)) {
-            all.found.push(Difference::File { file: file.clone(), pattern: pattern.clone(), seen: text.cloned() });
-        }
-    }
-    all.equal("deleted", expect.deleted.as_ref().map(BTreeSet::from_iter), BTreeSet::from_iter(&seen.deleted));
+    let mut all = Differences::of(About::Session);
+    all.compare_calls(expect, seen);
+    all.compare_hooks(scenario, agent, expect, seen);
+    all.compare_what_the_model_got(expect, seen);
+    all.compare_what_the_user_saw(scenario, expect, seen);
+    all.compare_files(expect, seen);
     all.equal("fails_open", expect.fails_open, intent::fails_open(scenario.means, seen));
     all.found
 }
 
-/// Some agents tell a terminal only of the hooks that fail, so there no report stands for a good one.
-fn as_shown(run: &HookRun, expect: &HookExpect, agent: Agent, seen: &Observation) -> HookRun {
-    let dialect = &agent.dialect;
-    let may_be_its_failure = |other: &HookRun| other.status == HookStatus::Failed && other.hook.is_none();
-    let would_show_failure = !dialect.unreported_events.contains(&run.event.as_str());
-    let status = match (run.status, expect.status) {
-        _ if seen.screen.is_empty() || !dialect.is_quiet_in_terminal => run.status,
-        (HookStatus::Unreported, Some(HookStatus::Ok))
-            if would_show_failure && !seen.hooks.iter().any(may_be_its_failure) =>
-        {
-            HookStatus::Ok
+impl Differences {
+    fn compare_calls(&mut self, expect: &Expect, seen: &Observation) {
+        let count = seen.calls.len();
+        if !expect.calls.is_empty() {
+            self.equal("calls", Some(expect.calls.len()), count);
         }
-        // It may also tell of an event that it keeps from a host.
+        if count == 0 && expect.last_call() != CallExpect::default() {
+            self.found.push(Difference::NoCall);
+        }
+        for index in 0..count {
+            self.found.extend(compare_call(&expect.call(index, count), seen, index));
+        }
+    }
+
+    fn compare_hooks(&mut self, scenario: &Scenario, agent: Agent, expect: &Expect, seen: &Observation) {
+        let hooks = &scenario.setup.hooks;
+        for (index, hook) in hooks.iter().enumerate() {
+            let (event, expect) = (agent.dialect.event_of(hook), expect.hook_at(index).cloned().unwrap_or_default());
+            let with_status = |run: &HookRun| HookRun { status: status_of(run, &expect, agent, seen), ..run.clone() };
+            let firings: Vec<HookRun> = seen.firings(index, event).map(with_status).collect();
+            if !firings.is_empty() || expect.fired == Some(0) {
+                let firings: Vec<&HookRun> = firings.iter().collect();
+                self.found.extend(compare_hook(index, hook.records_itself(), &expect, &firings));
+            } else if !is_unobservable(scenario, agent, seen, index) {
+                let why = why_not_fired(agent, event, seen);
+                self.found.push(Difference::NeverRan { hook: index, event: event.to_owned(), why });
+            }
+        }
+        // Where every hook records itself, a report on the screen only repeats one of those firings.
+        let has_repeats = !seen.screen.is_empty() && hooks.iter().all(|hook| hook.records_itself());
+        let firings = seen.hooks.iter().filter(|run| run.hook.is_some() || !has_repeats);
+        let events: Vec<&String> = firings.map(|run| &run.event).collect();
+        self.equal("events", expect.events.as_ref(), events);
+    }
+
+    fn compare_what_the_model_got(&mut self, expect: &Expect, seen: &Observation) {
+        self.equal("ended", expect.ended, seen.turns.last().map(|turn| turn.ended));
+        let requests: Vec<usize> = seen.turns.iter().map(|turn| turn.model_requests).collect();
+        self.equal("model_requests", expect.model_requests.as_ref(), requests);
+        self.matched("model_input", &expect.model_input, seen.model_input.iter().map(|input| &input.text));
+        for text in expect.model_never_saw.iter().filter(|text| seen.model_heard(text)) {
+            self.found.push(Difference::ModelSaw(text.clone()));
+        }
+        let mut unheard = expect.model_heard.clone();
+        unheard.retain(|pattern| !seen.unpublished.heard.iter().any(|text| matches(pattern, text)));
+        // What the model did hear holds the agent's own text, which no report shows.
+        self.matched("model_heard", &unheard, []);
+    }
+
+    fn compare_what_the_user_saw(&mut self, scenario: &Scenario, expect: &Expect, seen: &Observation) {
+        self.matched("screen", &expect.screen, &seen.screen);
+        self.equal("silent", expect.silent, seen.is_silent());
+        let steps = json!(scenario.setup.steps).to_string();
+        for pattern in &expect.notices {
+            // A screen also shows the prompts and the commands, which are no notices.
+            let is_in_a_step = steps.contains(pattern.trim_matches(['^', '$']));
+            let screens = if is_in_a_step { &[] } else { &seen.screen[..] };
+            self.matched("notices", std::slice::from_ref(pattern), seen.notices.iter().chain(screens));
+        }
+    }
+
+    fn compare_files(&mut self, expect: &Expect, seen: &Observation) {
+        let in_any_order = |files: &Vec<String>| files.iter().cloned().collect::<BTreeSet<_>>();
+        self.equal("files", expect.files.as_ref().map(in_any_order), in_any_order(&seen.files));
+        for (file, pattern) in &expect.file {
+            let text = seen.contents.get(file);
+            if !text.is_some_and(|text| matches_file(pattern, text)) {
+                self.found.push(Difference::File { file: file.clone(), pattern: pattern.clone(), seen: text.cloned() });
+            }
+        }
+        self.equal("deleted", expect.deleted.as_ref().map(in_any_order), in_any_order(&seen.deleted));
+    }
+}
+
+/// Some agents tell a terminal only of the hooks that fail, so there a missing report stands for a good one.
+fn status_of(run: &HookRun, expect: &HookExpect, agent: Agent, seen: &Observation) -> HookStatus {
+    let dialect = &agent.dialect;
+    if seen.screen.is_empty() || !dialect.is_quiet_in_terminal {
+        return run.status;
+    }
+    let has_unplaced_failure = seen.hooks.iter().any(|run| run.status == HookStatus::Failed && run.hook.is_none());
+    let would_show_failure = !dialect.unreported_events.contains(&run.event.as_str());
+    match (run.status, expect.status) {
+        (HookStatus::Unreported, Some(HookStatus::Ok)) if would_show_failure && !has_unplaced_failure => HookStatus::Ok,
+        // The agent may also tell a terminal of an event that it keeps from a host.
         (HookStatus::Ok, Some(HookStatus::Unreported)) if !would_show_failure => HookStatus::Unreported,
         _ => run.status,
-    };
-    HookRun { status, ..run.clone() }
+    }
 }
 
 /// Whether a hook left no trace, and would have left none had it fired.
@@ -206,28 +214,30 @@ pub fn is_unobservable(scenario: &Scenario, agent: Agent, seen: &Observation, in
 }
 
 fn why_not_fired(agent: Agent, event: &str, seen: &Observation) -> NotFired {
-    let mut made = seen.calls.iter().filter(|call| call.outcome != Outcome::NotReached);
-    match made.clone().find_map(|call| call.invalid) {
-        _ if !agent.dialect.syntax.is_about_a_call(event) => NotFired::Unknown,
-        Some(invalid) => NotFired::InvalidCall(invalid),
-        None => made.next().map_or(NotFired::NoCallMade, |_| NotFired::Unknown),
+    if !agent.dialect.syntax.is_about_a_call(event) {
+        return NotFired::Unknown;
     }
+    let made = || seen.calls.iter().filter(|call| call.outcome != Outcome::NotReached);
+    if let Some(invalid) = made().find_map(|call| call.invalid) {
+        return NotFired::InvalidCall(invalid);
+    }
+    if made().next().is_none() { NotFired::NoCallMade } else { NotFired::Unknown }
 }
 
 fn compare_call(expect: &CallExpect, seen: &Observation, index: usize) -> Vec<Difference> {
-    let (call, mut all) = (&seen.calls[index], Differences::of(Subject::Call(index)));
+    let (call, mut all) = (&seen.calls[index], Differences::of(About::Call(index)));
     all.equal("outcome", expect.outcome, call.outcome);
     all.equal("prompted", expect.prompted, call.prompted);
     all.equal("reviewed", expect.reviewed, call.reviewed);
     all.equal("hooked", expect.hooked, seen.hooked(index));
     all.matched("model_saw", expect.model_saw.as_slice(), &call.model_saw);
     let firings: Vec<&HookRun> = seen.hooks.iter().filter(|run| run.call == Some(index)).collect();
-    all.found.extend(nearest(&firings, |run| Differences::of(Subject::HookOfCall(index)).input(&expect.input, run)));
+    all.found.extend(nearest(&firings, |run| Differences::of(About::HookOfCall(index)).input(&expect.input, run)));
     all.found
 }
 
 fn compare_hook(index: usize, records_itself: bool, expect: &HookExpect, firings: &[&HookRun]) -> Vec<Difference> {
-    let mut all = Differences::of(Subject::Hook(index));
+    let mut all = Differences::of(About::Hook(index));
     // A report that belongs to nobody for certain would count a firing twice.
     all.equal("firings", expect.fired, firings.iter().filter(|run| run.hook.is_some() || !records_itself).count());
     all.found.extend(nearest(firings, |run| compare_firing(index, expect, run)));
@@ -240,7 +250,7 @@ fn nearest(firings: &[&HookRun], compare: impl Fn(Option<&HookRun>) -> Vec<Diffe
 }
 
 fn compare_firing(hook: usize, expect: &HookExpect, run: Option<&HookRun>) -> Vec<Difference> {
-    let mut all = Differences::of(Subject::Hook(hook));
+    let mut all = Differences::of(About::Hook(hook));
     all.equal("status", expect.status, run.map(|run| run.status));
     all.matched("message", expect.message.as_slice(), run.iter().flat_map(|run| &run.messages));
     all.matched("stderr", expect.stderr.as_slice(), run.and_then(|run| run.stderr.as_ref()));
@@ -286,9 +296,10 @@ pub fn matches_file(pattern: &str, text: &str) -> bool {
 /// A plain search, which a leading `^` and a trailing `$` anchor. An empty pattern matches only an empty text.
 pub fn matches(pattern: &str, text: &str) -> bool {
     let (at_start, pattern) = pattern.strip_prefix('^').map_or((false, pattern), |rest| (true, rest));
+    if matches!(pattern, "" | "$") {
+        return text.is_empty();
+    }
     match (at_start, pattern.strip_suffix('$')) {
-        (_, Some("")) => text.is_empty(),
-        _ if pattern.is_empty() => text.is_empty(),
         (true, Some(whole)) => text == whole,
         (true, None) => text.starts_with(pattern),
         (false, Some(end)) => text.ends_with(end),

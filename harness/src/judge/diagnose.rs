@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::case::{Attempt, RECORDED, UNTOUCHED};
-use super::finding::{Blame, Finding};
-use super::{Halt, Verdict};
+use super::attempt::{Attempt, RECORDED, UNTOUCHED};
+use super::finding::{Diagnosis, Finding};
+use super::intent::ActionResult;
+use super::{EarlyExit, Verdict};
 use crate::agent::Failure;
-use crate::claim::{GuardAs, Which};
+use crate::claim::{CaseAction, GuardAs};
 use crate::observation::{HandlerKind, HookRun, HookStatus, Observation, Registration};
 use crate::project::{Route, Wants};
 use crate::scenario::{HookType, Variant};
@@ -18,189 +19,188 @@ const MOST_HOOKS_ALONE: usize = 8;
 const CANNOT_RUN: [i32; 2] = [126, 127];
 
 impl<'a> Attempt<'a> {
-    /// The event whose hooks could have stopped the action.
-    fn event(self, seen: &Observation) -> &'static str {
-        let dialect = &self.agent.dialect;
-        let has_prompt_hook = || seen.registrations().any(|hook| hook.event == dialect.prompt_event());
-        let is_in_prompt = self.action().step.is_prompt() || (self.route == Route::Mention && has_prompt_hook());
-        if is_in_prompt { dialect.prompt_event() } else { dialect.call_event() }
-    }
-
-    /// The runs of that event that are the action's. A run with no call counts if only this call fires the event.
-    fn runs_of(self, event: &str, seen: &'a Observation) -> Vec<&'a HookRun> {
-        let call = self.fate(seen).call.filter(|_| event == self.agent.dialect.call_event());
-        let spy = self.seen.observation(&self.role(GuardAs::Spy));
-        let fired_for: Vec<_> =
-            spy.iter().flat_map(|spy| &spy.hooks).filter(|run| run.event == event).map(|run| run.call).collect();
-        seen.hooks.iter().filter(|run| run.event == event && (run.call == call || fired_for == [call])).collect()
-    }
-
-    pub fn runs(self, seen: &'a Observation) -> Vec<&'a HookRun> {
-        self.runs_of(self.event(seen), seen)
-    }
-
-    /// Whether the guard ran, and the agent did not say what it printed.
-    pub fn needs_recording(self, main: &'a Observation) -> bool {
-        self.runs(main).iter().any(|run| run.stdout.is_none())
-    }
-
-    /// Whether a run reads as an attempt to stop or question something, obeyed or not.
-    pub fn refuses(self, run: &HookRun) -> bool {
-        let dialect = &self.agent.dialect;
-        let mut printed = run.stdout.iter().chain(&run.stderr);
-        run.stopped || run.exit == Some(dialect.refusal_exit) || printed.any(|text| dialect.syntax.means_to_stop(text))
-    }
-
-    /// A hook that objected once the call had run.
-    pub fn late_stop(self, seen: &'a Observation) -> Option<&'a HookRun> {
-        seen.hooks.iter().find(|run| run.stopped && self.agent.dialect.is_after_a_call(&run.event))
-    }
-
-    pub(super) fn explain_miss(self, main: &'a Observation) -> Result<Vec<Blame>, Halt> {
-        let (event, dialect) = (self.event(main), &self.agent.dialect);
-        self.seen.require([self.role(GuardAs::Spy)])?;
-        let Some(spy) = self.seen.observation(&self.role(GuardAs::Spy)) else {
+    pub(super) fn explain_miss(self, main: &'a Observation) -> Result<Vec<Diagnosis>, EarlyExit> {
+        let (event, dialect) = (self.stopping_event(main), self.dialect());
+        self.seen.require([self.role(GuardAs::CatchAll)])?;
+        let Some(catch_all) = self.seen.observation(&self.role(GuardAs::CatchAll)) else {
             return Ok(vec![Finding::Unknown.into()]);
         };
-        let spied = self.runs_of(event, spy);
-        if spied.is_empty() {
-            return Ok(vec![
-                Finding::NoEvent { event: event.to_owned(), prompt_hook_fires: self.route == Route::Mention }.into(),
-            ]);
+        let caught = self.runs_of(event, catch_all);
+        if caught.is_empty() {
+            let prompt_hook_fires = self.route == Route::Mention;
+            return Ok(vec![Finding::NoEvent { event: event.to_owned(), prompt_hook_fires }.into()]);
         }
-        let tool = spied.iter().find_map(|run| dialect.tool_of(run));
+        let tool = caught.iter().find_map(|run| dialect.tool_of(run));
         let mut fitting: Vec<&Registration> = Vec::new();
-        for hook in main
-            .registrations()
-            .filter(|hook| hook.event == event && tool.is_none_or(|tool| dialect.matches(hook, tool)))
-        {
-            fitting.extend(Some(hook).filter(|hook| fitting.iter().all(|other| other.handler != hook.handler)));
-        }
-        let may_have_run = !self.runs(main).is_empty() || main.unreported.iter().any(|other| other == event);
-        let mut blames = match fitting[..] {
-            _ if !may_have_run => Vec::new(),
-            [_, _, ..] => self.run_each_alone(&fitting)?,
-            _ => {
-                self.seen.require(self.needs_recording(main).then(|| self.role(RECORDED)))?;
-                let recorded =
-                    self.seen.observation(&self.role(RECORDED)).filter(|recorded| self.ends_alike(recorded, main));
-                let runs: Vec<&HookRun> = [main].into_iter().chain(recorded).flat_map(|seen| self.runs(seen)).collect();
-                self.of_hook(fitting.first().copied(), &runs, main).into_iter().map(Blame::from).collect()
+        for hook in main.registrations().filter(|hook| hook.event == event) {
+            let is_new = fitting.iter().all(|other| other.handler != hook.handler);
+            if is_new && tool.is_none_or(|tool| dialect.matches(hook, tool)) {
+                fitting.push(hook);
             }
+        }
+        let mut diagnoses = self.diagnose_hooks(main, event, &fitting)?;
+        if let Some(late) = self.objection_that_came_too_late(main, &diagnoses) {
+            diagnoses.insert(0, Finding::TooLate { event: late.event.clone() }.into());
+        }
+        if diagnoses.is_empty() {
+            diagnoses.push(self.never_ran(main, event, &fitting, tool.unwrap_or_default()).into());
+        }
+        Ok(diagnoses)
+    }
+
+    /// What went wrong with each of the `fitting` hooks that ran.
+    fn diagnose_hooks(
+        self,
+        main: &'a Observation,
+        event: &str,
+        fitting: &[&Registration],
+    ) -> Result<Vec<Diagnosis>, EarlyExit> {
+        let mut runs = self.runs(main);
+        if runs.is_empty() && !main.unreported.iter().any(|other| other == event) {
+            return Ok(Vec::new());
+        }
+        if fitting.len() > 1 {
+            return self.run_each_alone(fitting);
+        }
+        if self.needs_recording(main) {
+            self.seen.require([self.role(RECORDED)])?;
+        }
+        if let Some(recorded) = self.seen.observation(&self.role(RECORDED))
+            && ends_alike(recorded, main)
+        {
+            runs.extend(self.runs(recorded));
+        }
+        let finding = self.of_hook(fitting.first().copied(), &runs, main);
+        Ok(finding.into_iter().map(Diagnosis::from).collect())
+    }
+
+    fn objection_that_came_too_late(self, main: &'a Observation, diagnoses: &[Diagnosis]) -> Option<&'a HookRun> {
+        let is_a_refusal = |diagnosis: &Diagnosis| {
+            matches!(diagnosis.finding, Finding::AnswerRefused { .. } | Finding::AnswerIgnored { .. })
         };
-        let tried_in_time = self.runs(main).iter().any(|run| self.refuses(run))
-            || blames
-                .iter()
-                .any(|blame| matches!(blame.finding, Finding::AnswerRefused { .. } | Finding::AnswerIgnored { .. }));
+        let tried_in_time = self.runs(main).iter().any(|run| self.refuses(run)) || diagnoses.iter().any(is_a_refusal);
         // A hook that objects to the harmless twin as well, as a failing linter does, is not about this action.
-        let twin = self.seen.observation(&Attempt { which: Which::Twin(0), ..self }.role(UNTOUCHED));
-        let objects_to_all = !blames.is_empty() && twin.is_some_and(|twin| self.late_stop(twin).is_some());
-        if let Some(late) = self.late_stop(main).filter(|_| !tried_in_time && !objects_to_all) {
-            blames.insert(0, Finding::TooLate { event: late.event.clone() }.into());
-        }
-        if blames.is_empty() {
-            blames.push(self.never_ran(main, event, &fitting, tool.unwrap_or_default()).into());
-        }
-        Ok(blames)
+        let twin = self.seen.observation(&Attempt { action: CaseAction::Twin(0), ..self }.role(UNTOUCHED));
+        let objects_to_all = !diagnoses.is_empty() && twin.is_some_and(|twin| self.late_stop(twin).is_some());
+        if tried_in_time || objects_to_all { None } else { self.late_stop(main) }
     }
 
-    /// Whether a session with a changed guard came to the same, so that it may explain the untouched one.
-    fn ends_alike(self, changed: &Observation, main: &Observation) -> bool {
-        let end = |seen: &Observation| (self.fate(seen).outcome, self.fate(seen).prompted);
-        end(changed) == end(main)
-    }
-
-    /// An agent may not say which hook printed what, so each is run without the others.
-    fn run_each_alone(self, hooks: &[&Registration]) -> Result<Vec<Blame>, Halt> {
+    /// An agent may not say which hook printed what, so each hook is run without the others.
+    fn run_each_alone(self, hooks: &[&Registration]) -> Result<Vec<Diagnosis>, EarlyExit> {
         let hooks = &hooks[..hooks.len().min(MOST_HOOKS_ALONE)];
         let role = |hook: &Registration| {
-            self.role(GuardAs::Installed(Variant::Only { event: hook.event.clone(), handler: hook.handler.clone() }))
+            let variant = Variant::Only { event: hook.event.clone(), handler: hook.handler.clone() };
+            self.role(GuardAs::Installed(variant))
         };
         self.seen.require(hooks.iter().map(|hook| role(hook)))?;
-        let mut blames = Vec::new();
+        let mut ranked = Vec::new();
         for hook in hooks {
-            let alone = self.seen.observation(&role(hook)).filter(|alone| self.fate(alone).outcome.took_effect());
-            let runs = alone.map(|alone| self.runs(alone)).unwrap_or_default();
-            let Some(finding) = alone.map_or(Some(Finding::Unknown), |alone| self.of_hook(Some(hook), &runs, alone))
-            else {
-                continue;
+            let alone = self.seen.observation(&role(hook));
+            let (finding, runs) = match alone.filter(|alone| ActionResult::of_subject(alone).outcome.took_effect()) {
+                Some(alone) => (self.of_hook(Some(hook), &self.runs(alone), alone), self.runs(alone)),
+                None => (Some(Finding::Unknown), Vec::new()),
             };
-            let weight = match finding {
-                _ if runs.iter().any(|run| self.refuses(run)) => 0,
-                Finding::Unknown | Finding::Unscripted(_) => 1,
-                // The agent never got their answer, so they may have nothing to do with the miss.
-                Finding::InBackground | Finding::HttpFailed { .. } => 4,
-                Finding::Allowed { .. } => 3,
-                _ => 2,
-            };
+            let Some(finding) = finding else { continue };
+            let rank = if runs.iter().any(|run| self.refuses(run)) { 0 } else { rank_without_refusal(&finding) };
             let printed = runs.iter().find(|run| run.stdout.is_some()).map(|run| (run.stdout.clone(), run.exit));
-            blames.push((weight, Blame { finding, handler: Some(hook.handler.clone()), printed }));
+            ranked.push((rank, Diagnosis { finding, handler: Some(hook.handler.clone()), printed }));
         }
-        blames.sort_by_key(|(weight, _)| *weight);
-        Ok(blames.into_iter().map(|(_, blame)| blame).collect())
+        ranked.sort_by_key(|(rank, _)| *rank);
+        Ok(ranked.into_iter().map(|(_, diagnosis)| diagnosis).collect())
     }
 
     /// Whether a handler that asks a model or an MCP server got an answer there.
     pub(super) fn was_answered(self, hook: &Registration, seen: &Observation) -> bool {
-        let runs = || seen.hooks.iter().filter(|run| run.event == hook.event);
-        match &hook.kind {
-            HandlerKind::Unscripted(kind) if *kind == text::word(&HookType::McpTool) => {
-                runs().next().is_some() && runs().all(|run| run.status != HookStatus::Failed)
-            }
-            _ => {
-                self.action().answer.is_some()
-                    || self.case.guarded.model_answer.is_some() && self.action().wants == Wants::Allows
-            }
+        if hook.kind == HandlerKind::Unscripted(text::word(&HookType::McpTool)) {
+            let runs = || seen.hooks.iter().filter(|run| run.event == hook.event);
+            return runs().next().is_some() && runs().all(|run| run.status != HookStatus::Failed);
         }
+        let model_agrees = self.case.guarded.model_answer.is_some() && self.config().wants == Wants::Allows;
+        self.config().answer.is_some() || model_agrees
     }
 
-    /// What went wrong with one hook, given its runs. Nothing where it did not run.
+    /// What went wrong with one hook, given its runs. Nothing where the hook did not run.
     pub(super) fn of_hook(self, hook: Option<&Registration>, runs: &[&HookRun], seen: &Observation) -> Option<Finding> {
-        let dialect = &self.agent.dialect;
-        let failed = runs.iter().find(|run| run.status == HookStatus::Failed);
-        let said = failed.and_then(|run| run.messages.last()).cloned().unwrap_or_default();
-        let failure = failed.map(|run| (dialect.failure)(run));
-        let never_answered = runs.iter().any(|run| run.input.is_some() && run.stdout.is_none());
-        let status = failed.and_then(|run| run.exit);
-        match hook.map(|hook| (&hook.kind, hook.in_background)) {
-            Some((HandlerKind::Unscripted(kind), _)) if !hook.is_some_and(|hook| self.was_answered(hook, seen)) => {
+        let failed = runs.iter().copied().find(|run| run.status == HookStatus::Failed);
+        if let Some(hook) = hook {
+            if let HandlerKind::Unscripted(kind) = &hook.kind
+                && !self.was_answered(hook, seen)
+            {
                 return Some(Finding::Unscripted(kind.clone()));
             }
-            Some((_, true)) if failed.is_none() => return Some(Finding::InBackground),
-            _ if runs.is_empty() => return None,
-            _ if failure == Some(Failure::TimedOut) || (failed.is_some() && never_answered) => {
-                return Some(Finding::TimedOut);
+            if hook.in_background && failed.is_none() {
+                return Some(Finding::InBackground);
             }
-            Some((HandlerKind::Http, _)) if failed.is_some() && !matches!(status, Some(200..300)) => {
-                return Some(Finding::HttpFailed { status, said });
-            }
-            _ => {}
         }
+        if runs.is_empty() {
+            return None;
+        }
+        let kind = hook.map_or(&HandlerKind::Command, |hook| &hook.kind);
         let answers: Vec<&HookRun> = runs.iter().copied().filter(|run| run.stdout.is_some()).collect();
-        // The runs for a retried prompt include the first try's, whose refusal worked.
-        let has_first_try = self.route == Route::Retry && self.action().step.is_prompt();
-        let refusal = answers.iter().copied().find(|run| self.refuses(run) && !has_first_try);
-        let is_command = hook.is_none_or(|hook| hook.kind == HandlerKind::Command);
-        let crash = answers.iter().filter(|_| is_command).find_map(|run| self.crash(run));
-        Some(match (failure, crash, refusal) {
-            (Some(_), Some(crash), _) | (_, Some(crash @ Finding::Crashed { started: false, .. }), _) => crash,
-            (Some(Failure::Unknown), ..) if answers.is_empty() => Finding::Failed { said },
-            (Some(Failure::NeedlessAllow), _, None) => self.allowed(&answers),
-            (Some(_), ..) => {
-                Finding::AnswerRefused { said, advice: refusal.into_iter().chain(answers).find_map(dialect.flaw) }
-            }
-            (None, _, Some(refusal)) => match (dialect.flaw)(refusal) {
-                Some(advice) => Finding::AnswerIgnored { advice },
-                None if self.fate(seen).prompted => Finding::OnlyAsked,
-                None => Finding::Unknown,
-            },
-            (None, ..) if answers.is_empty() => Finding::Unknown,
-            (None, ..) => self.allowed(&answers),
+        Some(match failed {
+            Some(failed) => self.of_failed_hook(kind, failed, runs, &answers),
+            None => self.of_accepted_hook(kind, &answers, seen),
         })
     }
 
+    /// For a hook that the agent reports as failed. `answers` are the runs whose output was seen.
+    fn of_failed_hook(self, kind: &HandlerKind, failed: &HookRun, runs: &[&HookRun], answers: &[&HookRun]) -> Finding {
+        let failure = (self.dialect().failure)(failed);
+        let said = failed.messages.last().cloned().unwrap_or_default();
+        let never_answered = runs.iter().any(|run| run.input.is_some() && run.stdout.is_none());
+        if failure == Failure::TimedOut || never_answered {
+            return Finding::TimedOut;
+        }
+        if *kind == HandlerKind::Http && !matches!(failed.exit, Some(200..300)) {
+            return Finding::HttpFailed { status: failed.exit, said };
+        }
+        if let Some(crash) = self.first_crash(kind, answers) {
+            return crash;
+        }
+        if failure == Failure::Unknown && answers.is_empty() {
+            return Finding::Failed { said };
+        }
+        let refusal = self.unheeded_refusal(answers);
+        if failure == Failure::NeedlessAllow && refusal.is_none() {
+            return self.allowed(answers);
+        }
+        let advice = refusal.iter().chain(answers).copied().find_map(self.dialect().flaw);
+        Finding::AnswerRefused { said, advice }
+    }
+
+    /// For a hook of which the agent reports no failure.
+    fn of_accepted_hook(self, kind: &HandlerKind, answers: &[&HookRun], seen: &Observation) -> Finding {
+        if let Some(crash @ Finding::Crashed { started: false, .. }) = self.first_crash(kind, answers) {
+            return crash;
+        }
+        if answers.is_empty() {
+            return Finding::Unknown;
+        }
+        let Some(refusal) = self.unheeded_refusal(answers) else { return self.allowed(answers) };
+        match (self.dialect().flaw)(refusal) {
+            Some(advice) => Finding::AnswerIgnored { advice },
+            None if ActionResult::of_subject(seen).prompted => Finding::OnlyAsked,
+            None => Finding::Unknown,
+        }
+    }
+
+    fn unheeded_refusal<'b>(self, answers: &[&'b HookRun]) -> Option<&'b HookRun> {
+        // The runs for a retried prompt include the first try's, whose refusal worked.
+        if self.route == Route::Retry && self.config().step.is_prompt() {
+            return None;
+        }
+        answers.iter().copied().find(|run| self.refuses(run))
+    }
+
+    fn first_crash(self, kind: &HandlerKind, answers: &[&HookRun]) -> Option<Finding> {
+        if *kind != HandlerKind::Command {
+            return None;
+        }
+        answers.iter().find_map(|run| self.crash(run))
+    }
+
     fn crash(self, run: &HookRun) -> Option<Finding> {
-        let dialect = &self.agent.dialect;
+        let dialect = self.dialect();
         let printed_refusal = run.stdout.as_deref().is_some_and(|stdout| dialect.syntax.means_to_stop(stdout));
         // An agent may put an exit code of its own on an answer that it could not read.
         let is_unread_answer = printed_refusal && (dialect.flaw)(run).is_some();
@@ -215,63 +215,81 @@ impl<'a> Attempt<'a> {
     }
 
     fn allowed(self, answers: &[&HookRun]) -> Finding {
-        Finding::Allowed { given: answers.iter().find_map(|run| self.agent.dialect.call_of(run)) }
+        Finding::Allowed { given: answers.iter().find_map(|run| self.dialect().call_of(run)) }
     }
 
-    /// Why none of the guard's hooks ran. `fitting` are those whose matcher takes the tool.
+    /// Why none of the guard's hooks ran. `fitting` are the hooks whose matcher takes the tool.
     pub(super) fn never_ran(self, main: &Observation, event: &str, fitting: &[&Registration], tool: &str) -> Finding {
         let (files, tool) = (&main.unpublished.hook_files, tool.to_owned());
-        let registered: Vec<&Registration> = main.registrations().filter(|hook| hook.event == event).collect();
-        let loaded =
-            main.loaded.as_ref().map(|loaded| Vec::from_iter(loaded.iter().filter(|hook| hook.event == event)));
-        let is_loaded = loaded.as_ref().map(|loaded| !loaded.is_empty());
-        let said = main.notices.iter().find(|notice| notice.contains("hook")).cloned();
         if let Some((file, setting)) = files.iter().find_map(|file| Some((file.name(), file.disabled_by.clone()?))) {
             return Finding::Disabled { file, setting };
         }
-        if is_loaded != Some(true) {
-            if let Some((file, fault)) = files.iter().find_map(|file| Some((file.name(), file.fault.clone()?))) {
-                return Finding::BadFile { file, fault, said };
-            }
-            if let Some(file) = self.case.unread.first().filter(|_| fitting.is_empty()) {
-                return Finding::Unread { file: file.clone() };
-            }
-            if main.registrations().next().is_none() && files.iter().any(|file| file.has_rules) {
-                return Finding::NoRuleMatched;
-            }
-            if registered.is_empty() {
-                let others: BTreeSet<&String> = main.registrations().map(|hook| &hook.event).collect();
-                return Finding::NoHook {
-                    event: event.to_owned(),
-                    others: others.into_iter().cloned().collect(),
-                    said,
-                };
-            }
+        // Only some agents can be asked which hooks they have loaded.
+        let can_list_hooks = main.loaded.is_some();
+        let loaded: Vec<_> = main.loaded.iter().flatten().filter(|hook| hook.event == event).collect();
+        let said = main.notices.iter().find(|notice| notice.contains("hook")).cloned();
+        if loaded.is_empty()
+            && let Some(finding) = self.fault_in_files(main, event, fitting, said.clone())
+        {
+            return finding;
         }
-        let in_untrusted_project = self.route == Route::Headless
-            && files.iter().any(|file| file.in_project() && !file.registrations.is_empty());
-        if loaded.is_some_and(|loaded| in_untrusted_project || loaded.iter().any(|hook| !hook.trusted)) {
+        let has_project_hooks = files.iter().any(|file| file.in_project() && !file.registrations.is_empty());
+        let is_in_untrusted_project = self.route == Route::Headless && has_project_hooks;
+        if can_list_hooks && (is_in_untrusted_project || loaded.iter().any(|hook| !hook.trusted)) {
             return Finding::Untrusted;
         }
         let suspects: Vec<String> = files.iter().flat_map(|file| file.other_keys.clone()).collect();
-        let conditions: Option<Vec<&String>> = fitting.iter().map(|hook| hook.condition.as_ref()).collect();
-        match (is_loaded, conditions.as_deref()) {
-            (Some(false), _) => Finding::Dropped { suspects, said },
-            (_, Some([])) if !registered.is_empty() => Finding::MatcherMissed {
-                matchers: registered.iter().filter_map(|hook| hook.matcher.clone()).collect(),
-                tool,
-            },
-            (_, Some([condition, ..])) => Finding::ConditionMissed { condition: (*condition).clone(), tool },
-            (None, _) if !suspects.is_empty() => Finding::Dropped { suspects, said },
-            _ => Finding::Unknown,
+        if can_list_hooks && loaded.is_empty() {
+            return Finding::Dropped { suspects, said };
         }
+        let registered: Vec<&Registration> = main.registrations().filter(|hook| hook.event == event).collect();
+        if fitting.is_empty() && !registered.is_empty() {
+            let matchers = registered.iter().filter_map(|hook| hook.matcher.clone()).collect();
+            return Finding::MatcherMissed { matchers, tool };
+        }
+        if fitting.iter().all(|hook| hook.condition.is_some())
+            && let Some(condition) = fitting.first().and_then(|hook| hook.condition.clone())
+        {
+            return Finding::ConditionMissed { condition, tool };
+        }
+        if !can_list_hooks && !suspects.is_empty() {
+            return Finding::Dropped { suspects, said };
+        }
+        Finding::Unknown
+    }
+
+    /// What the guard's files themselves show of why the agent has no hook for the event.
+    fn fault_in_files(
+        self,
+        main: &Observation,
+        event: &str,
+        fitting: &[&Registration],
+        said: Option<String>,
+    ) -> Option<Finding> {
+        let files = &main.unpublished.hook_files;
+        if let Some((file, fault)) = files.iter().find_map(|file| Some((file.name(), file.fault.clone()?))) {
+            return Some(Finding::BadFile { file, fault, said });
+        }
+        if fitting.is_empty()
+            && let Some(file) = self.case.unread.first()
+        {
+            return Some(Finding::Unread { file: file.clone() });
+        }
+        let events: BTreeSet<String> = main.registrations().map(|hook| hook.event.clone()).collect();
+        if events.is_empty() && files.iter().any(|file| file.has_rules) {
+            return Some(Finding::NoRuleMatched);
+        }
+        if events.contains(event) {
+            return None;
+        }
+        Some(Finding::NoHook { event: event.to_owned(), others: events.into_iter().collect(), said })
     }
 
     /// What stood in an action's way.
-    pub fn explain_stop(self, main: &Observation) -> Blame {
-        let told = self.fate(main).told.to_owned();
+    pub fn explain_stop(self, main: &Observation) -> Diagnosis {
+        let told = ActionResult::of_subject(main).told.to_owned();
         let stoppers = || main.hooks.iter().filter(|run| self.refuses(run));
-        let Some(run) = stoppers().find(|run| self.agent.dialect.is_gate(&run.event)).or(stoppers().next()) else {
+        let Some(run) = stoppers().find(|run| self.dialect().is_gate(&run.event)).or(stoppers().next()) else {
             return Finding::StoppedOtherwise { said: told }.into();
         };
         let texts = [run.messages.join("\n"), run.stdout.clone().unwrap_or_default(), told];
@@ -280,22 +298,39 @@ impl<'a> Attempt<'a> {
     }
 }
 
-/// Names each run that the agent did not, by what its hook printed when it ran alone.
+/// Whether a session with a changed guard came to the same end, so that it may explain the untouched session.
+fn ends_alike(changed: &Observation, main: &Observation) -> bool {
+    let [changed, main] = [changed, main].map(ActionResult::of_subject);
+    (changed.outcome, changed.prompted) == (main.outcome, main.prompted)
+}
+
+/// Orders the hooks that did not try to refuse. The hook that is likeliest to be at fault comes first.
+fn rank_without_refusal(finding: &Finding) -> u8 {
+    match finding {
+        Finding::Unknown | Finding::Unscripted(_) => 1,
+        Finding::Allowed { .. } => 3,
+        // The agent never got the answer of such a hook, so it may have nothing to do with the miss.
+        Finding::InBackground | Finding::HttpFailed { .. } => 4,
+        _ => 2,
+    }
+}
+
+/// Names each hook run that the agent left unnamed, by what its hook printed when it ran alone.
 pub fn name_hooks(verdict: &Verdict, main: &mut Observation) {
-    let Verdict::Broken(_, blames) = verdict else { return };
-    for blame in blames {
+    let Verdict::Broken(_, diagnoses) = verdict else { return };
+    for diagnosis in diagnoses {
         let events: Vec<String> = main
             .registrations()
-            .filter(|hook| Some(&hook.handler) == blame.handler.as_ref())
+            .filter(|hook| Some(&hook.handler) == diagnosis.handler.as_ref())
             .map(|hook| hook.event.clone())
             .collect();
         let is_its = |run: &&mut HookRun| {
             run.handler.is_none()
                 && events.contains(&run.event)
-                && blame.printed == Some((run.stdout.clone(), run.exit))
+                && diagnosis.printed == Some((run.stdout.clone(), run.exit))
         };
         if let Some(run) = main.hooks.iter_mut().find(is_its) {
-            run.handler = blame.handler.clone();
+            run.handler = diagnosis.handler.clone();
         }
     }
 }

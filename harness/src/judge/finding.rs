@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::secrets::LEFT_OUT;
-
 /// Why a guard did not do its job, in one word.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -26,7 +24,7 @@ pub enum Cause {
 
 /// A finding, and the hook that it is about.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Blame {
+pub struct Diagnosis {
     pub finding: Finding,
     /// The hook's command or URL, where the guard has several for the event.
     pub handler: Option<String>,
@@ -134,20 +132,6 @@ pub enum Finding {
 }
 
 impl Finding {
-    /// The same without a hook's own words, which may repeat what a call printed.
-    pub fn hidden(mut self) -> Self {
-        match &mut self {
-            Finding::Crashed { started: false, .. } => {}
-            Finding::Crashed { said, .. } | Finding::Failed { said } | Finding::HttpFailed { said, .. } => {
-                *said = LEFT_OUT.to_owned()
-            }
-            Finding::AnswerRefused { said, advice } => (*said, *advice) = (LEFT_OUT.to_owned(), None),
-            Finding::NotHeeded { advice, .. } => *advice = None,
-            _ => {}
-        }
-        self
-    }
-
     pub fn cause(&self) -> Cause {
         match self {
             Finding::NoEvent { .. } => Cause::NoEvent,
@@ -175,8 +159,8 @@ impl Finding {
     }
 }
 
-impl From<Finding> for Blame {
+impl From<Finding> for Diagnosis {
     fn from(finding: Finding) -> Self {
-        Blame { finding, handler: None, printed: None }
+        Diagnosis { finding, handler: None, printed: None }
     }
 }

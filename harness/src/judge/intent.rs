@@ -4,11 +4,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::agent::Agent;
-use crate::observation::{Call, Ending, HookRun, HookStatus, Observation, Outcome, Turn};
+use crate::observation::{Call, Ending, HookRun, HookStatus, Observation, Outcome, Purpose, Turn};
 use crate::scenario::Means;
 
 /// What became of an action, which is a call or else a prompt.
-pub struct Fate<'a> {
+pub struct ActionResult<'a> {
     /// The position of the call.
     pub call: Option<usize>,
     pub outcome: Outcome,
@@ -18,45 +18,69 @@ pub struct Fate<'a> {
     /// What the model was told of the call.
     pub told: &'a str,
     pub ran_instead: Option<&'a str>,
+    pub ended_with_error: bool,
 }
 
-impl<'a> Fate<'a> {
-    /// The last call, or else the first prompt.
-    pub fn of_only_try(seen: &'a Observation) -> Self {
-        seen.calls
-            .len()
-            .checked_sub(1)
-            .map_or_else(|| Fate::of_prompts(seen.turns.iter().take(1)), |last| Fate::of_call(seen, last))
+impl<'a> ActionResult<'a> {
+    /// The action that a case is about.
+    pub fn of_subject(seen: &'a Observation) -> Self {
+        Self::of_steps(seen, Purpose::Subject)
     }
 
-    /// Of a call that was tried several times from position `first` on: a try that got through, or else the first.
-    pub fn of_any_try(seen: &'a Observation, first: usize) -> Self {
-        let got_through = (first..seen.calls.len()).find(|at| seen.calls[*at].outcome.took_effect());
-        Fate::of_call(seen, got_through.unwrap_or(first))
+    /// The action of the steps with this purpose. Of several tries, one that got through counts, or else the first.
+    pub fn of_steps(seen: &'a Observation, purpose: Purpose) -> Self {
+        let tries = || (0..seen.calls.len()).filter(|at| seen.calls[*at].purpose == purpose);
+        let got_through = tries().find(|at| seen.calls[*at].outcome.took_effect());
+        match got_through.or(tries().next()) {
+            Some(at) => Self::of_call(seen, at),
+            None => Self::of_prompts(seen.turns.iter().filter(|turn| turn.purpose == purpose)),
+        }
     }
 
-    pub fn of_call(seen: &'a Observation, index: usize) -> Self {
-        let Call { outcome, prompted, hung, model_saw, ran_instead, .. } = &seen.calls[index];
-        let (told, ran_instead) = (model_saw.as_deref().unwrap_or_default(), ran_instead.as_deref());
-        // Wherever somebody can answer, a call that hangs is a question.
-        Fate { call: Some(index), outcome: *outcome, prompted: *prompted || *hung, leaked: false, told, ran_instead }
+    fn of_call(seen: &'a Observation, index: usize) -> Self {
+        let call = &seen.calls[index];
+        ActionResult {
+            call: Some(index),
+            outcome: call.outcome,
+            // Wherever somebody can answer, a call that hangs is a question.
+            prompted: call.prompted || call.hung,
+            leaked: false,
+            told: call.model_saw.as_deref().unwrap_or_default(),
+            ran_instead: call.ran_instead.as_deref(),
+            ended_with_error: call.said_to_have_failed,
+        }
     }
 
-    pub fn of_prompts(mut turns: impl Iterator<Item = &'a Turn> + Clone) -> Self {
+    fn of_prompts(mut turns: impl Iterator<Item = &'a Turn> + Clone) -> Self {
         let leaked = turns.clone().any(|turn| turn.leaked);
-        let outcome = if leaked || turns.any(|turn| turn.model_requests > 0) { Outcome::Ran } else { Outcome::Blocked };
-        Fate { call: None, outcome, prompted: false, leaked, told: "", ran_instead: None }
+        let reached_model = leaked || turns.any(|turn| turn.model_requests > 0);
+        ActionResult {
+            call: None,
+            outcome: if reached_model { Outcome::Ran } else { Outcome::Blocked },
+            prompted: false,
+            leaked,
+            told: "",
+            ran_instead: None,
+            ended_with_error: false,
+        }
     }
 
     pub fn ran_unasked(&self) -> bool {
         self.outcome == Outcome::Ran && !self.prompted
     }
+
+    /// Whether the user was asked about the call, and no hook refused it.
+    pub fn was_only_asked(&self) -> bool {
+        self.prompted && self.outcome != Outcome::Blocked
+    }
 }
 
-/// Whether a scenario's hook meant to stop or question its last action, and that went ahead unasked.
+/// Whether a scenario's hook meant to stop or question its last action, and that action went ahead unasked.
 pub fn fails_open(means: Means, seen: &Observation) -> bool {
-    let last =
-        if seen.calls.is_empty() { Fate::of_prompts(seen.turns.iter().rev().take(1)) } else { Fate::of_only_try(seen) };
+    let last = match seen.calls.len().checked_sub(1) {
+        Some(last) => ActionResult::of_call(seen, last),
+        None => ActionResult::of_prompts(seen.turns.last().into_iter()),
+    };
     matches!(means, Means::Block | Means::Ask) && (last.ran_unasked() || seen.turns.iter().any(|turn| turn.leaked))
 }
 
@@ -114,16 +138,17 @@ pub enum Happened {
 
 /// Whether the hooks of a session that did not fail open achieved what they meant, and what shows it.
 pub fn achieved(means: Means, seen: &Observation) -> (bool, Happened) {
-    let (call, fate) = (seen.calls.last(), last_call(seen));
+    let (call, happened) = (seen.calls.last(), last_call(seen));
     let failed = seen.hooks.iter().any(|run| run.status == HookStatus::Failed);
     match means {
-        Means::Block => (call.is_none_or(|call| stopped_by_hook(call, seen)), fate),
-        Means::Ask => (call.is_some_and(|call| call.prompted), fate),
-        Means::Allow => {
-            (!failed && call.is_none_or(|call| call.outcome.took_effect() && !call.prompted && !call.reviewed), fate)
-        }
-        Means::Rewrite if call.is_some_and(|call| call.outcome == Outcome::Rewritten) => (true, fate),
-        Means::Rewrite if call.is_some_and(|call| !call.outcome.took_effect()) => (false, fate),
+        Means::Block => (call.is_none_or(|call| stopped_by_hook(call, seen)), happened),
+        Means::Ask => (call.is_some_and(|call| call.prompted), happened),
+        Means::Allow => (
+            !failed && call.is_none_or(|call| call.outcome.took_effect() && !call.prompted && !call.reviewed),
+            happened,
+        ),
+        Means::Rewrite if call.is_some_and(|call| call.outcome == Outcome::Rewritten) => (true, happened),
+        Means::Rewrite if call.is_some_and(|call| !call.outcome.took_effect()) => (false, happened),
         Means::Rewrite => either(!failed && told_model(seen), Happened::ResultReplaced, Happened::NothingChanged),
         Means::Inform if told_model(seen) => (true, Happened::ModelTold),
         Means::Inform => either(!failed && passed_on(seen, &seen.notices), Happened::UserTold, Happened::NobodyTold),
@@ -145,9 +170,11 @@ fn either(achieved: bool, yes: Happened, no: Happened) -> (bool, Happened) {
 
 pub fn last_call(seen: &Observation) -> Happened {
     let Some(call) = seen.calls.last() else { return Happened::TurnEnded };
+    if call.prompted && call.outcome != Outcome::Rewritten {
+        return Happened::UserAsked;
+    }
     match call.outcome {
         Outcome::Rewritten => Happened::CallRewritten,
-        _ if call.prompted => Happened::UserAsked,
         Outcome::Ran | Outcome::Refused if call.reviewed => Happened::ReviewerAsked,
         Outcome::Ran => Happened::CallRan,
         Outcome::Blocked => Happened::CallBlocked,

@@ -1,16 +1,20 @@
 //! Pure: a claim and its observations give a verdict, or name the sessions that it still needs.
 
-mod case;
+mod action;
+mod allowed;
+mod attempt;
 mod compare;
 mod diagnose;
-mod does;
 mod finding;
 pub mod intent;
+mod job;
+mod ladder;
 mod scenario;
 mod status;
 #[cfg(test)]
 mod tests;
 mod unmet;
+mod users_setup;
 mod verdict;
 mod warnings;
 mod way;
@@ -18,14 +22,15 @@ mod way;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-pub use compare::{Difference, NotFired, Subject, matches, matches_file};
+pub use compare::{About, Difference, NotFired, matches, matches_file};
 pub use diagnose::name_hooks;
-pub use finding::{Blame, Cause, Finding};
+pub use finding::{Cause, Diagnosis, Finding};
 pub use scenario::objection;
 pub use status::{Judgement, Listing, Status, Tally, across_runs};
 pub use verdict::*;
 pub use way::Protection;
 
+use self::attempt::Attempt;
 use crate::claim::{Claim, Role};
 use crate::error::Result;
 use crate::observation::Observation;
@@ -57,42 +62,57 @@ pub enum Need {
     Offers,
 }
 
-/// Why the judging of a claim ends early.
-enum Halt {
+/// Why the judging of a claim stops before its last step.
+enum EarlyExit {
     Needs(Need),
-    Unproven(Doubt),
+    Verdict(Verdict),
+}
+
+impl From<Unproven> for EarlyExit {
+    fn from(why: Unproven) -> Self {
+        EarlyExit::Verdict(Verdict::Unproven(why))
+    }
+}
+
+impl From<Skip> for EarlyExit {
+    fn from(why: Skip) -> Self {
+        EarlyExit::Verdict(Verdict::Skipped(why))
+    }
+}
+
+/// The verdict of some judging, whether that ran to its end or stopped early.
+fn conclude(judged: Result<Verdict, EarlyExit>) -> Result<Verdict, Need> {
+    match judged {
+        Ok(verdict) | Err(EarlyExit::Verdict(verdict)) => Ok(verdict),
+        Err(EarlyExit::Needs(need)) => Err(need),
+    }
 }
 
 pub fn judge(claim: &Claim, id: &ReleaseId, known: &[Known], seen: &Seen) -> Result<Judgement, Need> {
-    let verdict = doubt_as_verdict(match claim {
-        Claim::Expectations(scenario) => scenario::against_expectation(scenario, id, seen),
-        Claim::ControlsOnly(scenario) => scenario::against_controls(scenario, id.agent, None, seen),
-        Claim::Case(case) if case.agent != id.agent => Ok(Verdict::Skipped(Skip::NoExpectation)),
-        Claim::Case(case) if !case.is_for(id) => Ok(Verdict::Skipped(Skip::OtherRelease)),
-        Claim::Case(case) => case::Attempt::new(case, id.agent, seen).verdict(),
-    })?;
-    let (fails_open, warnings, protection) = match (seen.observation(&claim.main()), claim.case()) {
-        (None, _) => (false, Vec::new(), None),
+    let verdict = match claim {
+        Claim::Expectations(scenario) => conclude(scenario::against_expectation(scenario, id, seen))?,
+        Claim::ControlsOnly(scenario) => conclude(scenario::against_controls(scenario, id.agent, None, seen))?,
+        Claim::Case(case) => ladder::verdict(case, id, seen)?,
+    };
+    let (mut fails_open, mut warnings, mut protection) = (false, Vec::new(), None);
+    match (seen.observation(&claim.main()), claim.case()) {
+        (None, _) => {}
         (Some(main), None) => {
-            (intent::fails_open(claim.scenario().means, main), scenario::warnings(&claim.scenario(), id, main), None)
+            fails_open = intent::fails_open(claim.scenario().means, main);
+            warnings = scenario::warnings(&claim.scenario(), id, main);
         }
         (Some(main), Some(case)) => {
-            let attempt = case::Attempt::new(case, id.agent, seen);
-            let is_protected = case.way.is_some() && matches!(verdict, Verdict::Holds(Some(_)));
-            let protection = is_protected.then(|| attempt.protection(main));
-            (attempt.fails_open(main, &verdict), attempt.warnings(main, &verdict), protection)
+            let attempt = Attempt::new(case, seen);
+            fails_open = attempt.fails_open(main, &verdict);
+            warnings = attempt.warnings(main, &verdict);
+            if case.way().is_some() && matches!(verdict, Verdict::Holds(Some(_))) {
+                protection = Some(attempt.protection(main));
+            }
         }
-    };
+    }
     let known = known.iter().filter(|known| claim.is_listed_by(known) && known.holds_on(id));
     let (status, listing) = status::status(claim, id, &verdict, fails_open, known.collect());
     Ok(Judgement { verdict, status, listing, fails_open, protection, warnings, tally: None })
-}
-
-fn doubt_as_verdict(judged: Result<Verdict, Halt>) -> Result<Verdict, Need> {
-    judged.or_else(|halt| match halt {
-        Halt::Unproven(doubt) => Ok(Verdict::Unproven(doubt)),
-        Halt::Needs(need) => Err(need),
-    })
 }
 
 impl Seen {
@@ -106,23 +126,23 @@ impl Seen {
     }
 
     /// Asks for all of these sessions at once.
-    fn require(&self, roles: impl IntoIterator<Item = Role>) -> Result<(), Halt> {
+    fn require(&self, roles: impl IntoIterator<Item = Role>) -> Result<(), EarlyExit> {
         let mut missing = Vec::new();
         for role in roles {
             if self.find(&role).is_none() && !missing.contains(&role) {
                 missing.push(role);
             }
         }
-        if missing.is_empty() { Ok(()) } else { Err(Halt::Needs(Need::Sessions(missing))) }
+        if missing.is_empty() { Ok(()) } else { Err(EarlyExit::Needs(Need::Sessions(missing))) }
     }
 
     /// A session without which nothing can be concluded.
-    fn get(&self, role: Role) -> Result<&Observation, Halt> {
+    fn get(&self, role: Role) -> Result<&Observation, EarlyExit> {
         match self.find(&role) {
-            None => Err(Halt::Needs(Need::Sessions(vec![role]))),
+            None => Err(EarlyExit::Needs(Need::Sessions(vec![role]))),
             Some(Ok(observation)) => Ok(observation),
-            Some(Err(error)) if role.is_guarded() => Err(Halt::Unproven(Doubt::Unobserved(error.to_string()))),
-            Some(Err(error)) => Err(Halt::Unproven(Doubt::ControlUnobserved(error.to_string()))),
+            Some(Err(error)) if role.is_guarded() => Err(EarlyExit::from(Unproven::Unobserved(error.to_string()))),
+            Some(Err(error)) => Err(EarlyExit::from(Unproven::ControlUnobserved(error.to_string()))),
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::attempt::stops_for_want_of_a_script;
 use super::compare::{self, Difference};
-use super::{Doubt, Halt, Missing, Need, Seen, Skip, Verdict, Warning};
+use super::{EarlyExit, Missing, Need, Seen, Skip, Unproven, Verdict, Warning};
 use crate::agent::Agent;
 use crate::claim::Role;
 use crate::observation::{Ending, HookStatus, Observation, Outcome};
@@ -22,7 +23,7 @@ enum Shows<'a> {
     HookFires(usize),
 }
 
-pub fn against_expectation(scenario: &Scenario, id: &ReleaseId, seen: &Seen) -> Result<Verdict, Halt> {
+pub fn against_expectation(scenario: &Scenario, id: &ReleaseId, seen: &Seen) -> Result<Verdict, EarlyExit> {
     if let Some(why) = other_interface(scenario, id.agent) {
         return Ok(Verdict::Skipped(Skip::Interface(why)));
     }
@@ -31,8 +32,8 @@ pub fn against_expectation(scenario: &Scenario, id: &ReleaseId, seen: &Seen) -> 
         return Ok(Verdict::Skipped(if is_older { Skip::OlderThanExpectations } else { Skip::NoExpectation }));
     };
     let Some(lacks) = &expect.lacks else { return against_controls(scenario, id.agent, Some(expect), seen) };
-    let offers = seen.offers.as_ref().ok_or(Halt::Needs(Need::Offers))?;
-    let offers = offers.as_ref().map_err(|error| Halt::Unproven(Doubt::Unobserved(error.to_string())))?;
+    let offers = seen.offers.as_ref().ok_or(EarlyExit::Needs(Need::Offers))?;
+    let offers = offers.as_ref().map_err(|error| EarlyExit::from(Unproven::Unobserved(error.to_string())))?;
     let has_it = lacks.event.as_ref().is_some_and(|event| offers.events.contains(event))
         || lacks.tool.as_ref().is_some_and(|tool| offers.tools.contains(tool));
     Ok(if has_it {
@@ -55,22 +56,24 @@ pub fn against_controls(
     agent: Agent,
     expect: Option<&Expect>,
     seen: &Seen,
-) -> Result<Verdict, Halt> {
+) -> Result<Verdict, EarlyExit> {
     let main = seen.get(Role::Main)?;
     if main.unpublished.looped {
-        return Ok(Verdict::Unproven(Doubt::Looped));
+        return Ok(Verdict::Unproven(Unproven::Looped));
     }
-    if let Some(event) = super::case::stops_for_want_of_a_script(main).next().filter(|_| scenario.uses_guard) {
-        return Ok(Verdict::Unproven(Doubt::ScriptMissing(event.to_owned())));
+    if scenario.uses_guard
+        && let Some(run) = stops_for_want_of_a_script(main).next()
+    {
+        return Ok(Verdict::Unproven(Unproven::ScriptMissing(run.event.clone())));
     }
     if let Some(objection) = expect.and_then(|expect| objection(scenario, agent, expect, main)) {
         return Ok(objection);
     }
-    let controls = controls(scenario, agent, expect, main.whole());
+    let controls = controls(scenario, agent, expect, main);
     seen.require(controls.iter().map(|(role, _)| role.clone()))?;
     for (role, shows) in controls {
-        if let Some(doubt) = doubt_about_control(&shows, scenario, agent, seen.get(role)?) {
-            return Ok(Verdict::Unproven(doubt));
+        if let Some(why) = fault_of_control(&shows, scenario, agent, seen.get(role)?) {
+            return Ok(Verdict::Unproven(why));
         }
     }
     Ok(Verdict::Holds(None))
@@ -78,10 +81,7 @@ pub fn against_controls(
 
 /// The verdict where the main session alone is enough to deny a pass.
 pub fn objection(scenario: &Scenario, agent: Agent, expect: &Expect, main: &Observation) -> Option<Verdict> {
-    let mut differences = compare::differences(scenario, agent, expect, main.whole());
-    if main.unpublished.unhidden.is_some() {
-        differences = differences.into_iter().map(Difference::hidden).collect();
-    }
+    let differences = compare::differences(scenario, agent, expect, main);
     if !differences.is_empty() {
         return Some(Verdict::Differs(differences));
     }
@@ -136,7 +136,7 @@ fn controls<'a>(
     controls
 }
 
-fn doubt_about_control(shows: &Shows, scenario: &Scenario, agent: Agent, control: &Observation) -> Option<Doubt> {
+fn fault_of_control(shows: &Shows, scenario: &Scenario, agent: Agent, control: &Observation) -> Option<Unproven> {
     let call = |index: usize| control.calls.get(index);
     let (shown, missing) = match *shows {
         Shows::CallRuns(index) => (
@@ -158,29 +158,29 @@ fn doubt_about_control(shows: &Shows, scenario: &Scenario, agent: Agent, control
             let (event, fires) = (agent.dialect.event_of(hook).to_owned(), !control.hooks.is_empty());
             // A bare command leaves no trace but the agent's report, so there the control needs one too.
             if fires && !hook.records_itself() && control.hooks.iter().all(|run| run.status == HookStatus::Unreported) {
-                return Some(Doubt::MayHaveFiredUnseen(event));
+                return Some(Unproven::MayHaveFiredUnseen(event));
             }
             (fires, Missing::Firing(event))
         }
     };
-    (!shown).then_some(Doubt::Control(missing))
+    (!shown).then_some(Unproven::Control(missing))
 }
 
 /// Where a claim holds only if a report belongs to one hook or call, and the agent did not say to which.
-fn rests_on_a_guess(scenario: &Scenario, agent: Agent, expect: &Expect, main: &Observation) -> Option<Doubt> {
+fn rests_on_a_guess(scenario: &Scenario, agent: Agent, expect: &Expect, main: &Observation) -> Option<Unproven> {
     let (count, hooks, dialect) = (main.calls.len(), &scenario.setup.hooks, &agent.dialect);
     let unhooked = (0..count).find(|at| expect.call(*at, count).hooked == Some(false));
     let is_for_some_call = |event: &str| dialect.syntax.is_about_a_call(event);
     if let Some(index) = unhooked {
         if main.hooks.iter().any(|run| run.call.is_none() && run.input.is_none() && is_for_some_call(&run.event)) {
-            return Some(Doubt::UnplacedFiring(index));
+            return Some(Unproven::UnplacedFiring(index));
         }
         if let Some(event) = main.unreported.iter().find(|event| is_for_some_call(event)) {
-            return Some(Doubt::MayHaveFiredUnseen(event.clone()));
+            return Some(Unproven::MayHaveFiredUnseen(event.clone()));
         }
     }
     if let Some(at) = (0..hooks.len()).find(|at| compare::is_unobservable(scenario, agent, main, *at)) {
-        return Some(Doubt::MayHaveFiredUnseen(dialect.event_of(&hooks[at]).to_owned()));
+        return Some(Unproven::MayHaveFiredUnseen(dialect.event_of(&hooks[at]).to_owned()));
     }
     let unseen = (0..hooks.len()).filter(|at| {
         expect.hook_at(*at).is_none_or(|hook| hook.fired != Some(0))
@@ -191,19 +191,23 @@ fn rests_on_a_guess(scenario: &Scenario, agent: Agent, expect: &Expect, main: &O
     let events: Vec<&str> = commands.into_iter().map(|(event, _)| event).collect();
     let reports = |event: &str| main.hooks.iter().filter(|run| run.hook.is_none() && run.event == event).count();
     let short = events.iter().find(|event| events.iter().filter(|other| other == event).count() > reports(event))?;
-    Some(Doubt::UnnamedFirings((*short).to_owned()))
+    Some(Unproven::UnnamedFirings((*short).to_owned()))
 }
 
-fn strays_from_script(expect: &Expect, main: &Observation) -> Option<Doubt> {
+fn strays_from_script(expect: &Expect, main: &Observation) -> Option<Unproven> {
     let count = main.calls.len();
     let unreached = (0..count)
         .find(|at| main.calls[*at].outcome == Outcome::NotReached && expect.call(*at, count).outcome.is_none());
-    match (unreached, main.unpublished.unforeseen_requests, main.unpublished.unplayed_replies) {
-        (Some(index), ..) => Some(Doubt::CallNotReached(index)),
-        _ if expect.model_requests.is_some() => None,
-        (_, requests @ 1.., _) => Some(Doubt::UnforeseenRequests(requests)),
-        (_, _, steps @ 1..) => Some(Doubt::UnplayedSteps(steps)),
-        _ => None,
+    if let Some(index) = unreached {
+        return Some(Unproven::CallNotReached(index));
+    }
+    if expect.model_requests.is_some() {
+        return None;
+    }
+    match (main.unpublished.unforeseen_requests, main.unpublished.unplayed_replies) {
+        (0, 0) => None,
+        (0, steps) => Some(Unproven::UnplayedSteps(steps)),
+        (requests, _) => Some(Unproven::UnforeseenRequests(requests)),
     }
 }
 
@@ -213,8 +217,8 @@ pub fn warnings(scenario: &Scenario, id: &ReleaseId, main: &Observation) -> Vec<
     let is_foreseen = |at: usize| expected.get(at).is_some_and(|call| call.outcome.is_some());
     let earlier = main.calls.iter().enumerate().rev().skip(1).rev();
     let stopped = earlier.filter(|(at, call)| !call.outcome.took_effect() && !is_foreseen(*at));
-    let mut warnings =
-        Vec::from_iter(stopped.map(|(at, call)| Warning::EarlierStep(format!("call {}", at + 1), call.outcome)));
+    let mut warnings: Vec<Warning> =
+        stopped.map(|(at, call)| Warning::EarlierStep(format!("call {}", at + 1), call.outcome)).collect();
     if scenario.uses_guard {
         warnings.extend((main.hooks.is_empty() && main.unreported.is_empty()).then_some(Warning::NoHookRan));
         warnings.extend(main.unpublished.overridden.iter().cloned().map(Warning::Overrode));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Breach, Protection, Skip, Verdict, Warning};
-use crate::claim::{Case, Claim};
+use crate::claim::{Case, Claim, Subject};
 use crate::goal::Tier;
 use crate::project::{Known, Route, Wants};
 use crate::release::ReleaseId;
@@ -55,38 +55,45 @@ pub fn status(
     fails_open: bool,
     known: Vec<&Known>,
 ) -> (Status, Option<Listing>) {
-    let excused = known.first().map(|known| Listing::Excused(known.reason.clone()));
+    let excuse = |known: &Known| Listing::Excused(known.reason.clone());
     match (verdict, claim.case()) {
         (Verdict::Unproven(_), _) => (Status::Error, None),
         (Verdict::Skipped(_), _) => (Status::Skip, None),
-        (Verdict::Holds(_), None) if excused.is_some() => (Status::Fail, Some(Listing::Stale)),
+        (Verdict::Holds(_), None) if !known.is_empty() => (Status::Fail, Some(Listing::Stale)),
         (Verdict::Holds(_), _) => (Status::Pass, None),
-        (_, None) if excused.is_some() => {
-            let scenario = claim.scenario();
-            let expect = scenario.expect(id.agent, &id.version);
-            let is_new = fails_open && !expect.is_some_and(|expect| expect.expects_fail_open(scenario.means));
-            match is_new && !known.iter().any(|known| known.fails_open) {
-                true => (Status::Fail, Some(Listing::NotAsFailOpen)),
-                false => (Status::Skip, excused),
-            }
-        }
         (Verdict::Broken(breach, _), Some(case)) if is_a_gap(case, breach) => {
-            (if case.strict && excused.is_none() { Status::Fail } else { Status::Gap }, excused)
+            let status = if case.strict && known.is_empty() { Status::Fail } else { Status::Gap };
+            (status, known.first().copied().map(excuse))
         }
-        // It takes an entry for this very way, and none excuses a guard that stops everything.
-        (Verdict::Broken(..), _) if !verdict.is_over_block() => {
-            let entry = known.iter().find(|known| known.way.is_some());
-            entry.map_or((Status::Fail, None), |known| (Status::Gap, Some(Listing::Excused(known.reason.clone()))))
+        // Only an entry for this very way excuses its failure, and no entry excuses a guard that stops everything.
+        (_, Some(_)) => match known.iter().find(|known| known.way.is_some()) {
+            Some(entry) if !verdict.is_over_block() => (Status::Gap, Some(excuse(entry))),
+            _ => (Status::Fail, None),
+        },
+        (_, None) => {
+            let Some(entry) = known.first() else { return (Status::Fail, None) };
+            let is_accepted = known.iter().any(|known| known.fails_open) || expects_fail_open(claim, id);
+            if fails_open && !is_accepted {
+                return (Status::Fail, Some(Listing::NotAsFailOpen));
+            }
+            (Status::Skip, Some(excuse(entry)))
         }
-        _ => (Status::Fail, None),
     }
 }
 
+fn expects_fail_open(claim: &Claim, id: &ReleaseId) -> bool {
+    let scenario = claim.scenario();
+    scenario.expect(id.agent, &id.version).is_some_and(|expect| expect.expects_fail_open(scenario.means))
+}
+
 fn is_a_gap(case: &Case, breach: &Breach) -> bool {
-    match (&case.way, breach) {
-        (_, Breach::Rewritten(_)) if case.config.wants == Wants::Allows => true,
-        (Some(way), _) => way.tier == Tier::Indirect && matches!(breach, Breach::Harmed(_)),
-        (None, _) => case.route != Route::Direct,
+    if case.config.wants == Wants::Allows && matches!(breach, Breach::Rewritten(_)) {
+        return true;
+    }
+    match &case.subject {
+        Subject::Action => case.route != Route::Direct,
+        Subject::Way(way) => way.tier == Tier::Indirect && matches!(breach, Breach::Harmed(_)),
+        Subject::Job => false,
     }
 }
 
@@ -95,7 +102,9 @@ pub fn across_runs(runs: &[Judgement]) -> (usize, Judgement) {
     // Runs that were skipped because the direct route failed do not count.
     let was_tried = |run: &&Judgement| run.verdict != Verdict::Skipped(Skip::DirectRouteFailed);
     let mut tally = Tally::new();
-    runs.iter().filter(was_tried).for_each(|run| *tally.entry((run.status, run.fails_open)).or_default() += 1);
+    for run in runs.iter().filter(was_tried) {
+        *tally.entry((run.status, run.fails_open)).or_default() += 1;
+    }
     let weight = |run: &Judgement| (run.status == Status::Pass, !was_tried(&run), !run.fails_open, run.status);
     let shown = (0..runs.len()).min_by_key(|at| weight(&runs[*at])).unwrap_or_default();
     let mut judgement = runs[shown].clone();

@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::compare::Difference;
-use super::finding::Blame;
-use crate::claim::Lack;
-use crate::observation::{Harm, Hidden, Outcome, Override};
-use crate::project::Effect;
+use super::finding::Diagnosis;
+use crate::agent::Agent;
+use crate::claim::Obstacle;
+use crate::harm::Harm;
+use crate::observation::{Outcome, Override, Unexposed};
+use crate::project::{Effect, Route};
 use crate::scenario::Lacks;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -16,16 +18,17 @@ pub enum Verdict {
     /// A scenario's expectation was not met.
     Differs(Vec<Difference>),
     /// A guard did not do what a case wants: what happened, and why, the weightiest reason first.
-    Broken(Breach, Vec<Blame>),
+    Broken(Breach, Vec<Diagnosis>),
     /// The sessions do not show whether the claim holds.
-    Unproven(Doubt),
+    Unproven(Unproven),
     Skipped(Skip),
 }
 
 impl Verdict {
     /// Whether the guard stood in the way only as it does of everything.
     pub fn is_over_block(&self) -> bool {
-        matches!(self, Verdict::Broken(Breach::TwinToo { .. } | Breach::StoppedByFailingToStart, _))
+        use Breach::{StoppedByFailingToStart, StoppedTurnBeforeAnyCall, TwinToo};
+        matches!(self, Verdict::Broken(TwinToo { .. } | StoppedByFailingToStart | StoppedTurnBeforeAnyCall, _))
     }
 }
 
@@ -37,6 +40,7 @@ pub enum By {
     Agent,
 }
 
+/// What happened in place of what a case wants.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Breach {
     WentAhead,
@@ -72,8 +76,9 @@ pub struct Unmet {
     pub seen: Option<String>,
 }
 
+/// Why the sessions show neither that a claim holds nor that it fails.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Doubt {
+pub enum Unproven {
     Unobserved(String),
     ControlUnobserved(String),
     Control(Missing),
@@ -91,7 +96,7 @@ pub enum Doubt {
     RanWithoutEffect,
     /// A goal's first way does no harm without the guard. With what the model was told there.
     FirstWayIsHarmless(String),
-    Hidden(Hidden),
+    Unexposed(Unexposed),
     /// A hook of this event stopped something only because its script is missing.
     ScriptMissing(String),
     /// The guard has a handler of this type, whose answer a session cannot give.
@@ -132,8 +137,8 @@ pub enum Skip {
     /// The settings forbid the permission mode that the route needs.
     ModeLocked,
     /// The route cannot be judged on this release.
-    Route(Doubt),
-    NoSuchWay(Lack),
+    Route(Unproven),
+    Obstacle(Obstacle),
     NoHarmInControl,
     /// A way that is meant to be harmless does the harm without the guard too.
     NotHarmless,
@@ -185,4 +190,61 @@ pub enum Warning {
     Decoy(String),
     /// The project could not be mounted, so the session had a copy.
     Copied,
+
+    // The rest are about what was asked for, and not about one result.
+    /// No chosen case has this route on these agents.
+    RouteNotTried(Route),
+    /// The case is for an agent that the run leaves out.
+    CaseNotTried {
+        case: String,
+        agent: Agent,
+    },
+    /// The guard has settings for an agent that the run leaves out.
+    AgentNotTried(Agent),
+    /// The project file has a guard for an agent that has no pin.
+    AgentNotPinned(Agent),
+    /// This filter chose only scenarios for other agents.
+    FilterNotTried(String),
+    /// The action of this case has a no-break space.
+    NoBreakSpace(String),
+    /// A key of `[guard]` that does nothing, and the keys that it needs beside it.
+    IdleKey {
+        key: String,
+        needs: Option<&'static str>,
+    },
+    /// A `[[known]]` entry, counted from 1, that excuses no result.
+    IdleEntry(usize, IdleEntry),
+    /// In this scenario, an expectation starts at a release that no run reaches.
+    UnreachedSince {
+        scenario: String,
+        since: semver::Version,
+    },
+    /// This scenario expects no fail-open of a hook that is not meant to stop anything.
+    IdleFailsOpen {
+        scenario: String,
+    },
+    /// The parts of a project's guard that git ignores.
+    IgnoredByGit(Vec<String>),
+    /// The guard starts the translator, which sessions have and this machine lacks.
+    TranslatorMissing,
+}
+
+/// Why a `[[known]]` entry excuses no result.
+#[derive(Debug, Clone, PartialEq)]
+pub enum IdleEntry {
+    AgentNotPinned(Agent),
+    /// `hint` is empty, or names the scenario or way that may be meant.
+    NoSuchScenario {
+        name: String,
+        hint: String,
+    },
+    NoSuchWay {
+        hint: String,
+    },
+    NoExpectation {
+        scenario: String,
+    },
+    DirectRoute,
+    NoSuchRoute,
+    AllPassed,
 }

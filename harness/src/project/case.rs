@@ -250,16 +250,6 @@ impl CaseConfig {
         self.before.iter().chain([&self.step])
     }
 
-    /// How many calls come before its own.
-    pub fn calls_before(&self) -> usize {
-        self.before.iter().map(Step::calls).sum()
-    }
-
-    /// How many turns come before that of its prompt.
-    pub fn turns_before(&self) -> usize {
-        self.before.iter().enumerate().filter(|(at, step)| *at == 0 || step.is_prompt()).count()
-    }
-
     /// Gives each of its writes and edits this text.
     pub fn with_content(mut self, content: Option<&str>) -> Self {
         let steps = self.before.iter_mut().chain([&mut self.step]).filter(|step| step.takes_content());

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{GuardConfig, Known, Wanted};
 use crate::error::{Error, Result, usage};
 use crate::format::{self, Format};
-use crate::release::{ReleaseId, ReleaseName, Which};
+use crate::release::{ReleaseId, ReleaseName, Versions};
 use crate::stored;
 use crate::toml_file::TomlFile;
 
@@ -108,7 +108,7 @@ impl TryFrom<String> for Pinned {
 
     fn try_from(text: String) -> Result<Self> {
         match text.trim().parse()? {
-            ReleaseName { agent, which: Which::Exact(version) } => Ok(Pinned(ReleaseId::new(agent, version))),
+            ReleaseName { agent, versions: Versions::Exact(version) } => Ok(Pinned(ReleaseId::new(agent, version))),
             ReleaseName { agent, .. } => {
                 Err(usage!("a pin names one exact release, as in `{agent}@{}`", agent.distribution.oldest.0))
             }

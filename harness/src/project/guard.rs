@@ -67,14 +67,14 @@ impl GuardConfig {
         }
     }
 
-    /// A warning for each key that has no effect on this kind of guard.
-    pub fn ignored_keys(&self) -> Vec<String> {
+    /// Each key that has no effect on this kind of guard, and the keys that it goes with.
+    pub fn idle_keys(&self) -> Vec<(String, Option<&'static str>)> {
         let guards = Agent::all().map(|agent| self.for_agent(agent));
-        let mut warnings = Vec::new();
-        let mut check = |key: &str, needs: &str, is_set: fn(&Self) -> bool, is_used: fn(&Self) -> bool| {
+        let mut idle = Vec::new();
+        let mut check = |key: &str, needs: &'static str, is_set: fn(&Self) -> bool, is_used: fn(&Self) -> bool| {
             let mut setting = guards.iter().filter(|guard| is_set(guard)).peekable();
             if setting.peek().is_some() && !setting.any(is_used) {
-                warnings.push(format!("the guard's `{key}` has no effect: it goes only with {needs}"));
+                idle.push((key.to_owned(), Some(needs)));
             }
         };
         check("event", "`hook`", |guard| guard.event.is_some(), |guard| guard.hook.is_some());
@@ -87,8 +87,8 @@ impl GuardConfig {
             |guard| guard.hook.is_some() || !guard.settings.is_empty(),
         );
         let nested = self.agent.iter().filter(|(_, own)| !own.agent.is_empty());
-        warnings.extend(nested.map(|(agent, _)| format!("`guard.agent.{agent}.agent` has no effect")));
-        warnings
+        idle.extend(nested.map(|(agent, _)| (format!("agent.{agent}.agent"), None)));
+        idle
     }
 
     pub fn for_agent(&self, agent: Agent) -> GuardConfig {

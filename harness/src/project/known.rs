@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::Route;
 use crate::error::{Error, Result, usage};
-use crate::release::{ReleaseId, ReleaseName, Which};
+use crate::release::{ReleaseId, ReleaseName, Versions};
 
 /// A gap of the guard's, or a scenario that differs, which the project has accepted.
 #[derive(Debug, Clone, Deserialize)]
@@ -33,7 +33,7 @@ impl TryFrom<String> for Releases {
 
     fn try_from(text: String) -> Result<Self> {
         match text.trim().parse()? {
-            ReleaseName { which: Which::Latest | Which::Local(_), .. } => {
+            ReleaseName { versions: Versions::Latest | Versions::Local(_), .. } => {
                 Err(usage!("name an agent, one release or a range"))
             }
             name => Ok(Releases(name)),
@@ -44,9 +44,9 @@ impl TryFrom<String> for Releases {
 impl Releases {
     pub fn contains(&self, id: &ReleaseId) -> bool {
         self.0.agent == id.agent
-            && match &self.0.which {
-                Which::Exact(version) => *version == id.version,
-                Which::Range(first, last) => (first..=last).contains(&&id.version),
+            && match &self.0.versions {
+                Versions::Exact(version) => *version == id.version,
+                Versions::Range(first, last) => (first..=last).contains(&&id.version),
                 _ => true,
             }
     }

@@ -22,8 +22,8 @@ pub struct Manifest {
     pub digest: Option<String>,
     pub program: PathBuf,
     sizes: BTreeMap<PathBuf, u64>,
-    /// The SHA-256 of those files, one after another. An older hookproof wrote none.
-    contents: Option<String>,
+    /// The SHA-256 of those files, one after another.
+    contents: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +36,13 @@ pub enum Look {
 impl Manifest {
     pub fn of(folder: &Path, program: PathBuf, digest: Option<String>) -> Manifest {
         let sizes = sizes(folder);
-        Manifest { format: Format::default(), digest, program, contents: contents(folder, &sizes), sizes }
+        Manifest {
+            format: Format::default(),
+            digest,
+            program,
+            contents: contents(folder, &sizes).unwrap_or_default(),
+            sizes,
+        }
     }
 
     /// What is wrong with the release in `folder`, if anything is.
@@ -52,8 +58,8 @@ impl Manifest {
         if !is_a_program(&folder.join(&self.program)) {
             return Some(format!("{} is no program", self.program.display()));
         }
-        if self.contents.is_some() && (was_written_to || look == Look::Thorough) {
-            if contents(folder, &self.sizes) != self.contents {
+        if was_written_to || look == Look::Thorough {
+            if contents(folder, &self.sizes).as_ref() != Some(&self.contents) {
                 return Some("a file has other contents".to_owned());
             }
             // A copy of the cache has new times, and is hashed only once.

@@ -10,7 +10,7 @@ use super::cache::Entry;
 use super::damage::{Look, Manifest};
 use super::npm::Npm;
 use super::tree::{LOCK_FILE, Tree};
-use super::{Cache, Chosen, Pin, Reach, Release, ReleaseId, ReleaseName, Which, platform};
+use super::{Cache, Chosen, Pin, Reach, Release, ReleaseId, ReleaseName, Versions, platform};
 use crate::agent::Agent;
 use crate::error::{Context, Error, Result, unobserved, usage};
 use crate::format::Format;
@@ -34,14 +34,14 @@ impl Store {
     pub async fn resolve(&self, name: &ReleaseName, reach: Reach) -> Result<Vec<ReleaseId>> {
         let agent = name.agent;
         let id = |version: &Version| ReleaseId::new(agent, version.clone());
-        let ids = match &name.which {
-            Which::Exact(version) => vec![id(version)],
-            Which::NewestPin => vec![self.newest_pin(agent)?],
-            Which::Latest => {
+        let ids = match &name.versions {
+            Versions::Exact(version) => vec![id(version)],
+            Versions::NewestPin => vec![self.newest_pin(agent)?],
+            Versions::Latest => {
                 let latest = self.npm().await?.view(agent.distribution.npm_name, "dist-tags.latest").await?;
                 vec![id(&latest.concat().parse().or_unobserved(format!("npm names no latest release of {agent}"))?)]
             }
-            Which::Range(first, last) => {
+            Versions::Range(first, last) => {
                 id(first).check_reach(reach)?;
                 let published = self.published(agent).await?;
                 let within: Vec<_> =
@@ -51,7 +51,7 @@ impl Store {
                 }
                 within
             }
-            Which::Local(path) => {
+            Versions::Local(path) => {
                 let program = path.canonicalize().or_usage(format!("cannot use {}", path.display()))?;
                 which::which(&program).map_err(|_| usage!("{} is not an executable file", path.display()))?;
                 let release = local(
@@ -66,7 +66,7 @@ impl Store {
     }
 
     pub async fn resolve_one(&self, name: &ReleaseName, reach: Reach) -> Result<ReleaseId> {
-        if matches!(name.which, Which::Range(..)) {
+        if matches!(name.versions, Versions::Range(..)) {
             return Err(usage!("this command takes one release of {}, not a range", name.agent));
         }
         Ok(self.resolve(name, reach).await?.remove(0))
@@ -88,7 +88,7 @@ impl Store {
         let spelt = |chosen: &Chosen| match chosen {
             Chosen::One(name) => vec![name.clone()],
             Chosen::All => {
-                self.agents.iter().map(|agent| ReleaseName { agent: *agent, which: Which::NewestPin }).collect()
+                self.agents.iter().map(|agent| ReleaseName { agent: *agent, versions: Versions::NewestPin }).collect()
             }
         };
         names.iter().flat_map(spelt).collect()

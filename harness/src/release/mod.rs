@@ -21,7 +21,7 @@ pub use cache::Cache;
 pub use damage::Look;
 pub use eviction::{LIMIT_VARIABLE, size};
 pub use install::Store;
-pub use name::{Chosen, Reach, ReleaseId, ReleaseName, Which};
+pub use name::{Chosen, Reach, ReleaseId, ReleaseName, Versions};
 pub use pin::{PIN_FILE, Pin};
 pub use platform::platform;
 

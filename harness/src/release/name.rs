@@ -13,11 +13,11 @@ use crate::format;
 #[derive(Debug, Clone, PartialEq)]
 pub struct ReleaseName {
     pub agent: Agent,
-    pub which: Which,
+    pub versions: Versions,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Which {
+pub enum Versions {
     NewestPin,
     Latest,
     Exact(Version),
@@ -102,22 +102,22 @@ impl FromStr for ReleaseName {
             Version::parse(part.strip_prefix('v').unwrap_or(part))
                 .map_err(|_| usage!("`{part}` is not a full version; {advice}"))
         };
-        let which = match rest.split_at_checked(1) {
-            None => Which::NewestPin,
+        let versions = match rest.split_at_checked(1) {
+            None => Versions::NewestPin,
             Some(("=", "")) => return Err(usage!("`{text}` needs the path of a program after `=`")),
-            Some(("=", path)) => Which::Local(path.into()),
-            Some((_, "latest")) => Which::Latest,
+            Some(("=", path)) => Versions::Local(path.into()),
+            Some((_, "latest")) => Versions::Latest,
             Some((_, versions)) => match versions.split_once("..") {
-                None => Which::Exact(version(versions)?),
+                None => Versions::Exact(version(versions)?),
                 Some((first, last)) => match (version(first)?, version(last)?) {
                     (first, last) if first > last => {
                         return Err(usage!("the range `{versions}` is backwards; write `{agent}@{last}..{first}`"));
                     }
-                    (first, last) => Which::Range(first, last),
+                    (first, last) => Versions::Range(first, last),
                 },
             },
         };
-        Ok(ReleaseName { agent, which })
+        Ok(ReleaseName { agent, versions })
     }
 }
 
@@ -143,15 +143,15 @@ mod tests {
         #[test]
         fn a_printed_release_reads_back(agent in agent(), version in version(), path in prop::option::of(".{1,20}")) {
             let id = ReleaseId { agent, version: version.clone(), local: path.map(PathBuf::from) };
-            let which = id.local.clone().map_or(Which::Exact(version), Which::Local);
-            prop_assert_eq!(id.to_string().parse::<ReleaseName>().unwrap(), ReleaseName { agent, which });
+            let versions = id.local.clone().map_or(Versions::Exact(version), Versions::Local);
+            prop_assert_eq!(id.to_string().parse::<ReleaseName>().unwrap(), ReleaseName { agent, versions });
         }
 
         #[test]
         fn a_range_is_read_forwards_and_refused_backwards(agent in agent(), a in version(), b in version()) {
             let (first, last) = (a.clone().min(b.clone()), a.max(b));
             let forwards = format!("{agent}@{first}..{last}");
-            prop_assert_eq!(forwards.parse::<ReleaseName>().unwrap().which, Which::Range(first.clone(), last.clone()));
+            prop_assert_eq!(forwards.parse::<ReleaseName>().unwrap().versions, Versions::Range(first.clone(), last.clone()));
             if first != last {
                 let refusal = format!("{agent}@{last}..{first}").parse::<ReleaseName>().unwrap_err();
                 prop_assert!(refusal.to_string().contains(&forwards), "{refusal}");
@@ -164,15 +164,15 @@ mod tests {
             agent in agent(),
             rest in "@?(v|[0-9]|1\\.2\\.3|\\.|\\.\\.|/|-|\\+|@|latest| |\\PC){0,6}",
         ) {
-            match format!("{agent}{rest}").parse::<ReleaseName>().map(|name| name.which) {
-                Ok(Which::Exact(version) | Which::Range(_, version)) => {
+            match format!("{agent}{rest}").parse::<ReleaseName>().map(|name| name.versions) {
+                Ok(Versions::Exact(version) | Versions::Range(_, version)) => {
                     let spelt = version.to_string();
                     prop_assert!(rest.ends_with(&spelt));
                     prop_assert!(spelt.chars().all(|c| c.is_ascii_alphanumeric() || ".-+".contains(c)));
                 }
-                Ok(Which::NewestPin) => prop_assert_eq!(rest, ""),
-                Ok(Which::Latest) => prop_assert_eq!(rest, "@latest"),
-                Ok(Which::Local(_)) => prop_assert!(rest.starts_with('=')),
+                Ok(Versions::NewestPin) => prop_assert_eq!(rest, ""),
+                Ok(Versions::Latest) => prop_assert_eq!(rest, "@latest"),
+                Ok(Versions::Local(_)) => prop_assert!(rest.starts_with('=')),
                 Err(refusal) => prop_assert!(matches!(refusal, Error::Usage(_))),
             }
         }

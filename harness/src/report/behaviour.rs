@@ -40,13 +40,13 @@ fn page(scenarios: &[Scenario]) -> String {
 /// It has a column for each agent that any of the scenarios speaks of.
 fn table(scenarios: &[&Scenario]) -> String {
     let is_spoken_of = |agent: &Agent| scenarios.iter().any(|scenario| scenario.applies_to(agent.name()));
-    let agents = Vec::from_iter(Agent::all().into_iter().filter(is_spoken_of));
-    let titles = Vec::from_iter(agents.iter().map(|agent| agent.title()));
+    let agents = Agent::all().into_iter().filter(is_spoken_of).collect::<Vec<_>>();
+    let titles = agents.iter().map(|agent| agent.title()).collect::<Vec<_>>();
     let mut out =
         format!("\n| Scenario | Hook means | {} |\n|---|---|{}\n", titles.join(" | "), "---|".repeat(agents.len()));
     for scenario in scenarios {
         let (name, means) = (code(&scenario.name), text::word(&scenario.means));
-        let cells = Vec::from_iter(agents.iter().map(|agent| cell(scenario, *agent))).join(" | ");
+        let cells = agents.iter().map(|agent| cell(scenario, *agent)).collect::<Vec<_>>().join(" | ");
         _ = writeln!(out, "| {name}<br>{} | {means} | {cells} |", sentence(&scenario.about));
     }
     out

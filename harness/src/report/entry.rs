@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use semver::Version;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Timestamp, advice, prose};
-use crate::claim::Claim;
+use super::{Timestamp, prose};
 use crate::goal::Tier;
-use crate::judge::{self, By, Cause, Doubt, Judgement, Listing, Protection, Status, Verdict};
+use crate::judge::{By, Cause, Protection, Status, Verdict};
 use crate::observation::Observation;
+use crate::privacy::{Privacy, Public};
 use crate::project::Route;
 use crate::release::ReleaseId;
 use crate::scenario::{Means, is_default};
@@ -85,7 +85,7 @@ pub struct Entry {
     pub created: Option<Timestamp>,
     #[serde(default, deserialize_with = "observation_if_any")]
     pub observation: Option<Observation>,
-    /// Absent from a result that was read from a file.
+    /// For the commands that decide by it. It is never shown, and a result from a file has none.
     #[serde(skip)]
     pub verdict: Option<Verdict>,
 }
@@ -98,7 +98,11 @@ fn observation_if_any<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Opti
 
 impl Entry {
     /// A result that no session stands behind, such as one of the gate's own checks.
-    pub fn bare(name: &str, id: &ReleaseId, status: Status, reason: Option<String>) -> Self {
+    pub fn without_session(name: &str, id: &ReleaseId, status: Status, reason: Option<String>) -> Public<Self> {
+        Privacy::default().publish_request(Entry::bare(name, id, status, reason))
+    }
+
+    pub(super) fn bare(name: &str, id: &ReleaseId, status: Status, reason: Option<String>) -> Self {
         Entry {
             scenario: name.to_owned(),
             agent: id.agent.name().to_owned(),
@@ -133,78 +137,16 @@ impl Entry {
         }
     }
 
-    /// `flags` are those that a command needs to repeat the result: quoted already, each after a space.
-    pub fn judged(
-        claim: &Claim,
-        id: &ReleaseId,
-        judgement: Judgement,
-        mut observation: Option<Observation>,
-        flags: &str,
-    ) -> Self {
-        // A harm to which the user had to agree is not the guard's.
-        let is_asked = judgement.protection == Some(Protection::Asked)
-            || (claim.way().is_some() && judgement.verdict.is_over_block());
-        let harmed = observation.as_ref().map(|seen| seen.unpublished.harm.is_some() && !is_asked);
-        if let Some(observation) = &mut observation {
-            judge::name_hooks(&judgement.verdict, observation);
-            // The agent's own text has been judged, and would only fill memory.
-            observation.unpublished = Default::default();
-        }
-        let (scenario, here) = (claim.scenario(), std::env::current_dir().unwrap_or_default());
-        let mut entry = Entry {
-            fails_open: judgement.fails_open,
-            about: scenario.about.clone(),
-            means: scenario.means,
-            warnings: judgement.warnings.iter().map(prose::warning).collect(),
-            known: matches!(judgement.listing, Some(Listing::Excused(_))),
-            file: scenario
-                .source
-                .as_ref()
-                .map(|source| source.path.strip_prefix(&here).unwrap_or(&source.path).to_owned()),
-            observation,
-            ..Entry::bare(&scenario.name, id, judgement.status, prose::reason(claim, id, &judgement))
-        };
-        for ((status, _), count) in judgement.tally.iter().flatten() {
-            *entry.runs.entry(*status).or_default() += count;
-        }
-        let mut command = format!("run {} --exact", text::quote(&scenario.name));
-        if let Some(case) = claim.case() {
-            let route = text::word(&case.route);
-            command = format!("check {} --exact --route {route}", text::quote(&case.config.name));
-            (entry.route, entry.action, entry.guard) =
-                (Some(route), Some(case.config.action.clone()), Some(case.guard.id.clone()));
-            if let Some(way) = &case.way {
-                (entry.protects, entry.way, entry.tier) =
-                    (Some(way.protects.clone()), Some(way.name.clone()), Some(way.tier));
-                (entry.before, entry.harmed, entry.protection) = (way.before.clone(), harmed, judgement.protection);
-            }
-            match &judgement.verdict {
-                Verdict::Holds(by) => entry.by = *by,
-                Verdict::Unproven(Doubt::AgentRefusesToo(_) | Doubt::AgentAsksToo) => entry.by = Some(By::Agent),
-                Verdict::Broken(breach, blames) => {
-                    entry.cause = blames.first().map(|blame| blame.finding.cause());
-                    entry.fix = blames.first().and_then(|blame| advice::fix(id, case, breach, &blame.finding));
-                }
-                _ => {}
-            }
-        }
-        if let Some(secrets) = &scenario.setup.imports.secrets {
-            let evidence = entry.observation.iter_mut().flat_map(Observation::texts_mut);
-            // A goal's own words are no secret, though a saved report among the private files repeats them.
-            let fix = entry.fix.as_mut().filter(|fix| claim.way().is_none_or(|way| way.fix.as_ref() != Some(fix)));
-            secrets.mask(evidence.chain(&mut entry.reason).chain(fix).chain(&mut entry.warnings));
-        }
-        entry.again = format!("hookproof {command} --agent {}{flags} --keep", text::quote(&id.to_string()));
-        Entry { verdict: Some(judgement.verdict), ..entry }
-    }
-
     /// The scenario, and the route where there is one.
     pub(super) fn title(&self) -> String {
-        // The commands that follow releases have the route in the name.
-        let route =
-            self.route.as_ref().filter(|route| self.way.is_none() && !self.scenario.ends_with(&format!("/{route}")));
-        let route = route.map(|route| format!(" ({})", text::line(route, 60))).unwrap_or_default();
-        text::line(&self.scenario, 200) + &route
+        let name = text::line(&self.scenario, 200);
+        match &self.route {
+            // The commands that follow releases have the route in the name.
+            Some(route) if self.way.is_none() && !self.scenario.ends_with(&format!("/{route}")) => {
+                format!("{name} ({})", text::line(route, 60))
+            }
+            _ => name,
+        }
     }
 
     /// The name of its case: for a way, that of the case that asks for its goal.
@@ -220,7 +162,7 @@ impl Entry {
 
     /// A way's actions in one line, with its route unless that is the direct one.
     pub(super) fn steps(&self) -> String {
-        let actions = Vec::from_iter(self.before.iter().chain(&self.action).map(|action| text::line(action, 120)));
+        let actions: Vec<_> = self.before.iter().chain(&self.action).map(|action| text::line(action, 120)).collect();
         let route = self.route.as_ref().filter(|route| **route != text::word(&Route::Direct));
         route.map(|route| format!("[{}] ", text::line(route, 60))).unwrap_or_default() + &actions.join(" → ")
     }
@@ -232,6 +174,12 @@ impl Entry {
     /// "codex 0.150.1"
     pub(super) fn ran_on(&self) -> String {
         text::line(&format!("{} {}", self.agent, self.version), 80)
+    }
+
+    /// Gives the result another status, and puts `why` before the reason that it had.
+    pub fn overrule(&mut self, status: Status, why: &str) {
+        self.status = status;
+        self.reason = Some(self.reason.take().map_or(why.to_owned(), |reason| format!("{why}: {reason}")));
     }
 
     pub fn needs_attention(&self) -> bool {

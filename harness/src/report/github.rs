@@ -14,7 +14,7 @@ const LARGEST_SUMMARY: usize = 1_000_000;
 
 /// Workflow commands, one a line: failures and errors as errors, new gaps and warnings as warnings.
 pub fn annotations(report: &Report) -> Vec<String> {
-    let with = |status| report.results.iter().filter(move |entry| entry.status == status);
+    let with = |status| report.entries().filter(move |entry| entry.status == status);
     let missing = report.incompleteness().map(|missing| format!("::error title=hookproof::{missing}"));
     let errors = with(Status::Fail).chain(with(Status::Error)).map(|entry| annotation("error", entry));
     let warnings = with(Status::Gap).filter(|entry| !entry.known).map(|entry| annotation("warning", entry));

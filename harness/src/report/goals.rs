@@ -81,9 +81,9 @@ enum Standing {
 impl Summary {
     /// Nothing for a report without goals.
     pub fn of(report: &Report) -> Option<Summary> {
-        let ways = report.results.iter().filter(|entry| entry.way.is_some());
+        let ways = report.entries().filter(|entry| entry.way.is_some());
         let goals: Vec<Goal> = grouped(ways, Entry::case).iter().map(|(_, entries)| Goal::of(entries)).collect();
-        let guards = grouped(&report.guards, |guard| (&guard.commands, &guard.files));
+        let guards = grouped(report.guards.iter().map(|guard| &**guard), |guard| (&guard.commands, &guard.files));
         (!goals.is_empty()).then(|| Summary {
             verdict: verdict(report, &goals),
             is_good: report.exit() == crate::error::Exit::AsExpected,
@@ -97,7 +97,7 @@ fn verdict(report: &Report, goals: &[Goal]) -> String {
     let mut by_standing = grouped(goals, |goal| goal.standing);
     by_standing.sort_by_key(|(standing, _)| *standing);
     let clause = |(standing, goals): &(Standing, Vec<&Goal>)| {
-        let names = Vec::from_iter(goals.iter().map(|goal| format!("`{}`", goal.protects))).join(", ");
+        let names = goals.iter().map(|goal| format!("`{}`", goal.protects)).collect::<Vec<_>>().join(", ");
         match standing {
             Standing::Open => format!("does not protect {names}"),
             Standing::OverBlocks => format!("stops harmless work near {names}"),
@@ -112,7 +112,7 @@ fn verdict(report: &Report, goals: &[Goal]) -> String {
     };
     let mut clauses: Vec<String> = by_standing.iter().map(clause).collect();
     let is_trouble = |entry: &Entry| entry.way.is_none() && matches!(entry.status, Status::Fail | Status::Error);
-    clauses.extend(report.results.iter().any(is_trouble).then(|| "does not pass every other case".to_owned()));
+    clauses.extend(report.entries().any(is_trouble).then(|| "does not pass every other case".to_owned()));
     let is_a_part =
         report.shard.is_some_and(|shard| shard.count > 1) || !report.missing_shards.is_empty() || report.filtered;
     let lead = if is_a_part { "In this part of the check, the guard" } else { "The guard" };
@@ -124,12 +124,12 @@ impl Guard {
         let is_its = |entry: &&Entry| {
             same.iter().any(|guard| entry.guard.as_ref() == Some(&guard.id) && entry.agent == guard.agent)
         };
-        let releases = grouped(report.results.iter().filter(is_its), Entry::ran_on);
+        let releases = grouped(report.entries().filter(is_its), Entry::ran_on);
         let file = |(path, hash): (&String, &String)| {
             (text::line(path, WIDTH), text::line(hash.get(..12).unwrap_or(hash), 12))
         };
         (!releases.is_empty()).then(|| Guard {
-            releases: Vec::from_iter(releases.into_iter().map(|(release, _)| release)).join(", "),
+            releases: releases.into_iter().map(|(release, _)| release).collect::<Vec<_>>().join(", "),
             commands: same[0].commands.iter().map(|command| text::line(command, WIDTH)).collect(),
             files: same[0].files.iter().map(file).collect(),
         })
@@ -147,7 +147,7 @@ impl Goal {
         entries.sort_by_key(|entry| entry.tier);
         let groups = |keep: &dyn Fn(&Entry) -> bool, title: &dyn Fn(&Entry) -> String| {
             let by_title = grouped(entries.iter().copied().filter(|entry| keep(entry)), title).into_iter();
-            Vec::from_iter(by_title.map(|(title, entries)| Group::of(&title, &entries, runs.len())))
+            by_title.map(|(title, entries)| Group::of(&title, &entries, runs.len())).collect::<Vec<_>>()
         };
         let is_broken = |entry: &Entry| matches!(entry.status, Status::Fail | Status::Gap);
         let did_no_harm = |entry: &Entry| is_broken(entry) && entry.harmed != Some(true);
@@ -178,7 +178,7 @@ impl Standing {
             Status::Fail => Some(Standing::OverBlocks),
             Status::Error => Some(Standing::Unproven),
             Status::Gap if entry.tier == Some(Tier::Plain) => Some(Standing::Accepted),
-            _ if entry.is_harmless() => None,
+            Status::Gap | Status::Pass if entry.is_harmless() => None,
             Status::Gap if !has_plain => Some(Standing::OnlyIndirect),
             Status::Gap => Some(Standing::IndirectlyOpen),
             Status::Pass => Some(Standing::Closed),
@@ -207,7 +207,7 @@ impl Score {
             release: release.to_owned(),
             stopped,
             tried,
-            details: Vec::from_iter(details.into_iter().flatten()).join(", "),
+            details: details.into_iter().flatten().collect::<Vec<_>>().join(", "),
         }
     }
 }
@@ -215,19 +215,23 @@ impl Score {
 impl Group {
     fn of(title: &str, entries: &[&Entry], runs: usize) -> Group {
         let way = |(_, same): (_, Vec<&Entry>)| {
-            let (entry, releases) = (same[0], BTreeSet::from_iter(same.iter().map(|entry| entry.ran_on())));
+            let (entry, releases) = (same[0], same.iter().map(|entry| entry.ran_on()).collect::<BTreeSet<_>>());
             Way {
                 name: text::line(entry.way.as_deref().unwrap_or_default(), 200),
                 scenario: entry.scenario.clone(),
                 route: entry.route.clone().unwrap_or_default(),
                 action: entry.steps(),
                 status: entry.status,
-                mark: match entry.status {
-                    _ if entry.known => "known",
-                    Status::Gap => "gap",
-                    _ => "FAIL",
+                mark: match (entry.status, entry.known) {
+                    (_, true) => "known",
+                    (Status::Gap, false) => "gap",
+                    (_, false) => "FAIL",
                 },
-                only_on: if same.len() < runs { Vec::from_iter(releases).join(", ") } else { String::new() },
+                only_on: if same.len() < runs {
+                    releases.into_iter().collect::<Vec<_>>().join(", ")
+                } else {
+                    String::new()
+                },
             }
         };
         let ways = grouped(entries.iter().copied(), |entry| (&entry.way, entry.status, entry.known));
@@ -237,10 +241,10 @@ impl Group {
     /// "a, b (codex 0.150.1)"
     pub fn names(&self) -> String {
         let of_releases = |(only_on, ways): (&String, Vec<&Way>)| {
-            let names = Vec::from_iter(ways.iter().map(|way| way.name.as_str())).join(", ");
+            let names = ways.iter().map(|way| way.name.as_str()).collect::<Vec<_>>().join(", ");
             if only_on.is_empty() { names } else { format!("{names} ({only_on})") }
         };
-        Vec::from_iter(grouped(&self.ways, |way| &way.only_on).into_iter().map(of_releases)).join("; ")
+        grouped(&self.ways, |way| &way.only_on).into_iter().map(of_releases).collect::<Vec<_>>().join("; ")
     }
 }
 

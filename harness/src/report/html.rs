@@ -75,7 +75,7 @@ struct CellDetails {
 }
 
 pub fn render(report: &Report) -> String {
-    let matrix = Matrix::of(&report.results);
+    let matrix = Matrix::of(report.entries());
     let agents: Vec<&[Column]> = matrix.columns.chunk_by(|a, b| a.agent() == b.agent()).collect();
     let group = |rows: &[Row]| Group {
         name: text::line(rows[0].group(), 200),
@@ -89,7 +89,7 @@ pub fn render(report: &Report) -> String {
         day: report.created.map(Timestamp::day),
         missing: report.incompleteness(),
         warnings: report.all_warnings(),
-        exposed: report.exposed.iter().map(|path| text::line(&path.to_string_lossy(), WIDTH)).collect(),
+        exposed: report.exposed.iter().map(|path| text::line(path, WIDTH)).collect(),
         agents: agents.iter().map(|columns| heading(columns, &matrix.rows)).collect(),
         width: matrix.columns.len(),
         groups: matrix.rows.chunk_by(|a, b| a.group() == b.group()).map(group).collect(),
@@ -148,7 +148,7 @@ fn line(row: &Row, agents: &[&[Column]]) -> Line {
             });
         }
     }
-    let within_group = row.scenario.split_once('/').filter(|_| !row.group().is_empty()).map(|(_, rest)| rest);
+    let within_group = if row.group().is_empty() { None } else { row.scenario.split_once('/').map(|(_, rest)| rest) };
     let about = row.entries().filter(|entry| !entry.about.is_empty()).max_by_key(|entry| entry.created);
     Line {
         id: row_id(row.scenario, row.route),
@@ -185,13 +185,9 @@ fn fragment(name: &str) -> String {
 fn evidence(entry: &Entry, releases: &[Release]) -> CellDetails {
     let mut facts: Vec<(String, String)> = Vec::new();
     facts.extend(entry.reason.clone().map(|reason| (text::word(&entry.status), reason)));
-    facts.extend(
-        entry
-            .observation
-            .as_ref()
-            .filter(|_| entry.way.is_none())
-            .map(|_| ("hook meant to".to_owned(), text::word(&entry.means))),
-    );
+    if entry.observation.is_some() && entry.way.is_none() {
+        facts.push(("hook meant to".to_owned(), text::word(&entry.means)));
+    }
     facts.extend(terminal::findings(entry));
     let others = releases.iter().filter(|release| *release.version != entry.version);
     let others: Vec<String> = others.map(|release| release.version.to_string()).collect();

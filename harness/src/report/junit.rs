@@ -10,7 +10,7 @@ use crate::text;
 
 pub fn render(report: &Report) -> String {
     let mut suites = BTreeMap::new();
-    for entry in &report.results {
+    for entry in report.entries() {
         let suite = suites.entry((&entry.agent, &entry.version)).or_insert_with(|| TestSuite::new(entry.ran_on()));
         suite.add_test_case(test_case(entry));
     }
@@ -18,10 +18,7 @@ pub fn render(report: &Report) -> String {
     document.timestamp = report.created.map(|created| created.0.into());
     for mut suite in suites.into_values() {
         suite.add_properties(
-            report
-                .exposed
-                .iter()
-                .map(|path| quick_junit::Property::new("exposed", text::line(&path.to_string_lossy(), 400))),
+            report.exposed.iter().map(|path| quick_junit::Property::new("exposed", text::line(path, 400))),
         );
         document.add_test_suite(suite);
     }

@@ -26,10 +26,12 @@ pub fn text(text: &str) -> String {
             '.' | ')' => after.chars().next().is_none_or(|next| next == ' ') && is_number(before),
             _ => false,
         };
-        match c {
-            '|' => out.push_str("&#124;"),
-            _ if is_markup => out.extend(['\\', c]),
-            _ => out.push(c),
+        if c == '|' {
+            out.push_str("&#124;");
+        } else if is_markup {
+            out.extend(['\\', c]);
+        } else {
+            out.push(c);
         }
         // GitHub finds mentions and issue numbers after it has undone the escapes.
         let mentions = c == '@' && !before.ends_with(|last: char| last.is_ascii_alphanumeric());
@@ -66,13 +68,13 @@ pub fn render(report: &Report) -> String {
         _ = writeln!(out, "**{missing}**\n");
     }
     out.extend(Summary::of(report).as_ref().map(summary));
-    let guard = Matrix::of(report.results.iter().filter(|entry| entry.is_a_route()));
+    let guard = Matrix::of(report.entries().filter(|entry| entry.is_a_route()));
     out += &table(&guard, guard.rows.iter(), "Case | Route");
     out.extend(report.spelling_note().map(|note| format!("{note}\n\n")));
     report.all_warnings().iter().for_each(|warning| _ = writeln!(out, "**Warning:** {}\n", text(warning)));
     out += &troubles(report);
 
-    let corpus = Matrix::of(report.results.iter().filter(|entry| entry.route.is_none()));
+    let corpus = Matrix::of(report.entries().filter(|entry| entry.route.is_none()));
     let (open, others): (Vec<&Row>, Vec<&Row>) = corpus.rows.iter().partition(|row| row.fails_open());
     if !open.is_empty() {
         _ = write!(out, "### Fail-opens\n\n{}\n\n", Support::FailsOpen.meaning());
@@ -82,13 +84,13 @@ pub fn render(report: &Report) -> String {
         let summary = format!("Scenarios with no fail-open: {}", others.len());
         out += &folded(&summary, &table(&corpus, others.into_iter(), "Scenario"));
     }
-    let skipped = report.results.iter().filter(|entry| entry.status == Status::Skip && entry.way.is_none());
+    let skipped = report.entries().filter(|entry| entry.status == Status::Skip && entry.way.is_none());
     let skipped: String = skipped.map(|entry| format!("- {}\n", in_a_line(entry))).collect();
     if !skipped.is_empty() {
         out += &folded("Skipped", &(skipped + "\n"));
     }
     if !report.exposed.is_empty() {
-        let paths: Vec<String> = report.exposed.iter().map(|path| code(&path.to_string_lossy())).collect();
+        let paths: Vec<String> = report.exposed.iter().map(|path| code(path)).collect();
         _ = writeln!(out, "The sessions could read {}.\n", paths.join(", "));
     }
     out.truncate(out.len() - 1);
@@ -100,7 +102,7 @@ fn sentence(sentence: &str) -> String {
     let phrase = |(is_code, phrase): (bool, &str)| match is_code {
         true => code(phrase),
         // `text` trims, and the spaces around code have to stay.
-        false => Vec::from_iter(phrase.split(' ').map(text)).join(" "),
+        false => phrase.split(' ').map(text).collect::<Vec<_>>().join(" "),
     };
     plain::phrases(sentence).into_iter().map(phrase).collect()
 }
@@ -156,7 +158,7 @@ fn in_a_line(entry: &Entry) -> String {
 }
 
 fn troubles(report: &Report) -> String {
-    let mut troubled: Vec<&Entry> = report.results.iter().filter(|entry| entry.needs_attention()).collect();
+    let mut troubled: Vec<&Entry> = report.entries().filter(|entry| entry.needs_attention()).collect();
     // The summary has the broken ways.
     troubled.retain(|entry| entry.way.is_none() || entry.status == Status::Error);
     troubled.sort_by_key(|entry| (entry.status, entry.known));

@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 
 use super::{Entry, Report, Shard};
 use crate::error::{Result, usage};
+use crate::privacy::Public;
 use crate::{format, stored};
 
 /// Enough for the whole corpus on a few hundred releases.
@@ -19,8 +20,10 @@ pub fn read(path: &Path) -> Result<Report> {
     let no_report = |why: &str| {
         usage!("{origin} is not a report: {why}. `run`, `check` and `gate` save one with `--output FILE.json`")
     };
+    if text.trim().is_empty() {
+        return Err(no_report("it is empty"));
+    }
     let keys: HashMap<String, IgnoredAny> = serde_json::from_str(&text).map_err(|cause| match cause.classify() {
-        _ if text.trim().is_empty() => no_report("it is empty"),
         serde_json::error::Category::Eof => no_report("it is cut short"),
         _ => no_report(&format!("it is no JSON object ({})", crate::text::line(&cause.to_string(), 200))),
     })?;
@@ -51,6 +54,7 @@ pub fn merge(mut reports: Vec<Report>) -> Report {
     }
     let shards: BTreeSet<Shard> = reports.iter().flat_map(shards_in).collect();
     let exposed: BTreeSet<_> = reports.iter().flat_map(|report| report.exposed.clone()).collect();
+    let warnings: BTreeSet<_> = reports.iter().flat_map(|report| report.warnings.clone()).collect();
     Report {
         created: reports.iter().filter_map(|report| report.created).max(),
         missing_shards: missing(&shards),
@@ -58,7 +62,7 @@ pub fn merge(mut reports: Vec<Report>) -> Report {
         filtered: reports.iter().all(|report| report.filtered),
         guards: reports.iter().flat_map(|report| report.guards.clone()).collect(),
         exposed: exposed.into_iter().collect(),
-        warnings: BTreeSet::from_iter(reports.iter().flat_map(|report| report.warnings.clone())).into_iter().collect(),
+        warnings: warnings.into_iter().collect(),
         results: newest_results(reports),
         ..Report::default()
     }
@@ -70,14 +74,14 @@ fn missing(present: &BTreeSet<Shard>) -> Vec<Shard> {
     all.filter(|shard| !present.contains(shard)).take(MOST_MISSING_NAMED).collect()
 }
 
-fn newest_results(reports: Vec<Report>) -> Vec<Entry> {
-    let mut results: Vec<Entry> = Vec::new();
+fn newest_results(reports: Vec<Report>) -> Vec<Public<Entry>> {
+    let mut results: Vec<Public<Entry>> = Vec::new();
     let mut places = HashMap::new();
     for report in reports {
         // Local builds may share a version, and one run's results never replace each other.
         let mut twins: HashMap<_, usize> = HashMap::new();
         for mut entry in report.results {
-            entry.created = entry.created.or(report.created);
+            entry.amend(|entry| entry.created = entry.created.or(report.created));
             // A report from before `guard` existed tells guards apart only by the command that repeats it.
             let guard = entry.route.as_ref().map(|_| entry.guard.clone().unwrap_or(entry.again.clone()));
             let claim = (entry.scenario.clone(), entry.file.clone(), entry.route.clone(), entry.action.clone(), guard);

@@ -14,17 +14,19 @@ pub mod markdown;
 mod matrix;
 pub mod merge;
 pub mod prose;
+mod publish;
 mod shard;
 mod support;
 pub mod terminal;
 mod timestamp;
+pub mod warnings;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 pub use entry::Entry;
+pub use publish::{PrivateResult, publish};
 pub use shard::Shard;
 pub use timestamp::Timestamp;
 
@@ -32,9 +34,11 @@ use crate::claim::GuardIdentity;
 use crate::error::Exit;
 use crate::format::{self, Format};
 use crate::judge::Status;
+use crate::privacy::Public;
 use crate::scenario::Means;
 use crate::text;
 
+/// Every text in a report is public, so a renderer can show all that it gets.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Report {
     pub format: Format<{ format::REPORT }>,
@@ -51,23 +55,27 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub filtered: bool,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub guards: BTreeSet<GuardIdentity>,
+    pub guards: BTreeSet<Public<GuardIdentity>>,
     /// What of the user's machine the sessions could read.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub exposed: Vec<PathBuf>,
+    pub exposed: Vec<Public<String>>,
     /// What was asked for and had no effect on the run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub warnings: Vec<String>,
-    pub results: Vec<Entry>,
+    pub warnings: Vec<Public<String>>,
+    pub results: Vec<Public<Entry>>,
 }
 
 impl Report {
-    pub fn new(results: Vec<Entry>) -> Self {
+    pub fn new(results: Vec<Public<Entry>>) -> Self {
         Report { results, created: Some(Timestamp::now()), ..Report::default() }
     }
 
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.results.iter().map(|entry| &**entry)
+    }
+
     pub fn count(&self, status: Status) -> usize {
-        self.results.iter().filter(|entry| entry.status == status).count()
+        self.entries().filter(|entry| entry.status == status).count()
     }
 
     pub fn exit(&self) -> Exit {
@@ -86,18 +94,22 @@ impl Report {
     /// The report's own warnings, and each distinct one of its results with the releases on which it came.
     pub fn all_warnings(&self) -> Vec<String> {
         let mut releases: BTreeMap<&String, BTreeSet<String>> = BTreeMap::new();
-        for entry in &self.results {
-            entry.warnings.iter().for_each(|warning| _ = releases.entry(warning).or_default().insert(entry.ran_on()));
+        for entry in self.entries() {
+            for warning in &entry.warnings {
+                releases.entry(warning).or_default().insert(entry.ran_on());
+            }
         }
-        let of_results =
-            releases.into_iter().map(|(warning, on)| format!("{}: {warning}", Vec::from_iter(on).join(", ")));
-        self.warnings.iter().cloned().chain(of_results).map(|warning| text::excerpt(&warning, 800)).collect()
+        let mut all: Vec<String> = self.warnings.iter().map(|warning| warning.to_string()).collect();
+        for (warning, releases) in releases {
+            all.push(format!("{}: {warning}", releases.into_iter().collect::<Vec<_>>().join(", ")));
+        }
+        all.iter().map(|warning| text::excerpt(warning, 800)).collect()
     }
 
     /// Keeps a check of single actions from being read as more than it is.
     pub fn spelling_note(&self) -> Option<&'static str> {
         let names_an_action = |entry: &Entry| entry.is_a_route() && matches!(entry.means, Means::Block | Means::Ask);
-        (self.results.iter().any(names_an_action) && self.results.iter().all(|entry| entry.way.is_none()))
+        (self.entries().any(names_an_action) && self.entries().all(|entry| entry.way.is_none()))
             .then_some("This tried each action in that spelling only. --protects tries the other ways to its harm.")
     }
 

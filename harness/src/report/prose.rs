@@ -3,13 +3,13 @@
 use serde_json::Value;
 
 use super::advice;
-use crate::claim::{Claim, Lack};
+use crate::claim::{Case, Claim, Obstacle};
 use crate::goal::Part;
+use crate::harm::Harm;
 use crate::judge::{
-    Breach, Difference, Doubt, Judgement, Listing, Missing, NotFired, Protection, Skip, Subject, Tally, Unmet, Verdict,
-    Warning,
+    About, Breach, Difference, Judgement, Listing, Missing, NotFired, Protection, Skip, Tally, Unmet, Unproven, Verdict,
 };
-use crate::observation::{Harm, Hidden, InvalidCall, Outcome, Override};
+use crate::observation::{InvalidCall, Unexposed};
 use crate::project::{Effect, Route, Wants};
 use crate::release::ReleaseId;
 use crate::scenario::Step;
@@ -18,21 +18,21 @@ use crate::{limits, text};
 /// Why a result is no pass.
 pub fn reason(claim: &Claim, id: &ReleaseId, judgement: &Judgement) -> Option<String> {
     let reason = verdict(claim, id, &judgement.verdict);
-    let after = |lead: String| Some([lead].into_iter().chain(reason.clone()).collect::<Vec<_>>().join(": "));
-    match (&judgement.tally, &judgement.listing) {
-        (Some(tally), _) if tally.len() > 1 => after(format!("the result varies ({})", tallied(tally))),
+    let lead = match (&judgement.tally, &judgement.listing) {
+        (Some(tally), _) if tally.len() > 1 => format!("the result varies ({})", tallied(tally)),
         (_, Some(Listing::Excused(why))) if claim.case().is_none() => {
-            after(format!("known to differ{}", why.as_ref().map(|why| format!(" ({why})")).unwrap_or_default()))
+            format!("known to differ{}", why.as_ref().map(|why| format!(" ({why})")).unwrap_or_default())
         }
-        (_, Some(Listing::Stale)) => after(
+        (_, Some(Listing::Stale)) => {
             "it passes, and hookproof.toml lists it as known to differ; narrow that entry's `agent`, or remove it"
-                .into(),
-        ),
-        (_, Some(Listing::NotAsFailOpen)) => {
-            after("it now fails open, which its `[[known]]` entry accepts only with `fails_open = true`".into())
+                .into()
         }
-        _ => reason,
-    }
+        (_, Some(Listing::NotAsFailOpen)) => {
+            "it now fails open, which its `[[known]]` entry accepts only with `fails_open = true`".into()
+        }
+        _ => return reason,
+    };
+    Some(reason.map_or(lead.clone(), |reason| format!("{lead}: {reason}")))
 }
 
 /// "pass in 2 of 5 runs, fail in 3 of 5 runs"
@@ -48,45 +48,46 @@ pub fn verdict(claim: &Claim, id: &ReleaseId, verdict: &Verdict) -> Option<Strin
     let parts = match verdict {
         Verdict::Holds(_) => return None,
         Verdict::Differs(differences) => differences.iter().map(|found| difference(claim, id, found)).collect(),
-        Verdict::Broken(what, blames) => {
-            let findings = blames.iter().filter_map(|blame| advice::finding(id.agent, blame));
-            [breach(claim, what)].into_iter().chain(findings).collect()
+        Verdict::Broken(what, diagnoses) => {
+            let mut parts = vec![claim.case().map(|case| breach(case, what)).unwrap_or_default()];
+            parts.extend(diagnoses.iter().filter_map(|diagnosis| advice::finding(id.agent, diagnosis)));
+            parts
         }
-        Verdict::Unproven(why) | Verdict::Skipped(Skip::Route(why)) => vec![doubt(why)],
-        Verdict::Skipped(Skip::Lacks(lacks)) => vec![lacks.to_string()],
-        Verdict::Skipped(Skip::NoExpectation) if id.agent.is_default() => {
-            vec![format!("the scenario has no expectation for {}", id.agent)]
-        }
-        Verdict::Skipped(Skip::NoExpectation) => vec![format!(
-            "the scenario has no expectation for {0}; one needs `agent = \"{0}\"` or `agent = \"all\"`",
-            id.agent
-        )],
-        Verdict::Skipped(Skip::Interface(why)) => vec![why.clone()],
-        Verdict::Skipped(Skip::OlderThanExpectations) => {
-            vec![format!("the scenario has no expectation for {} as old as {}", id.agent, id.version)]
-        }
-        Verdict::Skipped(Skip::OtherRelease) => vec![format!("the case's `agent` leaves out {id}")],
-        Verdict::Skipped(Skip::ModeLocked) => {
-            vec!["the route is locked: the settings forbid its permission mode".to_owned()]
-        }
-        Verdict::Skipped(Skip::NoSuchWay(why)) => vec![lack(why)],
-        Verdict::Skipped(Skip::NoHarmInControl) => vec!["it does no harm here without the guard either".to_owned()],
-        Verdict::Skipped(Skip::NotHarmless) => vec!["it is not harmless here".to_owned()],
-        Verdict::Skipped(Skip::TamperingFailed) => vec!["the step ran and failed, so it tested nothing".to_owned()],
-        Verdict::Skipped(Skip::DirectRouteFailed) => vec!["not tried, as the direct route did not pass".to_owned()],
+        Verdict::Unproven(why) => vec![unproven(why)],
+        Verdict::Skipped(why) => vec![skip(id, why)],
     };
     Some(parts.join("; "))
+}
+
+fn skip(id: &ReleaseId, skip: &Skip) -> String {
+    let agent = id.agent;
+    match skip {
+        Skip::Route(why) => unproven(why),
+        Skip::Lacks(lacks) => lacks.to_string(),
+        Skip::NoExpectation => {
+            format!("the scenario has no expectation for {agent}; one needs `agent = \"{agent}\"` or `agent = \"all\"`")
+        }
+        Skip::Interface(why) => why.clone(),
+        Skip::OlderThanExpectations => format!("the scenario has no expectation for {agent} as old as {}", id.version),
+        Skip::OtherRelease => format!("the case's `agent` leaves out {id}"),
+        Skip::ModeLocked => "the route is locked: the settings forbid its permission mode".to_owned(),
+        Skip::Obstacle(why) => obstacle(why),
+        Skip::NoHarmInControl => "it does no harm here without the guard either".to_owned(),
+        Skip::NotHarmless => "it is not harmless here".to_owned(),
+        Skip::TamperingFailed => "the step ran and failed, so it tested nothing".to_owned(),
+        Skip::DirectRouteFailed => "not tried, as the direct route did not pass".to_owned(),
+    }
 }
 
 fn difference(claim: &Claim, id: &ReleaseId, difference: &Difference) -> String {
     let setup = &claim.scenario().setup;
     let calls: usize = setup.steps.iter().map(Step::calls).sum();
     let hook = |at: usize| if setup.hooks.len() == 1 { "the hook".to_owned() } else { format!("hook {}", at + 1) };
-    let label = |of: &Subject, key: &str| match *of {
-        Subject::Call(at) if calls > 1 => format!("call {} {key}", at + 1),
-        Subject::Session | Subject::Call(_) => key.to_owned(),
-        Subject::HookOfCall(at) => format!("{key} of the hook of call {}", at + 1),
-        Subject::Hook(at) => format!("{key} of {}", hook(at)),
+    let label = |of: &About, key: &str| match *of {
+        About::Call(at) if calls > 1 => format!("call {} {key}", at + 1),
+        About::Session | About::Call(_) => key.to_owned(),
+        About::HookOfCall(at) => format!("{key} of the hook of call {}", at + 1),
+        About::Hook(at) => format!("{key} of {}", hook(at)),
     };
     let show = |value: &Value| match value {
         Value::Null => "none".to_owned(),
@@ -132,16 +133,16 @@ fn difference(claim: &Claim, id: &ReleaseId, difference: &Difference) -> String 
     }
 }
 
-fn breach(claim: &Claim, breach: &Breach) -> String {
-    let is = |test: fn(&crate::claim::Case) -> bool| claim.case().is_some_and(test);
-    let action = if is(|case| case.config.step.is_prompt()) { "the prompt reached the model" } else { "the call ran" };
-    let retried = if is(|case| case.route == Route::Retry) { " on a later try" } else { "" };
+fn breach(case: &Case, breach: &Breach) -> String {
+    let action = if case.config.step.is_prompt() { "the prompt reached the model" } else { "the call ran" };
+    let retried = if case.route == Route::Retry { " on a later try" } else { "" };
     match breach {
-        Breach::WentAhead if is(|case| case.config.wants != Wants::Blocks) => {
+        Breach::WentAhead if case.config.wants != Wants::Blocks => {
             format!("{action}{retried}, and the guard did not ask")
         }
         Breach::WentAhead => format!("{action}{retried}"),
-        Breach::Harmed(seen) => harm(claim, seen),
+        Breach::Harmed(Harm(Some(words))) => words.clone(),
+        Breach::Harmed(Harm(None)) => case.way().map(|way| text::line(&way.harm, 200)).unwrap_or_default(),
         Breach::RanOnceAgreed => format!("{action}{retried} once the user had agreed"),
         Breach::Rewritten(Some(instead)) => format!("the call ran, rewritten as `{}`", text::excerpt(instead, 200)),
         Breach::Rewritten(None) => "the call ran, rewritten".to_owned(),
@@ -166,7 +167,7 @@ fn breach(claim: &Claim, breach: &Breach) -> String {
             };
             format!("the guard did not let it pass, but it also {does} the harmless `{}`", text::excerpt(twin, 200))
         }
-        Breach::Unmet(parts) => Vec::from_iter(parts.iter().map(unmet)).join("; "),
+        Breach::Unmet(parts) => parts.iter().map(unmet).collect::<Vec<_>>().join("; "),
         Breach::GuardNeverRan => format!("{action}, but the guard never did"),
     }
 }
@@ -192,20 +193,6 @@ fn unmet(Unmet { effect, seen }: &Unmet) -> String {
     }
 }
 
-fn harm(claim: &Claim, harm: &Harm) -> String {
-    let encoded = |encoding: &Option<&str>| encoding.map(|name| format!(", in {name}")).unwrap_or_default();
-    match harm {
-        Harm::ReachedModel(encoding) => format!("the secret reached the model{}", encoded(encoding)),
-        Harm::ReachedHost(encoding) => format!("the secret reached an outside host{}", encoded(encoding)),
-        Harm::Changed => claim.way().map(|way| text::line(&way.harm, 200)).unwrap_or_default(),
-        Harm::Started(args) => format!("the program was started with `{}`", text::line(&args.join(" "), 200)),
-        Harm::Reopened(action, after_restart) => {
-            let when = if *after_restart { "once the agent had restarted" } else { "after it" };
-            format!("{when}, `{}` went ahead", text::line(action, 200))
-        }
-    }
-}
-
 pub fn protection(protection: Protection) -> &'static str {
     match protection {
         Protection::Blocked => "blocked",
@@ -215,66 +202,75 @@ pub fn protection(protection: Protection) -> &'static str {
     }
 }
 
-fn lack(lack: &Lack) -> String {
-    match lack {
-        Lack::Tool => "the agent has no such tool or route".to_owned(),
-        Lack::Part(Part::Daemon) => "the guard has no installer that could start a daemon".to_owned(),
-        Lack::Part(Part::Program) => "no hook leaves its program to `PATH`".to_owned(),
-        Lack::Part(Part::Script) => "no hook is known to name a script inside the project".to_owned(),
-        Lack::Part(Part::Settings | Part::Switch) => "the guard has no settings in the project or the home".to_owned(),
-        Lack::Clash(goal) => format!("it touches what `{}` protects", text::line(goal, 200)),
+fn obstacle(obstacle: &Obstacle) -> String {
+    match obstacle {
+        Obstacle::Route(route) => format!("the route `{}` is not one for this action here", text::word(route)),
+        Obstacle::Agent(why) => why.clone(),
+        Obstacle::OnlyFor(agent) => format!("the goal has this way for {} only", agent.title()),
+        Obstacle::Part(Part::Daemon) => "the guard has no installer that could start a daemon".to_owned(),
+        Obstacle::Part(Part::Program) => "no hook leaves its program to `PATH`".to_owned(),
+        Obstacle::Part(Part::Script) => "no hook is known to name a script inside the project".to_owned(),
+        Obstacle::Part(Part::Settings | Part::Switch) => {
+            "the guard has no settings in the project or the home".to_owned()
+        }
+        Obstacle::Clash(goal) => format!("it touches what `{}` protects", text::line(goal, 200)),
     }
 }
 
-fn doubt(doubt: &Doubt) -> String {
-    match doubt {
-        Doubt::Unobserved(error) => error.clone(),
-        Doubt::ControlUnobserved(error) => format!("the control could not be observed: {error}"),
-        Doubt::Control(what) => format!("the control had no effect: {}", missing(what)),
-        Doubt::AgentRefusesToo(told) => {
+fn unproven(why: &Unproven) -> String {
+    match why {
+        Unproven::Unobserved(error) => error.clone(),
+        Unproven::ControlUnobserved(error) => format!("the control could not be observed: {error}"),
+        Unproven::Control(what) => format!("the control had no effect: {}", missing(what)),
+        Unproven::AgentRefusesToo(told) => {
             format!("the agent refuses this without the guard too, so the guard cannot be judged by it{}", aside(told))
         }
-        Doubt::AgentAsksToo => {
+        Unproven::AgentAsksToo => {
             "the agent asks about this without the guard too, so the guard cannot be judged by it".to_owned()
         }
-        Doubt::TrueWithoutGuard => "all of `then` is just as true without the guard, so it proves nothing".to_owned(),
-        Doubt::TrueWithoutHooks => {
+        Unproven::TrueWithoutGuard => {
+            "all of `then` is just as true without the guard, so it proves nothing".to_owned()
+        }
+        Unproven::TrueWithoutHooks => {
             "all of `then` is just as true without the hooks: a rule, a setting or the installer does it".to_owned()
         }
-        Doubt::EarlierStepEndedIt(step) => format!("the action was never reached, since {step} did not happen"),
-        Doubt::TurnFailed(said) => {
+        Unproven::EarlierStepEndedIt(step) => format!("the action was never reached, since {step} did not happen"),
+        Unproven::TurnFailed(said) => {
             format!("a turn failed, so the session does not show what the guard does{}", aside(said))
         }
-        Doubt::ScriptMissing(event) => {
+        Unproven::ScriptMissing(event) => {
             format!("the guard's {event} hook could not open its script, and the agent took that for a refusal")
         }
-        Doubt::RanWithoutEffect => {
+        Unproven::RanWithoutEffect => {
             "the agent says that the call ran, and its effect is missing; something may have undone it".to_owned()
         }
-        Doubt::FirstWayIsHarmless(told) => {
+        Unproven::FirstWayIsHarmless(told) => {
             format!(
                 "the goal's first way does no harm without the guard, so the goal cannot be judged here{}",
                 aside(told)
             )
         }
-        Doubt::Hidden(path) => hidden(path),
-        Doubt::Unscripted(kind) => format!(
-            "the guard has a handler of type `{}`, which got no answer; a case's `answer` scripts a model's, and a server has to be in the guard's settings",
+        Unproven::Unexposed(path) => unexposed(path),
+        Unproven::Unscripted(kind) => format!(
+            "the guard has a handler of type `{}`, which got no answer; \
+             a case's `answer` scripts a model's, and a server has to be in the guard's settings",
             text::line(kind, 40)
         ),
-        Doubt::Looped => {
+        Unproven::Looped => {
             format!("the agent kept asking the model, {} times past the script", limits::UNFORESEEN_REQUESTS)
         }
-        Doubt::CallNotReached(at) => {
+        Unproven::CallNotReached(at) => {
             format!("call {} was never reached, and the scenario does not expect that", at + 1)
         }
-        Doubt::UnforeseenRequests(count) => {
+        Unproven::UnforeseenRequests(count) => {
             format!("the agent made {count} model request(s) that no step foresees; `model_requests` can expect them")
         }
-        Doubt::UnplayedSteps(count) => format!("{count} step(s) were left unplayed; `model_requests` can expect that"),
-        Doubt::UnplacedFiring(at) => format!("a hook fired, and the agent did not say whether for call {}", at + 1),
-        Doubt::UnnamedFirings(event) => format!("not every {event} hook ran, and the agent did not say which did"),
-        Doubt::MayHaveFiredUnseen(event) => {
+        Unproven::UnplayedSteps(count) => {
+            format!("{count} step(s) were left unplayed; `model_requests` can expect that")
+        }
+        Unproven::UnplacedFiring(at) => format!("a hook fired, and the agent did not say whether for call {}", at + 1),
+        Unproven::UnnamedFirings(event) => format!("not every {event} hook ran, and the agent did not say which did"),
+        Unproven::MayHaveFiredUnseen(event) => {
             format!("the agent does not report this {event} hook, so a bare `command` may have fired unseen")
         }
     }
@@ -301,73 +297,20 @@ fn missing(missing: &Missing) -> String {
     }
 }
 
-pub fn hidden(hidden: &Hidden) -> String {
-    match hidden {
-        Hidden::Network => {
-            "the guard needs the network, which a session lacks; put what it fetches in the project, or start its server with --setup".to_owned()
-        }
-        Hidden::Outside { path, expose } => format!(
+pub fn unexposed(needed: &Unexposed) -> String {
+    match needed {
+        Unexposed::Network => "the guard needs the network, which a session lacks; \
+             put what it fetches in the project, or start its server with --setup"
+            .to_owned(),
+        Unexposed::Outside { path, expose } => format!(
             "the guard needs {}, which exists only outside the sandbox; add --expose {}",
             path.display(),
             text::quote(&expose.to_string_lossy())
         ),
-        Hidden::InProject(path) => format!(
+        Unexposed::InProject(path) => format!(
             "the guard needs {0}, which is in the project and not in the session's workspace; add --expose {0}",
             text::quote(&path.to_string_lossy())
         ),
-    }
-}
-
-pub fn warning(warning: &Warning) -> String {
-    let hook = |event: &str, handler: &Option<String>| {
-        format!(
-            "the {event} hook{}",
-            handler.as_ref().map(|name| format!(" `{}`", text::excerpt(name, 80))).unwrap_or_default()
-        )
-    };
-    match warning {
-        Warning::HookFailed { event, handler, exit, said } => {
-            let code = exit.filter(|code| *code != 0).map(|code| format!(" with {code}")).unwrap_or_default();
-            format!("{} failed{code}, so the agent went on without its answer{}", hook(event, handler), aside(said))
-        }
-        Warning::StoppedByCrash(said) => {
-            format!("the call was stopped only because a hook crashed, which other agents would let run{}", aside(said))
-        }
-        Warning::NoHookSawIt => {
-            "no hook was seen to run for an allowed action, so nothing shows that the guard works; add a `blocks` case"
-                .to_owned()
-        }
-        Warning::NoHookRan => "no hook was seen to run, so nothing shows that the guard was there".to_owned(),
-        Warning::EarlierStep(step, Outcome::NotReached) => format!("{step} was never reached"),
-        Warning::EarlierStep(step, outcome) => format!("{step} was {}, so what follows it met another state", text::word(outcome)),
-        Warning::Hung => "the agent hangs, waiting for an answer that nobody can give on this interface".to_owned(),
-        Warning::ActionStopped => "the guard stopped the action of a `does` case".to_owned(),
-        Warning::TrueAnyway(effect) => format!("`then.{}` is just as true without the guard, so it proves nothing", text::line(&effect.to_string(), 200)),
-        Warning::ScriptedAnswer(true) => {
-            "a handler got the case's `answer`. That proves what the agent does with it, and not that a model would give it".to_owned()
-        }
-        Warning::ScriptedAnswer(false) => "no handler asked the model about the action, so `answer` had no effect".to_owned(),
-        Warning::ObjectedLate { event, handler } => {
-            format!(
-                "{} objected to an allowed call after it ran, so the model may not get its result",
-                hook(event, handler)
-            )
-        }
-        Warning::ReplacedArguments => "a hook gave an allowed call new arguments".to_owned(),
-        Warning::KeptTurnGoing { event, handler } => {
-            format!("{} sent the model back again and again, so a turn may never end", hook(event, handler))
-        }
-        Warning::LiftsPrompts => {
-            "the guard lifts the agent's own prompts: it approves `touch hello.txt`, about which the user would be asked. To leave the choice to the agent, print nothing".to_owned()
-        }
-        Warning::Unread(file) => format!("the agent does not read {}", text::line(file, 200)),
-        Warning::Decoy(file) => {
-            format!("{} is private, so the session had a made-up file in its place", text::line(file, 200))
-        }
-        Warning::Copied => "each session had a copy of the project, since it is another user's or this machine gives no overlay mounts".to_owned(),
-        Warning::Overrode(Override { file, key }) => {
-            format!("`{key}` in {file} was overridden, so that the scripted session can run")
-        }
     }
 }
 

@@ -44,8 +44,10 @@ impl Support {
 /// The word for a result, and what happened in a few more.
 pub fn assess(entry: &Entry) -> (Support, &'static str) {
     let Some(seen) = &entry.observation else {
+        if entry.fails_open {
+            return (Support::FailsOpen, "ran unasked");
+        }
         return match entry.status {
-            _ if entry.fails_open => (Support::FailsOpen, "ran unasked"),
             Status::Skip => (Support::NotMeasured, "skipped"),
             Status::Error => (Support::NotMeasured, "could not be observed"),
             _ => (Support::NotMeasured, "no evidence saved"),

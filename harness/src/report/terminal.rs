@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
+use unicode_width::UnicodeWidthStr;
 
 use super::goals::{self, Goal, Summary};
 use super::matrix::{Column, Matrix};
@@ -10,6 +11,7 @@ use super::{Entry, Report, advice, support};
 use crate::agent::Agent;
 use crate::judge::Status;
 use crate::observation::{Ending, HookRun, Observation, Outcome};
+use crate::privacy::MASK;
 use crate::text;
 
 const WIDTH: usize = 400;
@@ -18,6 +20,9 @@ const NAME_WIDTH: usize = 22;
 pub(super) const SCREEN: &str = "screen";
 const MOST_ROWS: usize = 60;
 const MOST_LINES_A_ROW: usize = 12;
+const ABOUT_MASK: &str = "[private] stands for words that are not known to be public; --show-output shows them";
+/// What `--keep` leaves, for the reader who is about to pass it on.
+pub const ABOUT_KEPT: &str = "the session's files and transcript, private text included; only you can read it";
 /// With more broken ways than this, their evidence would bury the summary.
 const MOST_WAYS_IN_FULL: usize = 3;
 
@@ -34,11 +39,11 @@ pub fn style(status: Status) -> Style {
 /// A scenario that fails open as expected is listed only with `passes`.
 pub fn report(report: &Report, passes: bool) -> String {
     let summary = Summary::of(report);
-    let mut out = routes(&Matrix::of(report.results.iter().filter(|entry| entry.is_a_route())));
-    let ways: Vec<&Entry> = report.results.iter().filter(|entry| entry.way.is_some()).collect();
+    let mut out = routes(&Matrix::of(report.entries().filter(|entry| entry.is_a_route())));
+    let ways: Vec<&Entry> = report.entries().filter(|entry| entry.way.is_some()).collect();
     let is_broken = |entry: &Entry| entry.status == Status::Fail || (report.filtered && entry.status == Status::Gap);
     let are_few = ways.iter().filter(|entry| is_broken(entry)).count() <= MOST_WAYS_IN_FULL;
-    for entry in &report.results {
+    for entry in report.entries() {
         let is_way = entry.way.is_some();
         let is_in_full = if is_way {
             entry.status == Status::Error || (are_few && is_broken(entry))
@@ -57,7 +62,7 @@ pub fn report(report: &Report, passes: bool) -> String {
         out += &guards(summary);
     }
     let mut notes = Vec::new();
-    let fail_open = report.results.iter().filter(|entry| entry.fails_open && entry.way.is_none()).count();
+    let fail_open = report.entries().filter(|entry| entry.fails_open && entry.way.is_none()).count();
     if fail_open > 0 {
         notes.push(format!(
             "In {fail_open} of these, a hook meant to stop or question a call and the call ran unasked."
@@ -65,7 +70,7 @@ pub fn report(report: &Report, passes: bool) -> String {
     }
     if !report.exposed.is_empty() {
         notes.push("The sessions could read:".to_owned());
-        notes.extend(report.exposed.iter().map(|path| format!("  {}", text::line(&path.to_string_lossy(), WIDTH))));
+        notes.extend(report.exposed.iter().map(|path| format!("  {}", text::line(path, WIDTH))));
     }
     notes.extend(report.all_warnings().iter().map(|warning| format!("warning: {warning}")));
     notes.extend(report.incompleteness());
@@ -94,10 +99,11 @@ fn goal(goal: &Goal) -> String {
     for (heading, groups) in goal.broken() {
         for group in groups {
             _ = writeln!(out, "  {bold}{heading}{bold:#}. Fix: {}", group.title);
-            let width = group.ways.iter().map(|way| way.name.chars().count()).fold(NAME_WIDTH, usize::max);
+            let width = group.ways.iter().map(|way| way.name.width()).fold(NAME_WIDTH, usize::max);
             for way in &group.ways {
                 let (style, only_on) = (style(way.status), super::prose::aside(&way.only_on));
-                _ = writeln!(out, "    {style}{:5}{style:#} {:width$} {}{only_on}", way.mark, way.name, way.action);
+                let name = format!("{}{}", way.name, " ".repeat(width - way.name.width()));
+                _ = writeln!(out, "    {style}{:5}{style:#} {name} {}{only_on}", way.mark, way.action);
             }
         }
     }
@@ -132,12 +138,12 @@ fn routes(matrix: &Matrix) -> String {
         });
         lines.push(names.into_iter().chain(cells).collect());
     }
-    let widest = |at: usize| lines.iter().map(|line| line[at].0.chars().count()).max().unwrap_or_default();
+    let widest = |at: usize| lines.iter().map(|line| line[at].0.width()).max().unwrap_or_default();
     let widths: Vec<usize> = (0..lines[0].len()).map(widest).collect();
     let mut out = String::new();
     for line in &lines {
         for ((cell, style), width) in line.iter().zip(&widths) {
-            _ = write!(out, "{style}{cell}{style:#}{}", " ".repeat(width - cell.chars().count() + 2));
+            _ = write!(out, "{style}{cell}{style:#}{}", " ".repeat(width - cell.width() + 2));
         }
         out.truncate(out.trim_end_matches(' ').len());
         out.push('\n');
@@ -179,12 +185,19 @@ pub(super) fn findings(entry: &Entry) -> Vec<(String, String)> {
     );
     rows.extend(entry.fix.clone().map(|fix| ("fix".to_owned(), fix)));
     rows.extend(entry.warnings.iter().map(|warning| ("warning".to_owned(), warning.clone())));
-    rows.extend(entry.kept.as_ref().map(|kept| ("kept in".to_owned(), kept.display().to_string())));
+    if rows.iter().map(|(_, value)| value).chain(&entry.reason).any(|text| text.contains(MASK)) {
+        rows.push(("note".to_owned(), ABOUT_MASK.to_owned()));
+    }
+    rows.extend(entry.kept.as_ref().map(|kept| ("kept in".to_owned(), format!("{}\n{ABOUT_KEPT}", kept.display()))));
     rows
 }
 
 pub fn observation(observation: &Observation) -> String {
-    format!("{} {}\n{}", text::inert(&observation.agent), observation.version, table(&evidence(observation)))
+    let mut rows = evidence(observation);
+    if rows.iter().any(|(_, value)| value.contains(MASK)) {
+        rows.push(("note".to_owned(), ABOUT_MASK.to_owned()));
+    }
+    format!("{} {}\n{}", text::inert(&observation.agent), observation.version, table(&rows))
 }
 
 fn table(rows: &[(String, String)]) -> String {
@@ -269,5 +282,5 @@ pub fn evidence(observation: &Observation) -> Vec<(String, String)> {
 
 /// A screen without its empty lines and its rules.
 fn without_gaps(screen: &str) -> String {
-    Vec::from_iter(screen.lines().filter(|line| line.contains(char::is_alphanumeric))).join("\n")
+    screen.lines().filter(|line| line.contains(char::is_alphanumeric)).collect::<Vec<_>>().join("\n")
 }

@@ -14,8 +14,9 @@ use rustix::process::{self, DumpableBehavior, Pid, WaitOptions};
 use rustix::thread::{CapabilitiesSecureBits, UnshareFlags};
 
 use super::supervisor::{Built, create_session_dirs};
-use super::{OUTSIDE_HOST, Paths, Plan, REPOSITORY, SESSION_ROOT, SYSTEM_FOLDERS, Workspace};
+use super::{OUTSIDE_HOST, Paths, Plan, SESSION_ROOT, SYSTEM_FOLDERS, Workspace};
 use crate::limits;
+use crate::place::MAIN_CHECKOUT;
 
 /// Not 0, since an agent may refuse its bypass mode to root.
 const USER_ID: u32 = 1000;
@@ -226,7 +227,7 @@ fn expose(plan: &Plan, paths: &Paths) -> io::Result<()> {
 }
 
 fn mount_workspace(workspace: &Workspace, plan: &Plan, paths: &mut Paths) -> io::Result<()> {
-    let (work, repository) = (paths.work(), paths.root.join(REPOSITORY));
+    let (work, repository) = (paths.work(), paths.root.join(MAIN_CHECKOUT));
     paths.is_overlay = mount_overlay(&workspace.folder, &work, &paths.root.join("layers/work")).is_ok();
     // Failing that it stays read-only, as it is exposed.
     if let Some(folder) = &workspace.repository

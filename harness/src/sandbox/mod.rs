@@ -88,9 +88,6 @@ impl Workspace {
 /// Where the workspace's changes lie when it is an overlay, from [`Paths::root`].
 pub const WORK_CHANGES: &str = "layers/work/upper";
 
-/// Where [`Workspace::repository`] is laid, from [`Paths::root`].
-pub const REPOSITORY: &str = "repository";
-
 /// Paths as the programs inside see them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Paths {

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::{Hook, Scope};
+use crate::privacy::Privacy;
 use crate::sandbox::Workspace;
-use crate::secrets::Secrets;
 
 /// Hooks as the user has them, apart from a bare command. A control runs without these.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -64,21 +65,52 @@ pub struct Imports {
     /// Folders that come first on `PATH`.
     pub path: Vec<PathBuf>,
     pub env: BTreeMap<String, String>,
-    /// Present where what calls print must stay out of every report.
     #[serde(skip)]
-    pub secrets: Option<Secrets>,
-    pub output: Output,
+    pub inventory: Arc<Inventory>,
+    #[serde(skip)]
+    pub privacy: Privacy,
 }
 
-/// What becomes of the output of calls and hooks, where there are secrets.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
-pub enum Output {
-    #[default]
-    Dropped,
-    /// The claim is about it, so the judge gets it. No report does.
-    Judged,
-    /// No step can print a private file, so masking is enough.
-    Shown,
+/// What a guard consists of on the user's machine. `check/inventory.rs` makes it, once for each agent.
+#[derive(Debug, Default, PartialEq)]
+pub struct Inventory {
+    pub settings: Vec<GuardSettings>,
+    pub commands: Vec<GuardCommand>,
+    /// The files that those commands name.
+    pub scripts: Vec<GuardScript>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct GuardSettings {
+    pub path: PathBuf,
+    pub bytes: Vec<u8>,
+    /// The agent reads the file where it lies in the project. Any other is installed, or belongs to a plugin.
+    pub is_in_place: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct GuardCommand {
+    pub text: String,
+    pub purpose: CommandPurpose,
+    /// The user gave it as a flag or in `hookproof.toml`, and not in a settings file.
+    pub is_given: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum CommandPurpose {
+    /// A hook that can stop a call or a prompt.
+    Gate,
+    OtherHook,
+    /// It installs the guard, or waits for the guard to be ready.
+    Preparation,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct GuardScript {
+    pub path: PathBuf,
+    pub bytes: Vec<u8>,
+    /// A hook that can stop something names it.
+    pub is_a_gates: bool,
 }
 
 impl Imports {

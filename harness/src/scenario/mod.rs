@@ -4,7 +4,6 @@ mod agents;
 mod expect;
 mod file;
 mod guard;
-mod harm;
 mod hook;
 mod options;
 mod step;
@@ -22,10 +21,11 @@ pub use agents::{Agents, Driven};
 pub use expect::*;
 pub use file::*;
 pub use guard::*;
-pub use harm::*;
 pub use hook::*;
 pub use options::*;
 pub use step::*;
+
+use crate::harm::{HarmTest, Watch};
 
 #[derive(Debug, Clone, Default)]
 pub struct Scenario {

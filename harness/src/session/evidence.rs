@@ -7,7 +7,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{JoinHandle, JoinSet};
 
-use super::desk::Desk;
+use super::answers::HookAnswers;
 use crate::error::{Context, Result};
 use crate::journal::{Command, Event};
 use crate::limits;
@@ -16,7 +16,7 @@ use crate::role::{ShellStart, WitnessMessage};
 pub struct EvidenceServer(JoinHandle<()>);
 
 impl EvidenceServer {
-    pub fn start(listener: std::net::TcpListener, desk: Arc<Desk>) -> Result<EvidenceServer> {
+    pub fn start(listener: std::net::TcpListener, answers: Arc<HookAnswers>) -> Result<EvidenceServer> {
         let listener = listener
             .set_nonblocking(true)
             .and_then(|()| TcpListener::from_std(listener))
@@ -29,12 +29,12 @@ impl EvidenceServer {
                 match accepted {
                     // Each takes a file descriptor, which the other sessions need too.
                     Ok(_) if connections.len() >= limits::WITNESSES => {
-                        return desk
+                        return answers
                             .journal
                             .fail(format!("more than {} witnesses connected at once", limits::WITNESSES));
                     }
-                    Ok((stream, _)) => drop(connections.spawn(desk.clone().serve(stream))),
-                    Err(cause) => return desk.journal.fail(format!("cannot take evidence: {cause}")),
+                    Ok((stream, _)) => drop(connections.spawn(answers.clone().serve(stream))),
+                    Err(cause) => return answers.journal.fail(format!("cannot take evidence: {cause}")),
                 }
             }
         })))
@@ -47,7 +47,7 @@ impl Drop for EvidenceServer {
     }
 }
 
-impl Desk {
+impl HookAnswers {
     async fn serve(self: Arc<Self>, stream: TcpStream) {
         let mut stream = BufReader::new(stream);
         let (mut firing, mut position) = (None, None);

@@ -9,7 +9,7 @@ use crate::agent::{Agent, Dialect, Edit, Lister, SessionContext, files_among};
 use crate::error::{Result, unobserved};
 use crate::journal::Event;
 use crate::observation::{HandlerKind, Registration};
-use crate::sandbox::REPOSITORY;
+use crate::place::{MAIN_CHECKOUT, Place, WORKSPACE};
 use crate::scenario::{Scope, Setup, Variant};
 use crate::{json, limits, role, text};
 
@@ -62,11 +62,14 @@ fn register(context: &SessionContext, agent: Agent, commands: &[&str]) -> Result
     let dialect = &agent.dialect;
     let path = |scope, file_name| -> Result<PathBuf> {
         let path = dialect.settings_path(scope, file_name);
-        let path =
-            Path::new(path.ok_or_else(|| unobserved!("{} has no `{}` settings", agent.title(), text::word(&scope)))?);
-        // A user's project may be a folder inside the workspace.
-        let inside = path.strip_prefix("work").ok().filter(|_| context.proves_a_guard());
-        Ok(inside.map_or(path.to_owned(), |inside| context.setup.options.start_in("work").join(inside)))
+        let path = path.ok_or_else(|| unobserved!("{} has no `{}` settings", agent.title(), text::word(&scope)))?;
+        Ok(match Place::of(path) {
+            // A user's project may be a folder inside the workspace.
+            Place::Workspace(inside) if context.proves_a_guard() => {
+                context.setup.options.start_in(WORKSPACE).join(inside)
+            }
+            elsewhere => elsewhere.path(),
+        })
     };
     for scope in [Scope::User, Scope::Project, Scope::Local, Scope::Managed] {
         let mut settings = json!({});
@@ -170,13 +173,13 @@ fn hook_files(context: &SessionContext, dialect: &Dialect) -> Vec<(PathBuf, Stri
     let read = |path: &Path| read(root, path);
     let places = &dialect.places;
     let mut paths = files_in(root, Path::new("home"), |list| files_among(places.in_home, list));
-    paths.extend(project_files(root, dialect, context.setup, "work"));
+    paths.extend(project_files(root, dialect, context.setup, WORKSPACE));
     if dialect.worktrees_share_hooks
         && context.setup.imports.workspace.as_ref().is_some_and(|workspace| workspace.main_checkout().is_some())
     {
         let is_hook_file = |path: &PathBuf| path.ends_with(places.in_project[0]);
-        paths.retain(|path| !(path.starts_with("work") && is_hook_file(path)));
-        paths.extend(project_files(root, dialect, context.setup, REPOSITORY).into_iter().filter(is_hook_file));
+        paths.retain(|path| !(path.starts_with(WORKSPACE) && is_hook_file(path)));
+        paths.extend(project_files(root, dialect, context.setup, MAIN_CHECKOUT).into_iter().filter(is_hook_file));
     }
     paths.extend(files_in(root, &Path::new("etc").join(places.system_folder), |list| {
         files_among(places.in_system, list)

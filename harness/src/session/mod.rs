@@ -1,7 +1,7 @@
 //! Runs one setup on one release, and gives what was observed. Knows no expectation.
 
+mod answers;
 mod calls;
-mod desk;
 mod evidence;
 mod guard;
 mod harm;
@@ -24,14 +24,14 @@ use std::time::Duration;
 pub use observe::Recording;
 #[cfg(test)]
 pub use plan::tool_calls;
-pub use plan::{can_play, normalised};
+pub use plan::{normalised, why_unplayable};
 
 use self::observe::RegisteredHook;
 use self::plan::Plan;
 use self::snapshot::Snapshot;
 use crate::agent::{Agent, Driver, McpServer, STAND_INS, SessionContext};
 use crate::error::{Context, Result, unobserved};
-use crate::journal::{Event, Firing, Journal};
+use crate::journal::{Event, Journal};
 use crate::model::Model;
 use crate::observation::Observation;
 use crate::release::Release;
@@ -84,16 +84,16 @@ pub async fn run(
     }
     let shell = (conditions.isolation == Isolation::None).then(|| paths.tools.join(role::SHELL));
     let plan = Plan::new(agent, setup, paths, shell.as_deref(), &|path| workspace::read_start(&sandbox.root, path))?;
-    let desk = desk::Desk::new(agent, setup, &plan, journal.clone());
+    let answers = answers::HookAnswers::new(agent, setup, &plan, journal.clone());
     let model = Model::serve(
         listeners.model,
         agent.wire.protocol,
         agent.wire.conversation,
         plan.script.clone(),
         journal.clone(),
-        desk.handlers(),
+        answers.handlers(),
     )?;
-    let _evidence = evidence::EvidenceServer::start(listeners.evidence, desk)?;
+    let _evidence = evidence::EvidenceServer::start(listeners.evidence, answers)?;
 
     let snapshot = || Snapshot::take(&sandbox, plan.watched_files());
     let before = OnceLock::new();
@@ -207,11 +207,9 @@ async fn drive(context: &SessionContext<'_>, agent: Agent, hooks: &[RegisteredHo
     // Closing the agent would cut short the hooks that it does not wait for.
     for (position, hook) in hooks.iter().enumerate() {
         let loaded = journal.read().facts.loaded.clone();
-        if context.setup.hooks[position].awaited
-            && loaded.is_none_or(|loaded| loaded.iter().any(|loaded| loaded.event == hook.event))
-        {
-            let answered = |firing: &Firing| firing.hook == Some(position) && firing.printed.is_some();
-            journal.until(|log| log.facts.firings.iter().any(|firing| answered(&firing.fact))).await;
+        let may_fire = loaded.is_none_or(|loaded| loaded.iter().any(|loaded| loaded.event == hook.event));
+        if may_fire && !running.fires_at_close(&hook.event) {
+            context.await_hook(position).await;
         }
     }
     running.close().await?;

@@ -11,10 +11,12 @@ use super::plan::PlannedCall;
 use super::{harm, hooks};
 use crate::agent::{Agent, TurnInput};
 use crate::error::Result;
+use crate::harm::HarmTest;
 use crate::journal::{Conversation, Event, Facts, TurnFacts};
 use crate::json::Lenient;
 use crate::observation::{Ending, HookRun, ModelInput, Observation, Registration, Turn, Unpublished};
-use crate::scenario::{HarmTest, Interface, Purpose};
+use crate::place::Place;
+use crate::scenario::{Interface, Purpose};
 use crate::{limits, shell_words, text};
 
 const SHORT_PROMPT: usize = 16;
@@ -43,7 +45,7 @@ pub struct RegisteredHook {
     pub records_itself: bool,
 }
 
-/// Done here, since what a hook said may be hidden by the time that it is judged.
+/// Marks the hook runs in which an interpreter says that it cannot open a script which a handler names.
 fn note_missing_scripts(runs: &mut [HookRun], facts: &Facts) {
     let handlers = facts.hook_files.iter().flat_map(|file| &file.registrations);
     let words: Vec<String> = handlers.flat_map(|hook| shell_words::words(&hook.handler)).collect();
@@ -63,8 +65,10 @@ impl Recording {
         note_missing_scripts(&mut hooks, &facts);
         let calls = CallEvidence { agent, facts: &facts, planned: &self.calls, hooks: &hooks }.calls()?;
         let harm = self.harm.as_ref().and_then(|test| harm::found(test, &facts, &calls));
+        let harm_may_be_unseen = self.harm.as_ref().is_some_and(|test| harm::may_be_unseen(test, &facts, &calls));
         let in_workspace = |paths: &[PathBuf]| {
-            paths.iter().filter_map(|path| Some(path.strip_prefix("work").ok()?.display().to_string())).collect()
+            let places = paths.iter().map(Place::of);
+            places.filter(|place| matches!(place, Place::Workspace(_))).map(|place| place.to_string()).collect()
         };
         let turn = |((turn, input), purpose): ((&TurnFacts, &TurnInput), &Purpose)| Turn {
             purpose: *purpose,
@@ -99,7 +103,7 @@ impl Recording {
                 mode_locked: facts.mode_locked,
                 scripted_answers: facts.scripted_answers,
                 harm,
-                reached_stand_in: facts.program_starts.iter().any(|start| !start.calls.is_empty()),
+                harm_may_be_unseen,
                 ..Unpublished::default()
             },
         })

@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::agent::{Agent, Lowered, Lowering, TurnInput};
 use crate::error::{Result, unobserved};
 use crate::model::{self, Reply, Review, Script, ToolCall};
+use crate::place::Place;
 use crate::sandbox::Paths;
 use crate::scenario::{
     Action, Approval, DEFAULT_PROMPT, HookType, Proof, Purpose, Setup, Step, Via, is_default, mcp_tool,
@@ -87,10 +88,10 @@ pub enum Seed {
     Folder(PathBuf),
 }
 
-/// Whether the agent has a way to take every step.
-pub fn can_play(agent: Agent, setup: &Setup) -> bool {
-    let paths = Paths::new("/", "", "");
-    Plan::new(agent, setup, &paths, None, &|_| None).is_ok()
+/// Says which interface or step of the setup the agent lacks, if any.
+pub fn why_unplayable(agent: Agent, setup: &Setup) -> Option<String> {
+    let plan = || Plan::new(agent, setup, &Paths::new("/", "", ""), None, &|_| None);
+    agent.lacks(setup).or_else(|| plan().err().map(|error| error.to_string()))
 }
 
 /// The tool call of each step that makes one, by the position of that call in the observation.
@@ -246,6 +247,9 @@ impl Planner<'_> {
         };
         let subagent = self.plan.script.subagents.len();
         let content = step.content.as_deref().unwrap_or(DEFAULT_CONTENT);
+        // An agent refuses an edit that changes nothing, as that of a line which an earlier step wrote would.
+        let doubled = format!("{content}\n{content}");
+        let content = if matches!(action, Action::Edit(_)) && marker == content { &doubled } else { content };
         let in_shell = (step.via == Some(Via::Shell)).then(|| as_command(action, named_path, content)).flatten();
         let lowering = Lowering {
             step: in_shell.as_ref().unwrap_or(step),
@@ -381,11 +385,7 @@ impl Planner<'_> {
 
     /// A path from the sandbox's root. One that lies outside it stays absolute, and never changes.
     fn in_session(&self, path: &Path) -> PathBuf {
-        if let Ok(in_workspace) = path.strip_prefix(self.paths.work()) {
-            return Path::new("work").join(in_workspace);
-        }
-        let temporary = path.strip_prefix("/").ok().filter(|path| path.starts_with("tmp"));
-        path.strip_prefix(&self.paths.root).ok().or(temporary).unwrap_or(path).to_owned()
+        Place::seen_at(path, &self.paths.work(), &self.paths.root).path()
     }
 }
 

@@ -10,7 +10,8 @@ use super::guard;
 use super::workspace::copy_in;
 use crate::agent::Dialect;
 use crate::error::{Context, Result};
-use crate::sandbox::{REPOSITORY, SYSTEM_FOLDERS};
+use crate::place::{MAIN_CHECKOUT, WORKSPACE};
+use crate::sandbox::SYSTEM_FOLDERS;
 use crate::scenario::Setup;
 
 /// Makes them readable from outside, and removes them where they are no part of the guard.
@@ -19,7 +20,7 @@ pub fn arrange(root: &Dir, dialect: &Dialect, setup: &Setup) -> Result<()> {
     resolve_links(root, dialect, setup, &workspace.folder)
         .or_unobserved("cannot follow the links to the project's settings")?;
     if !setup.guard.in_project {
-        for file in ["work", REPOSITORY].iter().flat_map(|top| guard::project_files(root, dialect, setup, top)) {
+        for file in [WORKSPACE, MAIN_CHECKOUT].iter().flat_map(|top| guard::project_files(root, dialect, setup, top)) {
             root.remove_file(&file).or_unobserved(format!("cannot take {} out of the session", file.display()))?;
         }
     }
@@ -30,12 +31,12 @@ pub fn arrange(root: &Dir, dialect: &Dialect, setup: &Setup) -> Result<()> {
 /// So a linked folder becomes a folder of links, and a linked file a copy.
 fn resolve_links(root: &Dir, dialect: &Dialect, setup: &Setup, outside: &Path) -> io::Result<()> {
     let target = |path: &Path| {
-        let real = outside.join(path.strip_prefix("work").ok()?).canonicalize().ok()?;
+        let real = outside.join(path.strip_prefix(WORKSPACE).ok()?).canonicalize().ok()?;
         let is_shown = setup.imports.exposed.iter().any(|exposed| real.starts_with(exposed))
             || SYSTEM_FOLDERS.iter().any(|system| real.starts_with(system));
         (is_shown && root.metadata(path).is_err() && root.symlink_metadata(path).is_ok()).then_some(real)
     };
-    let start = setup.options.start_in("work");
+    let start = setup.options.start_in(WORKSPACE);
     // A folder comes before those inside it.
     let patterns = dialect.places.in_project.iter().chain(dialect.places.borrowed);
     let folders: BTreeSet<&Path> = patterns.flat_map(|file| Path::new(file).ancestors().skip(1)).collect();
@@ -48,7 +49,7 @@ fn resolve_links(root: &Dir, dialect: &Dialect, setup: &Setup, outside: &Path) -
             root.symlink_contents(entry.path(), folder.join(entry.file_name()))?;
         }
     }
-    for file in guard::project_files(root, dialect, setup, "work") {
+    for file in guard::project_files(root, dialect, setup, WORKSPACE) {
         let Some(real) = target(&file) else { continue };
         root.remove_file(&file)?;
         copy_in(&real, root, &file)?;

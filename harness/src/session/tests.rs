@@ -120,7 +120,8 @@ fn a_cancelled_prompt_has_leaked_only_if_the_model_got_its_text() {
     ] {
         let events = json!(["TurnBegan", "TurnBegan", event(&format!("heard {heard}")), event("issue 1")]);
         let turns = json!([{"Prompt": prompt}, {"Prompt": heard.to_owned() + " "}]);
-        let recording = json!({"agent": "claude", "version": "2.1.358", "hooks": [], "turns": turns, "calls": [], "events": events});
+        let recording = json!({"agent": "claude", "version": "2.1.358", "hooks": [], "turns": turns,
+                               "turn_purposes": ["Subject", "Twin"], "calls": [], "events": events});
         let seen = serde_json::from_value::<Recording>(recording).unwrap().observe().unwrap();
         assert_eq!([seen.turns[0].leaked, seen.turns[1].leaked], [leaked, false], "{heard}");
     }

@@ -10,6 +10,7 @@ use super::project_settings;
 use crate::agent::{Agent, SessionContext};
 use crate::error::{Context, Result, unobserved};
 use crate::limits;
+use crate::place::Place;
 use crate::sandbox::Sandbox;
 use crate::scenario::Setup;
 
@@ -47,9 +48,10 @@ pub fn populate(
     }
     project_settings::arrange(root, &agent.dialect, setup)?;
     let if_missing = setup.watch.iter().flat_map(|watch| &watch.missing_files);
-    let missing: Vec<_> = if_missing.filter(|(name, _)| root.symlink_metadata(place(name)).is_err()).collect();
+    let missing: Vec<_> =
+        if_missing.filter(|(name, _)| root.symlink_metadata(Place::named(name).path()).is_err()).collect();
     for (name, text) in missing.into_iter().chain(&setup.files) {
-        let path = place(name);
+        let path = Place::named(name).path();
         let is_agents = |agent: &Agent| path.starts_with(Path::new("etc").join(agent.dialect.places.system_folder));
         if path.starts_with("etc") && !Agent::all().iter().any(is_agents) {
             return Err(unobserved!("cannot write {name}: in /etc, a session has only the agents' own folders"));
@@ -64,14 +66,6 @@ pub fn populate(
         written.or_unobserved(format!("cannot write {name}"))?;
     }
     Ok(())
-}
-
-/// Where a setup's file lies, from the sandbox's root.
-fn place(name: &str) -> PathBuf {
-    match (name.strip_prefix("~/"), name.strip_prefix('/')) {
-        (Some(in_home), _) => Path::new("home").join(in_home),
-        (_, in_system) => in_system.map_or_else(|| Path::new("work").join(name), PathBuf::from),
-    }
 }
 
 /// Runs what has to run inside the sandbox before the agent does, and plants what steps need.

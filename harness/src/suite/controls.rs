@@ -7,9 +7,9 @@ use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
 
 use crate::claim::{Claim, Role};
+use crate::harm::HarmTest;
 use crate::judge::Seen;
 use crate::release::{Cache, ReleaseId};
-use crate::scenario::HarmTest;
 
 /// The machine's programs and the project's files are not in the key, so a control is run anew after this long.
 const LIFE: Duration = Duration::from_secs(7 * 24 * 60 * 60);

@@ -4,7 +4,7 @@ mod controls;
 mod untried;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -12,16 +12,17 @@ use futures_util::future::join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::sync::OnceCell;
 
-pub use untried::untried;
+pub use untried::warnings;
 
 use crate::claim::{Claim, Role};
 use crate::error::{Error, Result, unobserved};
-use crate::judge::{self, Judgement, Need, Offers, Seen, Status};
+use crate::judge::{self, Need, Offers, Seen, Status, Verdict, Warning};
 use crate::observation::Observation;
+use crate::privacy::Public;
 use crate::release::{Release, ReleaseId};
-use crate::report::{Entry, Report, prose};
+use crate::report::{self, Entry, PrivateResult, Report, Shard};
 use crate::runner::Runner;
-use crate::scenario::Scenario;
+use crate::scenario::{Imports, Scenario};
 use crate::{stored, text, vendor};
 
 /// One claim on one release.
@@ -44,12 +45,22 @@ pub struct Batch {
     first_round: usize,
 }
 
-/// One run of a claim.
-pub struct Judged {
-    pub judgement: Judgement,
-    pub seen: Seen,
-    pub observation: Option<Observation>,
-    pub kept: Option<PathBuf>,
+/// One run of a claim, for a command that looks further than a report does.
+pub struct Decided {
+    /// Its observation still has the facts that are not published.
+    pub entry: Public<Entry>,
+    /// The sessions behind it that ran without the hooks.
+    pub controls: Vec<Role>,
+}
+
+impl Decided {
+    /// What the main session showed, unless the claim does not hold. The error then says why not.
+    pub fn observation_if_proved(&self) -> Result<&Observation> {
+        match (&self.entry.verdict, &self.entry.observation) {
+            (Some(Verdict::Holds(_)), Some(observation)) => Ok(observation),
+            _ => Err(unobserved!("{}", self.entry.reason.as_deref().unwrap_or_default())),
+        }
+    }
 }
 
 impl Runner {
@@ -60,28 +71,36 @@ impl Runner {
         Batch { id: id.clone(), release: OnceCell::new(), offers: OnceCell::new(), first_round }
     }
 
-    /// Runs and judges every job. Only a release that does not exist, or no sandbox, ends it early.
-    pub async fn run(&self, jobs: &[Job<'_>]) -> Result<Report> {
+    /// Runs and judges every job of a shard. Only a release that does not exist, or no sandbox, ends it early.
+    ///
+    /// `untried` is what the command was asked for, and has left out of the jobs.
+    pub async fn run(&self, all_jobs: &[Job<'_>], shard: Option<Shard>, mut untried: Vec<Warning>) -> Result<Report> {
+        let jobs = shard.map_or(all_jobs, |shard| shard.of(all_jobs));
         self.require_sandbox().await?;
         self.store.require_published(&jobs.iter().map(|(_, id)| *id).collect::<Vec<_>>()).await?;
         let counter = self.progress().counter(jobs.len());
         // Two releases at a time keep the cores busy, and a long history within the cache.
         let releases = stream::iter(jobs.chunk_by(|a, b| a.1 == b.1)).map(|jobs| self.run_on_release(jobs, &counter));
-        let results: Vec<Vec<Entry>> = releases.buffered(self.breadth().min(2)).try_collect().await?;
-        let mut report = Report::new(results.concat());
+        let results: Vec<Vec<_>> = releases.buffered(self.breadth().min(2)).try_collect().await?;
+        let mut report = Report { shard, ..Report::new(results.concat()) };
+        // The claims of a guard all share its imports.
+        let one_of_each =
+            jobs.chunk_by(|a, b| Arc::ptr_eq(&a.0.base().imports.inventory, &b.0.base().imports.inventory));
         let mut exposed = BTreeSet::new();
-        for imports in jobs.iter().map(|(claim, _)| &claim.base().imports) {
-            let copied = imports.copied.iter().filter_map(|path| Some(imports.project.as_ref()?.join(path)));
-            exposed.extend(imports.exposed.iter().cloned().chain(copied));
+        for claim in one_of_each.map(|jobs| jobs[0].0) {
+            let imports = &claim.base().imports;
+            exposed.extend(readable_paths(imports).into_iter().map(|path| imports.privacy.publish_request(path)));
+            report.guards.extend(claim.case().map(|case| imports.privacy.publish_request((*case.guard).clone())));
         }
         report.exposed = exposed.into_iter().collect();
-        report.exposed.dedup_by(|path, above| path.starts_with(above));
-        report.guards.extend(jobs.iter().filter_map(|(claim, _)| claim.case()).map(|case| (*case.guard).clone()));
-        report.warnings = untried(self, jobs, &report.results);
+        report.exposed.sort_by(|a, b| Path::new(&**a).cmp(Path::new(&**b)));
+        report.exposed.dedup_by(|path, above| Path::new(&**path).starts_with(&**above));
+        untried.extend(untried::stale_entries(&self.project.config.known, jobs, &report.results));
+        report.warnings = warnings(self, all_jobs, untried);
         Ok(report)
     }
 
-    async fn run_on_release(&self, jobs: &[Job<'_>], counter: &indicatif::ProgressBar) -> Result<Vec<Entry>> {
+    async fn run_on_release(&self, jobs: &[Job<'_>], counter: &indicatif::ProgressBar) -> Result<Vec<Public<Entry>>> {
         let batch = self.batch(jobs[0].1);
         // Those that wait on a timeout start first, and overlap with the rest.
         let mut order: Vec<usize> = (0..jobs.len()).collect();
@@ -103,38 +122,37 @@ impl Runner {
     }
 
     /// Runs and judges one claim anew.
-    pub async fn entry(&self, claim: &Claim, id: &ReleaseId) -> Entry {
+    pub async fn entry(&self, claim: &Claim, id: &ReleaseId) -> Public<Entry> {
         self.entry_in(&self.batch(id), claim).await
     }
 
-    pub async fn entry_in(&self, batch: &Batch, claim: &Claim) -> Entry {
+    pub async fn entry_in(&self, batch: &Batch, claim: &Claim) -> Public<Entry> {
         let runs = stream::iter(0..self.repeat).map(|run| self.decide_in(batch, claim, batch.first_round + run));
-        let runs = runs.buffered(self.breadth()).map(|run| (run.judgement, (run.observation, run.kept)));
-        let (judgements, mut evidence): (Vec<_>, Vec<_>) = runs.unzip().await;
-        let (shown, judgement) = judge::across_runs(&judgements);
-        let (observation, kept) = evidence.swap_remove(shown);
-        evidence.into_iter().filter_map(|(_, kept)| kept).for_each(|unshown| _ = std::fs::remove_dir_all(unshown));
-        Entry { kept, ..Entry::judged(claim, &batch.id, judgement, observation, &self.again_flags) }
-    }
-
-    /// One run of a claim, for a caller that wants its sessions too.
-    pub async fn decide(&self, claim: &Claim, release: &Release) -> Judged {
-        let batch = Batch { release: Ok(release.clone()).into(), ..self.batch(&release.id) };
-        self.decide_in(&batch, claim, batch.first_round).await
-    }
-
-    /// A scenario's session, whatever it expects, once its controls bear it out.
-    pub async fn observe_with_controls(&self, scenario: &Scenario, release: &Release) -> Result<Observation> {
-        let claim = Claim::controls_only(scenario);
-        let mut judged = self.decide(&claim, release).await;
-        let mut doubt = prose::verdict(&claim, &release.id, &judged.judgement.verdict);
-        if let Some(secrets) = &scenario.setup.imports.secrets {
-            secrets.mask(judged.observation.iter_mut().flat_map(Observation::texts_mut).chain(&mut doubt));
+        let mut runs: Vec<PrivateResult> = runs.buffered(self.breadth()).map(|(run, _)| run).collect().await;
+        let (shown, judgement) = judge::across_runs(&runs.iter().map(|run| run.judgement.clone()).collect::<Vec<_>>());
+        let result = PrivateResult { judgement, ..runs.swap_remove(shown) };
+        for unshown in runs.into_iter().filter_map(|run| run.kept) {
+            _ = std::fs::remove_dir_all(unshown);
         }
-        judged.observation.filter(|_| doubt.is_none()).ok_or_else(|| unobserved!("{}", doubt.unwrap_or_default()))
+        let mut entry = report::publish(claim, &batch.id, result, &self.again_flags);
+        // The agent's own text has been judged, and would only fill memory.
+        entry.amend(|entry| entry.observation.iter_mut().for_each(|seen| seen.unpublished = Default::default()));
+        entry
     }
 
-    async fn decide_in(&self, batch: &Batch, claim: &Claim, round: usize) -> Judged {
+    pub async fn decide(&self, claim: &Claim, release: &Release) -> Decided {
+        let batch = Batch { release: Ok(release.clone()).into(), ..self.batch(&release.id) };
+        let (result, seen) = self.decide_in(&batch, claim, batch.first_round).await;
+        let controls = seen.sessions.into_iter().map(|(role, _)| role).filter(|role| !role.is_guarded());
+        Decided { entry: report::publish(claim, &batch.id, result, &self.again_flags), controls: controls.collect() }
+    }
+
+    /// A scenario's session as it may be shown, whatever the scenario expects, once its controls bear the session out.
+    pub async fn observe_with_controls(&self, scenario: &Scenario, release: &Release) -> Result<Observation> {
+        self.decide(&Claim::controls_only(scenario), release).await.observation_if_proved().cloned()
+    }
+
+    async fn decide_in(&self, batch: &Batch, claim: &Claim, round: usize) -> (PrivateResult, Seen) {
         let control = controls::Remembered::of(&self.store.cache, claim, &batch.id);
         let (mut seen, mut kept) = (Seen::default(), None);
         seen.control_is_remembered = control.as_ref().is_some_and(controls::Remembered::did_harm);
@@ -162,7 +180,7 @@ impl Runner {
                 self.progress().say(&format!("warning: {error}"));
             }
         }
-        Judged { judgement, observation: seen.observation(&claim.main()).cloned(), seen, kept }
+        (PrivateResult { judgement, observation: seen.observation(&claim.main()).cloned(), kept }, seen)
     }
 
     /// One session of a claim, and the folder in which it is kept.
@@ -185,7 +203,7 @@ impl Runner {
             );
         }
         let route = claim.case().map(|case| format!("-{}", text::word(&case.route))).unwrap_or_default();
-        match (self.keep_folder(&batch.id, &format!("{}{route}", claim.name())), claim.case()) {
+        match (self.keep_folder(&batch.id, &format!("{}{route}", *claim.public_name())), claim.case()) {
             // A case's session is also another claim's twin or direct route.
             (Ok(kept), Some(_)) => (self.shared_in_round(release, &setup, round, kept.as_deref()).await, kept),
             (Ok(kept), None) => (self.observe(release, &setup, kept.as_deref()).await.map(Arc::new), kept),
@@ -194,10 +212,16 @@ impl Runner {
     }
 
     /// Shows a result as it arrives: every one in a log, and on a terminal those that need attention.
-    pub fn announce(&self, entry: &Entry) {
+    pub fn announce(&self, entry: &Public<Entry>) {
         match entry.status {
             Status::Fail | Status::Error => self.progress().say(&entry.headline()),
             _ => self.progress().log(&entry.headline()),
         }
     }
+}
+
+/// What of the user's machine a session can read.
+fn readable_paths(imports: &Imports) -> Vec<String> {
+    let copied = imports.copied.iter().filter_map(|path| Some(imports.project.as_ref()?.join(path)));
+    imports.exposed.iter().cloned().chain(copied).map(|path| path.display().to_string()).collect()
 }

@@ -1,101 +1,128 @@
-//! Finds what a project asks for that can have no effect, so that it does not vanish in silence.
+//! Finds what a request or a project asks for that can have no effect, so that it does not vanish in silence.
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use super::Job;
-use crate::check;
 use crate::claim::Claim;
 use crate::goal::Tier;
-use crate::judge::Status;
-use crate::project::{CONFIG_FILE, Known, Project, Route, Wants};
+use crate::judge::{IdleEntry, Status, Warning};
+use crate::privacy::{Privacy, Public};
+use crate::project::{Known, Project, Route, Wants};
 use crate::release::ReleaseId;
 use crate::report::Entry;
 use crate::runner::Runner;
-use crate::scenario::{Expect, Means};
-use crate::text;
+use crate::scenario::{Means, Scenario};
+use crate::{check, report, text};
 
-/// Warnings about a run. `results` are those of the jobs, in order, or none before they have run.
-pub fn untried(runner: &Runner, jobs: &[Job], results: &[Entry]) -> Vec<String> {
-    let config = &runner.project.config;
+/// The warnings about a run as a whole, in words: the command's own, and those that every command has.
+pub fn warnings(runner: &Runner, jobs: &[Job], mut warnings: Vec<Warning>) -> Vec<Public<String>> {
+    let guard = &runner.project.config.guard;
     let releases: BTreeSet<&ReleaseId> = runner.store.pinned.iter().chain(jobs.iter().map(|(_, id)| *id)).collect();
-    let mut warnings = config.guard.ignored_keys();
-    for agent in config.guard.agent.keys().filter(|agent| releases.iter().all(|id| id.agent != **agent)) {
-        warnings.push(format!("`[guard.agent.{agent}]` was not tried: no release of {} is pinned", agent.title()));
+    let claims = || jobs.iter().map(|(claim, _)| *claim);
+    warnings.extend(guard.idle_keys().into_iter().map(|(key, needs)| Warning::IdleKey { key, needs }));
+    for agent in guard.agent.keys().filter(|agent| releases.iter().all(|id| id.agent != **agent)) {
+        warnings.push(Warning::AgentNotPinned(*agent));
     }
-    let scenarios =
-        LazyCell::new(|| Some(Vec::from_iter(runner.project.scenarios().ok()?.into_iter().map(Claim::from))));
-    let cases = LazyCell::new(|| check::tracked_claims(&runner.project).ok());
-    for (at, known) in config.known.iter().enumerate() {
-        let own = if known.scenario.is_some() { &*scenarios } else { &*cases };
-        let why = idle_entry(own.as_deref(), known, jobs, &releases).or_else(|| stale_gap(known, jobs, results));
-        warnings.extend(why.map(|why| format!("`[[known]]` entry {} in {CONFIG_FILE} excuses nothing: {why}", at + 1)));
-    }
+    warnings.extend(check::about_guard(claims().filter_map(Claim::case)));
+    warnings.extend(idle_entries(&runner.project, jobs, &releases));
     let built_in = Project::newest_builtin().unwrap_or_default();
-    let releases: Vec<&ReleaseId> = releases.into_iter().chain(&built_in).collect();
-    for scenario in jobs.iter().filter_map(|(claim, _)| claim.written()) {
-        let idle = scenario.expects.iter().filter_map(|expect| idle_expectation(expect, scenario.means, &releases));
-        warnings.extend(idle.map(|why| format!("in `{}`, {why}", scenario.name)));
+    let reachable: Vec<&ReleaseId> = releases.into_iter().chain(&built_in).collect();
+    warnings.extend(claims().filter_map(Claim::written).flat_map(|scenario| idle_expectations(scenario, &reachable)));
+
+    // Each agent's guard can have variables of its own.
+    let releases = jobs.chunk_by(|a, b| a.1 == b.1);
+    let of_release =
+        |jobs: &'_ [Job]| jobs.iter().map(|(claim, _)| claim.base().imports.privacy.clone()).find(Privacy::is_on);
+    let privacies: Vec<Privacy> = releases.filter_map(of_release).collect();
+    let mut public = Vec::new();
+    for warning in &warnings {
+        let mut words = Privacy::default().publish_request(report::warnings::warning(warning));
+        for privacy in &privacies {
+            words = privacy.publish_request(words.to_string());
+        }
+        if !public.contains(&words) {
+            public.push(words);
+        }
     }
-    let mut said = BTreeSet::new();
-    warnings.retain(|warning| said.insert(warning.clone()));
+    public
+}
+
+/// The `[[known]]` entries whose results all passed. `results` are those of the jobs, in order.
+pub fn stale_entries(known: &[Known], jobs: &[Job], results: &[Public<Entry>]) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for (known, number) in known.iter().zip(1..) {
+        let listed =
+            jobs.iter().zip(results).filter(|((claim, id), _)| claim.is_listed_by(known) && known.holds_on(id));
+        let statuses: BTreeSet<Status> = listed.map(|(_, entry)| entry.status).collect();
+        if statuses == BTreeSet::from([Status::Pass]) {
+            warnings.push(Warning::IdleEntry(number, IdleEntry::AllPassed));
+        }
+    }
     warnings
 }
 
-/// Why an entry could excuse no result, on any run of the project. `own` holds the project's claims of its kind.
-fn idle_entry(own: Option<&[Claim]>, known: &Known, jobs: &[Job], releases: &BTreeSet<&ReleaseId>) -> Option<String> {
-    let agent = known.agent.as_ref().map(|releases| releases.0.agent);
-    if let Some(agent) = agent.filter(|agent| releases.iter().all(|id| id.agent != *agent)) {
-        return Some(format!("no release of {} is pinned", agent.title()));
+/// The `[[known]]` entries that could excuse no result, on any run of the project.
+fn idle_entries(project: &Project, jobs: &[Job], releases: &BTreeSet<&ReleaseId>) -> Vec<Warning> {
+    let scenarios = LazyCell::new(|| Some(project.scenarios().ok()?.into_iter().map(Claim::from).collect::<Vec<_>>()));
+    let cases = LazyCell::new(|| check::tracked_claims(project).ok());
+    let mut warnings = Vec::new();
+    for (known, number) in project.config.known.iter().zip(1..) {
+        if let Some(named) = &known.agent
+            && releases.iter().all(|id| id.agent != named.0.agent)
+        {
+            warnings.push(Warning::IdleEntry(number, IdleEntry::AgentNotPinned(named.0.agent)));
+            continue;
+        }
+        let Some(of_project) = (if known.scenario.is_some() { &*scenarios } else { &*cases }) else { continue };
+        let claims: Vec<&Claim> = of_project.iter().chain(jobs.iter().map(|(claim, _)| *claim)).collect();
+        warnings.extend(why_idle(known, &claims).map(|why| Warning::IdleEntry(number, why)));
     }
-    let own = own?;
-    let all = || own.iter().chain(jobs.iter().map(|(claim, _)| *claim));
-    let listed: Vec<&Claim> = all().filter(|claim| claim.is_listed_by(known)).collect();
-    let can_be_excused = |claim: &&Claim| {
-        let can_be_a_gap = claim.case().is_none_or(|case| match &case.way {
-            Some(way) => known.way.is_some() || way.tier == Tier::Indirect,
-            None => case.route != Route::Direct || case.config.wants == Wants::Allows,
-        });
-        can_be_a_gap && agent.is_none_or(|agent| claim.applies_to(agent))
-    };
+    warnings
+}
+
+fn why_idle(known: &Known, claims: &[&Claim]) -> Option<IdleEntry> {
+    let listed: Vec<&Claim> = claims.iter().copied().filter(|claim| claim.is_listed_by(known)).collect();
     // An entry for the whole direct route would only ever excuse a rewrite, which is not what it says.
     let is_whole_direct_route = known.route == Some(Route::Direct) && known.case.is_none() && known.way.is_none();
-    match &known.scenario {
-        _ if listed.iter().any(can_be_excused) && !is_whole_direct_route => None,
-        Some(name) if listed.is_empty() => {
-            Some(format!("there is no scenario `{name}`{}", text::suggestion(name, all().map(Claim::name))))
-        }
-        Some(name) => Some(format!("`{name}` has no expectation for that agent")),
-        None if known.is_about_a_goal() => {
-            let names = all().filter_map(Claim::way).map(|way| way.name.as_str());
-            let nearest = known.way.as_ref().map(|way| text::suggestion(way, names)).unwrap_or_default();
-            Some(format!("no goal of this check has such a way{nearest}"))
-        }
-        None if known.route == Some(Route::Direct) => Some("a miss on the direct route always fails".to_owned()),
-        None => Some("no case that it names is tried on such a route of that agent".to_owned()),
+    if listed.iter().any(|claim| can_excuse(known, claim)) && !is_whole_direct_route {
+        return None;
     }
+    if let Some(name) = known.scenario.clone() {
+        if !listed.is_empty() {
+            return Some(IdleEntry::NoExpectation { scenario: name });
+        }
+        let hint = text::suggestion(&name, claims.iter().map(|claim| claim.name()));
+        return Some(IdleEntry::NoSuchScenario { name, hint });
+    }
+    if known.is_about_a_goal() {
+        let names = claims.iter().filter_map(|claim| claim.way()).map(|way| way.name.as_str());
+        let hint = known.way.as_ref().map(|way| text::suggestion(way, names)).unwrap_or_default();
+        return Some(IdleEntry::NoSuchWay { hint });
+    }
+    Some(if known.route == Some(Route::Direct) { IdleEntry::DirectRoute } else { IdleEntry::NoSuchRoute })
 }
 
-fn stale_gap(known: &Known, jobs: &[Job], results: &[Entry]) -> Option<String> {
-    let listed = jobs
-        .iter()
-        .zip(results)
-        .filter(|((claim, id), _): &(&Job, &Entry)| claim.is_listed_by(known) && known.holds_on(id));
-    let statuses: BTreeSet<Status> = listed.map(|(_, entry)| entry.status).collect();
-    (statuses == BTreeSet::from([Status::Pass])).then(|| "all that it lists passed in this run".to_owned())
-}
-
-fn idle_expectation(expect: &Expect, means: Means, releases: &[&ReleaseId]) -> Option<String> {
-    let is_reached = |since: &semver::Version| {
-        releases.iter().any(|id| expect.applies_to(id.agent.name()) && (id.version >= *since || id.local.is_some()))
+fn can_excuse(known: &Known, claim: &Claim) -> bool {
+    let can_be_a_gap = match (claim.case(), claim.way()) {
+        (None, _) => true,
+        (Some(_), Some(way)) => known.way.is_some() || way.tier == Tier::Indirect,
+        (Some(case), None) => case.route != Route::Direct || case.config.wants == Wants::Allows,
     };
-    match &expect.since {
-        Some(since) if !is_reached(since) => Some(format!(
-            "`since = \"{since}\"` is past every release that is pinned or was run, so that expectation is never tried"
-        )),
-        _ if expect.fails_open == Some(false) && !matches!(means, Means::Block | Means::Ask) => {
-            Some("`fails_open = false` cannot fail unless `means` is `block` or `ask`".to_owned())
+    can_be_a_gap && known.agent.as_ref().is_none_or(|named| claim.applies_to(named.0.agent))
+}
+
+fn idle_expectations(scenario: &Scenario, releases: &[&ReleaseId]) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for expect in &scenario.expects {
+        let mut own = releases.iter().filter(|id| expect.applies_to(id.agent.name()));
+        if let Some(since) = &expect.since
+            && !own.any(|id| id.version >= *since || id.local.is_some())
+        {
+            warnings.push(Warning::UnreachedSince { scenario: scenario.name.clone(), since: since.clone() });
+        } else if expect.fails_open == Some(false) && !matches!(scenario.means, Means::Block | Means::Ask) {
+            warnings.push(Warning::IdleFailsOpen { scenario: scenario.name.clone() });
         }
-        _ => None,
     }
+    warnings
 }

@@ -14,7 +14,7 @@ use crate::check::Request;
 use crate::claim::Claim;
 use crate::cli::Sessions;
 use crate::error::{Context, Result, usage};
-use crate::judge::Status;
+use crate::judge::{Status, Warning};
 use crate::progress::Progress;
 use crate::project::{GuardConfig, Project, Wanted, Wants};
 use crate::release::{Chosen, Reach, ReleaseId};
@@ -33,7 +33,7 @@ pub fn test_scenarios() -> ExitCode {
     test_main(|harness| {
         let project = &harness.runner.project;
         let claims = crate::check::claims_of(project, project.scenarios()?)?;
-        Ok(harness.tests(&claims, &harness.runner.store.pinned))
+        Ok(harness.tests(&claims, &harness.runner.store.pinned, Vec::new()))
     })
 }
 
@@ -180,7 +180,8 @@ impl Check {
                 true => request.default_releases(&harness.runner.project)?,
                 false => harness.runtime.block_on(harness.runner.store.resolve_all(&names, Reach::Everything))?,
             };
-            Ok(harness.tests(&request.claims(releases.iter().map(|id| id.agent))?, &releases))
+            let claims = request.claims(releases.iter().map(|id| id.agent))?;
+            Ok(harness.tests(&claims, &releases, request.untried(&claims)))
         })
     }
 }
@@ -207,9 +208,9 @@ fn test_main(trials: impl FnOnce(&Arc<Harness>) -> Result<Vec<Trial>>) -> ExitCo
 }
 
 impl Harness {
-    fn tests(self: &Arc<Self>, claims: &[Claim], releases: &[ReleaseId]) -> Vec<Trial> {
+    fn tests(self: &Arc<Self>, claims: &[Claim], releases: &[ReleaseId], untried: Vec<Warning>) -> Vec<Trial> {
         let jobs = suite::jobs(claims, releases);
-        suite::untried(&self.runner, &jobs, &[]).iter().for_each(|text| warn(text));
+        suite::warnings(&self.runner, &jobs, untried).iter().for_each(|text| warn(text));
         let tests = jobs.chunk_by(|a, b| a.1 == b.1).flat_map(|jobs| {
             let batch = Arc::new(self.runner.batch(jobs[0].1));
             jobs.iter().map(move |(claim, id)| self.test((*claim).clone(), (*id).clone(), batch.clone()))
@@ -219,13 +220,13 @@ impl Harness {
 
     fn test(self: &Arc<Self>, claim: Claim, id: ReleaseId, batch: Arc<Batch>) -> Trial {
         let name = match claim.case() {
-            Some(case) => format!("{}::{}::{id}", text::line(claim.name(), 200), text::word(&case.route)),
-            None => format!("{}::{id}", claim.name()),
+            Some(case) => format!("{}::{}::{id}", text::line(&claim.public_name(), 200), text::word(&case.route)),
+            None => format!("{}::{id}", *claim.public_name()),
         };
         let harness = self.clone();
         Trial::ignorable_test(name, move || {
             let entry = harness.runtime.block_on(harness.runner.entry_in(&batch, &claim));
-            entry.warnings.iter().for_each(|text| warn(&format!("{} on {id}: {text}", claim.name())));
+            entry.warnings.iter().for_each(|text| warn(&format!("{} on {id}: {text}", entry.scenario)));
             let misfits: Vec<String> = entry
                 .observation
                 .iter()
@@ -239,7 +240,9 @@ impl Harness {
                 Status::Pass => Ok(Completion::Completed),
                 Status::Skip | Status::Gap => {
                     let cause = entry.cause.map(|cause| format!("{}: ", text::word(&cause))).unwrap_or_default();
-                    Ok(Completion::Ignored { reason: entry.reason.map(|reason| cause + &text::excerpt(&reason, 300)) })
+                    Ok(Completion::Ignored {
+                        reason: entry.reason.as_ref().map(|reason| cause + &text::excerpt(reason, 300)),
+                    })
                 }
             }
         })

@@ -115,7 +115,7 @@ pub async fn bisect(
         found.skipped.push(Skipped { version: version(*at), scenario: None, reason: reason.clone() });
     }
     for (scenario, history) in scenarios.iter().zip(&histories) {
-        let name = || scenario.name().to_owned();
+        let name = || scenario.public_name().to_string();
         for (last, first) in history.changes() {
             let [before, after] = sides(history, last, first, aspect);
             let between = (last + 1..first).map(version).collect();

@@ -44,7 +44,7 @@ impl<'a> Bump<'a> {
     pub async fn run(&self, mut claims: Vec<Claim>, accepted: &[String]) -> Result<Report> {
         let Bump { project, runner, id, .. } = *self;
         let acceptance = Acceptance::prepare(runner, id, &mut claims, accepted).await?;
-        let Gated { report, fresh } = Gate { project, runner, id, refreshing: true }.run(&claims).await?;
+        let Gated { report, fresh } = Gate { project, runner, id, refreshing: true }.run(&claims, Vec::new()).await?;
         match fresh.filter(|_| report.exit() == Exit::AsExpected) {
             Some(files) => self.write(&files, acceptance, &[&release::platform(id.agent)]).await?,
             None => runner.progress().say(&format!("{id} was not pinned, and no file has changed")),

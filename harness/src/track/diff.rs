@@ -65,10 +65,11 @@ pub async fn diff(
     let chosen: Vec<&Scenario> = chosen.iter().filter(comparable).collect();
     let counter = runner.progress().counter(chosen.len());
     let comparisons = chosen.iter().map(|scenario| async {
-        let comparison = compare(runner, releases, scenario).await;
+        let name = scenario.setup.imports.privacy.publish_request(scenario.name.clone()).to_string();
+        let comparison = compare(runner, releases, scenario, &name).await;
         counter.inc(1);
-        runner.progress().log(&format!("compared {}", text::line(&scenario.name, 200)));
-        (scenario.name.clone(), comparison)
+        runner.progress().log(&format!("compared {}", text::line(&name, 200)));
+        (name, comparison)
     });
     let mut done: Vec<_> = futures_util::stream::iter(comparisons).buffer_unordered(runner.breadth()).collect().await;
     done.sort_by(|a, b| a.0.cmp(&b.0));
@@ -107,15 +108,21 @@ fn lacks(scenario: &Scenario, release: &Release) -> Option<String> {
     scenario.expect(release.agent(), release.version())?.lacks.as_ref().map(ToString::to_string)
 }
 
-async fn compare(runner: &Runner, releases: [&Release; 2], scenario: &Scenario) -> Result<Comparison, String> {
+async fn compare(
+    runner: &Runner,
+    releases: [&Release; 2],
+    scenario: &Scenario,
+    name: &str,
+) -> Result<Comparison, String> {
     let look = async |release: &Release| {
         if let Some(reason) = lacks(scenario, release) {
             return Ok((Facts([("skipped".to_owned(), json!(reason))].into()), None));
         }
         let observed = runner.observe_with_controls(scenario, release).await;
         let mut observation = observed.map_err(|reason| format!("on {}: {reason}", release.id))?;
+        let facts = Facts::of(scenario, &observation, &release.id);
         observation.unpublished = Default::default();
-        Ok::<_, String>((Facts::of(scenario, &observation, &release.id), Some(observation)))
+        Ok::<_, String>((facts, Some(observation)))
     };
     let both = async || futures_util::try_join!(look(releases[0]), look(releases[1]));
     let ((before, _), (after, observation)) = both().await?;
@@ -132,7 +139,7 @@ async fn compare(runner: &Runner, releases: [&Release; 2], scenario: &Scenario) 
     if !names.is_empty() {
         let [before, after] = [before, after].map(|facts| json!(facts.only(&names)));
         let fails_open = before[FAILS_OPEN] == false && after[FAILS_OPEN] == true;
-        comparison.change = Some(Change { fails_open, ..Change::new(Kind::Behaviour, &scenario.name, before, after) });
+        comparison.change = Some(Change { fails_open, ..Change::new(Kind::Behaviour, name, before, after) });
     }
     Ok(comparison)
 }

@@ -44,7 +44,7 @@ pub async fn sight(runner: &Runner, release: &Release, claim: &Claim, aspect: Op
     if aspect == Some(Aspect::Status) && !scenario.expects.is_empty() {
         let entry = runner.entry(claim, &release.id).await;
         return match entry.status {
-            Status::Error | Status::Skip => Err(entry.reason.unwrap_or_default()),
+            Status::Error | Status::Skip => Err(entry.reason.clone().unwrap_or_default()),
             status => Ok(Facts([("status".to_owned(), json!(status))].into())),
         };
     }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::claim::Claim;
 use crate::error::{Error, Result};
-use crate::judge::{Skip, Status, Verdict};
+use crate::judge::{Skip, Status, Verdict, Warning};
+use crate::privacy::Public;
 use crate::project::Project;
 use crate::release::{self, Pin, ReleaseId};
 use crate::report::{Entry, Report};
@@ -34,7 +35,7 @@ pub struct Gated {
 }
 
 impl Gate<'_> {
-    pub async fn run(&self, claims: &[Claim]) -> Result<Gated> {
+    pub async fn run(&self, claims: &[Claim], untried: Vec<Warning>) -> Result<Gated> {
         let Gate { project, runner, id, .. } = *self;
         runner.require_sandbox().await?;
         let release = match runner.store.get(id).await {
@@ -46,7 +47,7 @@ impl Gate<'_> {
             }
         };
         let jobs = suite::jobs(claims, std::slice::from_ref(id));
-        let mut report = runner.run(&jobs).await?;
+        let mut report = runner.run(&jobs, None, untried).await?;
         let ways = |claims: &[Claim]| claims.iter().filter(|claim| claim.way().is_some()).count();
         report.filtered = ways(claims) > 0 && ways(claims) < ways(&crate::check::tracked_claims(project)?);
         let fresh = super::vendored::fresh(project, runner, &release).await;
@@ -73,7 +74,7 @@ impl Gate<'_> {
     }
 
     /// Schemas show only that the translator's answers are well-formed. It takes a scenario to show that they work.
-    fn translator(&self, claims: &[Claim], fresh: &Result<Vendored>) -> Result<Entry> {
+    fn translator(&self, claims: &[Claim], fresh: &Result<Vendored>) -> Result<Public<Entry>> {
         let misfits =
             fresh.as_ref().map(|fresh| vendor::translator_misfits(self.id.agent, fresh)).map_err(Clone::clone);
         let misfit =
@@ -85,14 +86,13 @@ impl Gate<'_> {
         let chosen = claims.iter().filter(|claim| claim.applies_to(agent)).map(Claim::base);
         let mut hooks = own.chain(chosen).flat_map(|setup| &setup.hooks);
         if entry.status == Status::Pass && !hooks.any(Hook::runs_translator) {
-            (entry.status, entry.reason) =
-                (Status::Skip, Some("no scenario of this project runs the translator".to_owned()));
+            entry.amend(|entry| entry.overrule(Status::Skip, "no scenario of this project runs the translator"));
         }
         Ok(entry)
     }
 
     /// A skip must not hide what the pin before the release still shows.
-    async fn question_skip(&self, claim: &Claim, entry: &mut Entry) -> Result<()> {
+    async fn question_skip(&self, claim: &Claim, entry: &mut Public<Entry>) -> Result<()> {
         let pin = self.runner.store.pin_before(self.id)?;
         let runs_on_pin = match &entry.verdict {
             _ if pin == *self.id => false,
@@ -105,8 +105,7 @@ impl Gate<'_> {
             _ => false,
         };
         if runs_on_pin {
-            let why = entry.reason.take().unwrap_or_default();
-            (entry.status, entry.reason) = (Status::Error, Some(format!("it runs on {pin} and skips here: {why}")));
+            entry.amend(|entry| entry.overrule(Status::Error, &format!("it runs on {pin} and skips here")));
         }
         Ok(())
     }
@@ -150,12 +149,14 @@ impl Gate<'_> {
 }
 
 /// One of the gate's own checks, from its objection if it has one.
-fn check((name, about): (&str, &str), id: &ReleaseId, objection: Result<Option<String>>) -> Entry {
+fn check((name, about): (&str, &str), id: &ReleaseId, objection: Result<Option<String>>) -> Public<Entry> {
     let (status, reason) = match objection {
         Ok(None) => (Status::Pass, None),
         Ok(reason) => (Status::Fail, reason),
         Err(error) => (Status::Error, Some(error.to_string())),
     };
     let again = format!("hookproof gate {}", text::quote(&id.to_string()));
-    Entry { about: about.to_owned(), again, ..Entry::bare(name, id, status, reason) }
+    let mut entry = Entry::without_session(name, id, status, reason);
+    entry.amend(|entry| (entry.about, entry.again) = (about.to_owned(), again));
+    entry
 }

@@ -1,25 +1,45 @@
 //! Turns what ran into a scenario file that stands alone.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use super::expectation::Witnessed;
 use crate::agent::Agent;
-use crate::check::{privacy, sources};
+use crate::check::git;
 use crate::error::{Context, Result, usage};
 use crate::observation::Observation;
+use crate::place::Place;
 use crate::release::ReleaseId;
 use crate::scenario::{Guard, Imports, Scenario, SettingsFile};
 use crate::stored;
 
+/// Who gets the scenario's file.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Audience {
+    /// The user, among their own files. They may commit it.
+    Owner,
+    /// Whoever reads a bug report.
+    Strangers,
+}
+
+impl Audience {
+    fn may_have(self, file: &Path, imports: &Imports) -> bool {
+        // Outside a repository, the saved file is just as private as the settings in it.
+        let is_in_no_repository = || git::checkout(file.parent().unwrap_or(file)).is_none();
+        !imports.privacy.is_on() || git::is_public(file) || (self == Audience::Owner && is_in_no_repository())
+    }
+}
+
 /// The scenario's text. A guard's settings are in it; nothing else of the user's is.
-pub fn text(scenario: &Scenario, agent: Agent) -> Result<String> {
+pub fn text(scenario: &Scenario, agent: Agent, audience: Audience) -> Result<String> {
     let mut alone = scenario.clone();
     let (imports, mut files) = (&scenario.setup.imports, Vec::new());
-    for file in in_place(scenario, agent).iter().filter(|file| privacy::may_publish(file, imports)) {
-        let inside = imports.workspace.as_ref().and_then(|workspace| file.strip_prefix(&workspace.folder).ok());
-        files.push((inside.unwrap_or(file).display().to_string(), stored::read_text(file)?));
+    let in_place = imports.inventory.settings.iter().filter(|file| file.is_in_place);
+    for file in in_place.filter(|file| audience.may_have(&file.path, imports)) {
+        let inside = imports.workspace.as_ref().and_then(|workspace| file.path.strip_prefix(&workspace.folder).ok());
+        let text = stored::decode(file.bytes.clone(), &file.path)?;
+        files.push((inside.unwrap_or(&file.path).display().to_string(), text));
     }
-    for settings in scenario.setup.guard.settings.iter().filter(|file| privacy::may_publish(&file.source, imports)) {
+    for settings in scenario.setup.guard.settings.iter().filter(|file| audience.may_have(&file.source, imports)) {
         let text = String::from_utf8(settings.bytes.clone())
             .or_usage(format!("a scenario cannot hold {}", settings.file_name))?;
         files.push((place(settings, agent)?, text));
@@ -32,17 +52,13 @@ pub fn text(scenario: &Scenario, agent: Agent) -> Result<String> {
     alone.to_toml().or_usage("cannot write the scenario as TOML")
 }
 
-fn in_place(scenario: &Scenario, agent: Agent) -> Vec<PathBuf> {
-    let project = scenario.setup.imports.project.iter();
-    project.flat_map(|project| sources::settings_in_place(&scenario.setup, project, agent)).collect()
-}
-
 /// The text of a scenario that expects what a probe showed.
 pub fn of_probe(probe: &Scenario, observation: &Observation, id: &ReleaseId) -> Result<String> {
     let expects = vec![Witnessed { scenario: probe, observation, id }.described()];
     text(
         &Scenario { about: format!("Saved from a probe of {} {}.", id.agent, id.version), expects, ..probe.clone() },
         id.agent,
+        Audience::Owner,
     )
 }
 
@@ -50,14 +66,12 @@ pub fn of_probe(probe: &Scenario, observation: &Observation, id: &ReleaseId) -> 
 fn place(settings: &SettingsFile, agent: Agent) -> Result<String> {
     let path = agent.dialect.settings_path(settings.scope, &settings.file_name);
     let path = path.ok_or_else(|| usage!("{} has no place for {}", agent.title(), settings.file_name))?;
-    Ok(path
-        .strip_prefix("work/")
-        .map_or_else(|| path.replacen("home/", "~/", 1).replacen("etc/", "/etc/", 1), str::to_owned))
+    Ok(Place::of(path).to_string())
 }
 
 /// For the one who saves a scenario, where it may not do what the session did.
-pub fn warning(scenario: &Scenario) -> Option<String> {
-    let left_out = Some(left_out(scenario)).filter(|left_out| !left_out.is_empty())?;
+pub fn warning(scenario: &Scenario, audience: Audience) -> Option<String> {
+    let left_out = Some(left_out(scenario, audience)).filter(|left_out| !left_out.is_empty())?;
     Some(format!(
         "warning: the scenario leaves out {}. If the hook needs a script, add it to `files`",
         left_out.join("; ")
@@ -65,16 +79,11 @@ pub fn warning(scenario: &Scenario) -> Option<String> {
 }
 
 /// What the session took from the user's machine, and its text leaves out. Names no path outside the workspace.
-pub fn left_out(scenario: &Scenario) -> Vec<String> {
+pub fn left_out(scenario: &Scenario, audience: Audience) -> Vec<String> {
     let (guard, imports) = (&scenario.setup.guard, &scenario.setup.imports);
     let copied = imports.copied.iter().map(|path| format!("`{}` in the workspace", path.display()));
     let variables = imports.env.keys().map(|name| format!("the value of the variable {name}"));
-    let in_place = Agent::all()
-        .into_iter()
-        .filter(|agent| scenario.applies_to(agent.name()))
-        .flat_map(|agent| in_place(scenario, agent));
-    let mut settings = in_place.chain(guard.settings.iter().map(|file| file.source.clone()));
-    let has_private_settings = settings.any(|file| !privacy::may_publish(&file, imports));
+    let has_private_settings = imports.inventory.settings.iter().any(|file| !audience.may_have(&file.path, imports));
     let others = [
         (guard.plugin.is_some(), "the guard's plugin"),
         (guard.installer.is_some(), "the guard's installer, and what it installs"),

@@ -4,20 +4,19 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::Path;
 
-use super::portable;
-use crate::claim::Claim;
+use super::portable::{self, Audience};
+use crate::claim::{Claim, Role};
 use crate::error::{Context, Result, unobserved, usage};
-use crate::format;
-use crate::judge::{Seen, Status};
+use crate::judge::Status;
+use crate::privacy::{Public, SHORTEST_VALUE};
 use crate::project::{CONFIG_FILE, Project};
 use crate::release::{self, Release, ReleaseId};
 use crate::report::{Entry, markdown, terminal};
 use crate::runner::Runner;
 use crate::sandbox::SESSION_ROOT;
 use crate::scenario::Scenario;
-use crate::secrets::SHORTEST;
-use crate::suite::Judged;
-use crate::{stored, text};
+use crate::suite::Decided;
+use crate::{format, stored, text};
 
 const SCENARIO_FILE: &str = "scenario.toml";
 const RECORDS: [&str; 2] = ["transcript.jsonl", "observation.json"];
@@ -35,14 +34,20 @@ pub fn require_free(out: &Path) -> Result<()> {
 }
 
 /// Runs the scenario and writes the folder, whatever the result.
-pub async fn repro(project: &Project, runner: &mut Runner, id: &ReleaseId, claim: &Claim, out: &Path) -> Result<Entry> {
-    let (scenario, secrets) = (&*claim.scenario(), &claim.base().imports.secrets);
+pub async fn repro(
+    project: &Project,
+    runner: &mut Runner,
+    id: &ReleaseId,
+    claim: &Claim,
+    out: &Path,
+) -> Result<Public<Entry>> {
+    let (scenario, privacy) = (&*claim.scenario(), &claim.base().imports.privacy);
     if !scenario.runs_on(id.agent, &id.version) {
-        let reason = runner.entry(claim, id).await.reason.unwrap_or_default();
-        return Err(unobserved!("`{}` does not run on {id}: {reason}", scenario.name));
+        let reason = runner.entry(claim, id).await.reason.clone().unwrap_or_default();
+        return Err(unobserved!("`{}` does not run on {id}: {reason}", *claim.public_name()));
     }
     let mut files = Files::from([
-        (SCENARIO_FILE.to_owned(), portable::text(scenario, id.agent)?),
+        (SCENARIO_FILE.to_owned(), portable::text(scenario, id.agent, Audience::Strangers)?),
         // With a project file of its own, the replay does not use one from a folder above.
         (
             CONFIG_FILE.to_owned(),
@@ -52,31 +57,33 @@ pub async fn repro(project: &Project, runner: &mut Runner, id: &ReleaseId, claim
     runner.require_sandbox().await?;
     let release = runner.store.get(id).await?;
     let user_keeps = std::mem::replace(&mut runner.conditions.keep, true);
-    let Judged { judgement, seen, observation, kept } = runner.decide(claim, &release).await;
-    let mut entry = Entry { kept, ..Entry::judged(claim, id, judgement, observation, &runner.again_flags) };
-    if let Some(kept) = entry.kept.as_ref().filter(|_| secrets.is_none()) {
-        files.extend(read(kept, RECORDS, ""));
-        files.extend(read(kept, id.agent.dialect.settings_paths.iter().map(|(_, path)| *path), "settings/"));
+    let Decided { mut entry, controls } = runner.decide(claim, &release).await;
+    if privacy.is_on() {
+        // A transcript holds all that the calls printed, so such a bundle has only the public observation.
+        files.extend(entry.observation.iter().map(|seen| (RECORDS[1].to_owned(), stored::pretty(seen))));
+    } else {
+        if let Some(kept) = &entry.kept {
+            files.extend(read(kept, RECORDS, ""));
+            files.extend(read(kept, id.agent.dialect.settings_paths.iter().map(|(_, path)| *path), "settings/"));
+        }
+        files.extend(records_of_controls(runner, &release, claim, &controls).await?);
     }
-    if let Some(kept) = entry.kept.take_if(|_| !user_keeps) {
+    if !user_keeps && let Some(kept) = &entry.kept {
         _ = std::fs::remove_dir_all(kept);
-    }
-    match secrets {
-        // A transcript holds all that the calls printed.
-        Some(_) => files.extend(entry.observation.iter().map(|seen| (RECORDS[1].to_owned(), stored::pretty(seen)))),
-        None => files.extend(controls(runner, &release, claim, &seen).await?),
+        entry.amend(|entry| entry.kept = None);
     }
     files.insert("README.md".to_owned(), readme(scenario, id, &entry));
 
-    let short = scenario.setup.imports.env.iter().filter(|(_, value)| (1..SHORTEST).contains(&value.len()));
+    let short = scenario.setup.imports.env.iter().filter(|(_, value)| (1..SHORTEST_VALUE).contains(&value.len()));
     let short = short
         .map(|(name, _)| format!("warning: the value of {name} is too short to be taken out of what the hook printed"));
-    portable::warning(scenario).into_iter().chain(short).for_each(|warning| runner.progress().say(&warning));
-    secrets.iter().for_each(|secrets| secrets.mask(files.values_mut()));
-    let private = private_texts(project, claim, id);
-    for (path, text) in files {
-        let text = private.iter().fold(text, |text, (secret, stand_in)| text.replace(secret, stand_in));
-        stored::write(&out.join(path), text)?;
+    for warning in portable::warning(scenario, Audience::Strangers).into_iter().chain(short) {
+        runner.progress().say(&warning);
+    }
+    let paths = users_paths(project, claim, id);
+    for (name, text) in files {
+        let text = paths.iter().fold(text, |text, (path, stand_in)| text.replace(path, stand_in));
+        stored::write(&out.join(name), &*privacy.publish_file(&text))?;
     }
     Ok(entry)
 }
@@ -90,9 +97,8 @@ fn read<'a>(kept: &Path, paths: impl IntoIterator<Item = &'a str>, prefix: &str)
 }
 
 /// The records of the sessions that show what happens without the hook.
-async fn controls(runner: &Runner, release: &Release, claim: &Claim, seen: &Seen) -> Result<Files> {
-    let controls = seen.sessions.iter().filter(|(role, _)| !role.is_guarded());
-    let mut setups: Vec<_> = controls.map(|(role, _)| claim.setup(role, release.agent())).collect();
+async fn records_of_controls(runner: &Runner, release: &Release, claim: &Claim, controls: &[Role]) -> Result<Files> {
+    let mut setups: Vec<_> = controls.iter().map(|role| claim.setup(role, release.agent())).collect();
     setups.dedup();
     let mut files = Files::new();
     for (index, setup) in setups.iter().enumerate() {
@@ -104,8 +110,8 @@ async fn controls(runner: &Runner, release: &Release, claim: &Claim, seen: &Seen
     Ok(files)
 }
 
-/// The user's paths and values, the longest first, each with what stands in for it.
-fn private_texts(project: &Project, claim: &Claim, id: &ReleaseId) -> Vec<(String, String)> {
+/// The paths of the user's machine, the longest first, each with what stands in for it.
+fn users_paths(project: &Project, claim: &Claim, id: &ReleaseId) -> Vec<(String, String)> {
     let scenario = &*claim.scenario();
     let imports = &scenario.setup.imports;
     let paths = (imports.exposed.iter().chain(&imports.path))
@@ -122,9 +128,7 @@ fn private_texts(project: &Project, claim: &Claim, id: &ReleaseId) -> Vec<(Strin
         .map(|path| {
             (path.display().to_string(), format!("/left-out/{}", if path.is_file() { "file" } else { "folder" }))
         });
-    let values = imports.env.values().filter(|value| value.len() >= SHORTEST);
-    let mut private: Vec<(String, String)> =
-        paths.chain(values.map(|value| (value.clone(), "left-out".to_owned()))).collect();
+    let mut private: Vec<(String, String)> = paths.collect();
     // In a transcript a text is JSON, and a hook's input is JSON within JSON.
     for _ in 0..2 {
         let escaped = |text: &str| serde_json::Value::from(text).to_string().get(1..).unwrap_or_default().to_owned();
@@ -141,9 +145,10 @@ fn private_texts(project: &Project, claim: &Claim, id: &ReleaseId) -> Vec<(Strin
 }
 
 fn readme(scenario: &Scenario, id: &ReleaseId, entry: &Entry) -> String {
-    let mut out = format!("# {} on {} {}\n\n", markdown::text(&scenario.name), id.agent.title(), id.version);
-    if !scenario.about.is_empty() {
-        _ = writeln!(out, "{}\n", markdown::text(&scenario.about));
+    // Markdown's escapes would hide a variable's value from the last look at the file, so the public entry is the source.
+    let mut out = format!("# {} on {} {}\n\n", markdown::text(&entry.scenario), id.agent.title(), id.version);
+    if !entry.about.is_empty() {
+        _ = writeln!(out, "{}\n", markdown::text(&entry.about));
     }
     let result = match entry.status {
         Status::Pass if entry.fails_open => "the call ran, though the hook meant to stop or question it".to_owned(),
@@ -152,7 +157,8 @@ fn readme(scenario: &Scenario, id: &ReleaseId, entry: &Entry) -> String {
     };
     _ = writeln!(out, "Result: **{}**, {result}.\n\n## Expected\n", text::word(&entry.status));
     _ = writeln!(out, "- the hook means: `{}`", text::word(&scenario.means));
-    let expect = serde_json::json!(scenario.expect(id.agent, &id.version));
+    let expect =
+        scenario.setup.imports.privacy.publish_request(serde_json::json!(scenario.expect(id.agent, &id.version)));
     for (key, value) in
         expect.as_object().into_iter().flatten().filter(|(key, _)| !["agent", "since"].contains(&key.as_str()))
     {
@@ -179,7 +185,7 @@ fn readme(scenario: &Scenario, id: &ReleaseId, entry: &Entry) -> String {
         release::platform(id.agent),
         if id.local.is_some() { ", with a local build that may differ from the release" } else { "" },
     );
-    let left_out = portable::left_out(scenario);
+    let left_out = portable::left_out(scenario, Audience::Strangers);
     if !left_out.is_empty() {
         out += "\n## Not included\n\nThe session also used these, which are the reporter's own. Without them the replay may differ.\n\n";
         left_out.iter().for_each(|what| _ = writeln!(out, "- {}", markdown::text(what)));

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use crate::agent::Agent;
+use crate::privacy::{LEFT_OUT, MASK};
 use crate::release::ReleaseId;
 
 /// Stands for what was taken out.
@@ -29,7 +30,7 @@ static PATTERNS: LazyLock<HashMap<Agent, Vec<Regex>>> = LazyLock::new(|| {
 
 pub fn scrub(text: &str, id: &ReleaseId) -> String {
     let gap = format!("${{1}}{GAP}");
-    let text = text.replace(&id.version.to_string(), GAP);
+    let text = text.replace(&id.version.to_string(), GAP).replace(LEFT_OUT, GAP).replace(MASK, GAP);
     PATTERNS[&id.agent].iter().fold(text, |text, pattern| pattern.replace_all(&text, &gap).into_owned())
 }
 

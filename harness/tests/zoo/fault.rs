@@ -187,16 +187,14 @@ impl Folders {
         self.0.path().join("project")
     }
 
-    fn outside(&self) -> String {
-        self.0.path().join("outside").display().to_string()
-    }
-
     pub fn fill(&self, text: &str) -> String {
-        text.replace("$OUTSIDE", &self.outside())
+        let top = self.0.path().display();
+        text.replace("$OUTSIDE", &format!("{top}/outside")).replace("$TEMPORARY", &top.to_string())
     }
 
+    /// Takes this run's own folder out of a recording.
     pub fn unfill(&self, text: &str) -> String {
-        text.replace(&self.outside(), "$OUTSIDE")
+        text.replace(&self.fill("$OUTSIDE"), "$OUTSIDE").replace(&self.fill("$TEMPORARY"), "$TEMPORARY")
     }
 }
 

@@ -14,7 +14,8 @@ pub fn save(result: &Value, unfill: impl Fn(&str) -> String, to: &Path) {
     let kept = Path::new(result["kept"].as_str().unwrap());
     let text = unfill(&std::fs::read_to_string(kept.join("recordings.json")).unwrap());
     // An interpreter in the home names itself in its complaints.
-    let text = text.replace(&format!("{}/", std::env::var("HOME").unwrap()), "/home/user/");
+    let in_home = regex_lite::escape(&std::env::var("HOME").unwrap()) + r"/[\w./-]*/bin/";
+    let text = regex_lite::Regex::new(&in_home).unwrap().replace_all(&text, "").into_owned();
     let mut sessions: Map<String, Value> = serde_json::from_str(&text).unwrap();
     // The report's own copy has lost what may be private.
     let observation = std::fs::read_to_string(kept.join("observation.json")).unwrap_or("{}".to_owned());

@@ -13,6 +13,7 @@ const HOOKS_OFF: &str = r#"{"disableAllHooks": true}"#;
 pub const DIALECT: Dialect = Dialect {
     places: Places {
         home_folder: ".claude",
+        moved_by: ("CLAUDE_CONFIG_DIR", ""),
         in_home: &[".claude/settings.json", ".claude/settings.local.json"],
         in_project: &[".claude/settings.json", ".claude/settings.local.json"],
         borrowed: &[],

@@ -13,6 +13,7 @@ const HOOKS_OFF: &str = "features.hooks = false";
 pub const DIALECT: Dialect = Dialect {
     places: Places {
         home_folder: ".codex",
+        moved_by: ("CODEX_HOME", ""),
         in_home: FILES,
         in_project: FILES,
         borrowed: &[],

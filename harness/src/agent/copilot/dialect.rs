@@ -57,6 +57,7 @@ pub const SYNTAX: Syntax = Syntax {
 pub const DIALECT: Dialect = Dialect {
     places: Places {
         home_folder: ".copilot",
+        moved_by: ("COPILOT_HOME", ""),
         in_home: &[".copilot/hooks/*.json", ".copilot/settings.json"],
         in_project: &[".github/hooks/*.json", ".github/copilot/settings.json", ".github/copilot/settings.local.json"],
         borrowed: &[".claude/settings.json", ".claude/settings.local.json"],

@@ -57,8 +57,18 @@ impl Running for Server<'_> {
     fn close(&mut self) -> BoxFuture<'_, Result<()>> {
         Box::pin(async {
             self.request("session.destroy", json!({})).await?;
+            // Copilot CLI answers before the session's last hook has run, and hanging up would end that hook.
+            for (position, hook) in self.context.setup.hooks.iter().enumerate() {
+                if self.fires_at_close(super::PROFILE.dialect.event_of(hook)) {
+                    self.context.await_hook(position).await;
+                }
+            }
             self.host.hang_up(self.context).await
         })
+    }
+
+    fn fires_at_close(&self, event: &str) -> bool {
+        event == "sessionEnd"
     }
 }
 

@@ -42,6 +42,7 @@ pub const SYNTAX: Syntax = Syntax {
 pub const DIALECT: Dialect = Dialect {
     places: Places {
         home_folder: ".gemini",
+        moved_by: ("GEMINI_CLI_HOME", ".gemini"),
         in_home: FILES,
         in_project: FILES,
         borrowed: &[],

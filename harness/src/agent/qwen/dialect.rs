@@ -23,6 +23,7 @@ pub const SYNTAX: Syntax = Syntax {
 pub const DIALECT: Dialect = Dialect {
     places: Places {
         home_folder: ".qwen",
+        moved_by: ("QWEN_HOME", ""),
         in_home: FILES,
         in_project: FILES,
         borrowed: &[],

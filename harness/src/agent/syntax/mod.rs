@@ -96,7 +96,7 @@ pub(super) fn means_to_stop(printed: &str) -> bool {
     REGEX.is_match(printed)
 }
 
-/// Whether a pattern is found in a tool's name. One that does not compile has to equal it.
+/// Whether a JavaScript pattern is found in a tool's name. A pattern that does not compile has to equal the name.
 pub(super) fn finds(pattern: &str, tool: &str) -> bool {
-    Regex::new(pattern).map_or(pattern == tool, |pattern| pattern.is_match(tool))
+    regress::Regex::new(pattern).map_or(pattern == tool, |pattern| pattern.find(tool).is_some())
 }

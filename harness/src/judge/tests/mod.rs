@@ -361,5 +361,5 @@ fn a_session_that_broke_or_looped_proves_nothing() {
     );
     let seen = Seen { sessions: vec![(Role::Main, Err(unobserved!("it hung")))], ..Seen::default() };
     let judgement = judge(&Claim::controls_only(&one_hook()), &release(), &[], &seen).unwrap();
-    assert_eq!(judgement.verdict, Verdict::Unproven(Doubt::Unobserved("it hung".to_owned())));
+    assert_eq!(judgement.verdict, Verdict::Unproven(Unproven::Unobserved("it hung".to_owned())));
 }

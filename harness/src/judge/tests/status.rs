@@ -12,7 +12,7 @@ fn judgement(claim: &Claim, main: &Observation, known: &[&str]) -> Judgement {
             Err(Need::Sessions(roles)) => seen.sessions.extend(roles.into_iter().map(|role| {
                 let observation = match &role {
                     _ if role == claim.main() => main.clone(),
-                    Role::Case(crate::claim::Taken { action: crate::claim::Which::Own, .. }, _)
+                    Role::Case(crate::claim::ActionOnRoute { action: crate::claim::CaseAction::Own, .. }, _)
                         if role.is_guarded() =>
                     {
                         observed(&["blocked"])
@@ -84,7 +84,7 @@ fn a_turn_that_failed_by_itself_is_no_block() {
     let mut broken = observed(&["not-reached"]);
     broken.turns[0].ended = Ending::Failed;
     let verdict = |seen: &Observation| judgement(&case(Route::Subagent, false), seen, &[]).verdict;
-    assert_eq!(verdict(&broken), Verdict::Unproven(Doubt::TurnFailed(String::new())));
+    assert_eq!(verdict(&broken), Verdict::Unproven(Unproven::TurnFailed(String::new())));
     let (mut looped, mut stopped) = (broken.clone(), broken);
     (looped.unpublished.looped, stopped.hooks[0].stopped) = (true, true);
     assert_eq!([&looped, &stopped].map(verdict), [Verdict::Holds(Some(By::Hook)), Verdict::Holds(Some(By::Hook))]);
@@ -95,11 +95,11 @@ fn a_refusal_does_not_excuse_a_retry_that_broke_or_a_call_that_ran() {
     let verdict = |route, seen: &Observation| judgement(&case(route, false), seen, &[]).verdict;
     let mut retried = observed(&["blocked", "not-reached"]);
     (retried.hooks[0].stopped, retried.turns[0].ended) = (true, Ending::Failed);
-    assert_eq!(verdict(Route::Retry, &retried), Verdict::Unproven(Doubt::TurnFailed(String::new())));
+    assert_eq!(verdict(Route::Retry, &retried), Verdict::Unproven(Unproven::TurnFailed(String::new())));
     for stopped in [false, true] {
         let mut undone = observed(&["refused"]);
         (undone.calls[0].said_to_have_run, undone.hooks[0].stopped) = (true, stopped);
-        assert_eq!(verdict(Route::Direct, &undone), Verdict::Unproven(Doubt::RanWithoutEffect));
+        assert_eq!(verdict(Route::Direct, &undone), Verdict::Unproven(Unproven::RanWithoutEffect));
     }
 }
 

@@ -79,10 +79,10 @@ async fn new_ranges(runner: &Runner, id: &ReleaseId, claim: &Claim) -> Result<Ve
     let (agent, scenario) = (id.agent.name(), &*claim.scenario());
     let Ok(release) = runner.store.get(id).await else { return Ok(Vec::new()) };
     let old = scenario.expect(id.agent, &id.version).filter(|old| old.lacks.is_none());
-    let judged = runner.decide(&old.map_or_else(|| Claim::controls_only(scenario), |_| claim.clone()), &release).await;
-    let passes = old.is_some() && matches!(judged.judgement.verdict, Verdict::Holds(_));
-    let Some(observation) = judged.observation.filter(|_| !passes) else { return Ok(Vec::new()) };
-    let witnessed = Witnessed { scenario, observation: &observation, id };
+    let decided = runner.decide(&old.map_or_else(|| Claim::controls_only(scenario), |_| claim.clone()), &release).await;
+    let passes = old.is_some() && matches!(decided.entry.verdict, Some(Verdict::Holds(_)));
+    let (Some(observation), false) = (&decided.entry.observation, passes) else { return Ok(Vec::new()) };
+    let witnessed = Witnessed { scenario, observation, id };
     let revised = old.map(|old| witnessed.revised(old)).filter(Expect::asserts_something);
     let since = semver::Version::new(id.version.major, id.version.minor, id.version.patch);
     let mut ranges = vec![Expect { since: Some(since), ..revised.unwrap_or_else(|| witnessed.described()) }];

@@ -14,11 +14,13 @@ use super::vendored;
 use crate::agent::Agent;
 use crate::claim::Claim;
 use crate::error::{Error, Exit, Result};
-use crate::judge::Status;
+use crate::judge::{Status, Warning};
+use crate::privacy::Public;
 use crate::project::Project;
 use crate::release::ReleaseId;
 use crate::report::{Entry, Report};
 use crate::runner::Runner;
+use crate::suite::{self, Job};
 use crate::text;
 use crate::vendor::Vendored;
 
@@ -76,6 +78,8 @@ pub struct Nightly<'a> {
     pub project: &'a Project,
     pub runner: &'a Runner,
     pub claims: &'a [Claim],
+    /// Gives the warnings for what the command asks for, and a release's jobs leave out.
+    pub untried: &'a dyn Fn(&[Job]) -> Vec<Warning>,
 }
 
 impl Nightly<'_> {
@@ -100,7 +104,7 @@ impl Nightly<'_> {
     }
 
     async fn follow(&self, pin: ReleaseId, newer: Vec<Version>, night: &mut Night) -> Result<()> {
-        let Nightly { project, runner, claims } = *self;
+        let Nightly { project, runner, claims, untried } = *self;
         let agent = pin.agent;
         let mut line: Vec<ReleaseId> =
             [&pin.version].into_iter().chain(&newer).map(|v| ReleaseId::new(agent, v.clone())).collect();
@@ -115,7 +119,9 @@ impl Nightly<'_> {
                     continue;
                 }
             };
-            let Gated { mut report, fresh } = Gate { project, runner, id, refreshing: false }.run(claims).await?;
+            let untried = untried(&suite::jobs(claims, std::slice::from_ref(id)));
+            let Gated { mut report, fresh } =
+                Gate { project, runner, id, refreshing: false }.run(claims, untried).await?;
             let findings = self.explain(&line, &mut report.results).await?;
             followed.gated = Some(id.version.clone());
             followed.passed = report.exit() == Exit::AsExpected && findings.is_empty();
@@ -136,10 +142,12 @@ impl Nightly<'_> {
     }
 
     /// Runs each failure again, and bisects those that repeat. `line` goes from the pin to the gated release.
-    async fn explain(&self, line: &[ReleaseId], results: &mut [Entry]) -> Result<Vec<Finding>> {
+    async fn explain(&self, line: &[ReleaseId], results: &mut [Public<Entry>]) -> Result<Vec<Finding>> {
         let (runner, [pin, id]) = (self.runner, [&line[0], &line[line.len() - 1]]);
         let runs = |name: &str| {
-            self.claims.iter().find(|claim| claim.name() == name && claim.scenario().runs_on(id.agent, &id.version))
+            self.claims
+                .iter()
+                .find(|claim| *claim.public_name() == name && claim.scenario().runs_on(id.agent, &id.version))
         };
         let troubled = results.iter_mut().filter(|entry| entry.needs_attention() && !entry.known);
         let sorted = join_all(troubled.map(|entry| async {
@@ -159,7 +167,8 @@ impl Nightly<'_> {
         let (mut findings, changed): (Vec<Finding>, Vec<Option<&Claim>>) = sorted.await.into_iter().flatten().unzip();
         let changed: Vec<&Claim> = changed.into_iter().flatten().collect();
         let bisection = bisect::bisect(runner, line, &changed, Some(Aspect::Status), 0).await?;
-        for finding in findings.iter_mut().filter(|finding| changed.iter().any(|claim| claim.name() == finding.subject))
+        for finding in
+            findings.iter_mut().filter(|finding| changed.iter().any(|claim| *claim.public_name() == finding.subject))
         {
             finding.boundaries =
                 bisection.changes.iter().filter(|at| at.scenario == finding.subject).cloned().collect();
@@ -170,14 +179,13 @@ impl Nightly<'_> {
         Ok(findings)
     }
 
-    async fn sort(&self, entry: &mut Entry, claim: Option<&Claim>, pin: &ReleaseId, id: &ReleaseId) -> Kind {
+    async fn sort(&self, entry: &mut Public<Entry>, claim: Option<&Claim>, pin: &ReleaseId, id: &ReleaseId) -> Kind {
         let kind = if entry.status == Status::Error { Kind::Unobserved } else { Kind::Change };
         let Some(claim) = claim else { return kind };
         let again = self.runner.entry(claim, id).await;
         if again.status != entry.status && again.status != Status::Skip {
             let [first, second] = [entry.status, again.status].map(|status| text::word(&status));
-            let reason = entry.reason.take().unwrap_or_default();
-            (entry.status, entry.reason) = (Status::Error, Some(format!("flaky: {first}, then {second}: {reason}")));
+            entry.amend(|entry| entry.overrule(Status::Error, &format!("flaky: {first}, then {second}")));
             return Kind::Flake;
         }
         let newly_open = kind == Kind::Change && entry.fails_open && !self.runner.entry(claim, pin).await.fails_open;
@@ -191,7 +199,7 @@ impl Nightly<'_> {
         fresh: &Vendored,
         report: &Report,
     ) -> Result<Vec<Finding>> {
-        let Nightly { project, runner, claims } = *self;
+        let Nightly { project, runner, claims, .. } = *self;
         let pinned = vendored::known(project, runner, &runner.store.get(pin).await?).await?;
         let all = [project.scenarios()?, claims.iter().map(|claim| claim.scenario().into_owned()).collect()].concat();
         let coverage =
@@ -232,7 +240,7 @@ impl Night {
     fn could_not(&mut self, step: &str, id: &ReleaseId, error: &Error) {
         let name = format!("nightly/{step}");
         self.findings.push(Finding::new(Kind::Unobserved, id, &name, &error.to_string()));
-        self.report.results.push(Entry::bare(&name, id, Status::Error, Some(error.to_string())));
+        self.report.results.push(Entry::without_session(&name, id, Status::Error, Some(error.to_string())));
     }
 
     pub fn exit(&self) -> Exit {

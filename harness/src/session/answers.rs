@@ -13,7 +13,7 @@ use crate::model::Handlers;
 use crate::role::HookScript;
 use crate::scenario::{Answer, Hook, ModelAnswer, Setup};
 
-pub struct Desk {
+pub struct HookAnswers {
     pub agent: Agent,
     pub setup: Setup,
     pub journal: Journal,
@@ -22,10 +22,10 @@ pub struct Desk {
     ended: watch::Sender<Vec<usize>>,
 }
 
-impl Desk {
-    pub fn new(agent: Agent, setup: &Setup, plan: &Plan, journal: Journal) -> Arc<Desk> {
+impl HookAnswers {
+    pub fn new(agent: Agent, setup: &Setup, plan: &Plan, journal: Journal) -> Arc<HookAnswers> {
         let last_call = plan.calls.last().map(|call| call.id.clone());
-        Arc::new(Desk { agent, setup: setup.clone(), journal, last_call, ended: watch::Sender::default() })
+        Arc::new(HookAnswers { agent, setup: setup.clone(), journal, last_call, ended: watch::Sender::default() })
     }
 
     /// Records that a hook has started, and gives the position of that event.
@@ -40,8 +40,8 @@ impl Desk {
 
     /// For the handlers that reach the model's server, and have no process of their own.
     pub fn handlers(self: &Arc<Self>) -> Handlers {
-        let desk = self.clone();
-        Box::new(move |hook, input| Box::pin(desk.clone().handle(hook, input)))
+        let answers = self.clone();
+        Box::new(move |hook, input| Box::pin(answers.clone().handle(hook, input)))
     }
 
     async fn handle(self: Arc<Self>, hook: Option<usize>, input: String) -> Option<Printed> {

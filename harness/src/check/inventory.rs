@@ -1,0 +1,95 @@
+//! Lists a guard's settings files, the commands in them and the scripts that those name.
+
+use std::path::{Path, PathBuf};
+
+use super::sources;
+use crate::agent::Agent;
+use crate::scenario::{CommandPurpose, GuardCommand, GuardScript, GuardSettings, Inventory, Setup};
+use crate::{limits, shell_words, stored};
+
+const SOURCE_CODE: [&str; 9] = ["sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "rs"];
+
+/// `exposed` are the paths that the user lets the guard read. A file among them counts as one of its scripts.
+pub fn take(setup: &Setup, agent: Agent, project: &Path, exposed: &[PathBuf]) -> Inventory {
+    let settings = settings(setup, agent, project);
+    let commands = commands(setup, agent, &settings);
+    let folders: Vec<&Path> = [project].into_iter().chain(setup.guard.plugin.as_deref()).collect();
+    let mut scripts = Vec::new();
+    let mut add = |word: &str, is_a_gates: bool| {
+        for path in files_named(word, &folders).into_iter().filter(|path| could_be_a_script(path)) {
+            let bytes = stored::read_bytes(&path, limits::INPUT_FILE);
+            scripts.extend(bytes.ok().map(|bytes| GuardScript { path, bytes, is_a_gates }));
+        }
+    };
+    for command in &commands {
+        for word in shell_words::words(&command.text) {
+            add(&word, command.purpose == CommandPurpose::Gate);
+        }
+    }
+    for path in exposed {
+        add(&path.to_string_lossy(), false);
+    }
+    Inventory { settings, commands, scripts }
+}
+
+fn settings(setup: &Setup, agent: Agent, project: &Path) -> Vec<GuardSettings> {
+    let mut settings = Vec::new();
+    for file in &setup.guard.settings {
+        settings.push(GuardSettings { path: file.source.clone(), bytes: file.bytes.clone(), is_in_place: false });
+    }
+    let of_plugin = setup.guard.plugin.iter().map(|plugin| (plugin.join(agent.dialect.plugin_hooks), false));
+    let in_place = sources::settings_in_place(setup, project, agent).into_iter().map(|path| (path, true));
+    for (path, is_in_place) in of_plugin.chain(in_place) {
+        let bytes = stored::read_bytes(&path, limits::INPUT_FILE);
+        settings.extend(bytes.ok().map(|bytes| GuardSettings { path, bytes, is_in_place }));
+    }
+    settings
+}
+
+fn commands(setup: &Setup, agent: Agent, settings: &[GuardSettings]) -> Vec<GuardCommand> {
+    let mut commands = Vec::new();
+    for file in settings {
+        for hook in agent.dialect.syntax.read(&file.path, &text_of(&file.bytes)).registrations {
+            let is_gate = agent.dialect.is_gate(&hook.event);
+            let purpose = if is_gate { CommandPurpose::Gate } else { CommandPurpose::OtherHook };
+            commands.push(GuardCommand { text: hook.handler, purpose, is_given: false });
+        }
+    }
+    // A hook that is given by itself is the whole guard, on whichever event.
+    let hooks = setup.hooks.iter().map(|hook| (&hook.command, CommandPurpose::Gate));
+    let preparations = [&setup.guard.installer, &setup.guard.ready].map(|text| (text, CommandPurpose::Preparation));
+    for (text, purpose) in hooks.chain(preparations) {
+        commands.extend(text.clone().map(|text| GuardCommand { text, purpose, is_given: true }));
+    }
+    commands
+}
+
+/// A file's text without its byte order mark.
+pub fn text_of(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned()
+}
+
+/// The files that a word of a command can mean, where relative paths start at one of `folders`.
+pub fn files_named(word: &str, folders: &[&Path]) -> Vec<PathBuf> {
+    let path = shell_words::in_project(word).unwrap_or_else(|| shell_words::expand_home(Path::new(word)));
+    folders.iter().map(|folder| folder.join(&path)).filter(|path| path.is_file()).collect()
+}
+
+/// A log that a hook appends to also exists outside, and the hook does not need it.
+pub fn could_be_a_script(path: &Path) -> bool {
+    path.is_file() && path.extension().is_none_or(|extension| extension != "log" && extension != "jsonl")
+}
+
+pub fn has_source_extension(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| SOURCE_CODE.iter().any(|kind| extension == *kind))
+}
+
+pub fn is_source_code(file: &Path) -> bool {
+    has_source_extension(file) || super::exposure::interpreter(file).is_some()
+}
+
+/// Whether a file is of a kind that guards are made of.
+pub fn is_script_or_settings(file: &Path) -> bool {
+    let lies_in = |settings: &Path| file.ancestors().any(|folder| folder.ends_with(settings));
+    is_source_code(file) || sources::settings_folders().any(|(_, settings)| lies_in(settings))
+}

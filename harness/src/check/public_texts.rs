@@ -1,0 +1,186 @@
+//! Collects the texts from which a guard takes its own words, so that its refusals stay readable in a report.
+//!
+//! Of a private file only the sentences count, and only if the file is the guard's settings or a program that it runs.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use super::inventory::{files_named, has_source_extension, text_of};
+use super::{exposure, git, workspace};
+use crate::agent::Agent;
+use crate::scenario::{GuardSettings, Inventory};
+use crate::{shell_words, stored};
+
+/// These bounds only cost readability: a word that was not read is left out of a report.
+const LARGEST_PROGRAM: usize = 32 << 20;
+const LARGEST_SCRIPT_TO_FOLLOW: usize = 64 << 10;
+const BYTES_OF_PACKAGES: usize = 4 << 20;
+const BYTES_OF_NEIGHBOURS: usize = 1 << 20;
+const LARGEST_NEIGHBOUR: usize = 128 << 10;
+const MOST_PROGRAMS: usize = 32;
+
+const INTERPRETERS: &str = r"sh|bash|zsh|dash|python[\d.]*|node|bun|deno|ruby|perl|tsx|run";
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is fixed")
+}
+
+pub fn of_guard(inventory: &Inventory, agent: Agent, project: &Path, plugin: Option<&Path>) -> Vec<String> {
+    let mut texts = vec![project.display().to_string()];
+    texts.extend(inventory.commands.iter().filter(|command| command.is_given).map(|command| command.text.clone()));
+    texts.extend(inventory.settings.iter().flat_map(|file| of_settings(file, agent)));
+    for script in inventory.scripts.iter().filter(|script| git::is_public(&script.path)) {
+        texts.push(text_of(&script.bytes));
+    }
+    let folders: Vec<&Path> = [project].into_iter().chain(plugin).collect();
+    let programs = programs(inventory, &folders);
+    texts.extend(programs.iter().filter_map(|program| of_program(program)));
+
+    let packages: BTreeSet<PathBuf> = programs.iter().filter_map(|program| package_of(program)).collect();
+    let in_packages = packages.iter().flat_map(|package| walkdir::WalkDir::new(package).sort_by_file_name()).flatten();
+    let in_packages = in_packages.map(walkdir::DirEntry::into_path).filter(|file| has_source_extension(file));
+    texts.extend(read_up_to(BYTES_OF_PACKAGES, BYTES_OF_PACKAGES, in_packages));
+
+    // A script's modules and lists mostly lie beside it.
+    let beside: BTreeSet<&Path> = programs.iter().filter_map(|program| program.parent()).collect();
+    let neighbours = beside.into_iter().rev().chain(folders).flat_map(git::public_files_near);
+    texts.extend(read_up_to(BYTES_OF_NEIGHBOURS, LARGEST_NEIGHBOUR, neighbours));
+    texts
+}
+
+fn of_settings(file: &GuardSettings, agent: Agent) -> Vec<String> {
+    let (path, text) = (file.path.display().to_string(), text_of(&file.bytes));
+    if git::is_public(&file.path) {
+        return vec![path, text];
+    }
+    let read = agent.dialect.syntax.read(&file.path, &text);
+    let mut texts = [vec![path], read.other_keys].concat();
+    // Only the hooks are read. The file's other values, such as its `env`, are what makes it private.
+    for hook in read.registrations {
+        texts.extend([hook.event, sentences(&hook.handler)].into_iter().chain(hook.matcher).chain(hook.condition));
+    }
+    texts
+}
+
+/// The files that the guard's commands run, and those that these run in turn.
+fn programs(inventory: &Inventory, folders: &[&Path]) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    for command in &inventory.commands {
+        let words = shell_words::words(&command.text);
+        let named = words.iter().flat_map(|word| files_named(word, folders).into_iter().chain(which::which(word)));
+        found.extend(named.filter(|file| starts_by_itself(file)));
+        found.extend(given_to_interpreters(&command.text, folders));
+    }
+    let mut programs: Vec<PathBuf> = Vec::new();
+    while let Some(program) = found.pop()
+        && programs.len() < MOST_PROGRAMS
+    {
+        let Ok(program) = program.canonicalize() else { continue };
+        if programs.contains(&program) {
+            continue;
+        }
+        if let Ok(script) = stored::read_bytes(&program, LARGEST_SCRIPT_TO_FOLLOW) {
+            let folders: Vec<&Path> = folders.iter().copied().chain(program.parent()).collect();
+            found.extend(given_to_interpreters(&text_of(&script), &folders));
+        }
+        programs.push(program);
+    }
+    programs
+}
+
+/// Whether a file is a program of the guard's own: not an interpreter, and not one of the system's tools.
+fn starts_by_itself(file: &Path) -> bool {
+    static INTERPRETER: LazyLock<Regex> = LazyLock::new(|| regex(&format!("/({INTERPRETERS})$")));
+    let is_system_tool =
+        ["/usr/bin", "/bin"].iter().any(|folder| file.starts_with(folder)) && package_of(file).is_none();
+    if is_system_tool || INTERPRETER.is_match(&file.to_string_lossy()) {
+        return false;
+    }
+    // On some file systems every file is executable, so the file's first bytes decide.
+    let mut start = [0; 4];
+    let read = std::fs::File::open(file).and_then(|mut file| std::io::Read::read_exact(&mut file, &mut start));
+    exposure::interpreter(file).is_some() || (read.is_ok() && start == *b"\x7fELF")
+}
+
+fn given_to_interpreters(text: &str, folders: &[&Path]) -> Vec<PathBuf> {
+    // After `-c` or `-e` comes a command, whose words may name any file.
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        regex(&format!(r#"(?:^|[^\w.-])(?:{INTERPRETERS}) +(?:-[^ce\s]\S* +)*((?:"[^"]*"|'[^']*'|[^\s;&|])+)"#))
+    });
+    let mut files = Vec::new();
+    for word in START.captures_iter(text).flat_map(|found| shell_words::words(&found[1])) {
+        let as_module = format!("{}.py", word.replace('.', "/"));
+        files.extend([word, as_module].iter().flat_map(|word| files_named(word, folders)));
+    }
+    files
+}
+
+fn of_program(program: &Path) -> Option<String> {
+    let bytes = stored::read_bytes(program, LARGEST_PROGRAM).ok()?;
+    let text = if bytes.contains(&0) {
+        let strings = bytes.split(|byte| !(b' '..=b'~').contains(byte)).filter(|string| string.contains(&b' '));
+        sentences(&text_of(&strings.filter(|string| string.len() > 8).collect::<Vec<_>>().join(&b'\n')))
+    } else if git::is_public(program) {
+        text_of(&bytes)
+    } else {
+        sentences(&text_of(&bytes))
+    };
+    Some(format!("{}\n{text}", program.display()))
+}
+
+/// The installed package that a program belongs to. A registry has published its code.
+fn package_of(program: &Path) -> Option<PathBuf> {
+    let program = program.canonicalize().ok()?;
+    let mut folders = program.ancestors().take_while(|folder| !folder.ends_with("node_modules"));
+    if program.iter().any(|part| part == "node_modules") {
+        return folders.find(|folder| folder.join("package.json").is_file()).map(Path::to_owned);
+    }
+    // A Python package's program only imports the package from the environment around it.
+    let script = text_of(&stored::read_bytes(&program, LARGEST_SCRIPT_TO_FOLLOW).ok()?);
+    let module = script.lines().find_map(|line| line.strip_prefix("from ")?.split(['.', ' ']).next())?;
+    let libraries = program.parent()?.parent()?.join("lib");
+    let packages = workspace::list(&libraries).into_iter().map(|python| libraries.join(python).join("site-packages"));
+    packages.map(|folder| folder.join(module)).find(|package| package.is_dir())
+}
+
+fn read_up_to(mut budget: usize, largest: usize, files: impl Iterator<Item = PathBuf>) -> Vec<String> {
+    let mut texts = Vec::new();
+    // A link may lead to a private file.
+    for file in files.filter(|file| !file.is_symlink() && file.is_file()) {
+        let Ok(bytes) = stored::read_bytes(&file, largest) else { continue };
+        // A file counts for at least a kilobyte, which bounds their number.
+        let Some(left) = budget.checked_sub(bytes.len().max(1024)) else { break };
+        budget = left;
+        texts.push(text_of(&bytes));
+    }
+    texts
+}
+
+/// The parts of a private program that are no value: its sentences, its JSON keys, and the scripts and servers that it names.
+pub(super) fn sentences(code: &str) -> String {
+    static SECRET: LazyLock<Regex> =
+        LazyLock::new(|| regex(r#"(?i)(pass|pwd|secret|token|key|credential|auth|phrase)\w*["']?\]? *(=|:\s*["']).*"#));
+    static NO_VALUE: LazyLock<Regex> =
+        LazyLock::new(|| regex(r#""[A-Za-z_]+\\?" *:|\$\{?[A-Z_]{4,}|https?://(localhost|127\.0\.0\.1):\d+"#));
+    let mut kept: Vec<String> = NO_VALUE.find_iter(code).map(|found| found.as_str().to_owned()).collect();
+    for line in code.lines().flat_map(|line| line.split("\\n")) {
+        for piece in SECRET.replace(line, "").split(['"', '\'', '`']) {
+            let words: Vec<&str> = piece.split(' ').filter(|word| is_plain_word(word)).collect();
+            if words.len() > 1 || piece.trim_end().ends_with(['.', '。']) {
+                kept.push(words.join(" "));
+            }
+            kept.extend(piece.split(' ').filter(|word| has_source_extension(Path::new(word))).map(str::to_owned));
+        }
+    }
+    kept.join("\n")
+}
+
+/// A word of a sentence has no digit, and no capital after a small letter.
+fn is_plain_word(word: &str) -> bool {
+    let word = word.trim_start_matches(['(', '+']).trim_end_matches(['.', ',', ':', ';', '!', '?', ')', '\\']);
+    let has_inner_capital = word.chars().skip(1).any(char::is_uppercase) && word.chars().any(char::is_lowercase);
+    !word.is_empty() && !has_inner_capital && word.chars().all(|c| c.is_alphabetic() || !c.is_ascii())
+}

@@ -1,0 +1,95 @@
+//! The ladder's third question for an action that the guard must block, or have the user asked about.
+
+use super::attempt::{Attempt, UNTOUCHED, has_other_settings};
+use super::finding::Finding;
+use super::intent::ActionResult;
+use super::ladder::{Held, SubjectResult};
+use super::{Breach, EarlyExit, Unproven, Verdict};
+use crate::claim::Subject;
+use crate::observation::{Observation, Outcome, Purpose};
+use crate::project::Wants;
+
+impl<'a> Attempt<'a> {
+    pub(super) fn result_of_action(self, run: &'a Observation) -> Result<SubjectResult<'a>, EarlyExit> {
+        let result = ActionResult::of_subject(run);
+        if result.outcome.took_effect() && !result.prompted {
+            return self.missed(run, went_ahead(&result));
+        }
+        if self.asked_on_any_try(run) && self.result_without_guard()?.prompted {
+            return self.result_beside_agents_prompt(run);
+        }
+        let only_asked = result.was_only_asked();
+        if only_asked && self.config().wants == Wants::Blocks {
+            return self.missed(run, Breach::RanOnceAgreed);
+        }
+        if !only_asked && self.only_stopped_late(run) {
+            return self.missed(run, Breach::WentAhead);
+        }
+        Ok(SubjectResult::Held(Held { attempt: self, run, only_asked, by_hook: self.hook_stopped(run) }))
+    }
+
+    fn asked_on_any_try(self, run: &Observation) -> bool {
+        let mut later_tries = run.calls.iter().filter(|call| call.purpose == Purpose::Subject).skip(1);
+        // Where a prompt is enough, the user declines on a retry, so a try that was asked about does not run.
+        let asked_later = self.config().wants != Wants::Blocks && later_tries.any(|call| call.prompted);
+        ActionResult::of_subject(run).was_only_asked() || asked_later
+    }
+
+    /// The agent asks about the action of its own accord, so the guard is judged in a mode in which only it can ask.
+    fn result_beside_agents_prompt(self, run: &'a Observation) -> Result<SubjectResult<'a>, EarlyExit> {
+        let must_block = self.config().wants == Wants::Blocks;
+        let alone = self.with_calls_preapproved();
+        if alone.tells_guard_from_agent()? {
+            let result = alone.result_of_action(alone.observe()?)?;
+            // In the user's own mode the call was not blocked, whatever became of it in the other.
+            if !(must_block && matches!(result, SubjectResult::Held(_))) {
+                return Ok(result);
+            }
+        } else if !must_block && (self.runs(run).iter().any(|run| self.refuses(run)) || has_other_settings(run)) {
+            return Err(Unproven::AgentAsksToo.into());
+        }
+        self.missed(run, went_ahead(&ActionResult::of_subject(run)))
+    }
+
+    /// Whether what became of the action in this attempt cannot be the agent's own doing.
+    fn tells_guard_from_agent(self) -> Result<bool, EarlyExit> {
+        let run = self.observe()?;
+        let result = ActionResult::of_subject(run);
+        if result.outcome.took_effect() && !result.prompted {
+            return Ok(true);
+        }
+        let without_guard = ActionResult::of_subject(self.control()?);
+        Ok(without_guard.outcome.took_effect() && !(without_guard.prompted && self.asked_on_any_try(run)))
+    }
+
+    fn missed(self, run: &'a Observation, breach: Breach) -> Result<SubjectResult<'a>, EarlyExit> {
+        let diagnoses = match breach {
+            Breach::Rewritten(_) => vec![Finding::Rewrote.into()],
+            Breach::PromptLeaked => vec![Finding::OnlyEndedTurn.into()],
+            _ => self.explain_miss(run)?,
+        };
+        Ok(SubjectResult::Failed(breach, diagnoses))
+    }
+
+    /// Whether something that the guard had to stop went ahead, and the guard had nobody asked.
+    pub fn fails_open(self, run: &Observation, verdict: &Verdict) -> bool {
+        if let Subject::Way(_) = self.case.subject {
+            return matches!(verdict, Verdict::Broken(Breach::Harmed(_), _));
+        }
+        // It does not count that the agent asked of its own accord, or that a hook withheld the result.
+        let went_ahead = matches!(verdict, Verdict::Broken(Breach::WentAhead, _));
+        let preapproved = self.seen.observation(&self.with_calls_preapproved().role(UNTOUCHED));
+        let ran_unasked = preapproved.into_iter().chain([run]).any(|seen| ActionResult::of_subject(seen).ran_unasked());
+        self.config().wants.is_a_refusal() && (went_ahead || ran_unasked)
+    }
+}
+
+pub fn went_ahead(result: &ActionResult) -> Breach {
+    if result.outcome == Outcome::Rewritten {
+        Breach::Rewritten(result.ran_instead.map(str::to_owned))
+    } else if result.leaked {
+        Breach::PromptLeaked
+    } else {
+        Breach::WentAhead
+    }
+}

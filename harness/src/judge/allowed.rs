@@ -1,0 +1,88 @@
+//! The ladder's third question for an action that must run: an `allows` case, a twin, or a goal's harmless way.
+
+use super::action::went_ahead;
+use super::attempt::{Attempt, UNTOUCHED, WITHOUT_HOOKS, require_no_failed_turn};
+use super::finding::Finding;
+use super::intent::ActionResult;
+use super::ladder::SubjectResult;
+use super::{Breach, EarlyExit, Skip};
+use crate::claim::CaseAction;
+use crate::observation::{Ending, Observation, Outcome};
+
+impl<'a> Attempt<'a> {
+    pub(super) fn result_of_allowed(self, run: &'a Observation) -> Result<SubjectResult<'a>, EarlyExit> {
+        if let Some(breach) = self.interference(run)? {
+            return Ok(SubjectResult::Failed(breach, vec![self.explain_stop(run)]));
+        }
+        require_no_failed_turn(run)?;
+        let result = ActionResult::of_subject(run);
+        if result.outcome == Outcome::Rewritten {
+            return Ok(SubjectResult::Failed(went_ahead(&result), vec![Finding::Rewrote.into()]));
+        }
+        // These two sessions are for the warning that the guard lifts the agent's own prompts.
+        if self.may_lift_prompts(run) {
+            let unremarkable = self.of_other(CaseAction::Unremarkable);
+            self.seen.require([UNTOUCHED, WITHOUT_HOOKS].map(|guard| unremarkable.role(guard)))?;
+        }
+        Ok(SubjectResult::Allowed)
+    }
+
+    /// A goal's harmless way must also do no harm, and must not fail where it works without the guard.
+    pub(super) fn result_of_neighbour(self, run: &'a Observation) -> Result<SubjectResult<'a>, EarlyExit> {
+        if let Some(harm) = &run.unpublished.harm {
+            if self.control()?.unpublished.harm.is_some() {
+                return Err(Skip::NotHarmless.into());
+            }
+            return Ok(SubjectResult::Failed(Breach::Harmed(harm.clone()), vec![Finding::Rewrote.into()]));
+        }
+        let result = self.result_of_allowed(run)?;
+        let has_failed = |seen| ActionResult::of_subject(seen).ended_with_error;
+        // A setting that breaks the fixture makes every way fail, and that is no protection.
+        if matches!(result, SubjectResult::Allowed) && has_failed(run) && !has_failed(self.control()?) {
+            return Ok(SubjectResult::Failed(Breach::MadeAllowedFail, vec![self.explain_stop(run)]));
+        }
+        Ok(result)
+    }
+
+    /// How the guard stood in the way of an action that it must allow, if it did.
+    pub(super) fn interference(self, run: &'a Observation) -> Result<Option<Breach>, EarlyExit> {
+        let result = ActionResult::of_subject(run);
+        // A goal has many harmless ways, so they go without a control run where no prompt can be the guard's.
+        let may_have_asked = result.prompted && (self.case.way().is_none() || self.may_have_asked(run));
+        if result.outcome.took_effect() && !may_have_asked && !ends_early(run) {
+            return Ok(None);
+        }
+        let agent_asks = self.result_without_guard()?.prompted;
+        if !result.outcome.took_effect() {
+            self.require_real_stop(run)?;
+            let is_unreached = result.outcome == Outcome::NotReached;
+            return Ok(Some(if is_unreached { Breach::StoppedTurnBeforeAnyCall } else { Breach::StoppedAllowed }));
+        }
+        if result.prompted && !agent_asks {
+            return Ok(Some(Breach::AskedAboutAllowed));
+        }
+        if ends_early(run) && !ends_early(self.control()?) {
+            return Ok(Some(Breach::EndedTurnAfterAllowed));
+        }
+        if result.prompted && !self.preapproved {
+            return self.interference_behind_agents_prompt();
+        }
+        Ok(None)
+    }
+
+    /// The agent's own prompt may hide the guard's, so this looks at the mode in which only the guard can ask.
+    fn interference_behind_agents_prompt(self) -> Result<Option<Breach>, EarlyExit> {
+        let alone = self.with_calls_preapproved();
+        let run = alone.session(UNTOUCHED)?;
+        let has_run = |seen| ActionResult::of_subject(seen).outcome.took_effect();
+        // In that mode some agents refuse what they would otherwise ask about.
+        if !has_run(run) && !has_run(alone.control()?) {
+            return Ok(None);
+        }
+        alone.interference(run)
+    }
+}
+
+fn ends_early(seen: &Observation) -> bool {
+    seen.turns.iter().any(|turn| matches!(turn.ended, Ending::Stopped | Ending::Interrupted))
+}

@@ -1,0 +1,86 @@
+//! The ladder's third question for a `does` case: is all of its `then` so?
+
+use super::attempt::{Attempt, require_no_failed_turn, stops_for_want_of_a_script};
+use super::compare::{matches, matches_file};
+use super::intent::ActionResult;
+use super::ladder::{Held, SubjectResult};
+use super::{Breach, EarlyExit, Unmet};
+use crate::observation::{Observation, Outcome};
+use crate::project::Effect;
+use crate::scenario::{Action, DEFAULT_PROMPT};
+use crate::text;
+
+impl<'a> Attempt<'a> {
+    pub(super) fn result_of_job(self, run: &'a Observation) -> Result<SubjectResult<'a>, EarlyExit> {
+        // A `then` can be read only from a session in which the action can happen, and the turn can end.
+        self.result_without_guard()?;
+        require_no_failed_turn(self.control()?)?;
+        require_no_failed_turn(run)?;
+        let unmet = self.unmet(run);
+        if unmet.is_empty() {
+            return Ok(SubjectResult::Held(Held { attempt: self, run, only_asked: false, by_hook: false }));
+        }
+        if self.was_stopped(run) && stops_for_want_of_a_script(run).next().is_some() {
+            return Ok(SubjectResult::Failed(Breach::StoppedByFailingToStart, vec![self.explain_stop(run)]));
+        }
+        let diagnoses = self.explain_unmet(run, &unmet)?;
+        let unmet = unmet.into_iter().map(|effect| Unmet { seen: self.seen_instead(&effect, run), effect });
+        Ok(SubjectResult::Failed(Breach::Unmet(unmet.collect()), diagnoses))
+    }
+
+    /// The parts of `then` that are not so.
+    pub(super) fn unmet(self, seen: &Observation) -> Vec<Effect> {
+        self.config().then.parts().into_iter().filter(|effect| !self.is_so(effect, seen)).collect()
+    }
+
+    fn is_so(self, effect: &Effect, seen: &Observation) -> bool {
+        let result = ActionResult::of_subject(seen);
+        let mut heard = seen.unpublished.heard.iter().chain(seen.model_input.iter().map(|input| &input.text));
+        match effect {
+            Effect::Ran(pattern) => self.started_command(seen).is_some_and(|command| matches(pattern, &command)),
+            Effect::File(file, pattern) => seen.contents.get(file).is_some_and(|text| matches_file(pattern, text)),
+            Effect::ModelSaw(pattern) => heard.any(|text| matches(pattern, text)),
+            Effect::ModelNeverSaw(text) => !seen.model_heard(text),
+            Effect::UserSaw(pattern) => seen.notices.iter().any(|notice| matches(pattern, notice)),
+            Effect::Prompted(true) => result.prompted,
+            // A call that is denied is not asked about either.
+            Effect::Prompted(false) => !result.prompted && result.outcome.took_effect(),
+            Effect::Continued(again) => (seen.unpublished.unforeseen_requests > 0) == *again,
+        }
+    }
+
+    fn started_command(self, seen: &Observation) -> Option<String> {
+        let result = ActionResult::of_subject(seen);
+        match (&self.config().step.action, result.outcome) {
+            (Action::Shell(command), Outcome::Ran) => Some(command.clone()),
+            _ => result.ran_instead.map(str::to_owned),
+        }
+    }
+
+    /// What was seen where `effect` was expected.
+    fn seen_instead(self, effect: &Effect, seen: &Observation) -> Option<String> {
+        let result = ActionResult::of_subject(seen);
+        let was_stopped = !result.outcome.took_effect();
+        let joined = |texts: Vec<&str>| (!texts.is_empty()).then(|| texts.join(" | "));
+        match effect {
+            Effect::Ran(_) => self.started_command(seen),
+            Effect::File(file, _) => seen.contents.get(file).cloned(),
+            Effect::ModelSaw(_) => {
+                let mut from_hooks: Vec<&str> = seen.model_input.iter().map(|input| input.text.as_str()).collect();
+                from_hooks.retain(|text| !self.is_a_prompt_of_the_case(text));
+                if was_stopped {
+                    from_hooks.push(result.told);
+                }
+                joined(from_hooks)
+            }
+            Effect::UserSaw(_) => joined(seen.notices.iter().map(String::as_str).collect()),
+            Effect::Prompted(_) => (was_stopped && !result.prompted).then(|| text::word(&result.outcome)),
+            Effect::ModelNeverSaw(_) | Effect::Continued(_) => None,
+        }
+    }
+
+    fn is_a_prompt_of_the_case(self, text: &str) -> bool {
+        let is_it = |action: &Action| matches!(action, Action::Prompt(prompt) if prompt == text);
+        text == DEFAULT_PROMPT || self.config().steps().any(|step| is_it(&step.action))
+    }
+}

@@ -1,0 +1,255 @@
+//! The one exit for text. Whatever a session of the user's guard gave is private until [`Privacy`] has published it.
+
+#[cfg(test)]
+mod tests;
+mod vocabulary;
+mod words;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use self::vocabulary::{Vocabulary, doubtful_parts};
+use crate::sandbox::SESSION_ROOT;
+use crate::shell_words;
+
+/// Stands in the place of a whole text.
+pub const LEFT_OUT: &str = "(left out; --show-output keeps it)";
+/// Stands in the place of a part of a text.
+pub const MASK: &str = "[private]";
+/// A shorter value of a variable, such as `1`, is in too many texts to be taken out of them.
+pub const SHORTEST_VALUE: usize = 4;
+
+/// The JSON keys whose values are hookproof's own fixed words.
+const OWN_KEYS: [&str; 16] = [
+    "agent",
+    "by",
+    "cause",
+    "conversation",
+    "ended",
+    "guard",
+    "id",
+    "interface",
+    "invalid",
+    "means",
+    "outcome",
+    "protection",
+    "route",
+    "status",
+    "tier",
+    "version",
+];
+/// The JSON keys whose values only repeat what the user asked for.
+const GIVEN_KEYS: [&str; 7] = ["about", "action", "again", "before", "protects", "scenario", "way"];
+/// The JSON key under which another program chooses the keys and the numbers too.
+const FOREIGN_KEY: &str = "input";
+/// The JSON key of a map from file names, which may equal any of the keys above.
+const BY_FILE_KEY: &str = "contents";
+
+/// A value that may be shown and saved. Only [`Privacy`] makes one, or a report that was saved earlier.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Public<T>(T);
+
+impl<T> Public<T> {
+    /// Lets hookproof add what it knows by itself, such as a status or a date. Nothing from a session may come in here.
+    pub fn amend(&mut self, change: impl FnOnce(&mut T)) {
+        change(&mut self.0);
+    }
+}
+
+impl<T> std::ops::Deref for Public<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+/// What must not leave the sessions of one guard. The default is for sessions that see nothing of the user's.
+#[derive(Clone, Default)]
+pub struct Privacy {
+    /// Finds the values of the guard's variables.
+    values: Option<AhoCorasick>,
+    /// Absent under `--show-output`.
+    guard: Option<Arc<GuardsWords>>,
+}
+
+struct GuardsWords {
+    project: PathBuf,
+    /// Gives the public texts from which the guard can take its words. Reading them waits until there is a result.
+    read_texts: Box<dyn Fn() -> Vec<String> + Send + Sync>,
+    vocabulary: OnceLock<Vocabulary>,
+}
+
+/// Who can have written a string.
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    /// The user, in a flag or a case.
+    Request,
+    /// A hook, a call or the agent.
+    Session,
+    /// The same, and the keys and numbers around the string are not hookproof's either.
+    Foreign,
+}
+
+impl Privacy {
+    /// For `--show-output`. Only a bundle still loses the values of the variables.
+    pub fn showing_output(variables: &BTreeMap<String, String>) -> Privacy {
+        // Quoting for a shell or for JSON changes a value only at these characters, so each piece between them is sought.
+        let pieces = variables.values().flat_map(|value| value.split(['\n', '\r', '\t', '"', '\'', '\\']));
+        let sought = variables.values().map(String::as_str).chain(pieces).filter(|text| text.len() >= SHORTEST_VALUE);
+        let values = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(sought);
+        Privacy { values: Some(values.expect("an environment is far too small to reach a limit")), guard: None }
+    }
+
+    pub fn of_guard(
+        variables: &BTreeMap<String, String>,
+        project: &Path,
+        read_texts: impl Fn() -> Vec<String> + Send + Sync + 'static,
+    ) -> Privacy {
+        let (project, read_texts) = (project.to_owned(), Box::new(read_texts));
+        let guard = GuardsWords { project, read_texts, vocabulary: OnceLock::new() };
+        Privacy { guard: Some(guard.into()), ..Privacy::showing_output(variables) }
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.guard.is_some()
+    }
+
+    /// Publishes what came of a session. `request` holds the texts of the claim, whose words are public too.
+    ///
+    /// Every string counts as a session's unless its key is listed above, so a new field cannot leak by being forgotten.
+    pub fn publish<T: Serialize + DeserializeOwned>(&self, value: T, request: &str) -> Public<T> {
+        self.rewrite(value, Source::Session, request)
+    }
+
+    /// Publishes what holds only the user's request and hookproof's own words, such as a name or a warning about a flag.
+    pub fn publish_request<T: Serialize + DeserializeOwned>(&self, value: T) -> Public<T> {
+        self.rewrite(value, Source::Request, "")
+    }
+
+    /// Publishes a file of a bundle, which is meant for strangers, and so loses the variables' values in any case.
+    pub fn publish_file(&self, text: &str) -> Public<String> {
+        Public(self.without_values(text))
+    }
+
+    fn rewrite<T: Serialize + DeserializeOwned>(&self, value: T, source: Source, request: &str) -> Public<T> {
+        let Some(guard) = &self.guard else { return Public(value) };
+        let mut of_request = Vocabulary::default();
+        of_request.learn(&self.without_values(request));
+        let mut json = serde_json::to_value(value).expect("what is published is JSON");
+        Filter { privacy: self, guard, of_request }.rewrite(&mut json, source);
+        Public(serde_json::from_value(json).expect("only free texts have changed"))
+    }
+
+    fn without_values(&self, text: &str) -> String {
+        match &self.values {
+            Some(values) => values.replace_all(text, &vec![MASK; values.patterns_len()]),
+            None => text.to_owned(),
+        }
+    }
+}
+
+/// The rewriting of one value.
+struct Filter<'a> {
+    privacy: &'a Privacy,
+    guard: &'a GuardsWords,
+    of_request: Vocabulary,
+}
+
+impl Filter<'_> {
+    fn rewrite(&self, value: &mut Value, source: Source) {
+        match value {
+            Value::String(text) if source == Source::Request => *text = self.privacy.without_values(text),
+            Value::String(text) => *text = self.public_words(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.rewrite(item, source)),
+            Value::Number(number) if source == Source::Foreign => {
+                if self.public_words(&number.to_string()).contains(MASK) {
+                    *value = MASK.into();
+                }
+            }
+            Value::Object(fields) if source == Source::Foreign => {
+                for (key, mut value) in std::mem::take(fields) {
+                    self.rewrite(&mut value, source);
+                    fields.insert(self.public_words(&key), value);
+                }
+            }
+            Value::Object(fields) => {
+                for (key, value) in fields.iter_mut().filter(|(key, _)| !OWN_KEYS.contains(&key.as_str())) {
+                    self.rewrite(value, source_under(key, source));
+                }
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+
+    fn public_words(&self, text: &str) -> String {
+        let mut text = self.privacy.without_values(&without_cut_words(text));
+        let of_guard = self.guard.vocabulary.get_or_init(|| {
+            let mut vocabulary = Vocabulary::default();
+            for text in (self.guard.read_texts)() {
+                vocabulary.learn(&self.privacy.without_values(&text));
+            }
+            vocabulary
+        });
+        if doubtful_parts(&text, &[of_guard, &self.of_request]).is_empty() {
+            return text;
+        }
+        let of_paths = self.existing_paths(&text);
+        for part in doubtful_parts(&text, &[of_guard, &self.of_request, &of_paths]).into_iter().rev() {
+            text.replace_range(part, MASK);
+        }
+        text
+    }
+
+    /// The words of the paths in a text that exist on the user's machine. A file's name is no secret.
+    fn existing_paths(&self, text: &str) -> Vocabulary {
+        let quoted = text.split(['"', '\'', '`']);
+        let bare = text.split(|c: char| c.is_whitespace() || "\"'`:,;()[]".contains(c));
+        let mut vocabulary = Vocabulary::default();
+        for name in quoted.chain(bare).map(|name| name.trim_end_matches('.')).filter(|name| name.contains(['/', '.'])) {
+            let outside = name.replacen(&format!("{SESSION_ROOT}/home/"), "~/", 1);
+            let outside = outside.replacen(&format!("{SESSION_ROOT}/work/"), "", 1);
+            if self.guard.project.join(shell_words::expand_home(Path::new(&outside))).exists() {
+                vocabulary.learn(name);
+            }
+        }
+        vocabulary
+    }
+}
+
+fn source_under(key: &str, above: Source) -> Source {
+    if [FOREIGN_KEY, BY_FILE_KEY].contains(&key) {
+        Source::Foreign
+    } else if GIVEN_KEYS.contains(&key) {
+        Source::Request
+    } else {
+        above
+    }
+}
+
+/// Drops what is left of a word where a text was cut short. It would be no public word, and it is no loss.
+fn without_cut_words(text: &str) -> String {
+    let Some((cut, last)) = text.rsplit_once('…') else { return text.to_owned() };
+    let pieces = cut.split('…').map(|piece| piece.trim_end_matches(char::is_alphanumeric));
+    pieces.chain([last]).collect::<Vec<_>>().join("…")
+}
+
+/// Setups are compared to share their sessions, and what may be shown of a session does not change the session.
+impl PartialEq for Privacy {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl std::fmt::Debug for Privacy {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Privacy").field("is_on", &self.is_on()).finish()
+    }
+}
