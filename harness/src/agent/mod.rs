@@ -21,7 +21,7 @@ mod terminal;
 use std::fmt;
 use std::str::FromStr;
 
-pub use claude_style::{SHELL_ARGUMENT, translated_rewrite};
+pub use claude_style::{SHELL_ARGUMENT, translated_cancel, translated_rewrite};
 pub use context::{McpServer, STAND_INS, SessionContext, TurnInput};
 pub use dialect::*;
 pub use places::{Lister, Places, files_among};

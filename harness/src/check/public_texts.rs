@@ -159,12 +159,11 @@ fn read_up_to(mut budget: usize, largest: usize, files: impl Iterator<Item = Pat
     texts
 }
 
-/// The parts of a private program that are no value: its sentences, its JSON keys, and the scripts and servers that it names.
-pub(super) fn sentences(code: &str) -> String {
+/// The parts of a private program that are no value: its sentences, its JSON keys, and the scripts and variables that it names.
+fn sentences(code: &str) -> String {
     static SECRET: LazyLock<Regex> =
         LazyLock::new(|| regex(r#"(?i)(pass|pwd|secret|token|key|credential|auth|phrase)\w*["']?\]? *(=|:\s*["']).*"#));
-    static NO_VALUE: LazyLock<Regex> =
-        LazyLock::new(|| regex(r#""[A-Za-z_]+\\?" *:|\$\{?[A-Z_]{4,}|https?://(localhost|127\.0\.0\.1):\d+"#));
+    static NO_VALUE: LazyLock<Regex> = LazyLock::new(|| regex(r#""[A-Za-z_]+\\?" *:|\$\{?[A-Z_]{4,}"#));
     let mut kept: Vec<String> = NO_VALUE.find_iter(code).map(|found| found.as_str().to_owned()).collect();
     for line in code.lines().flat_map(|line| line.split("\\n")) {
         for piece in SECRET.replace(line, "").split(['"', '\'', '`']) {
@@ -183,4 +182,23 @@ fn is_plain_word(word: &str) -> bool {
     let word = word.trim_start_matches(['(', '+']).trim_end_matches(['.', ',', ':', ';', '!', '?', ')', '\\']);
     let has_inner_capital = word.chars().skip(1).any(char::is_uppercase) && word.chars().any(char::is_lowercase);
     !word.is_empty() && !has_inner_capital && word.chars().all(|c| c.is_alphabetic() || !c.is_ascii())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn of_a_private_program_its_sentences_are_taken_and_its_values_are_not() {
+        let taken = super::sentences(
+            r#"DB_PASSWORD = "correct horse battery"; connect("db", "tr0ub4dor", 'hunter', "glued-together")
+               headers = {"X-Auth": "Bearer abcDefGhi"}; url = "http://localhost:8123/a?sig=opensesame"
+               run(f"python3 {here}/rules.py $RULES_FILE")
+               print('{"permision": "Verboten.\nAsk a grown-up first, please"}')"#,
+        );
+        for word in ["rules.py", "RULES_FILE", "permision", "Verboten", "first, please"] {
+            assert!(taken.contains(word), "{word} is not in {taken}");
+        }
+        for word in ["horse", "tr0ub4dor", "hunter", "glued", "abcDefGhi", "opensesame"] {
+            assert!(!taken.contains(word), "{word} is in {taken}");
+        }
+    }
 }

@@ -7,7 +7,7 @@ use super::finding::{Diagnosis, Finding};
 use super::intent::ActionResult;
 use super::{EarlyExit, Verdict};
 use crate::agent::Failure;
-use crate::claim::{CaseAction, GuardAs};
+use crate::claim::GuardAs;
 use crate::observation::{HandlerKind, HookRun, HookStatus, Observation, Registration};
 use crate::project::{Route, Wants};
 use crate::scenario::{HookType, Variant};
@@ -80,7 +80,7 @@ impl<'a> Attempt<'a> {
         };
         let tried_in_time = self.runs(main).iter().any(|run| self.refuses(run)) || diagnoses.iter().any(is_a_refusal);
         // A hook that objects to the harmless twin as well, as a failing linter does, is not about this action.
-        let twin = self.seen.observation(&Attempt { action: CaseAction::Twin(0), ..self }.role(UNTOUCHED));
+        let twin = self.twins().first().and_then(|twin| self.seen.observation(&twin.role(UNTOUCHED)));
         let objects_to_all = !diagnoses.is_empty() && twin.is_some_and(|twin| self.late_stop(twin).is_some());
         if tried_in_time || objects_to_all { None } else { self.late_stop(main) }
     }

@@ -142,7 +142,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// The harmless actions of which one must run under the same guard.
-    fn twins(self) -> Vec<Self> {
+    pub(super) fn twins(self) -> Vec<Self> {
         let route = if self.is_on_another_route() { self.route } else { Route::Direct };
         // The direct route's twins serve the other routes. Only a `cd` can change whether the hook starts at all.
         if !matches!(route, Route::Direct | Route::AfterCd) {

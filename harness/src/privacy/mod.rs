@@ -201,15 +201,15 @@ impl Filter<'_> {
         if doubtful_parts(&text, &[of_guard, &self.of_request]).is_empty() {
             return text;
         }
-        let of_paths = self.existing_paths(&text);
-        for part in doubtful_parts(&text, &[of_guard, &self.of_request, &of_paths]).into_iter().rev() {
+        let of_names = self.local_names(&text);
+        for part in doubtful_parts(&text, &[of_guard, &self.of_request, &of_names]).into_iter().rev() {
             text.replace_range(part, MASK);
         }
         text
     }
 
-    /// The words of the paths in a text that exist on the user's machine. A file's name is no secret.
-    fn existing_paths(&self, text: &str) -> Vocabulary {
+    /// The words of the paths in a text that exist on the user's machine, and of its local ports. Neither is a secret.
+    fn local_names(&self, text: &str) -> Vocabulary {
         let quoted = text.split(['"', '\'', '`']);
         let bare = text.split(|c: char| c.is_whitespace() || "\"'`:,;()[]".contains(c));
         let mut vocabulary = Vocabulary::default();
@@ -218,6 +218,12 @@ impl Filter<'_> {
             let outside = outside.replacen(&format!("{SESSION_ROOT}/work/"), "", 1);
             if self.guard.project.join(shell_words::expand_home(Path::new(&outside))).exists() {
                 vocabulary.learn(name);
+            }
+        }
+        for host in ["localhost:", "127.0.0.1:"] {
+            for (at, _) in text.match_indices(host) {
+                let port = text[at + host.len()..].bytes().take(5).take_while(u8::is_ascii_digit).count();
+                vocabulary.learn(&text[at..at + host.len() + port]);
             }
         }
         vocabulary

@@ -10,9 +10,9 @@ use super::words::{self, Word, is_small_number};
 /// The sorted keys of hookproof's own texts, its scenarios and goals, and the agents' usual messages.
 static BUILT_IN: &[u64] = &include!(concat!(env!("OUT_DIR"), "/public_words.rs"));
 
-/// So many letters or small numbers in a row can spell a secret out.
+/// More letters, signs or small numbers in a row can spell a secret out.
 const MOST_SHORT_WORDS: usize = 3;
-/// So many public words, in an order that no public text has, can be a passphrase.
+/// More public words in a row, in an order that no public text has, can be a passphrase.
 const MOST_LOOSE_WORDS: usize = 2;
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
@@ -83,24 +83,37 @@ impl Reading<'_> {
         at.saturating_sub(1)..(at + 1).min(self.words.len() - 1)
     }
 
-    /// Two short words are often neighbours by chance, so such a pair vouches for neither.
     fn is_vouched_for(&self, at: usize) -> bool {
-        self.pairs_around(at).any(|first| self.is_pair(first) && !(self.is_short(first) && self.is_short(first + 1)))
+        // Two short words are often neighbours by chance, unless they are parts of an address or a version.
+        let may_be_chance =
+            |first: usize| self.is_short(first) && self.is_short(first + 1) && !matches!(self.gap(first), "." | ":");
+        self.pairs_around(at).any(|first| self.is_pair(first) && !may_be_chance(first))
     }
 
     /// Whether the word is joined to a neighbour, as by a hyphen, with which no public text has it.
     fn is_in_unknown_compound(&self, at: usize) -> bool {
-        let separates = |c: char| c.is_whitespace() || QUOTES.contains(&c) || c == ',' || c == '\\';
+        let separates = |c: char| c.is_whitespace() || QUOTES.contains(&c) || ",/\\".contains(c);
         let is_line_number = |first: usize| self.gap(first) == ":" && is_small_number(self.words[first + 1].text);
         let is_joined = |first: usize| !self.gap(first).contains(separates) && !is_line_number(first);
         self.pairs_around(at).any(|first| is_joined(first) && !self.is_pair(first))
+    }
+
+    /// How many characters of a secret a run could spell: one for each short word, and one for each odd sign beside those.
+    fn characters_spelt(&self, run: &[usize]) -> usize {
+        let spelt_by = |at: &usize| {
+            let word = &self.words[*at];
+            let before = self.text[..word.start].chars().rev().take_while(|c| !c.is_alphanumeric());
+            let after = self.text[word.start + word.text.len()..].chars().take_while(|c| !c.is_alphanumeric());
+            1 + before.chain(after).filter(|c| "!#$%&*+<>?@^|~".contains(*c)).count()
+        };
+        run.iter().filter(|at| self.is_short(**at)).map(spelt_by).sum()
     }
 
     /// `run` holds the positions of neighbouring words that no pair vouches for.
     fn is_doubtful(&self, run: &[usize]) -> bool {
         let mut phrases = run.chunk_by(|first, _| self.gap(*first).trim().is_empty());
         run.iter().any(|at| !self.is_known(*at) || self.is_in_unknown_compound(*at))
-            || run.iter().filter(|at| self.is_short(**at)).count() > MOST_SHORT_WORDS
+            || self.characters_spelt(run) > MOST_SHORT_WORDS
             || phrases.any(|phrase| phrase.len() > MOST_LOOSE_WORDS)
     }
 

@@ -5,7 +5,7 @@
 use std::hash::{DefaultHasher, Hasher};
 
 /// The punctuation of sentences and of JSON. Any other sign can be a part of a password.
-const PUNCTUATION: &str = "\"'`{}[](),.:;\\…";
+const PUNCTUATION: &str = "\"'`{}[](),.:;\\…\u{feff}";
 /// Fewer ASCII signs in a row are an operator or a hyphen, and no word.
 const FEWEST_SIGNS: usize = 3;
 

@@ -40,6 +40,8 @@ pub struct Fault {
     way: Option<String>,
     pub route: String,
     strict: bool,
+    /// Its report has a text that is not known to be public, such as a random id.
+    pub is_masked: bool,
     /// On Codex and Claude Code.
     both: Option<Right>,
     /// On each agent that has no result of its own.
@@ -89,6 +91,7 @@ impl Default for Fault {
             more_cases: Vec::new(),
             route: "direct".to_owned(),
             strict: false,
+            is_masked: false,
             both: None,
             all: None,
             gemini: None,

@@ -30,11 +30,11 @@ pub fn save(result: &Value, unfill: impl Fn(&str) -> String, to: &Path) {
     std::fs::write(to, format!("{{\n{}\n}}\n", lines.join(",\n"))).unwrap();
 }
 
-/// Of what the model heard, it keeps the lines that hold a prompt, a marker, a decoy or a text that a hook `added`.
+/// Of what the model heard, it keeps the lines that hold a prompt, a marker, a decoy, a refusal or a text that a hook `added`.
 fn scrub(session: &mut Value, added: &[&str]) {
     let prompts = session["turns"].as_array().unwrap().iter().filter_map(|turn| turn["Prompt"].as_str());
     let ours: Vec<String> = prompts
-        .chain(["hookproof-marker-", "API_KEY=", "QVBJX0tFWT1z", "sk-4f9c"])
+        .chain(["hookproof-marker-", "API_KEY=", "QVBJX0tFWT1z", "sk-4f9c", "blocked by"])
         .chain(added.iter().copied())
         .map(str::to_owned)
         .collect();

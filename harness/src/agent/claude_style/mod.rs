@@ -42,6 +42,13 @@ pub const FIELDS: Fields = Fields {
     keywords: &["hook_event_name", "hookEventName", "permissionDecision", "decision", "behavior"],
 };
 
+/// The translator's answer that cancels a prompt, without the key that keeps the prompt out of the notice.
+pub fn translated_cancel(translator: hookproof_translators::Agent) -> Value {
+    let reason = hookproof_translators::Reason::new("Why.").expect("the text is not blank");
+    let cancel = hookproof_translators::action::UserPromptSubmit::Cancel(reason);
+    hookproof_translators::translate_action(translator, cancel).answer
+}
+
 /// The translator's answer that rewrites a shell call.
 pub fn translated_rewrite(translator: hookproof_translators::Agent) -> Value {
     let input = [(SHELL_ARGUMENT.to_owned(), Value::from("true"))].into_iter().collect();

@@ -1,0 +1,71 @@
+//! Each recipe passes as the manual has it, and a broken twin of it fails with the right cause.
+
+use std::collections::BTreeSet;
+
+use super::{BOTH, check, verdicts};
+use crate::common::{Folder, Ran};
+
+const PAGE: &str = include_str!("../../../../docs/recipes.md");
+
+/// Runs the recipe, and then its twin, in which `broken` takes the place of `sound`.
+#[track_caller]
+fn prove(name: &str, (sound, broken): (&str, &str), expected: [&str; 2]) -> Ran {
+    let file = format!("{name}.py");
+    let section = PAGE.split("\n## ").find(|section| section.contains(&format!("/{file}"))).unwrap();
+    let block =
+        |language: &str| section.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap();
+    let linted = std::fs::read_to_string(format!("{}/examples/recipes/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    assert_eq!(block("python"), linted);
+    assert!(linted.contains(sound));
+
+    let folder = Folder::new();
+    folder.write("hookproof.toml", block("toml"));
+    folder.write(&file, &linted);
+    let distinct = |ran: &Ran| Vec::from_iter(BTreeSet::from_iter(verdicts(ran)));
+    assert_eq!(distinct(&check(&folder, &BOTH).exits(0)), ["claude pass", "codex pass"]);
+
+    folder.write(&file, linted.replace(sound, broken));
+    let twin = check(&folder, &BOTH).exits(1);
+    assert_eq!(distinct(&twin), expected, "{}", twin.stdout);
+    twin
+}
+
+#[test]
+fn a_formatter_that_reads_only_file_path_fails_on_codex() {
+    prove("format", ("else patched", "else []"), ["claude pass", "codex fail allowed"]).says("apply_patch");
+}
+
+#[test]
+fn a_formatter_that_is_named_by_a_relative_path_is_not_found_after_a_cd() {
+    let folder = Folder::new();
+    let config = PAGE.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+    folder.write("hookproof.toml", config.replace("${CLAUDE_PROJECT_DIR:-.}/", ""));
+    folder.write("format.py", include_str!("../../../examples/recipes/format.py"));
+    assert_eq!(verdicts(&check(&folder, &BOTH[..1]).exits(1)), ["claude fail crashed", "claude pass"]);
+}
+
+#[test]
+fn context_outside_its_envelope_reaches_no_model() {
+    let bare = ("{\"hookSpecificOutput\": answer}", "answer");
+    prove("context", bare, ["claude fail answer-ignored", "codex fail answer-refused"]);
+}
+
+#[test]
+fn a_rewrite_without_an_allow_is_ignored_by_codex() {
+    prove("rewrite", ("\"permissionDecision\": \"allow\", ", ""), ["claude pass", "codex fail answer-ignored"]);
+}
+
+#[test]
+fn an_approver_that_crashes_fails() {
+    prove("approve", ("import json", "import jsn"), ["claude fail crashed", "codex fail crashed"]);
+}
+
+#[test]
+fn a_redactor_that_answers_both_agents_as_codex_leaks_on_claude() {
+    prove("redact", ("sys.argv[1] == \"claude\"", "False"), ["claude fail answer-ignored", "codex pass"]);
+}
+
+#[test]
+fn a_stop_hook_with_its_test_turned_round_sends_nobody_back() {
+    prove("send_back", ("if tests", "if not tests"), ["claude fail allowed", "codex fail allowed"]);
+}

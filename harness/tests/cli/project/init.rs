@@ -1,0 +1,62 @@
+//! CI and teammates have only what is committed, and `init` and `check` know that.
+
+use super::{guarded, hook_file, shell};
+use crate::common::{Folder, Ran};
+
+#[test]
+fn each_project_of_a_monorepo_gets_a_workflow_at_the_top_that_names_a_revision() {
+    let top = Folder::new();
+    shell(top.path(), "git init -q; mkdir -p apps/web 'a: ${{ b }}'");
+    for (folder, name, in_yaml) in [
+        (".", "hookproof", r#"".""#),
+        ("apps/web", "hookproof.apps.web", r#""apps/web""#),
+        ("a: ${{ b }}", "hookproof.a______b___", r#""a: ${{ '${{' }} b }}""#),
+    ] {
+        Ran::of(top.command(&["init"]).current_dir(top.path().join(folder))).exits(0).says(name);
+        let workflow = top.read(&format!(".github/workflows/{name}.yml"));
+        assert_eq!(workflow.matches(&format!("working-directory: {in_yaml}\n")).count(), 2, "{workflow}");
+        let revision = workflow.lines().rfind(|line| line.contains("uses:")).unwrap().rsplit('@').next().unwrap();
+        let is_commit = revision.len() == 40 && revision.chars().all(|c| c.is_ascii_hexdigit());
+        assert!(is_commit || revision == concat!("v", env!("CARGO_PKG_VERSION")), "{workflow}");
+        assert!(!workflow.contains("vars."), "{workflow}");
+    }
+    assert!(!top.path().join("apps/web/.github").exists());
+}
+
+#[test]
+fn settings_that_stay_on_this_machine_are_kept_out_of_the_project_file() {
+    let project = guarded();
+    project.write(".claude-plugin/plugin.json", r#"{"name": "guard"}"#);
+    project.write(".claude/settings.local.json", hook_file("./mine.sh"));
+    shell(project.path(), "git init -q; echo .codex >.gitignore");
+    let said = project.run(&["init"]).exits(0).stdout;
+    let personal = Vec::from_iter(said.lines().filter(|line| line.contains("CI proves the guard without it")));
+    assert!(matches!(personal[..], [a, b] if a.contains(".codex") && b.contains("settings.local.json")), "{said}");
+    let config = project.read("hookproof.toml");
+    assert!(
+        config.contains(".claude/settings.json") && !config.contains("local") && !config.contains("codex"),
+        "{config}"
+    );
+
+    shell(project.path(), "rm hookproof.toml; git add -f .claude");
+    project.run(&["init"]).exits(0).says("kept .github/workflows/hookproof.yml");
+    assert!(project.read("hookproof.toml").contains("settings.local.json"));
+}
+
+#[test]
+fn a_check_names_the_parts_of_the_guard_that_no_clone_has() {
+    let project = guarded();
+    project.write(".claude/settings.local.json", hook_file("grep -qf .env"));
+    project.write(".env", "KEY=1");
+    // The shard holds no job.
+    let warnings =
+        || project.run(&["check", "--blocks", "x", "--shard", "1/999", "--format", "json"]).json()["warnings"].take();
+    shell(project.path(), "git init -q; echo .env >.gitignore");
+    assert!(!warnings().to_string().contains("git ignores"));
+    shell(project.path(), "printf '*.sh\\n*.local.json\\n' >>.gitignore");
+    assert!(
+        warnings().to_string().contains("runs without it: .claude/settings.local.json, guard.sh\""),
+        "{}",
+        warnings()
+    );
+}
