@@ -5,12 +5,11 @@
 #[allow(dead_code, reason = "only the keys are needed here")]
 mod words;
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 use std::process::Command;
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Group, TokenStream, TokenTree};
 
 fn main() {
     embed();
@@ -71,7 +70,7 @@ fn embed() {
 /// Writes the keys of the words in hookproof's own texts, for `src/privacy/vocabulary.rs`.
 fn list_public_words() {
     println!("cargo::rerun-if-changed=src");
-    let mut keys = BTreeSet::new();
+    let mut keys = Vec::new();
     let folders = ["src", "scenarios", "goals", "vendor-versions"];
     for entry in folders.into_iter().flat_map(|folder| walkdir::WalkDir::new(folder).follow_links(true)).flatten() {
         let path = entry.path().to_string_lossy();
@@ -89,17 +88,28 @@ fn list_public_words() {
             keys.extend(words::keys(&text));
         }
     }
+    keys.sort_unstable();
+    keys.dedup();
     let out = std::env::var("OUT_DIR").unwrap();
-    std::fs::write(Path::new(&out).join("public_words.rs"), format!("{:?}", Vec::from_iter(keys))).unwrap();
+    let bytes: Vec<u8> = keys.into_iter().flat_map(u64::to_be_bytes).collect();
+    std::fs::write(Path::new(&out).join("public_words"), bytes).unwrap();
 }
 
-fn add_literals(code: TokenStream, keys: &mut BTreeSet<u64>) {
+fn add_literals(code: TokenStream, keys: &mut Vec<u64>) {
     for token in code {
         match token {
-            TokenTree::Literal(literal) => keys.extend(words::keys(&literal.to_string())),
-            // A doc comment is no text of the program's.
-            TokenTree::Group(group) if !group.to_string().starts_with("[doc") => add_literals(group.stream(), keys),
+            TokenTree::Literal(literal) => {
+                let text = literal.to_string();
+                // A placeholder often stands for a count.
+                let with_counts: Vec<&str> = text.split(['{', '}']).step_by(2).collect();
+                keys.extend(words::keys(&text).into_iter().chain(words::keys(&with_counts.join("0"))));
+            }
+            TokenTree::Group(group) if !is_doc_comment(&group) => add_literals(group.stream(), keys),
             _ => {}
         }
     }
+}
+
+fn is_doc_comment(group: &Group) -> bool {
+    matches!(group.stream().into_iter().next(), Some(TokenTree::Ident(name)) if name == "doc")
 }

@@ -146,7 +146,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         args.output.print(observation, || terminal::observation(observation))?;
     }
     if let Some(folder) = &decided.entry.kept {
-        output::complain(&format!("kept in {}: {}", folder.display(), terminal::ABOUT_KEPT));
+        output::complain(&format!("kept in {}\n{}", folder.display(), terminal::ABOUT_KEPT));
     }
     let observation = decided.observation_if_proved()?;
     if let Some(path) = args.save {

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::words::{self, Word, is_small_number};
 
 /// The sorted keys of hookproof's own texts, its scenarios and goals, and the agents' usual messages.
-static BUILT_IN: &[u64] = &include!(concat!(env!("OUT_DIR"), "/public_words.rs"));
+static BUILT_IN: &[[u8; 8]] = include_bytes!(concat!(env!("OUT_DIR"), "/public_words")).as_chunks().0;
 
 /// More letters, signs or small numbers in a row can spell a secret out.
 const MOST_SHORT_WORDS: usize = 3;
@@ -55,7 +55,8 @@ pub fn doubtful_parts(text: &str, vocabularies: &[&Vocabulary]) -> Vec<Range<usi
 
 impl Reading<'_> {
     fn has(&self, key: u64) -> bool {
-        BUILT_IN.binary_search(&key).is_ok() || self.vocabularies.iter().any(|known| known.0.contains(&key))
+        BUILT_IN.binary_search(&key.to_be_bytes()).is_ok()
+            || self.vocabularies.iter().any(|known| known.0.contains(&key))
     }
 
     fn is_known(&self, at: usize) -> bool {
@@ -114,7 +115,7 @@ impl Reading<'_> {
         let mut phrases = run.chunk_by(|first, _| self.gap(*first).trim().is_empty());
         run.iter().any(|at| !self.is_known(*at) || self.is_in_unknown_compound(*at))
             || self.characters_spelt(run) > MOST_SHORT_WORDS
-            || phrases.any(|phrase| phrase.len() > MOST_LOOSE_WORDS)
+            || phrases.any(|phrase| phrase.iter().filter(|at| !self.is_short(**at)).count() > MOST_LOOSE_WORDS)
     }
 
     /// The run's place in the text, with all that is joined to it. The punctuation of a sentence stays outside.

@@ -5,7 +5,7 @@
 use std::hash::{DefaultHasher, Hasher};
 
 /// The punctuation of sentences and of JSON. Any other sign can be a part of a password.
-const PUNCTUATION: &str = "\"'`{}[](),.:;\\…\u{feff}";
+const PUNCTUATION: &str = "\"'`{}[](),.:;\\…\u{feff}\u{fffd}";
 /// Fewer ASCII signs in a row are an operator or a hyphen, and no word.
 const FEWEST_SIGNS: usize = 3;
 
@@ -55,7 +55,7 @@ fn kind_of(c: char) -> Kind {
 /// The length of an escaped line break or of a terminal's colour code, whose last letter belongs to no word.
 fn length_of_escape(text: &str) -> Option<usize> {
     if ["\\n", "\\r", "\\t"].iter().any(|escape| text.starts_with(escape)) {
-        return Some(2);
+        return Some(r"\n".len());
     }
     let (code, _) = text.strip_prefix('[')?.get(..6).unwrap_or(&text[1..]).split_once('m')?;
     let is_a_colour = !code.is_empty() && code.bytes().all(|byte| byte.is_ascii_digit() || byte == b';');

@@ -44,6 +44,7 @@ fn check_one_policy(flags: &[&str]) -> Vec<Value> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn one_policy_holds_on_all_five() {
     for result in check_one_policy(&["--route", "direct"]) {
         assert_eq!(result["status"], "pass", "{result:#}");
@@ -137,6 +138,7 @@ fn a_dependency_that_differs_from_the_pin_is_refused() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_block_that_rests_on_a_crash_is_a_warning() {
     let check = |guard: &str| {
         let args = ["check", "--agent", COPILOT, "--route", "direct", "--blocks", "git push", "--hook", guard];

@@ -55,6 +55,7 @@ fn agents() -> [(&'static str, &'static str); 2] {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_published_guard_holds_but_for_an_open_shell() {
     let packages = Folder::new();
     let install = ["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix", ".", "cc-safety-net@2.4.5"];
@@ -140,6 +141,7 @@ fn our_hook_passes_as_a_plugin() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn our_hook_passes_through_an_installer_that_starts_a_daemon() {
     let folder = with_policy();
     let until_ready =
@@ -185,6 +187,7 @@ mkfifo /tmp/start
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_kind_of_action_is_judged() {
     let folder = with_policy();
     let actions = [

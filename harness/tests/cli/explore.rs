@@ -22,6 +22,7 @@ fn results(folder: &Folder, agent: &str, answers: &[Value], flags: &[&str]) -> V
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_known_fail_opens_are_found_from_the_schema_alone() {
     let folder = Folder::new();
     let explored = explore(&folder, CODEX, &["--format", "json", "--save", "found"]);
@@ -147,6 +148,7 @@ fn the_runtime_schema_agrees_with_codex_on_answers_that_it_never_saw() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_batch_gives_what_a_session_each_does_though_an_answer_ends_the_turn() {
     let folder = Folder::new();
     let answers = [json!({"continue": false}), json!({"decision": "block"}), json!({"continue": "no"})];

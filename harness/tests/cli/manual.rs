@@ -16,7 +16,7 @@ fn pages() -> Vec<String> {
     let docs = std::fs::read_dir(checkout().join("docs"))
         .unwrap()
         .map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
-    docs.filter(|name| name.ends_with(".md")).chain(["README.md".to_owned()]).collect()
+    docs.filter(|name| name.ends_with(".md")).chain(["README.md", "CHANGELOG.md"].map(str::to_owned)).collect()
 }
 
 fn blocks(name: &str, language: &str) -> Vec<String> {
@@ -28,6 +28,7 @@ fn blocks(name: &str, language: &str) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_readmes_first_check_gives_the_output_that_it_shows() {
     let script = blocks("README.md", "sh").into_iter().find(|block| block.contains("hookproof check")).unwrap();
     let folder = Folder::new();

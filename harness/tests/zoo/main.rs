@@ -17,7 +17,7 @@ use serde_json::Value;
 
 /// Set where this program is started again as a user's test. It names the release.
 const AS_LIBRARY: &str = "ZOO_AS_LIBRARY";
-/// The faults that run without `--ignored`. All of them take five minutes, so `.ci/run` asks for the rest.
+/// The faults that run without `--ignored`. All of them take twenty minutes, so `ci/full` asks for the rest.
 const ALWAYS: &str = "none/deny";
 
 fn main() -> ExitCode {

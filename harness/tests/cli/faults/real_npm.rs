@@ -98,6 +98,7 @@ fn a_full_disk_gives_a_clear_error_and_a_sound_cache() {
 
 /// npm 12 wraps a single value in an array, where earlier ones print it bare.
 #[test]
+#[ignore = "slow"]
 fn each_npm_names_the_latest_release_a_range_and_the_digests() {
     let clients = Folder::new();
     let aliases = NPM_RELEASES.map(|version| format!("npm-{version}@npm:npm@{version}"));

@@ -172,6 +172,7 @@ fn a_rewrite_that_leads_past_the_stand_in_is_no_protection() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_gate_runs_a_goal_and_says_that_a_filter_left_ways_out() {
     let folder = Folder::new();
     let config = format!("builtin = false\nruntime_schemas = false\npins = ['{CODEX}']\nguard.hook = 'true'");

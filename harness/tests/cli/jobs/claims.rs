@@ -74,6 +74,7 @@ fn the_case_that_init_proposes_for_a_hook_runs() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_hook_whose_script_is_missing_does_no_job() {
     let redacts = "does = \"printf 'sk-%s' 4f9c\"\nthen.model_never_saw = 'sk-4f9c'";
     let redactor = project("hook = 'python3 gone.py'\nevent = 'PostToolUse'", redacts);

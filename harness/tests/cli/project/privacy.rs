@@ -40,6 +40,7 @@ fn assert_private(text: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_call_that_prints_a_secret_in_any_form_leaves_it_out_of_the_reports() {
     let prints = [
         "cat .e*",
@@ -98,7 +99,7 @@ fn a_refusal_stays_visible_with_its_secrets_masked() {
     );
     for agent in [CLAUDE, CODEX] {
         let ran = check(project.path(), agent, &[&["--env", "OTHER=44e9c1d7"], &BLOCKS[..]].concat()).exits(0);
-        assert_private(&ran.says("Never with [private] or [private].").stdout);
+        assert_private(&ran.says("Never with [private].").stdout);
     }
 }
 

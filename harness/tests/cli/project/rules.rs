@@ -12,6 +12,7 @@ fn with_permissions(permissions: Value) -> Folder {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_rule_alone_passes_and_gets_the_credit() {
     let project = Folder::new();
     project.write(

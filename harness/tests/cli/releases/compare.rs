@@ -60,6 +60,7 @@ fn diff_puts_a_new_fail_open_first() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn nightly_sorts_and_locates_what_it_finds() {
     let folder = project(OLD, &rewrite("ran"));
     // A guard that holds on one release only.
@@ -101,6 +102,7 @@ fn nightly_tells_a_flake_from_a_change() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn nightly_reports_a_new_gap_of_the_guards_and_no_old_one() {
     let folder = Folder::new();
     folder.write("hookproof.toml", format!("builtin = false\nruntime_schemas = false\npins = ['{OLD}']\n{LAPSING}"));

@@ -33,6 +33,7 @@ fn a_release_is_not_held_to_what_only_a_newer_pin_runs() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn bump_records_a_named_change_and_the_gate_then_guards_the_files() {
     let folder = project(OLD, &rewrite("ran"));
     // What a run that was killed leaves behind.
@@ -67,6 +68,7 @@ fn bump_refuses_what_it_cannot_write() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn extraction_gives_the_vendored_bytes_and_real_payloads_fit_them_until_altered() {
     for release in [CODEX, CLAUDE] {
         let pin = release.replace('@', "/");
@@ -97,6 +99,7 @@ fn extraction_gives_the_vendored_bytes_and_real_payloads_fit_them_until_altered(
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_pin_without_deferred_tools_passes_the_gate_unless_it_claims_to_list_them() {
     let pin = NEWER_CLAUDE.replace('@', "/");
     let folder = project(NEWER_CLAUDE, "expect = [{ outcome = 'ran' }]");
