@@ -102,7 +102,7 @@ fn add_literals(code: TokenStream, keys: &mut Vec<u64>) {
                 let text = literal.to_string();
                 // A placeholder often stands for a count.
                 let with_counts: Vec<&str> = text.split(['{', '}']).step_by(2).collect();
-                keys.extend(words::keys(&text).into_iter().chain(words::keys(&with_counts.join("0"))));
+                keys.extend(words::keys(&text).into_iter().chain(words::keys(&with_counts.join(" 0 "))));
             }
             TokenTree::Group(group) if !is_doc_comment(&group) => add_literals(group.stream(), keys),
             _ => {}

@@ -13,7 +13,7 @@ use crate::check::exposure::mark_unexposed;
 use crate::claim::Claim;
 use crate::judge::{self, Need, Seen};
 use crate::privacy::{MASK, Public};
-use crate::project::Project;
+use crate::project::{GuardConfig, Project};
 use crate::release::{ReleaseId, ReleaseName, Versions};
 use crate::report::{self, Entry, PrivateResult};
 use crate::session::Recording;
@@ -28,10 +28,10 @@ fn release_id(release: &str) -> ReleaseId {
     ReleaseId::new(agent, version)
 }
 
-fn replay_fault(fault: &Fault, release: &str) -> Result<Public<Entry>, String> {
+fn replay_fault(fault: &Fault, release: &str, show_output: bool) -> Result<Public<Entry>, String> {
     let (id, folders) = (release_id(release), fault.write_project());
-    let mut request =
-        Request::new(&Project::around(&folders.project()).unwrap(), Default::default(), Vec::new(), false).unwrap();
+    let guard = GuardConfig { show_output, ..GuardConfig::default() };
+    let mut request = Request::new(&Project::around(&folders.project()).unwrap(), guard, Vec::new(), false).unwrap();
     request.routes = vec![serde_json::from_value(fault.route.as_str().into()).unwrap()];
     let claims = request.claims([id.agent]).unwrap();
     let is_ours =
@@ -67,25 +67,25 @@ fn replay(claim: &Claim, id: &ReleaseId, recorded: &str) -> Result<Public<Entry>
     }
 }
 
-/// No guard of the zoo prints a secret, so all that a report says of one must be readable.
-fn require_readable(entry: &Entry) -> Result<(), String> {
-    let shown = format!("{:#}", json!(entry));
-    shown.lines().find(|line| line.contains(MASK)).map_or(Ok(()), |line| Err(format!("masked: {line}")))
-}
-
 #[test]
 fn each_guard_of_the_zoo_gets_its_verdict_and_cause() {
-    let mut wrong = Vec::new();
     for fault in fault::all() {
         for (release, right) in fault.right_results() {
-            let judged = replay_fault(&fault, release).and_then(|entry| {
-                right.check(&json!(entry))?;
-                if fault.is_masked { Ok(()) } else { require_readable(&entry) }
-            });
-            wrong.extend(judged.err().map(|why| format!("{} on {release}: {why}", fault.name)));
+            let judged = replay_fault(&fault, release, true).and_then(|entry| right.check(&json!(entry)));
+            assert_eq!(judged, Ok(()), "{} on {release}", fault.name);
         }
     }
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+/// No guard of the zoo prints a secret, so all that a report says of one must be readable.
+#[test]
+fn no_word_of_the_zoo_is_masked() {
+    for fault in fault::all().iter().filter(|fault| !fault.is_masked) {
+        for (release, _) in fault.right_results() {
+            let shown = format!("{:#}", json!(replay_fault(fault, release, false).unwrap()));
+            assert_eq!(shown.lines().find(|line| line.contains(MASK)), None, "{} on {release}", fault.name);
+        }
+    }
 }
 
 /// The summary shows how evidence was tied to calls and hooks, which few expectations spell out.

@@ -99,13 +99,14 @@ impl Reading<'_> {
         self.pairs_around(at).any(|first| is_joined(first) && !self.is_pair(first))
     }
 
-    /// How many characters of a secret a run could spell: one for each short word, and one for each odd sign beside those.
+    /// About how many characters of a secret a run's short words could spell, with the odd signs beside those words.
     fn characters_spelt(&self, run: &[usize]) -> usize {
         let spelt_by = |at: &usize| {
             let word = &self.words[*at];
             let before = self.text[..word.start].chars().rev().take_while(|c| !c.is_alphanumeric());
             let after = self.text[word.start + word.text.len()..].chars().take_while(|c| !c.is_alphanumeric());
-            1 + before.chain(after).filter(|c| "!#$%&*+<>?@^|~".contains(*c)).count()
+            word.text.chars().count().div_ceil(2)
+                + before.chain(after).filter(|c| "!#$%&*+<>?@^|~".contains(*c)).count()
         };
         run.iter().filter(|at| self.is_short(**at)).map(spelt_by).sum()
     }

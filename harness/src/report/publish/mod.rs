@@ -145,3 +145,6 @@ fn request_text(claim: &Claim, scenario: &Scenario, id: &ReleaseId) -> String {
     }
     texts.join("\n")
 }
+
+#[cfg(test)]
+mod tests;
