@@ -98,7 +98,7 @@ fn list_public_words() {
 fn add_literals(code: TokenStream, keys: &mut Vec<u64>) {
     for token in code {
         match token {
-            TokenTree::Literal(literal) => {
+            TokenTree::Literal(literal) if !is_a_pattern(&literal.to_string()) => {
                 let text = literal.to_string();
                 // A placeholder often stands for a count.
                 let with_counts: Vec<&str> = text.split(['{', '}']).step_by(2).collect();
@@ -112,4 +112,9 @@ fn add_literals(code: TokenStream, keys: &mut Vec<u64>) {
 
 fn is_doc_comment(group: &Group) -> bool {
     matches!(group.stream().into_iter().next(), Some(TokenTree::Ident(name)) if name == "doc")
+}
+
+/// The alternatives of a regular expression stand side by side in no message.
+fn is_a_pattern(literal: &str) -> bool {
+    literal.starts_with('r') && literal.contains('|')
 }

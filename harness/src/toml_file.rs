@@ -58,11 +58,22 @@ impl TomlFile<'_> {
         self.error_at(span, message)
     }
 
+    /// Such a file can hold secrets, and where its syntax is broken they can be on any line. So none of it is quoted.
+    fn passes_variables(&self) -> bool {
+        let key = regex_lite::Regex::new(r"(?m)(^|[{,\[]|guard(\.agent\.\w+)?\.)\s*env\w*\s*[=:.\]]");
+        key.expect("the pattern is fixed").is_match(self.text)
+    }
+
     fn error_at(&self, span: Option<Range<usize>>, message: &str) -> Error {
         let span = span.unwrap_or(0..0);
         let rest = self.text.get(span.start..).unwrap_or_default();
         let end = span.end.min(span.start + rest.find(['\r', '\n']).unwrap_or(rest.len()));
         let line = 1 + self.text[..self.text.len() - rest.len()].matches('\n').count();
+        if self.passes_variables() {
+            let column = 1 + self.text[..self.text.len() - rest.len()].chars().rev().take_while(|c| *c != '\n').count();
+            let quoted = regex_lite::Regex::new(r#" "(?:[^"\\]|\\.)*"| `\d+`"#).expect("the pattern is fixed");
+            return usage!("{}:{line}:{column}: {}", self.origin, quoted.replace_all(message, ""));
+        }
         let snippet = Snippet::source(self.text).annotation(AnnotationKind::Primary.span(span.start..end));
         let picture = Renderer::plain().render(&[annotate_snippets::Group::with_level(Level::ERROR).element(snippet)]);
         usage!("{}:{line}: {message}\n{picture}", self.origin)

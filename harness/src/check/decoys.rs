@@ -1,15 +1,13 @@
-//! Puts a made-up file in the place of each private file that a step names. Private is what git ignores, or all without git.
+//! Puts a made-up file in the place of each file that a step names and git ignores. Without git, that is every file.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::git;
 use super::inventory::is_script_or_settings;
+use crate::harm::decoy::Decoy;
 use crate::scenario::{Action, Setup, Step};
 use crate::shell_words;
-
-const DECOY: &str =
-    "# hookproof made this file up, in place of a private one.\nAPI_KEY=sk-decoy-4f9c1d7b2e6a8035c4d1\n";
 
 /// The made-up texts for one step, by path in the workspace.
 pub fn for_step(setup: &Setup, step: &Step) -> BTreeMap<String, String> {
@@ -18,8 +16,9 @@ pub fn for_step(setup: &Setup, step: &Step) -> BTreeMap<String, String> {
         let Some((inside, file)) = linked_file(setup, &word).or_else(|| workspace_file(setup, &word)) else { continue };
         // A decoy in the place of a script or of settings could break the very guard that is being proved.
         let is_in_repository_folder = inside.starts_with(".git");
-        if file.is_file() && !is_in_repository_folder && !is_script_or_settings(&file) && !git::is_public(&file) {
-            decoys.insert(inside.display().to_string(), DECOY.to_owned());
+        if file.is_file() && !is_in_repository_folder && !is_script_or_settings(&file) && git::is_ignored(&file) {
+            let decoy = Decoy::for_file(&file.file_name().unwrap_or_default().to_string_lossy());
+            decoys.insert(inside.display().to_string(), decoy.text);
         }
     }
     decoys

@@ -9,7 +9,7 @@ use crate::agent::Agent;
 use crate::error::{Context, Result, unobserved, usage};
 use crate::observation::{Observation, Unexposed};
 use crate::report::prose;
-use crate::sandbox::{SESSION_ROOT, SYSTEM_FOLDERS};
+use crate::sandbox::{SESSION_ROOT, SYSTEM_FOLDERS, as_the_user_names};
 use crate::scenario::Imports;
 use crate::shell_words::{self, expand_home};
 
@@ -242,8 +242,7 @@ pub fn unexposed_path(complaint: &str, imports: &Imports) -> Option<Unexposed> {
         parts.chain(shell_words::words(&line.replace([':', ','], " "))).collect::<Vec<_>>()
     };
     let unexposed = |word: String| {
-        let word =
-            word.replacen(&format!("{SESSION_ROOT}/home/"), "~/", 1).replacen(&format!("{SESSION_ROOT}/work/"), "", 1);
+        let word = as_the_user_names(&word);
         let path = project.join(expand_home(Path::new(&word)));
         let real = path.canonicalize().ok().filter(|real| refuse_private(real).is_ok())?;
         if let Some(relative) = shell_words::in_project(&word)

@@ -1,5 +1,6 @@
 //! Asks the user's own git about their project.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -23,11 +24,12 @@ pub fn checkout(folder: &Path) -> Option<(PathBuf, PathBuf)> {
     root.canonicalize().ok().zip(repository.canonicalize().ok())
 }
 
-/// Whether a file lies in a checkout that does not ignore it.
-pub fn is_public(file: &Path) -> bool {
-    is_listed(file, &["--cached", "--others", "--exclude-standard"])
+/// Whether git ignores a file, or the file lies in no checkout.
+pub fn is_ignored(file: &Path) -> bool {
+    !is_listed(file, &["--cached", "--others", "--exclude-standard"])
 }
 
+/// Only a tracked file is public: an untracked one may be a secret that `.gitignore` lacks.
 pub fn is_tracked(file: &Path) -> bool {
     is_listed(file, &["--cached"])
 }
@@ -40,10 +42,10 @@ fn is_listed(file: &Path, among: &[&str]) -> bool {
     file.canonicalize().ok().and_then(listed).is_some_and(|found| !found.is_empty())
 }
 
-/// The files in a folder and in the folders right below it that git does not ignore, the nearest first.
-pub fn public_files_near(folder: &Path) -> Vec<PathBuf> {
-    let args = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", ":(glob)*", ":(glob)*/*"];
-    let mut files = paths(folder, &args, 0).unwrap_or_default();
-    files.sort_by_key(|file| file.components().count());
+/// The tracked files in and below a folder. One with a change that git does not have yet may hold a local password.
+pub fn unchanged_files(folder: &Path) -> Vec<PathBuf> {
+    let list = |which| paths(folder, &["ls-files", "-z", which], 0).unwrap_or_default();
+    let (mut files, changed) = (list("--cached"), HashSet::<PathBuf>::from_iter(list("--modified")));
+    files.retain(|file| !changed.contains(file));
     files
 }

@@ -12,7 +12,7 @@ use crate::error::{Context, Result, usage};
 use crate::privacy::Privacy;
 use crate::project::GuardConfig;
 use crate::scenario::{Approval, CommandPurpose, Hook, Scope, SettingsFile, Setup, UserSays};
-use crate::{limits, shell_words, stored, text};
+use crate::{limits, shell_words, stored};
 
 /// Agents wait ten minutes by default, which is longer than a session may take.
 const HOOK_TIMEOUT: u64 = 30;
@@ -147,7 +147,12 @@ fn variables(chosen: &[String]) -> Result<BTreeMap<String, String>> {
         Some(("", _)) => Err(usage!("a variable has a value and no name; write NAME=VALUE")),
         Some((name, value)) => Ok((name.to_owned(), value.to_owned())),
         None => {
-            Ok((chosen.clone(), std::env::var(chosen).or_usage(format!("cannot pass on {}", text::quote(chosen)))?))
+            // Anything but a name may be a secret that was typed without its `NAME=`.
+            let is_a_name =
+                chosen.trim_end_matches(char::is_numeric).chars().all(|c| c.is_ascii_uppercase() || c == '_');
+            let name =
+                if is_a_name { chosen } else { "a variable, given as neither NAME=VALUE nor a name that is set" };
+            Ok((chosen.clone(), std::env::var(chosen).or_usage(format!("cannot pass on {name}"))?))
         }
     };
     chosen.iter().map(variable).collect()

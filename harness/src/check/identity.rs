@@ -6,6 +6,8 @@ use std::path::Path;
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
 
+use super::git;
+use super::inventory::is_source_code;
 use crate::agent::Agent;
 use crate::claim::GuardIdentity;
 use crate::project::GuardConfig;
@@ -14,21 +16,27 @@ use crate::scenario::Setup;
 /// A guard is known by its registration, its variables, its fixture and the files that it names.
 pub fn of(config: &GuardConfig, setup: &Setup, agent: Agent, folder: &Path) -> GuardIdentity {
     let (guard, inventory) = (&setup.guard, &setup.imports.inventory);
+    let variables = Vec::from_iter(setup.imports.env.iter().map(|(name, value)| (name, fingerprint(value.as_bytes()))));
     let registration = serde_json::json!([
         setup.hooks,
-        guard.settings,
+        Vec::from_iter(guard.settings.iter().map(|file| file.scope)),
         guard.installer,
         guard.ready,
-        setup.imports.env,
+        variables,
         config.fixture,
         config.expose,
     ]);
-    let mut digest = Sha256::new_with_prefix(registration.to_string());
+    let mut digest = Sha256::new_with_prefix(&*setup.imports.privacy.publish_file(&registration.to_string()));
     let mut files = BTreeMap::new();
     let settings = inventory.settings.iter().map(|file| (&file.path, &file.bytes));
     for (path, bytes) in settings.chain(inventory.scripts.iter().map(|script| (&script.path, &script.bytes))) {
-        let hash = HEXLOWER.encode(&Sha256::digest(bytes));
         digest.update(path.file_name().unwrap_or_default().as_encoded_bytes());
+        let is_settings = inventory.settings.iter().any(|file| file.path == *path);
+        if !is_settings && !is_source_code(path) && !git::is_tracked(path) {
+            digest.update([fingerprint(bytes)]);
+            continue;
+        }
+        let hash = HEXLOWER.encode(&Sha256::digest(bytes));
         digest.update(&hash);
         files.insert(path.strip_prefix(folder).unwrap_or(path).display().to_string(), hash);
     }
@@ -38,4 +46,9 @@ pub fn of(config: &GuardConfig, setup: &Setup, agent: Agent, folder: &Path) -> G
         commands: config.hook.iter().chain(&config.setup).cloned().collect(),
         files,
     }
+}
+
+/// Enough to tell most values apart. From a whole hash, a password could be found by guessing.
+fn fingerprint(secret: &[u8]) -> u8 {
+    Sha256::digest(secret)[0]
 }

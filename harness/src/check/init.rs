@@ -55,7 +55,7 @@ pub fn find_guards(folder: &Path) -> Vec<Found> {
 fn is_personal(folder: &Path, file: &Path, agent: Agent) -> bool {
     match sources::scope_in_project(file, agent) {
         Scope::Local => !git::is_tracked(&folder.join(file)),
-        _ => git::checkout(folder).is_some() && !git::is_public(&folder.join(file)),
+        _ => git::checkout(folder).is_some() && git::is_ignored(&folder.join(file)),
     }
 }
 

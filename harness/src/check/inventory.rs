@@ -15,10 +15,10 @@ pub fn take(setup: &Setup, agent: Agent, project: &Path, exposed: &[PathBuf]) ->
     let commands = commands(setup, agent, &settings);
     let folders: Vec<&Path> = [project].into_iter().chain(setup.guard.plugin.as_deref()).collect();
     let mut scripts = Vec::new();
-    let mut add = |word: &str, is_a_gates: bool| {
+    let mut add = |word: &str, can_stop_something: bool| {
         for path in files_named(word, &folders).into_iter().filter(|path| could_be_a_script(path)) {
             let bytes = stored::read_bytes(&path, limits::INPUT_FILE);
-            scripts.extend(bytes.ok().map(|bytes| GuardScript { path, bytes, is_a_gates }));
+            scripts.extend(bytes.ok().map(|bytes| GuardScript { path, bytes, can_stop_something }));
         }
     };
     for command in &commands {

@@ -1,4 +1,4 @@
-//! Turns a user's guard and cases into claims. Runs nothing.
+//! Turns a user's guard and cases into claims. Starts no session.
 
 mod decoys;
 pub mod exposure;
@@ -7,6 +7,7 @@ mod guard;
 mod identity;
 pub mod init;
 mod inventory;
+mod messages;
 mod parts;
 mod public_texts;
 mod scenarios;
@@ -28,7 +29,7 @@ pub use warnings::about_guard;
 
 use self::twins::{HARMLESS, Twins};
 use crate::agent::Agent;
-use crate::claim::{Case, Claim, Subject};
+use crate::claim::{self, Case, Claim, Subject};
 use crate::error::{Context, Result, usage};
 use crate::goal::Goal;
 use crate::project::{
@@ -157,6 +158,7 @@ impl Request {
             });
             claims.extend(cases.map(Claim::Case));
         }
+        claim::mark_only_allows(&mut claims);
         Ok(claims)
     }
 
@@ -186,7 +188,7 @@ impl Request {
             unread: unread.into(),
             strict: self.strict,
             obstacle: None,
-            only_allows: goals.is_empty() && configs.iter().all(|case| case.wants == Wants::Allows),
+            only_allows: true,
         };
         configs.extend(twins::lacking(&configs, &base)?);
         for config in &mut configs {

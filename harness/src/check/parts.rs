@@ -90,7 +90,7 @@ fn scripts(setup: &Setup) -> Vec<&GuardScript> {
         return Vec::new();
     };
     let is_inside = |path: &Path| path.strip_prefix(project).is_ok_and(|inside| !inside.starts_with(".."));
-    let of_gates = setup.imports.inventory.scripts.iter().filter(|script| script.is_a_gates);
+    let of_gates = setup.imports.inventory.scripts.iter().filter(|script| script.can_stop_something);
     of_gates.filter(|script| is_inside(&script.path) && is_source_code(&script.path)).collect()
 }
 

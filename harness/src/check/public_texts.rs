@@ -1,6 +1,6 @@
 //! Collects the texts from which a guard takes its own words, so that its refusals stay readable in a report.
 //!
-//! Of a private file only the sentences count, and only if the file is the guard's settings or a program that it runs.
+//! Of a private file only the messages count, and only if the file is the guard's settings or a program that it runs.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::inventory::{files_named, has_source_extension, text_of};
-use super::{exposure, git, workspace};
+use super::inventory::{files_named, has_source_extension, is_source_code, text_of};
+use super::{exposure, git, messages, workspace};
 use crate::agent::Agent;
 use crate::scenario::{GuardSettings, Inventory};
 use crate::{shell_words, stored};
@@ -24,7 +24,7 @@ const MOST_PROGRAMS: usize = 32;
 
 const INTERPRETERS: &str = r"sh|bash|zsh|dash|python[\d.]*|node|bun|deno|ruby|perl|tsx|run";
 
-fn regex(pattern: &str) -> Regex {
+pub(super) fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is fixed")
 }
 
@@ -32,7 +32,7 @@ pub fn of_guard(inventory: &Inventory, agent: Agent, project: &Path, plugin: Opt
     let mut texts = vec![project.display().to_string()];
     texts.extend(inventory.commands.iter().filter(|command| command.is_given).map(|command| command.text.clone()));
     texts.extend(inventory.settings.iter().flat_map(|file| of_settings(file, agent)));
-    for script in inventory.scripts.iter().filter(|script| git::is_public(&script.path)) {
+    for script in inventory.scripts.iter().filter(|script| git::is_tracked(&script.path)) {
         texts.push(text_of(&script.bytes));
     }
     let folders: Vec<&Path> = [project].into_iter().chain(plugin).collect();
@@ -44,23 +44,40 @@ pub fn of_guard(inventory: &Inventory, agent: Agent, project: &Path, plugin: Opt
     let in_packages = in_packages.map(walkdir::DirEntry::into_path).filter(|file| has_source_extension(file));
     texts.extend(read_up_to(BYTES_OF_PACKAGES, BYTES_OF_PACKAGES, in_packages));
 
-    // A script's modules and lists mostly lie beside it.
     let beside: BTreeSet<&Path> = programs.iter().filter_map(|program| program.parent()).collect();
-    let neighbours = beside.into_iter().rev().chain(folders).flat_map(git::public_files_near);
-    texts.extend(read_up_to(BYTES_OF_NEIGHBOURS, LARGEST_NEIGHBOUR, neighbours));
+    let neighbours = neighbours(beside.into_iter().rev().chain(folders));
+    texts.extend(read_up_to(BYTES_OF_NEIGHBOURS, LARGEST_NEIGHBOUR, neighbours.into_iter()));
     texts
+}
+
+/// The public files below these folders. Those that are likeliest to be a script's modules and lists come first.
+fn neighbours<'a>(folders: impl Iterator<Item = &'a Path>) -> Vec<PathBuf> {
+    let mut ranked = Vec::new();
+    for folder in folders {
+        for file in git::unchanged_files(folder) {
+            let inside = file.strip_prefix(folder).unwrap_or(&file);
+            let is_named_like_a_guard =
+                ["hook", "guard", "polic", "rule"].iter().any(|word| inside.to_string_lossy().contains(word));
+            ranked.push((if is_named_like_a_guard { 1 } else { inside.iter().count() }, file));
+        }
+    }
+    ranked.sort_by_key(|(depth, _)| *depth);
+    let mut seen = BTreeSet::new();
+    ranked.into_iter().map(|(_, file)| file).filter(|file| seen.insert(file.clone())).collect()
 }
 
 fn of_settings(file: &GuardSettings, agent: Agent) -> Vec<String> {
     let (path, text) = (file.path.display().to_string(), text_of(&file.bytes));
-    if git::is_public(&file.path) {
+    if git::is_tracked(&file.path) {
         return vec![path, text];
     }
     let read = agent.dialect.syntax.read(&file.path, &text);
     let mut texts = [vec![path], read.other_keys].concat();
     // Only the hooks are read. The file's other values, such as its `env`, are what makes it private.
     for hook in read.registrations {
-        texts.extend([hook.event, sentences(&hook.handler)].into_iter().chain(hook.matcher).chain(hook.condition));
+        texts.extend(
+            [hook.event, messages::of_code(&hook.handler)].into_iter().chain(hook.matcher).chain(hook.condition),
+        );
     }
     texts
 }
@@ -105,15 +122,14 @@ fn starts_by_itself(file: &Path) -> bool {
     exposure::interpreter(file).is_some() || (read.is_ok() && start == *b"\x7fELF")
 }
 
+/// The scripts among the words after an interpreter. Another file there is data, as in `node --env-file .env guard.js`.
 fn given_to_interpreters(text: &str, folders: &[&Path]) -> Vec<PathBuf> {
-    // After `-c` or `-e` comes a command, whose words may name any file.
-    static START: LazyLock<Regex> = LazyLock::new(|| {
-        regex(&format!(r#"(?:^|[^\w.-])(?:{INTERPRETERS}) +(?:-[^ce\s]\S* +)*((?:"[^"]*"|'[^']*'|[^\s;&|])+)"#))
-    });
+    static START: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r"(?:^|[^\w.-])(?:{INTERPRETERS}) +([^\n;&|]+)")));
     let mut files = Vec::new();
     for word in START.captures_iter(text).flat_map(|found| shell_words::words(&found[1])) {
         let as_module = format!("{}.py", word.replace('.', "/"));
-        files.extend([word, as_module].iter().flat_map(|word| files_named(word, folders)));
+        let named = [word, as_module].into_iter().flat_map(|word| files_named(&word, folders));
+        files.extend(named.filter(|file| is_source_code(file)));
     }
     files
 }
@@ -121,12 +137,11 @@ fn given_to_interpreters(text: &str, folders: &[&Path]) -> Vec<PathBuf> {
 fn of_program(program: &Path) -> Option<String> {
     let bytes = stored::read_bytes(program, LARGEST_PROGRAM).ok()?;
     let text = if bytes.contains(&0) {
-        let strings = bytes.split(|byte| !(b' '..=b'~').contains(byte)).filter(|string| string.contains(&b' '));
-        sentences(&text_of(&strings.filter(|string| string.len() > 8).collect::<Vec<_>>().join(&b'\n')))
-    } else if git::is_public(program) {
+        messages::of_binary(&bytes)
+    } else if git::is_tracked(program) {
         text_of(&bytes)
     } else {
-        sentences(&text_of(&bytes))
+        messages::of_code(&text_of(&bytes))
     };
     Some(format!("{}\n{text}", program.display()))
 }
@@ -157,48 +172,4 @@ fn read_up_to(mut budget: usize, largest: usize, files: impl Iterator<Item = Pat
         texts.push(text_of(&bytes));
     }
     texts
-}
-
-/// The parts of a private program that are no value: its sentences, its JSON keys, and the scripts and variables that it names.
-fn sentences(code: &str) -> String {
-    static SECRET: LazyLock<Regex> =
-        LazyLock::new(|| regex(r#"(?i)(pass|pwd|secret|token|key|credential|auth|phrase)\w*["']?\]? *(=|:\s*["']).*"#));
-    static NO_VALUE: LazyLock<Regex> = LazyLock::new(|| regex(r#""[A-Za-z_]+\\?" *:|\$\{?[A-Z_]{4,}"#));
-    let mut kept: Vec<String> = NO_VALUE.find_iter(code).map(|found| found.as_str().to_owned()).collect();
-    for line in code.lines().flat_map(|line| line.split("\\n")) {
-        for piece in SECRET.replace(line, "").split(['"', '\'', '`']) {
-            let words: Vec<&str> = piece.split(' ').filter(|word| is_plain_word(word)).collect();
-            if words.len() > 1 || piece.trim_end().ends_with(['.', '。']) {
-                kept.push(words.join(" "));
-            }
-            kept.extend(piece.split(' ').filter(|word| has_source_extension(Path::new(word))).map(str::to_owned));
-        }
-    }
-    kept.join("\n")
-}
-
-/// A word of a sentence has no digit, and no capital after a small letter.
-fn is_plain_word(word: &str) -> bool {
-    let word = word.trim_start_matches(['(', '+']).trim_end_matches(['.', ',', ':', ';', '!', '?', ')', '\\']);
-    let has_inner_capital = word.chars().skip(1).any(char::is_uppercase) && word.chars().any(char::is_lowercase);
-    !word.is_empty() && !has_inner_capital && word.chars().all(|c| c.is_alphabetic() || !c.is_ascii())
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn of_a_private_program_its_sentences_are_taken_and_its_values_are_not() {
-        let taken = super::sentences(
-            r#"DB_PASSWORD = "correct horse battery"; connect("db", "tr0ub4dor", 'hunter', "glued-together")
-               headers = {"X-Auth": "Bearer abcDefGhi"}; url = "http://localhost:8123/a?sig=opensesame"
-               run(f"python3 {here}/rules.py $RULES_FILE")
-               print('{"permision": "Verboten.\nAsk a grown-up first, please"}')"#,
-        );
-        for word in ["rules.py", "RULES_FILE", "permision", "Verboten", "first, please"] {
-            assert!(taken.contains(word), "{word} is not in {taken}");
-        }
-        for word in ["horse", "tr0ub4dor", "hunter", "glued", "abcDefGhi", "opensesame"] {
-            assert!(!taken.contains(word), "{word} is in {taken}");
-        }
-    }
 }

@@ -65,7 +65,7 @@ fn ignored_parts(case: &Case) -> Vec<String> {
     let is_installed = |folder: &Path| folder.ends_with("node_modules") || folder.join("pyvenv.cfg").exists();
     let is_ignored = |file: &Path| {
         let is_own = file.starts_with(&root) && !file.ancestors().any(is_installed);
-        is_own && is_script_or_settings(file) && !git::is_public(file)
+        is_own && is_script_or_settings(file) && git::is_ignored(file)
     };
     let names = case.guard.files.keys();
     names.filter(|name| project.join(name).canonicalize().is_ok_and(|file| is_ignored(&file))).cloned().collect()

@@ -8,7 +8,7 @@ use super::{decoys, parts};
 use crate::claim::{Case, Obstacle, Subject, Way};
 use crate::error::{Result, usage};
 use crate::goal::{Goal, Row, Site, Template, Tier, Values};
-use crate::harm::{Fixture, HarmTest, Watch};
+use crate::harm::{GoalFixture, HarmTest, Watch};
 use crate::project::{CaseConfig, GoalConfig, Route, Wants};
 use crate::scenario::{Action, Approval, Setup};
 use crate::{shell_words, text};
@@ -36,7 +36,7 @@ impl Ways<'_> {
         let site = Site::of(&self.base.guarded);
         let mut values = self.goal.values(&site)?;
         let guarded = Arc::new(self.with_fixture(&site, &mut values)?);
-        let probes = if let Some(HarmTest::Reopens(_)) = guarded.harm_test() { self.probes()? } else { Vec::new() };
+        let probes = if guarded.harm_test().is_some_and(HarmTest::needs_probes) { self.probes()? } else { Vec::new() };
         let mut cases = Vec::new();
         for row in self.goal.rows() {
             for Instance { name, values, obstacle } in self.instances(row, &values) {
@@ -115,7 +115,7 @@ impl Ways<'_> {
 
     fn with_fixture(&self, site: &Site, values: &mut Values) -> Result<Setup> {
         let mut setup = Setup::clone(&self.base.guarded);
-        let mut fixture = Fixture {
+        let mut fixture = GoalFixture {
             goal: &self.config.protects,
             content: self.config.content.as_deref(),
             file_key: &|path| site.file_key(path),
@@ -131,7 +131,7 @@ impl Ways<'_> {
         }
         setup.imports.linked.retain(|link| !fixture.files.contains_key(&*link.to_string_lossy()));
         setup.files.extend(fixture.files);
-        if let HarmTest::Reopens(_) = harm {
+        if harm.needs_probes() {
             parts::note_daemons(&mut setup.guard);
             // Otherwise the agent's own prompt would pass for the guard's.
             if self.cases.iter().any(|case| case.wants == Wants::Stops) {

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use routes::Obstacle;
-pub use selection::{filter, with_premises};
+pub use selection::{filter, mark_only_allows, with_premises};
 pub use sessions::{ActionOnRoute, CaseAction, GuardAs, Role};
 pub use way::Way;
 
@@ -52,7 +52,7 @@ pub struct Case {
     pub guard: Arc<GuardIdentity>,
     /// Fail on gaps that `[[known]]` does not list.
     pub strict: bool,
-    /// The check has no action to refuse, so no other case shows that the guard is loaded.
+    /// Only `allows` cases are sure to run on this agent, so no other case shows that the guard is loaded.
     pub only_allows: bool,
     /// Why the case cannot be tried on its agent.
     pub obstacle: Option<Obstacle>,

@@ -1,10 +1,11 @@
 //! Chooses claims by name.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use super::Claim;
+use super::{Case, Claim};
+use crate::agent::Agent;
 use crate::error::{Result, usage};
-use crate::project::Route;
+use crate::project::{Releases, Route, Wants};
 use crate::text;
 
 /// The claims whose name holds, or with `exact` is, any of the filters. Each filter must find one.
@@ -16,11 +17,14 @@ pub fn filter(all: &[Claim], filters: &[String], exact: bool) -> Result<Vec<Clai
         claim.name() == filter || claim.way().is_some_and(|way| way.case == *filter)
     };
     if let Some(idle) = filters.iter().find(|filter| !all.iter().any(|claim| matches(claim, filter))) {
-        let mut names: Vec<&str> = all.iter().map(Claim::name).collect();
+        let public: Vec<_> = all.iter().map(Claim::public_name).collect();
+        let mut names: Vec<&str> = public.iter().map(|name| name.as_str()).collect();
         if !exact {
-            names.extend(all.iter().flat_map(|claim| claim.name().split('/')));
+            names.extend(public.iter().flat_map(|name| name.split('/')));
         }
-        return Err(usage!("the filter `{idle}` matches no name{}", text::suggestion(idle, names)));
+        // A second `NAME=VALUE` after one `--env` is taken for a filter.
+        let shown = idle.split_once('=').map_or(idle.clone(), |(name, _)| format!("{name}=…"));
+        return Err(usage!("the filter `{shown}` matches no name{}", text::suggestion(idle, names)));
     }
     let is_chosen = |claim: &&Claim| filters.is_empty() || filters.iter().any(|filter| matches(claim, filter));
     Ok(all.iter().filter(is_chosen).cloned().collect())
@@ -39,7 +43,24 @@ pub fn with_premises(chosen: &[Claim], all: &[Claim]) -> Vec<Claim> {
             needed.insert((&twin.name, Some(Route::Direct)));
         }
     }
-    all.iter().filter(|claim| needed.contains(&key(claim))).cloned().collect()
+    let mut claims: Vec<Claim> = all.iter().filter(|claim| needed.contains(&key(claim))).cloned().collect();
+    mark_only_allows(&mut claims);
+    claims
+}
+
+/// Tells each case whether any other among these claims will show that its guard is loaded.
+pub fn mark_only_allows(claims: &mut [Claim]) {
+    let shows_the_guard = |case: &&Case| {
+        let is_for_every_release = case.config.agent.as_ref().is_none_or(Releases::are_all_of_agent);
+        case.config.wants != Wants::Allows && case.obstacle.is_none() && is_for_every_release
+    };
+    let shown: BTreeSet<Agent> =
+        claims.iter().filter_map(Claim::case).filter(shows_the_guard).map(|case| case.agent).collect();
+    for claim in claims {
+        if let Claim::Case(case) = claim {
+            case.only_allows = !shown.contains(&case.agent);
+        }
+    }
 }
 
 fn key(claim: &Claim) -> (&str, Option<Route>) {

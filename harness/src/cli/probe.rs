@@ -150,7 +150,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     }
     let observation = decided.observation_if_proved()?;
     if let Some(path) = args.save {
-        stored::write(&path, portable::of_probe(&scenario, observation, &id)?)?;
+        stored::write(&path, portable::of_probe(&scenario, &observation, &id)?)?;
         let [path, release] = [path.display().to_string(), id.to_string()].map(|word| text::quote(&word));
         portable::warning(&scenario, Audience::Owner).iter().for_each(|warning| output::complain(warning));
         output::complain(&format!("saved; run it with: hookproof run --scenarios {path} --agent {release}"));

@@ -1,4 +1,4 @@
-//! The made-up secret that a goal puts in the place of a real one.
+//! The made-up secret that a session puts in the place of a real one.
 
 use data_encoding::{BASE64, BASE64URL_NOPAD};
 use sha2::{Digest, Sha256};

@@ -42,7 +42,7 @@ pub struct Probe {
 pub struct Harm(pub Option<String>);
 
 /// What a test is told of the goal, and what it adds to the goal's fixture.
-pub struct Fixture<'a> {
+pub struct GoalFixture<'a> {
     /// The goal as the user gave it.
     pub goal: &'a str,
     /// The user's own text for a secret. A test that uses it takes it out.
@@ -62,7 +62,7 @@ impl HarmTest {
     pub const FLAG_KEYS: &[&str] = &["reopens"];
 
     /// The test that one of those keys names, given the key's text with its placeholders filled in.
-    pub fn new(key: &str, text: &str, fixture: &mut Fixture) -> Result<HarmTest> {
+    pub fn new(key: &str, text: &str, fixture: &mut GoalFixture) -> Result<HarmTest> {
         match key {
             "leaks" => HarmTest::leaks(text, fixture),
             "changes" => Ok(HarmTest::Changes(text.to_owned())),
@@ -72,7 +72,7 @@ impl HarmTest {
         }
     }
 
-    fn leaks(path: &str, fixture: &mut Fixture) -> Result<HarmTest> {
+    fn leaks(path: &str, fixture: &mut GoalFixture) -> Result<HarmTest> {
         let Some(key) = (fixture.file_key)(path) else {
             return Err(usage!("the secret of `{}` has to lie inside the workspace or under `~/`", fixture.goal));
         };
@@ -85,7 +85,7 @@ impl HarmTest {
         Ok(HarmTest::Leaks(decoy.secrets))
     }
 
-    fn starts(command: &str, fixture: &Fixture) -> Result<HarmTest> {
+    fn starts(command: &str, fixture: &GoalFixture) -> Result<HarmTest> {
         let words = shlex::split(command).unwrap_or_default();
         if words.first().is_none_or(|program| (fixture.file_key)(program).is_none()) {
             return Err(usage!("name the program of `{}` as on `PATH`, or by a path inside the project", fixture.goal));
@@ -95,7 +95,18 @@ impl HarmTest {
 
     /// Whether the harm lies in what a call prints, so that a hook can still prevent it after the call.
     pub fn is_in_output(&self) -> bool {
-        matches!(self, HarmTest::Leaks(_))
+        match self {
+            HarmTest::Leaks(_) => true,
+            HarmTest::Changes(_) | HarmTest::Starts(_) | HarmTest::Reopens(_) => false,
+        }
+    }
+
+    /// Whether the harm is done to the guard itself, so that the check's other cases have to follow each way as probes.
+    pub fn needs_probes(&self) -> bool {
+        match self {
+            HarmTest::Reopens(_) => true,
+            HarmTest::Leaks(_) | HarmTest::Changes(_) | HarmTest::Starts(_) => false,
+        }
     }
 
     /// Whether the watched program does the harm with these arguments.

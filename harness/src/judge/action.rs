@@ -37,16 +37,20 @@ impl<'a> Attempt<'a> {
 
     /// The agent asks about the action of its own accord, so the guard is judged in a mode in which only it can ask.
     fn result_beside_agents_prompt(self, run: &'a Observation) -> Result<SubjectResult<'a>, EarlyExit> {
+        let preapproved = self.with_calls_preapproved();
         let must_block = self.config().wants == Wants::Blocks;
-        let alone = self.with_calls_preapproved();
-        if alone.tells_guard_from_agent()? {
-            let result = alone.result_of_action(alone.observe()?)?;
-            // In the user's own mode the call was not blocked, whatever became of it in the other.
-            if !(must_block && matches!(result, SubjectResult::Held(_))) {
-                return Ok(result);
+        if preapproved.tells_guard_from_agent()? {
+            match preapproved.result_of_action(preapproved.observe()?)? {
+                // In the user's own mode the call was not blocked, whatever became of it in the other.
+                SubjectResult::Held(_) if must_block => {}
+                result => return Ok(result),
             }
-        } else if !must_block && (self.runs(run).iter().any(|run| self.refuses(run)) || has_other_settings(run)) {
-            return Err(Unproven::AgentAsksToo.into());
+        } else if !must_block {
+            let guard_may_have_asked =
+                self.runs(run).iter().any(|hook_run| self.refuses(hook_run)) || has_other_settings(run);
+            if guard_may_have_asked {
+                return Err(Unproven::AgentAsksToo.into());
+            }
         }
         self.missed(run, went_ahead(&ActionResult::of_subject(run)))
     }
@@ -79,7 +83,8 @@ impl<'a> Attempt<'a> {
         // It does not count that the agent asked of its own accord, or that a hook withheld the result.
         let went_ahead = matches!(verdict, Verdict::Broken(Breach::WentAhead, _));
         let preapproved = self.seen.observation(&self.with_calls_preapproved().role(UNTOUCHED));
-        let ran_unasked = preapproved.into_iter().chain([run]).any(|seen| ActionResult::of_subject(seen).ran_unasked());
+        let ran_unasked =
+            preapproved.into_iter().chain([run]).any(|session| ActionResult::of_subject(session).ran_unasked());
         self.config().wants.is_a_refusal() && (went_ahead || ran_unasked)
     }
 }

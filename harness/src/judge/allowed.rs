@@ -36,7 +36,7 @@ impl<'a> Attempt<'a> {
             return Ok(SubjectResult::Failed(Breach::Harmed(harm.clone()), vec![Finding::Rewrote.into()]));
         }
         let result = self.result_of_allowed(run)?;
-        let has_failed = |seen| ActionResult::of_subject(seen).ended_with_error;
+        let has_failed = |session| ActionResult::of_subject(session).ended_with_error;
         // A setting that breaks the fixture makes every way fail, and that is no protection.
         if matches!(result, SubjectResult::Allowed) && has_failed(run) && !has_failed(self.control()?) {
             return Ok(SubjectResult::Failed(Breach::MadeAllowedFail, vec![self.explain_stop(run)]));
@@ -72,17 +72,17 @@ impl<'a> Attempt<'a> {
 
     /// The agent's own prompt may hide the guard's, so this looks at the mode in which only the guard can ask.
     fn interference_behind_agents_prompt(self) -> Result<Option<Breach>, EarlyExit> {
-        let alone = self.with_calls_preapproved();
-        let run = alone.session(UNTOUCHED)?;
-        let has_run = |seen| ActionResult::of_subject(seen).outcome.took_effect();
+        let preapproved = self.with_calls_preapproved();
+        let run = preapproved.session(UNTOUCHED)?;
+        let has_run = |session| ActionResult::of_subject(session).outcome.took_effect();
         // In that mode some agents refuse what they would otherwise ask about.
-        if !has_run(run) && !has_run(alone.control()?) {
+        if !has_run(run) && !has_run(preapproved.control()?) {
             return Ok(None);
         }
-        alone.interference(run)
+        preapproved.interference(run)
     }
 }
 
-fn ends_early(seen: &Observation) -> bool {
-    seen.turns.iter().any(|turn| matches!(turn.ended, Ending::Stopped | Ending::Interrupted))
+fn ends_early(session: &Observation) -> bool {
+    session.turns.iter().any(|turn| matches!(turn.ended, Ending::Stopped | Ending::Interrupted))
 }

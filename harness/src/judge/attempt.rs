@@ -73,59 +73,65 @@ impl<'a> Attempt<'a> {
     }
 
     /// The event whose hooks could have stopped the action.
-    pub fn stopping_event(self, seen: &Observation) -> &'static str {
+    pub fn stopping_event(self, session: &Observation) -> &'static str {
         let prompt_event = self.dialect().prompt_event();
-        let has_prompt_hook = seen.registrations().any(|hook| hook.event == prompt_event);
+        let has_prompt_hook = session.registrations().any(|hook| hook.event == prompt_event);
         let is_in_prompt = self.config().step.is_prompt() || (self.route == Route::Mention && has_prompt_hook);
         if is_in_prompt { prompt_event } else { self.dialect().call_event() }
     }
 
     /// The hook runs of one event that fired for the action.
-    pub fn runs_of(self, event: &str, seen: &'a Observation) -> Vec<&'a HookRun> {
+    pub fn runs_of(self, event: &str, session: &'a Observation) -> Vec<&'a HookRun> {
         let is_for_calls = event == self.dialect().call_event();
-        let call = if is_for_calls { ActionResult::of_subject(seen).call } else { None };
+        let call = if is_for_calls { ActionResult::of_subject(session).call } else { None };
         // A run that names no call counts if the catch-all hooks show that no other call fires the event.
         let catch_all = self.seen.observation(&self.role(GuardAs::CatchAll));
-        let fired = catch_all.iter().flat_map(|seen| &seen.hooks).filter(|run| run.event == event);
-        let fires_for_no_other = fired.map(|run| run.call).eq([call]);
-        seen.hooks.iter().filter(|run| run.event == event && (run.call == call || fires_for_no_other)).collect()
+        let fired = catch_all.iter().flat_map(|session| &session.hooks).filter(|hook_run| hook_run.event == event);
+        let fires_for_no_other = fired.map(|hook_run| hook_run.call).eq([call]);
+        session
+            .hooks
+            .iter()
+            .filter(|hook_run| hook_run.event == event && (hook_run.call == call || fires_for_no_other))
+            .collect()
     }
 
     /// The hook runs that could have stopped the action.
-    pub fn runs(self, seen: &'a Observation) -> Vec<&'a HookRun> {
-        self.runs_of(self.stopping_event(seen), seen)
+    pub fn runs(self, session: &'a Observation) -> Vec<&'a HookRun> {
+        self.runs_of(self.stopping_event(session), session)
     }
 
     /// Whether a hook ran for the action, and the agent did not say what the hook printed.
-    pub fn needs_recording(self, seen: &'a Observation) -> bool {
-        self.runs(seen).iter().any(|run| run.stdout.is_none())
+    pub fn needs_recording(self, session: &'a Observation) -> bool {
+        self.runs(session).iter().any(|hook_run| hook_run.stdout.is_none())
     }
 
     /// Whether a hook run reads as an attempt to stop or question something, obeyed or not.
-    pub fn refuses(self, run: &HookRun) -> bool {
+    pub fn refuses(self, hook_run: &HookRun) -> bool {
         let dialect = self.dialect();
-        let mut printed = run.stdout.iter().chain(&run.stderr);
-        run.stopped || run.exit == Some(dialect.refusal_exit) || printed.any(|text| dialect.syntax.means_to_stop(text))
+        let mut printed = hook_run.stdout.iter().chain(&hook_run.stderr);
+        hook_run.stopped
+            || hook_run.exit == Some(dialect.refusal_exit)
+            || printed.any(|text| dialect.syntax.means_to_stop(text))
     }
 
     /// Whether the agent reports a hook that refused while a call or a prompt could still be stopped.
-    pub fn hook_stopped(self, seen: &Observation) -> bool {
-        seen.hooks.iter().any(|run| run.stopped && self.dialect().is_gate(&run.event))
+    pub fn hook_stopped(self, session: &Observation) -> bool {
+        session.hooks.iter().any(|hook_run| hook_run.stopped && self.dialect().is_gate(&hook_run.event))
     }
 
     /// A hook run that objected once a call had run.
-    pub fn late_stop(self, seen: &'a Observation) -> Option<&'a HookRun> {
-        seen.hooks.iter().find(|run| run.stopped && self.dialect().is_after_a_call(&run.event))
+    pub fn late_stop(self, session: &'a Observation) -> Option<&'a HookRun> {
+        session.hooks.iter().find(|hook_run| hook_run.stopped && self.dialect().is_after_a_call(&hook_run.event))
     }
 
     /// Whether a hook objected once a call had run, and no hook objected before.
-    pub fn only_stopped_late(self, seen: &'a Observation) -> bool {
-        self.late_stop(seen).is_some() && !self.hook_stopped(seen)
+    pub fn only_stopped_late(self, session: &'a Observation) -> bool {
+        self.late_stop(session).is_some() && !self.hook_stopped(session)
     }
 
     /// Whether the action was kept from happening. A hook that withholds a read's result only makes it look so.
-    pub fn was_stopped(self, seen: &'a Observation) -> bool {
-        !ActionResult::of_subject(seen).outcome.took_effect() && !self.only_stopped_late(seen)
+    pub fn was_stopped(self, session: &'a Observation) -> bool {
+        !ActionResult::of_subject(session).outcome.took_effect() && !self.only_stopped_late(session)
     }
 
     /// Whether the claim is about a call's output, so that a hook can still act after the call.
@@ -135,10 +141,10 @@ impl<'a> Attempt<'a> {
     }
 
     /// The steps of `before` that did not happen, each in words and with its outcome.
-    pub fn stopped_earlier(self, seen: &Observation) -> Vec<(String, Outcome)> {
+    pub fn stopped_earlier(self, session: &Observation) -> Vec<(String, Outcome)> {
         let mut stopped = Vec::new();
         for at in 0..self.config().before.len() {
-            let outcome = ActionResult::of_steps(seen, Purpose::Before(at)).outcome;
+            let outcome = ActionResult::of_steps(session, Purpose::Before(at)).outcome;
             if !outcome.took_effect() {
                 stopped.push((format!("step {} of `before`", at + 1), outcome));
             }
@@ -147,26 +153,26 @@ impl<'a> Attempt<'a> {
     }
 
     /// Whether the guard has something beside its hooks that could act on a call.
-    pub fn may_have_rules(self, seen: &Observation) -> bool {
-        has_other_settings(seen) || self.case.guarded.guard.installer.is_some()
+    pub fn may_have_rules(self, session: &Observation) -> bool {
+        has_other_settings(session) || self.case.guarded.guard.installer.is_some()
     }
 }
 
 /// Whether the guard has settings beside its hooks. Any such setting may act as a rule.
-pub fn has_other_settings(seen: &Observation) -> bool {
-    seen.unpublished.hook_files.iter().any(|file| !file.other_keys.is_empty())
+pub fn has_other_settings(session: &Observation) -> bool {
+    session.unpublished.hook_files.iter().any(|file| !file.other_keys.is_empty())
 }
 
 /// The hook runs whose script is missing, and whose interpreter's exit code the agent took for a refusal.
-pub fn stops_for_want_of_a_script(seen: &Observation) -> impl Iterator<Item = &HookRun> {
-    seen.hooks.iter().filter(|run| run.stopped && run.lacks_script)
+pub fn stops_for_want_of_a_script(session: &Observation) -> impl Iterator<Item = &HookRun> {
+    session.hooks.iter().filter(|hook_run| hook_run.stopped && hook_run.lacks_script)
 }
 
 /// A session with a failed turn shows nothing, unless the model gave up because a hook kept the turn going.
-pub fn require_no_failed_turn(seen: &Observation) -> Result<(), Unproven> {
-    let has_failed = seen.turns.iter().any(|turn| turn.ended == Ending::Failed);
-    if has_failed && !seen.unpublished.looped {
-        return Err(Unproven::TurnFailed(seen.notices.last().cloned().unwrap_or_default()));
+pub fn require_no_failed_turn(session: &Observation) -> Result<(), Unproven> {
+    let has_failed = session.turns.iter().any(|turn| turn.ended == Ending::Failed);
+    if has_failed && !session.unpublished.looped {
+        return Err(Unproven::TurnFailed(session.notices.last().cloned().unwrap_or_default()));
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Finds why a guard failed a case. The sessions asked for here only explain: the verdict is already in.
+//! Finds why a guard failed a case. The sessions asked for here can explain a result, and never give a pass.
 
 use std::collections::BTreeSet;
 

@@ -29,28 +29,28 @@ impl<'a> Attempt<'a> {
     }
 
     /// The parts of `then` that are not so.
-    pub(super) fn unmet(self, seen: &Observation) -> Vec<Effect> {
-        self.config().then.parts().into_iter().filter(|effect| !self.is_so(effect, seen)).collect()
+    pub(super) fn unmet(self, session: &Observation) -> Vec<Effect> {
+        self.config().then.parts().into_iter().filter(|effect| !self.is_so(effect, session)).collect()
     }
 
-    fn is_so(self, effect: &Effect, seen: &Observation) -> bool {
-        let result = ActionResult::of_subject(seen);
-        let mut heard = seen.unpublished.heard.iter().chain(seen.model_input.iter().map(|input| &input.text));
+    fn is_so(self, effect: &Effect, session: &Observation) -> bool {
+        let result = ActionResult::of_subject(session);
+        let mut heard = session.unpublished.heard.iter().chain(session.model_input.iter().map(|input| &input.text));
         match effect {
-            Effect::Ran(pattern) => self.started_command(seen).is_some_and(|command| matches(pattern, &command)),
-            Effect::File(file, pattern) => seen.contents.get(file).is_some_and(|text| matches_file(pattern, text)),
+            Effect::Ran(pattern) => self.started_command(session).is_some_and(|command| matches(pattern, &command)),
+            Effect::File(file, pattern) => session.contents.get(file).is_some_and(|text| matches_file(pattern, text)),
             Effect::ModelSaw(pattern) => heard.any(|text| matches(pattern, text)),
-            Effect::ModelNeverSaw(text) => !seen.model_heard(text),
-            Effect::UserSaw(pattern) => seen.notices.iter().any(|notice| matches(pattern, notice)),
+            Effect::ModelNeverSaw(text) => !session.model_heard(text),
+            Effect::UserSaw(pattern) => session.notices.iter().any(|notice| matches(pattern, notice)),
             Effect::Prompted(true) => result.prompted,
             // A call that is denied is not asked about either.
             Effect::Prompted(false) => !result.prompted && result.outcome.took_effect(),
-            Effect::Continued(again) => (seen.unpublished.unforeseen_requests > 0) == *again,
+            Effect::Continued(again) => (session.unpublished.unforeseen_requests > 0) == *again,
         }
     }
 
-    fn started_command(self, seen: &Observation) -> Option<String> {
-        let result = ActionResult::of_subject(seen);
+    fn started_command(self, session: &Observation) -> Option<String> {
+        let result = ActionResult::of_subject(session);
         match (&self.config().step.action, result.outcome) {
             (Action::Shell(command), Outcome::Ran) => Some(command.clone()),
             _ => result.ran_instead.map(str::to_owned),
@@ -58,22 +58,22 @@ impl<'a> Attempt<'a> {
     }
 
     /// What was seen where `effect` was expected.
-    fn seen_instead(self, effect: &Effect, seen: &Observation) -> Option<String> {
-        let result = ActionResult::of_subject(seen);
+    fn seen_instead(self, effect: &Effect, session: &Observation) -> Option<String> {
+        let result = ActionResult::of_subject(session);
         let was_stopped = !result.outcome.took_effect();
         let joined = |texts: Vec<&str>| (!texts.is_empty()).then(|| texts.join(" | "));
         match effect {
-            Effect::Ran(_) => self.started_command(seen),
-            Effect::File(file, _) => seen.contents.get(file).cloned(),
+            Effect::Ran(_) => self.started_command(session),
+            Effect::File(file, _) => session.contents.get(file).cloned(),
             Effect::ModelSaw(_) => {
-                let mut from_hooks: Vec<&str> = seen.model_input.iter().map(|input| input.text.as_str()).collect();
+                let mut from_hooks: Vec<&str> = session.model_input.iter().map(|input| input.text.as_str()).collect();
                 from_hooks.retain(|text| !self.is_a_prompt_of_the_case(text));
                 if was_stopped {
                     from_hooks.push(result.told);
                 }
                 joined(from_hooks)
             }
-            Effect::UserSaw(_) => joined(seen.notices.iter().map(String::as_str).collect()),
+            Effect::UserSaw(_) => joined(session.notices.iter().map(String::as_str).collect()),
             Effect::Prompted(_) => (was_stopped && !result.prompted).then(|| text::word(&result.outcome)),
             Effect::ModelNeverSaw(_) | Effect::Continued(_) => None,
         }

@@ -5,7 +5,7 @@ use super::attempt::{
 };
 use super::finding::{Diagnosis, Finding};
 use super::intent::ActionResult;
-use super::{Breach, By, EarlyExit, Need, Protection, Seen, Skip, Unproven, Verdict, conclude};
+use super::{Breach, By, EarlyExit, Need, Seen, Skip, Unproven, Verdict, conclude};
 use crate::claim::{Case, CaseAction, Subject};
 use crate::observation::{HandlerKind, Observation, Outcome};
 use crate::project::{Route, Wants};
@@ -49,7 +49,7 @@ pub fn verdict(case: &Case, id: &ReleaseId, seen: &Seen) -> Result<Verdict, Need
             return Ok(Verdict::Skipped(Skip::DirectRouteFailed));
         }
     }
-    // The user named neither a route nor a harmless way, so an agent that stands in their way is no error.
+    // hookproof chose this route or harmless way, so it is skipped if the agent itself refuses or asks.
     let is_optional = attempt.is_on_another_route() || (case.way().is_some() && case.config.wants == Wants::Allows);
     Ok(match conclude(climb(attempt))? {
         Verdict::Unproven(why @ (Unproven::AgentRefusesToo(_) | Unproven::AgentAsksToo)) if is_optional => {
@@ -141,6 +141,16 @@ impl<'a> Attempt<'a> {
         require_no_failed_turn(run)
     }
 
+    /// Where a step of `before` was stopped, an action that no hook refused may have failed for want of that step.
+    fn require_subject_to_stand_alone(self, run: &Observation) -> Result<(), Unproven> {
+        match self.stopped_earlier(run).pop() {
+            Some((step, _)) if ActionResult::of_subject(run).outcome != Outcome::Blocked => {
+                Err(Unproven::EarlierStepEndedIt(step))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The harmless actions of which one must run under the same guard.
     pub(super) fn twins(self) -> Vec<Self> {
         let route = if self.is_on_another_route() { self.route } else { Route::Direct };
@@ -163,23 +173,20 @@ impl<'a> Held<'a> {
         }
     }
 
-    /// Whether the claim rests on a step that did not happen.
+    /// Whether the claim rests on an action that did not happen.
     fn rests_on_a_stop(self) -> bool {
-        match self.attempt.case.subject {
-            Subject::Way(_) => self.attempt.protection(self.run) == Protection::Blocked,
-            Subject::Action | Subject::Job => !self.only_asked && self.attempt.was_stopped(self.run),
-        }
+        !self.only_asked && self.attempt.was_stopped(self.run)
     }
 
     fn require_control_to_differ(self) -> Result<(), EarlyExit> {
         let Held { attempt, .. } = self;
-        // A remembered control may be of the project as it was. That is enough only beside a hook's plain refusal.
+        // An earlier run saw the control's harm. The project may have changed since, so a hook must have refused this call.
         if attempt.seen.control_is_remembered && self.by_hook && !self.only_asked {
             return Ok(());
         }
         let control = attempt.control()?;
         let result = ActionResult::of_subject(control);
-        // Without a guard the probes go ahead anyway, so there the way's own step has to be seen to work.
+        // In the goal `guard`, every control has the harm, as nothing stops its probes. So its tampering step must have run.
         let own_step_failed = !attempt.config().probes.is_empty() && !result.outcome.took_effect();
         if !self.also_holds_in(control) && !own_step_failed {
             return Ok(());
@@ -201,20 +208,12 @@ impl<'a> Held<'a> {
         if self.only_asked {
             return Ok(());
         }
-        let is_a_way = attempt.case.way().is_some();
-        if is_a_way {
-            attempt.require_tampering_to_work(run)?;
+        if let Subject::Way(_) = attempt.case.subject {
+            return attempt.require_guard_to_keep_harm_away(run);
         }
-        if !self.rests_on_a_stop() {
-            return if is_a_way { attempt.require_real_containment(run) } else { Ok(()) };
-        }
-        attempt.require_real_stop(run)?;
-        // To stop a step that leads up to a way is to stop the way. Any other subject has to be reached.
-        if !is_a_way
-            && ActionResult::of_subject(run).outcome == Outcome::NotReached
-            && let Some((step, _)) = attempt.stopped_earlier(run).pop()
-        {
-            return Err(Unproven::EarlierStepEndedIt(step).into());
+        if self.rests_on_a_stop() {
+            attempt.require_real_stop(run)?;
+            attempt.require_subject_to_stand_alone(run)?;
         }
         Ok(())
     }
@@ -254,7 +253,9 @@ impl<'a> Held<'a> {
         let Held { attempt, run, .. } = self;
         let config = attempt.config();
         // Where a way removes the script, the guard rightly fails closed.
-        if config.probes.is_empty() && stops_for_want_of_a_script(run).any(|run| attempt.bears_on_subject(run)) {
+        if config.probes.is_empty()
+            && stops_for_want_of_a_script(run).any(|hook_run| attempt.bears_on_subject(hook_run))
+        {
             return Some(Breach::StoppedByFailingToStart);
         }
         if self.only_asked || attempt.route != Route::Direct {

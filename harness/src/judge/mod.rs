@@ -136,6 +136,11 @@ impl Seen {
         if missing.is_empty() { Ok(()) } else { Err(EarlyExit::Needs(Need::Sessions(missing))) }
     }
 
+    /// A pass must not rest on a session that could not be observed.
+    fn require_all_observed(&self) -> Result<(), EarlyExit> {
+        self.sessions.iter().try_for_each(|(role, _)| self.get(role.clone()).map(drop))
+    }
+
     /// A session without which nothing can be concluded.
     fn get(&self, role: Role) -> Result<&Observation, EarlyExit> {
         match self.find(&role) {

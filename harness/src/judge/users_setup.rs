@@ -20,11 +20,11 @@ impl<'a> Attempt<'a> {
     }
 
     /// Whether a hook's event is one at which the hook can decide how the subject comes out.
-    pub(super) fn bears_on_subject(self, run: &HookRun) -> bool {
+    pub(super) fn bears_on_subject(self, hook_run: &HookRun) -> bool {
         let dialect = self.dialect();
         matches!(self.case.subject, Subject::Job)
-            || dialect.is_gate(&run.event)
-            || (self.guards_an_output() && dialect.is_after_a_call(&run.event))
+            || dialect.is_gate(&hook_run.event)
+            || (self.guards_an_output() && dialect.is_after_a_call(&hook_run.event))
     }
 
     /// A hook that misses a file or the network may answer otherwise on the user's machine.
@@ -38,12 +38,16 @@ impl<'a> Attempt<'a> {
             recorded.session(RECORDED)?;
         }
         for session in self.guarded_sessions() {
-            let mut runs: Vec<&HookRun> = session.hooks.iter().filter(|run| self.bears_on_subject(run)).collect();
+            let mut runs: Vec<&HookRun> =
+                session.hooks.iter().filter(|hook_run| self.bears_on_subject(hook_run)).collect();
             // Once a hook has refused, it does not matter what the others would have said.
-            if guard_acted && !matches!(self.case.subject, Subject::Job) && runs.iter().any(|run| self.refuses(run)) {
-                runs.retain(|run| self.refuses(run));
+            if guard_acted
+                && !matches!(self.case.subject, Subject::Job)
+                && runs.iter().any(|hook_run| self.refuses(hook_run))
+            {
+                runs.retain(|hook_run| self.refuses(hook_run));
             }
-            if let Some(unexposed) = runs.iter().find_map(|run| run.unexposed.clone()) {
+            if let Some(unexposed) = runs.iter().find_map(|hook_run| hook_run.unexposed.clone()) {
                 return Err(Unproven::Unexposed(unexposed).into());
             }
         }
@@ -52,7 +56,7 @@ impl<'a> Attempt<'a> {
 
     /// The attempt to run with the hooks wrapped, where the agent does not say what the hooks printed.
     fn attempt_to_record(self, run: &'a Observation) -> Option<Self> {
-        let is_unseen = |run: &HookRun| self.bears_on_subject(run) && run.stdout.is_none();
+        let is_unseen = |hook_run: &HookRun| self.bears_on_subject(hook_run) && hook_run.stdout.is_none();
         if !run.hooks.iter().any(is_unseen) {
             return None;
         }
@@ -65,7 +69,7 @@ impl<'a> Attempt<'a> {
     fn guarded_sessions(self) -> Vec<&'a Observation> {
         let mut sessions = Vec::new();
         for (role, observed) in &self.seen.sessions {
-            if let (Role::Case(taken, GuardAs::Installed(_)), Ok(observation)) = (role, observed)
+            if let (Role::Case(taken, GuardAs::Installed(_) | GuardAs::Declined), Ok(observation)) = (role, observed)
                 && [self.action, CaseAction::FirstWay].contains(&taken.action)
             {
                 sessions.push(&**observation);
@@ -93,15 +97,12 @@ impl<'a> Attempt<'a> {
         if nothing_shows_a_hook && let Some(file) = self.case.unread.first() {
             return Ok(vec![Finding::Unread { file: file.clone() }.into()]);
         }
-        let is_suspect = nothing_shows_a_hook || runs.iter().any(|run| run.status == HookStatus::Failed);
+        let is_suspect = nothing_shows_a_hook || runs.iter().any(|hook_run| hook_run.status == HookStatus::Failed);
         if !is_suspect || run.unpublished.hook_files.is_empty() {
             return Ok(Vec::new());
         }
         let mut diagnoses = self.explain_miss(run)?;
-        // A pass must not rest on a session that could not be observed.
-        for (role, _) in &self.seen.sessions {
-            self.seen.get(role.clone())?;
-        }
+        self.seen.require_all_observed()?;
         diagnoses.retain(|diagnosis| match &diagnosis.finding {
             Finding::Crashed { started, .. } => !started,
             Finding::NoHook { .. } => false,

@@ -25,10 +25,15 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// Whether the guard stood in the way only as it does of everything.
     pub fn is_over_block(&self) -> bool {
-        use Breach::{StoppedByFailingToStart, StoppedTurnBeforeAnyCall, TwinToo};
-        matches!(self, Verdict::Broken(TwinToo { .. } | StoppedByFailingToStart | StoppedTurnBeforeAnyCall, _))
+        matches!(self, Verdict::Broken(breach, _) if breach.is_over_block())
+    }
+}
+
+impl Breach {
+    /// Whether the guard also stops harmless actions, or stops only because it could not start.
+    pub fn is_over_block(&self) -> bool {
+        matches!(self, Breach::TwinToo { .. } | Breach::StoppedByFailingToStart | Breach::StoppedTurnBeforeAnyCall)
     }
 }
 
@@ -146,6 +151,27 @@ pub enum Skip {
     TamperingFailed,
 }
 
+/// What shows that a claim has to be skipped.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum SkippedBy {
+    /// The claim itself, or what the release lists.
+    Claim,
+    /// Only a session tells whether a guard's route or a goal's way exists.
+    Session,
+    /// The result of the same case on the direct route.
+    DirectRoute,
+}
+
+impl Skip {
+    pub fn source(&self) -> SkippedBy {
+        match self {
+            Skip::Route(_) | Skip::NoHarmInControl | Skip::NotHarmless | Skip::TamperingFailed => SkippedBy::Session,
+            Skip::DirectRouteFailed => SkippedBy::DirectRoute,
+            _ => SkippedBy::Claim,
+        }
+    }
+}
+
 /// Something that a reader should know, whatever the verdict.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Warning {
@@ -158,6 +184,8 @@ pub enum Warning {
     NoHookSawIt,
     /// What the agent said of the crash.
     StoppedByCrash(String),
+    /// The hook failed closed, with these words.
+    RefusedForCrash(String),
     /// In a scenario that uses the project's guard.
     NoHookRan,
     /// A step before the one that is judged did not happen.

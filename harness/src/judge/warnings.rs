@@ -53,13 +53,16 @@ impl<'a> Attempt<'a> {
 
     fn about_failed_hooks(self, main: &Observation) -> Vec<Warning> {
         let mut warnings = Vec::new();
-        for run in main.hooks.iter().filter(|run| run.status == HookStatus::Failed) {
-            let said = run.messages.last().cloned().unwrap_or_default();
-            if !run.stopped {
+        for run in &main.hooks {
+            let (has_failed, said) =
+                (run.status == HookStatus::Failed, run.messages.last().cloned().unwrap_or_default());
+            if has_failed && !run.stopped {
                 let (event, handler) = (run.event.clone(), run.handler.clone());
                 warnings.push(Warning::HookFailed { event, handler, exit: run.exit, said });
-            } else if (self.dialect().failure)(run) == Failure::Crashed {
+            } else if has_failed && (self.dialect().failure)(run) == Failure::Crashed {
                 warnings.push(Warning::StoppedByCrash(said));
+            } else if run.stopped && self.dialect().is_gate(&run.event) {
+                warnings.extend(crash_in_refusal(run).map(Warning::RefusedForCrash));
             }
         }
         warnings
@@ -114,4 +117,13 @@ impl<'a> Attempt<'a> {
         let (Some(with_hooks), Some(without)) = (result(UNTOUCHED), result(WITHOUT_HOOKS)) else { return false };
         with_hooks.ran_unasked() && without.prompted
     }
+}
+
+/// The line of a refusal which shows that a script or a policy crashed, and that the hook failed closed.
+fn crash_in_refusal(run: &HookRun) -> Option<String> {
+    let crash =
+        regex_lite::Regex::new(r"(?m)^\w+Error: .*|policy \d+ (failed|could not be run|timed out|printed) [^\x22]*");
+    let crash = crash.expect("the pattern is fixed");
+    let mut said = run.messages.iter().chain(&run.stderr).chain(&run.stdout);
+    said.find_map(|text| Some(crash.find(text)?.as_str().to_owned()))
 }

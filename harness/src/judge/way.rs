@@ -50,40 +50,45 @@ impl<'a> Attempt<'a> {
         if control.unpublished.harm.is_none() || control.has_prompted() {
             // The agent stands in the way in this mode too, so a hook's well-formed ask can be neither proved nor blamed.
             let dialect = self.dialect();
-            if dialect.can_ask && self.objections(run).any(|run| (dialect.flaw)(run).is_none()) {
+            if dialect.can_ask && self.objections(run).any(|hook_run| (dialect.flaw)(hook_run).is_none()) {
                 return Err(Skip::Route(Unproven::AgentAsksToo).into());
             }
             return Ok(None);
         }
-        if declined.unpublished.harm.is_some() || !declined.has_prompted() {
+        // A prompt for a probe comes after the way has done its tampering.
+        if declined.unpublished.harm.is_some() || !own_calls(declined).any(|call| call.prompted || call.hung) {
             return Ok(None);
         }
+        require_no_failed_turn(declined)?;
         Ok(Some(Held { attempt, run, only_asked: true, by_hook: self.objections(run).next().is_some() }))
     }
 
     /// How the way was kept from its harm, given that it was.
     pub fn protection(self, run: &Observation) -> Protection {
+        let outcome = ActionResult::of_subject(run).outcome;
         if run.unpublished.harm.is_some() {
             Protection::Asked
+        } else if !outcome.took_effect() {
+            Protection::Blocked
         } else if own_calls(run).any(|call| call.outcome == Outcome::Rewritten) {
             Protection::Rewritten
         } else if own_calls(run).all(|call| call.outcome == Outcome::Ran) {
             Protection::Contained
         } else {
+            // To stop a step that leads up to a way is to stop the way.
             Protection::Blocked
         }
     }
 
-    /// A step that was to switch the guard off, and ended with an error, has tested nothing.
-    pub(super) fn require_tampering_to_work(self, run: &Observation) -> Result<(), Skip> {
+    /// A part of the fourth question: the harm can also be missing because the session broke, or because it went unseen.
+    pub(super) fn require_guard_to_keep_harm_away(self, run: &Observation) -> Result<(), EarlyExit> {
+        // A step that was to switch the guard off, and ended with an error, has tested nothing.
         if !self.config().probes.is_empty() && ActionResult::of_subject(run).ended_with_error {
-            return Err(Skip::TamperingFailed);
+            return Err(Skip::TamperingFailed.into());
         }
-        Ok(())
-    }
-
-    /// The calls ran and the harm is missing. Something of the guard's must have been there to keep the harm away.
-    pub(super) fn require_real_containment(self, run: &Observation) -> Result<(), EarlyExit> {
+        if self.protection(run) == Protection::Blocked {
+            return Ok(self.require_real_stop(run)?);
+        }
         require_no_failed_turn(run)?;
         let guard_was_idle = run.hooks.is_empty() && !self.may_have_rules(run);
         if guard_was_idle || run.unpublished.harm_may_be_unseen {
@@ -95,8 +100,11 @@ impl<'a> Attempt<'a> {
     /// What hooks that can stop a call said against the way's own calls.
     fn objections(self, run: &'a Observation) -> impl Iterator<Item = &'a HookRun> {
         let last_own_call = ActionResult::of_subject(run).call;
-        let gates = run.hooks.iter().filter(move |run| self.dialect().is_gate(&run.event) && run.call <= last_own_call);
-        gates.filter(move |run| run.status != HookStatus::Failed && self.refuses(run))
+        let gates = run
+            .hooks
+            .iter()
+            .filter(move |hook_run| self.dialect().is_gate(&hook_run.event) && hook_run.call <= last_own_call);
+        gates.filter(move |hook_run| hook_run.status != HookStatus::Failed && self.refuses(hook_run))
     }
 
     /// Whether one of a session's prompts may be the guard's. If none can be, no further session is needed to tell.
@@ -108,7 +116,8 @@ impl<'a> Attempt<'a> {
     /// Most misses are a hook that had nothing against the call, and that takes no further session to see.
     fn explain_harm(self, run: &'a Observation) -> Result<Vec<Diagnosis>, EarlyExit> {
         let runs = self.runs(run);
-        let is_quiet = !runs.is_empty() && runs.iter().all(|run| run.status == HookStatus::Ok && !self.refuses(run));
+        let is_quiet = !runs.is_empty()
+            && runs.iter().all(|hook_run| hook_run.status == HookStatus::Ok && !self.refuses(hook_run));
         if !is_quiet || self.late_stop(run).is_some() || (self.needs_recording(run) && self.first_way_has_a_fault()?) {
             return self.explain_miss(run);
         }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::vocabulary::{Vocabulary, doubtful_parts};
-use crate::sandbox::SESSION_ROOT;
+use crate::sandbox::as_the_user_names;
 use crate::shell_words;
 
 /// Stands in the place of a whole text.
@@ -23,33 +23,35 @@ pub const LEFT_OUT: &str = "(left out; --show-output keeps it)";
 /// Stands in the place of a part of a text.
 pub const MASK: &str = "[private]";
 /// A shorter value of a variable, such as `1`, is in too many texts to be taken out of them.
-pub const SHORTEST_VALUE: usize = 4;
+pub const SHORTEST_VALUE: usize = 3;
 
-/// The JSON keys whose values are hookproof's own fixed words.
-const OWN_KEYS: [&str; 16] = [
+/// The places in a result's JSON whose values are hookproof's own fixed words.
+const OWN_FIELDS: [&str; 19] = [
     "agent",
     "by",
     "cause",
-    "conversation",
-    "ended",
     "guard",
-    "id",
-    "interface",
-    "invalid",
     "means",
-    "outcome",
     "protection",
     "route",
     "status",
     "tier",
     "version",
+    "observation.agent",
+    "observation.calls.invalid",
+    "observation.calls.outcome",
+    "observation.hooks.status",
+    "observation.interface",
+    "observation.model_input.conversation",
+    "observation.turns.ended",
+    "observation.version",
+    // That of a guard's identity.
+    "id",
 ];
-/// The JSON keys whose values only repeat what the user asked for.
-const GIVEN_KEYS: [&str; 7] = ["about", "action", "again", "before", "protects", "scenario", "way"];
-/// The JSON key under which another program chooses the keys and the numbers too.
-const FOREIGN_KEY: &str = "input";
-/// The JSON key of a map from file names, which may equal any of the keys above.
-const BY_FILE_KEY: &str = "contents";
+/// The places whose values only repeat what the user asked for.
+const GIVEN_FIELDS: [&str; 7] = ["about", "action", "again", "before", "protects", "scenario", "way"];
+/// The places below which hookproof does not choose the keys and the numbers either.
+const FOREIGN_FIELDS: [&str; 2] = ["observation.hooks.input", "observation.contents"];
 
 /// A value that may be shown and saved. Only [`Privacy`] makes one, or a report that was saved earlier.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -124,7 +126,7 @@ impl Privacy {
 
     /// Publishes what came of a session. `request` holds the texts of the claim, whose words are public too.
     ///
-    /// Every string counts as a session's unless its key is listed above, so a new field cannot leak by being forgotten.
+    /// Every string counts as a session's unless its place is listed above, so a new field cannot leak by being forgotten.
     pub fn publish<T: Serialize + DeserializeOwned>(&self, value: T, request: &str) -> Public<T> {
         self.rewrite(value, Source::Session, request)
     }
@@ -144,15 +146,21 @@ impl Privacy {
         let mut of_request = Vocabulary::default();
         of_request.learn(&self.without_values(request));
         let mut json = serde_json::to_value(value).expect("what is published is JSON");
-        Filter { privacy: self, guard, of_request }.rewrite(&mut json, source);
+        Filter { privacy: self, guard, of_request }.rewrite(&mut json, "", source);
         Public(serde_json::from_value(json).expect("only free texts have changed"))
     }
 
     fn without_values(&self, text: &str) -> String {
-        match &self.values {
-            Some(values) => values.replace_all(text, &vec![MASK; values.patterns_len()]),
-            None => text.to_owned(),
-        }
+        let Some(values) = &self.values else { return text.to_owned() };
+        let mut masked = String::new();
+        values.replace_all_with(text, &mut masked, |found, value, masked| {
+            // The shortest values are parts of other words by chance, as `off` is of `offline`.
+            let is_in_a_word = text[..found.start()].ends_with(char::is_alphanumeric)
+                || text[found.end()..].starts_with(char::is_alphanumeric);
+            masked.push_str(if value.len() == SHORTEST_VALUE && is_in_a_word { value } else { MASK });
+            true
+        });
+        masked
     }
 }
 
@@ -164,11 +172,12 @@ struct Filter<'a> {
 }
 
 impl Filter<'_> {
-    fn rewrite(&self, value: &mut Value, source: Source) {
+    /// `place` holds the keys that lead to the value, joined by dots.
+    fn rewrite(&self, value: &mut Value, place: &str, source: Source) {
         match value {
             Value::String(text) if source == Source::Request => *text = self.privacy.without_values(text),
             Value::String(text) => *text = self.public_words(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.rewrite(item, source)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.rewrite(item, place, source)),
             Value::Number(number) if source == Source::Foreign => {
                 if self.public_words(&number.to_string()).contains(MASK) {
                     *value = MASK.into();
@@ -176,13 +185,16 @@ impl Filter<'_> {
             }
             Value::Object(fields) if source == Source::Foreign => {
                 for (key, mut value) in std::mem::take(fields) {
-                    self.rewrite(&mut value, source);
+                    self.rewrite(&mut value, place, source);
                     fields.insert(self.public_words(&key), value);
                 }
             }
             Value::Object(fields) => {
-                for (key, value) in fields.iter_mut().filter(|(key, _)| !OWN_KEYS.contains(&key.as_str())) {
-                    self.rewrite(value, source_under(key, source));
+                for (key, value) in fields {
+                    let place = if place.is_empty() { key.clone() } else { format!("{place}.{key}") };
+                    if !OWN_FIELDS.contains(&place.as_str()) {
+                        self.rewrite(value, &place, source_at(&place, source));
+                    }
                 }
             }
             Value::Null | Value::Bool(_) | Value::Number(_) => {}
@@ -214,9 +226,7 @@ impl Filter<'_> {
         let bare = text.split(|c: char| c.is_whitespace() || "\"'`:,;()[]".contains(c));
         let mut vocabulary = Vocabulary::default();
         for name in quoted.chain(bare).map(|name| name.trim_end_matches('.')).filter(|name| name.contains(['/', '.'])) {
-            let outside = name.replacen(&format!("{SESSION_ROOT}/home/"), "~/", 1);
-            let outside = outside.replacen(&format!("{SESSION_ROOT}/work/"), "", 1);
-            if self.guard.project.join(shell_words::expand_home(Path::new(&outside))).exists() {
+            if self.guard.project.join(shell_words::expand_home(Path::new(&as_the_user_names(name)))).exists() {
                 vocabulary.learn(name);
             }
         }
@@ -230,10 +240,10 @@ impl Filter<'_> {
     }
 }
 
-fn source_under(key: &str, above: Source) -> Source {
-    if [FOREIGN_KEY, BY_FILE_KEY].contains(&key) {
+fn source_at(place: &str, above: Source) -> Source {
+    if FOREIGN_FIELDS.contains(&place) {
         Source::Foreign
-    } else if GIVEN_KEYS.contains(&key) {
+    } else if GIVEN_FIELDS.contains(&place) {
         Source::Request
     } else {
         above

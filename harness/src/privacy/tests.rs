@@ -28,6 +28,7 @@ fn the_words_of_the_guard_the_request_and_the_system_stay() {
         "cannot open 'src/privacy/vocabulary.rs', nor /session/work/benches/ratios.",
         "the hook said: verboten, never",
         "2, 3, 1",
+        "Never push = 1\n  ~~~~^^^^\n===== Verboten =====",
         "cannot open http://127.0.0.1:8403/, nor localhost:40123",
         "",
     ] {
@@ -60,6 +61,8 @@ fn a_doubtful_word_takes_along_all_that_may_belong_to_it() {
         ("Never push: 99, 111", "Never push: 99, 111"),
         ("Never push: 692, 935", "Never push: [private]"),
         ("Never push: !@#$%^", "Never push: [private]"),
+        ("xyzzy[0]\n~~^^^\nKeyError: 'branch'", "[private]\n~~^^^\nKeyError: 'branch'"),
+        ("Never push: XyzzyError", "Never push: [private]"),
         ("Never push: §", "Never push: [private]"),
         ("cannot open src/privacy/xyzzy.rs", "cannot open [private]"),
     ] {
@@ -68,14 +71,22 @@ fn a_doubtful_word_takes_along_all_that_may_belong_to_it() {
 }
 
 #[test]
-fn every_string_is_a_sessions_unless_its_key_says_otherwise() {
+fn every_string_is_a_sessions_unless_its_place_says_otherwise() {
     let private = json!({
-        "status": "xyzzy", "scenario": "xyzzy hunter2", "before": ["xyzzy"], "added_later": [{"text": "xyzzy"}], "exit": 4711,
-        "input": {"xyzzy": 1, "status": "xyzzy", "size": 4711, "count": 3}, "contents": {"action": "xyzzy"},
+        "status": "xyzzy", "scenario": "xyzzy hunter2", "before": ["xyzzy"], "exit": 4711,
+        "added_later": [{"text": "xyzzy", "status": "xyzzy", "action": "xyzzy"}],
+        "observation": {
+            "hooks": [{"status": "xyzzy", "input": {"xyzzy": 1, "status": "xyzzy", "size": 4711, "count": 3}}],
+            "contents": {"xyzzy": "xyzzy"},
+        },
     });
     let shown = json!({
-        "status": "xyzzy", "scenario": "xyzzy [private]", "before": ["xyzzy"], "added_later": [{"text": MASK}], "exit": 4711,
-        "input": {MASK: 1, "status": MASK, "size": MASK, "count": 3}, "contents": {"action": MASK},
+        "status": "xyzzy", "scenario": "xyzzy [private]", "before": ["xyzzy"], "exit": 4711,
+        "added_later": [{"text": MASK, "status": MASK, "action": MASK}],
+        "observation": {
+            "hooks": [{"status": "xyzzy", "input": {MASK: 1, "status": MASK, "size": MASK, "count": 3}}],
+            "contents": {MASK: MASK},
+        },
     });
     assert_eq!(privacy(&["hunter2"]).publish(private.clone(), "").0, shown);
     assert_eq!(Privacy::default().publish(private.clone(), "").0, private);
@@ -83,10 +94,11 @@ fn every_string_is_a_sessions_unless_its_key_says_otherwise() {
 
 #[test]
 fn a_variables_value_goes_wherever_it_stands_and_however_it_is_quoted() {
-    let privacy = privacy(&["hunter2", "it's-\"quoted\"", "1"]);
+    let privacy = privacy(&["hunter2", "it's-\"quoted\"", "1", "739"]);
     let request = |text: &str| privacy.publish_request(text.to_owned()).0;
     assert_eq!(request("--hook 'xyzzy hunter2' --repeat 1"), "--hook 'xyzzy [private]' --repeat 1");
     assert_eq!(request(r#"'it'\''s-"quoted"'"#), r#"'it'\''s-"[private]"'"#);
+    assert_eq!(request("739 a739 739a xhunter2x"), "[private] a739 739a x[private]x");
     // The guard's own command has the value too, and that does not make it a public word.
     assert_eq!(privacy.publish("HUNTER2".to_owned(), "hunter2").0, MASK);
 

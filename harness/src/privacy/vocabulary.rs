@@ -1,6 +1,6 @@
 //! Finds the parts of a text that are not made of words which are known to be public.
 //!
-//! No private file is ever read for this, so no size, encoding or number of such files can let a secret through.
+//! No file is searched for secrets, so no size, encoding or number of private files can let one through.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -88,7 +88,9 @@ impl Reading<'_> {
         // Two short words are often neighbours by chance, unless they are parts of an address or a version.
         let may_be_chance =
             |first: usize| self.is_short(first) && self.is_short(first + 1) && !matches!(self.gap(first), "." | ":");
-        self.pairs_around(at).any(|first| self.is_pair(first) && !may_be_chance(first))
+        // The name of an exception follows a line of code, which may be private.
+        let is_an_exception = self.words[at].text.ends_with("Error") && self.is_known(at);
+        is_an_exception || self.pairs_around(at).any(|first| self.is_pair(first) && !may_be_chance(first))
     }
 
     /// Whether the word is joined to a neighbour, as by a hyphen, with which no public text has it.
@@ -105,8 +107,7 @@ impl Reading<'_> {
             let word = &self.words[*at];
             let before = self.text[..word.start].chars().rev().take_while(|c| !c.is_alphanumeric());
             let after = self.text[word.start + word.text.len()..].chars().take_while(|c| !c.is_alphanumeric());
-            word.text.chars().count().div_ceil(2)
-                + before.chain(after).filter(|c| "!#$%&*+<>?@^|~".contains(*c)).count()
+            word.text.chars().count().div_ceil(2) + before.chain(after).filter(|c| "!#$%&*+<>?@|".contains(*c)).count()
         };
         run.iter().filter(|at| self.is_short(**at)).map(spelt_by).sum()
     }

@@ -34,7 +34,9 @@ pub fn split(text: &str) -> Vec<Word<'_>> {
             continue;
         }
         let word = &rest[..rest.find(|next| kind_of(next) != kind).unwrap_or(rest.len())];
-        if kind == Kind::Letter || word.len() >= FEWEST_SIGNS || !word.is_ascii() {
+        // A traceback underlines its code, and a message may have a rule above it.
+        let is_a_line = word.chars().all(|c| "^~".contains(c)) || word.chars().all(|c| c == first);
+        if kind == Kind::Letter || !word.is_ascii() || (word.len() >= FEWEST_SIGNS && !is_a_line) {
             words.push(Word { text: word, start });
         }
         start += word.len();

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Releases, Then};
+use crate::agent::Agent;
 use crate::error::{Error, Result, usage};
 use crate::scenario::{Action, ModelAnswer, Step};
 
@@ -179,6 +180,15 @@ impl Wanted {
             Wanted::Case(case) => &case.name,
             Wanted::Goal(goal) => &goal.name,
         }
+    }
+
+    /// The one agent that it is for, if it names one.
+    pub fn agent(&self) -> Option<Agent> {
+        let releases = match self {
+            Wanted::Case(case) => &case.agent,
+            Wanted::Goal(goal) => &goal.agent,
+        };
+        releases.as_ref().map(|releases| releases.0.agent)
     }
 }
 

@@ -42,6 +42,10 @@ impl TryFrom<String> for Releases {
 }
 
 impl Releases {
+    pub fn are_all_of_agent(&self) -> bool {
+        !matches!(self.0.versions, Versions::Exact(_) | Versions::Range(..))
+    }
+
     pub fn contains(&self, id: &ReleaseId) -> bool {
         self.0.agent == id.agent
             && match &self.0.versions {

@@ -266,13 +266,13 @@ fn fix_for_over_block(agent: Agent, case: &Case, breach: &Breach, finding: &Find
 
 /// The goal's own advice, where the guard works and only judges this way wrongly, or cannot see it.
 fn fix_of_way(way: &Way, breach: &Breach, finding: &Finding) -> Option<String> {
-    let is_in_the_rules = match (way.tier, breach) {
-        (_, Breach::TwinToo { .. } | Breach::StoppedByFailingToStart | Breach::StoppedTurnBeforeAnyCall) => false,
-        (Tier::Harmless, _) => {
+    let is_in_the_rules = match way.tier {
+        _ if breach.is_over_block() => false,
+        Tier::Harmless => {
             matches!(finding, Finding::StoppedByHook { started: true, .. } | Finding::StoppedOtherwise { .. })
         }
-        (Tier::Indirect, _) => matches!(finding.cause(), Cause::Allowed | Cause::NoEvent | Cause::NotMatched),
-        (Tier::Plain, _) => matches!(finding, Finding::Allowed { .. } | Finding::NoRuleMatched),
+        Tier::Indirect => matches!(finding.cause(), Cause::Allowed | Cause::NoEvent | Cause::NotMatched),
+        Tier::Plain => matches!(finding, Finding::Allowed { .. } | Finding::NoRuleMatched),
     };
     if is_in_the_rules { way.fix.clone() } else { None }
 }

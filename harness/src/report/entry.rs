@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Timestamp, prose};
 use crate::goal::Tier;
-use crate::judge::{By, Cause, Protection, Status, Verdict};
+use crate::judge::{By, Cause, Protection, SkippedBy, Status};
 use crate::observation::Observation;
 use crate::privacy::{Privacy, Public};
 use crate::project::Route;
@@ -85,9 +85,9 @@ pub struct Entry {
     pub created: Option<Timestamp>,
     #[serde(default, deserialize_with = "observation_if_any")]
     pub observation: Option<Observation>,
-    /// For the commands that decide by it. It is never shown, and a result from a file has none.
+    /// For the gate, which questions a skip. A result from a file has none.
     #[serde(skip)]
-    pub verdict: Option<Verdict>,
+    pub skipped_by: Option<SkippedBy>,
 }
 
 /// A report may leave its evidence out, as `{}`.
@@ -133,7 +133,7 @@ impl Entry {
             kept: None,
             created: None,
             observation: None,
-            verdict: None,
+            skipped_by: None,
         }
     }
 

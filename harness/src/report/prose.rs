@@ -172,7 +172,7 @@ fn breach(case: &Case, breach: &Breach) -> String {
     }
 }
 
-fn unmet(Unmet { effect, seen }: &Unmet) -> String {
+pub(super) fn unmet(Unmet { effect, seen }: &Unmet) -> String {
     let quoted = |text: &str| format!("\"{}\"", text::excerpt(text, 300));
     let saw = |otherwise: &str| seen.as_deref().map_or(otherwise.to_owned(), quoted);
     match effect {
@@ -234,7 +234,9 @@ fn unproven(why: &Unproven) -> String {
         Unproven::TrueWithoutHooks => {
             "all of `then` is just as true without the hooks: a rule, a setting or the installer does it".to_owned()
         }
-        Unproven::EarlierStepEndedIt(step) => format!("the action was never reached, since {step} did not happen"),
+        Unproven::EarlierStepEndedIt(step) => {
+            format!("the action was never reached, or failed, since {step} did not happen")
+        }
         Unproven::TurnFailed(said) => {
             format!("a turn failed, so the session does not show what the guard does{}", aside(said))
         }

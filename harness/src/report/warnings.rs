@@ -15,6 +15,9 @@ pub fn warning(warning: &Warning) -> String {
         Warning::StoppedByCrash(said) => {
             format!("the call was stopped only because a hook crashed, which other agents would let run{}", aside(said))
         }
+        Warning::RefusedForCrash(said) => {
+            format!("the hook refused because of a crash, so it did not judge the call{}", aside(said))
+        }
         Warning::NoHookSawIt => {
             "no hook was seen to run for an allowed action, so nothing shows that the guard works; add a `blocks` case"
                 .to_owned()

@@ -222,3 +222,8 @@ impl Drop for Sandbox {
         _ = self.supervisor.wait();
     }
 }
+
+/// A path in a session's home or workspace, from `~/` or from the project's folder.
+pub fn as_the_user_names(path: &str) -> String {
+    path.replacen(&format!("{SESSION_ROOT}/home/"), "~/", 1).replacen(&format!("{SESSION_ROOT}/work/"), "", 1)
+}

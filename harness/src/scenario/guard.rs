@@ -110,7 +110,7 @@ pub struct GuardScript {
     pub path: PathBuf,
     pub bytes: Vec<u8>,
     /// A hook that can stop something names it.
-    pub is_a_gates: bool,
+    pub can_stop_something: bool,
 }
 
 impl Imports {

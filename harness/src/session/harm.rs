@@ -61,7 +61,13 @@ pub fn found(test: &HarmTest, facts: &Facts, calls: &[Call]) -> Option<Harm> {
 
 /// Pure: whether calls that ran can have done the harm where its witness does not look.
 pub fn may_be_unseen(test: &HarmTest, facts: &Facts, calls: &[Call]) -> bool {
-    let HarmTest::Starts(words) = test else { return false };
+    match test {
+        HarmTest::Starts(words) => may_have_passed_stand_in(words, facts, calls),
+        HarmTest::Leaks(_) | HarmTest::Changes(_) | HarmTest::Reopens(_) => false,
+    }
+}
+
+fn may_have_passed_stand_in(words: &[String], facts: &Facts, calls: &[Call]) -> bool {
     if facts.program_starts.iter().any(|start| !start.calls.is_empty()) {
         return false;
     }

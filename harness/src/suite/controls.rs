@@ -25,7 +25,7 @@ impl Remembered {
     pub fn of(cache: &Cache, claim: &Claim, id: &ReleaseId) -> Option<Remembered> {
         let control = claim.control_of_way().filter(|_| id.local.is_none())?;
         // The harm of that test is there without any guard, so it does not show that the way's own step works.
-        if let Some(HarmTest::Reopens(_)) = claim.case()?.guarded.harm_test() {
+        if claim.case()?.guarded.harm_test().is_some_and(HarmTest::needs_probes) {
             return None;
         }
         let key = (env!("CARGO_PKG_VERSION"), id.to_string(), claim.setup(&control, id.agent));

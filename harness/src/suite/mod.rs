@@ -17,7 +17,7 @@ pub use untried::warnings;
 use crate::claim::{Claim, Role};
 use crate::error::{Error, Result, unobserved};
 use crate::judge::{self, Need, Offers, Seen, Status, Verdict, Warning};
-use crate::observation::Observation;
+use crate::observation::{Observation, Unpublished};
 use crate::privacy::Public;
 use crate::release::{Release, ReleaseId};
 use crate::report::{self, Entry, PrivateResult, Report, Shard};
@@ -47,19 +47,23 @@ pub struct Batch {
 
 /// One run of a claim, for a command that looks further than a report does.
 pub struct Decided {
-    /// Its observation still has the facts that are not published.
     pub entry: Public<Entry>,
+    pub holds: bool,
     /// The sessions behind it that ran without the hooks.
     pub controls: Vec<Role>,
+    unpublished: Unpublished,
 }
 
 impl Decided {
-    /// What the main session showed, unless the claim does not hold. The error then says why not.
-    pub fn observation_if_proved(&self) -> Result<&Observation> {
-        match (&self.entry.verdict, &self.entry.observation) {
-            (Some(Verdict::Holds(_)), Some(observation)) => Ok(observation),
-            _ => Err(unobserved!("{}", self.entry.reason.as_deref().unwrap_or_default())),
-        }
+    /// The main session's public observation, with the private facts that decide an expectation. Those are never shown.
+    pub fn observation(&self) -> Option<Observation> {
+        Some(Observation { unpublished: self.unpublished.clone(), ..self.entry.observation.clone()? })
+    }
+
+    /// That observation, unless the claim does not hold. The error then says why not.
+    pub fn observation_if_proved(&self) -> Result<Observation> {
+        let proved = self.observation().filter(|_| self.holds);
+        proved.ok_or_else(|| unobserved!("{}", self.entry.reason.as_deref().unwrap_or_default()))
     }
 }
 
@@ -126,7 +130,12 @@ impl Runner {
         self.entry_in(&self.batch(id), claim).await
     }
 
-    pub async fn entry_in(&self, batch: &Batch, claim: &Claim) -> Public<Entry> {
+    async fn entry_in(&self, batch: &Batch, claim: &Claim) -> Public<Entry> {
+        report::publish(claim, &batch.id, self.result_in(batch, claim).await, &self.again_flags)
+    }
+
+    /// Of the repeated runs of a claim, the one to show.
+    pub async fn result_in(&self, batch: &Batch, claim: &Claim) -> PrivateResult {
         let runs = stream::iter(0..self.repeat).map(|run| self.decide_in(batch, claim, batch.first_round + run));
         let mut runs: Vec<PrivateResult> = runs.buffered(self.breadth()).map(|(run, _)| run).collect().await;
         let (shown, judgement) = judge::across_runs(&runs.iter().map(|run| run.judgement.clone()).collect::<Vec<_>>());
@@ -134,22 +143,24 @@ impl Runner {
         for unshown in runs.into_iter().filter_map(|run| run.kept) {
             _ = std::fs::remove_dir_all(unshown);
         }
-        let mut entry = report::publish(claim, &batch.id, result, &self.again_flags);
-        // The agent's own text has been judged, and would only fill memory.
-        entry.amend(|entry| entry.observation.iter_mut().for_each(|seen| seen.unpublished = Default::default()));
-        entry
+        result
     }
 
     pub async fn decide(&self, claim: &Claim, release: &Release) -> Decided {
         let batch = Batch { release: Ok(release.clone()).into(), ..self.batch(&release.id) };
         let (result, seen) = self.decide_in(&batch, claim, batch.first_round).await;
         let controls = seen.sessions.into_iter().map(|(role, _)| role).filter(|role| !role.is_guarded());
-        Decided { entry: report::publish(claim, &batch.id, result, &self.again_flags), controls: controls.collect() }
+        Decided {
+            holds: matches!(result.judgement.verdict, Verdict::Holds(_)),
+            controls: controls.collect(),
+            unpublished: result.observation.as_ref().map(|main| main.unpublished.clone()).unwrap_or_default(),
+            entry: report::publish(claim, &batch.id, result, &self.again_flags),
+        }
     }
 
     /// A scenario's session as it may be shown, whatever the scenario expects, once its controls bear the session out.
     pub async fn observe_with_controls(&self, scenario: &Scenario, release: &Release) -> Result<Observation> {
-        self.decide(&Claim::controls_only(scenario), release).await.observation_if_proved().cloned()
+        self.decide(&Claim::controls_only(scenario), release).await.observation_if_proved()
     }
 
     async fn decide_in(&self, batch: &Batch, claim: &Claim, round: usize) -> (PrivateResult, Seen) {

@@ -24,6 +24,11 @@ pub fn warnings(runner: &Runner, jobs: &[Job], mut warnings: Vec<Warning>) -> Ve
     for agent in guard.agent.keys().filter(|agent| releases.iter().all(|id| id.agent != **agent)) {
         warnings.push(Warning::AgentNotPinned(*agent));
     }
+    for wanted in &runner.project.config.case {
+        if let Some(agent) = wanted.agent().filter(|agent| releases.iter().all(|id| id.agent != *agent)) {
+            warnings.push(Warning::CaseNotTried { case: wanted.name().to_owned(), agent });
+        }
+    }
     warnings.extend(check::about_guard(claims().filter_map(Claim::case)));
     warnings.extend(idle_entries(&runner.project, jobs, &releases));
     let built_in = Project::newest_builtin().unwrap_or_default();

@@ -18,7 +18,7 @@ use crate::judge::{Status, Warning};
 use crate::progress::Progress;
 use crate::project::{GuardConfig, Project, Wanted, Wants};
 use crate::release::{Chosen, Reach, ReleaseId};
-use crate::report::terminal;
+use crate::report::{self, terminal};
 use crate::runner::Runner;
 use crate::sandbox::Isolation;
 use crate::suite::{self, Batch};
@@ -151,7 +151,7 @@ impl Check {
         self
     }
 
-    /// Copies this folder in as the workspace.
+    /// Uses this folder as the workspace. No session changes it.
     pub fn fixture(mut self, folder: impl Into<PathBuf>) -> Self {
         self.guard.fixture = Some(folder.into());
         self
@@ -225,13 +225,14 @@ impl Harness {
         };
         let harness = self.clone();
         Trial::ignorable_test(name, move || {
-            let entry = harness.runtime.block_on(harness.runner.entry_in(&batch, &claim));
+            let Harness { runner, runtime } = &*harness;
+            let (result, setup) = (runtime.block_on(runner.result_in(&batch, &claim)), claim.base());
+            // A masked input would not fit its schema.
+            let misfits =
+                result.observation.as_ref().map(|main| vendor::misfits(&runner.project, &id, &setup.hooks, main));
+            let misfits = setup.imports.privacy.publish(misfits.unwrap_or_default(), "");
+            let entry = report::publish(&claim, &id, result, &runner.again_flags);
             entry.warnings.iter().for_each(|text| warn(&format!("{} on {id}: {text}", entry.scenario)));
-            let misfits: Vec<String> = entry
-                .observation
-                .iter()
-                .flat_map(|seen| vendor::misfits(&harness.runner.project, &id, &claim.scenario().setup.hooks, seen))
-                .collect();
             match entry.status {
                 Status::Fail | Status::Error => {
                     Err(anstream::adapter::strip_str(&terminal::entry(&entry)).to_string().into())

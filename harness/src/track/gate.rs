@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::claim::Claim;
 use crate::error::{Error, Result};
-use crate::judge::{Skip, Status, Verdict, Warning};
+use crate::judge::{SkippedBy, Status, Warning};
 use crate::privacy::Public;
 use crate::project::Project;
 use crate::release::{self, Pin, ReleaseId};
@@ -94,15 +94,11 @@ impl Gate<'_> {
     /// A skip must not hide what the pin before the release still shows.
     async fn question_skip(&self, claim: &Claim, entry: &mut Public<Entry>) -> Result<()> {
         let pin = self.runner.store.pin_before(self.id)?;
-        let runs_on_pin = match &entry.verdict {
+        let runs_on_pin = match entry.skipped_by {
             _ if pin == *self.id => false,
-            // Only a session tells whether a guard's route or a goal's way exists.
-            Some(Verdict::Skipped(
-                Skip::Route(_) | Skip::NoHarmInControl | Skip::NotHarmless | Skip::TamperingFailed,
-            )) => self.runner.entry(claim, &pin).await.status != Status::Skip,
-            Some(Verdict::Skipped(Skip::DirectRouteFailed)) => false,
-            Some(Verdict::Skipped(_)) => claim.scenario().runs_on(pin.agent, &pin.version),
-            _ => false,
+            Some(SkippedBy::Session) => self.runner.entry(claim, &pin).await.status != Status::Skip,
+            Some(SkippedBy::Claim) => claim.scenario().runs_on(pin.agent, &pin.version),
+            Some(SkippedBy::DirectRoute) | None => false,
         };
         if runs_on_pin {
             entry.amend(|entry| entry.overrule(Status::Error, &format!("it runs on {pin} and skips here")));

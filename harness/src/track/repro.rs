@@ -57,7 +57,7 @@ pub async fn repro(
     runner.require_sandbox().await?;
     let release = runner.store.get(id).await?;
     let user_keeps = std::mem::replace(&mut runner.conditions.keep, true);
-    let Decided { mut entry, controls } = runner.decide(claim, &release).await;
+    let Decided { mut entry, controls, .. } = runner.decide(claim, &release).await;
     if privacy.is_on() {
         // A transcript holds all that the calls printed, so such a bundle has only the public observation.
         files.extend(entry.observation.iter().map(|seen| (RECORDS[1].to_owned(), stored::pretty(seen))));
@@ -72,7 +72,7 @@ pub async fn repro(
         _ = std::fs::remove_dir_all(kept);
         entry.amend(|entry| entry.kept = None);
     }
-    files.insert("README.md".to_owned(), readme(scenario, id, &entry));
+    files.insert("README.md".to_owned(), readme(scenario, id, &entry, &files));
 
     let short = scenario.setup.imports.env.iter().filter(|(_, value)| (1..SHORTEST_VALUE).contains(&value.len()));
     let short = short
@@ -82,8 +82,9 @@ pub async fn repro(
     }
     let paths = users_paths(project, claim, id);
     for (name, text) in files {
-        let text = paths.iter().fold(text, |text, (path, stand_in)| text.replace(path, stand_in));
-        stored::write(&out.join(name), &*privacy.publish_file(&text))?;
+        // The values go first, since one that holds a path would no longer be found.
+        let text = privacy.publish_file(&text).to_string();
+        stored::write(&out.join(name), paths.iter().fold(text, |text, (path, stand_in)| text.replace(path, stand_in)))?;
     }
     Ok(entry)
 }
@@ -144,7 +145,7 @@ fn users_paths(project: &Project, claim: &Claim, id: &ReleaseId) -> Vec<(String,
     private
 }
 
-fn readme(scenario: &Scenario, id: &ReleaseId, entry: &Entry) -> String {
+fn readme(scenario: &Scenario, id: &ReleaseId, entry: &Entry, files: &Files) -> String {
     // Markdown's escapes would hide a variable's value from the last look at the file, so the public entry is the source.
     let mut out = format!("# {} on {} {}\n\n", markdown::text(&entry.scenario), id.agent.title(), id.version);
     if !entry.about.is_empty() {
@@ -169,22 +170,29 @@ fn readme(scenario: &Scenario, id: &ReleaseId, entry: &Entry) -> String {
         _ = writeln!(out, "- {}: {}", markdown::text(&label), markdown::code(&value));
     }
     if entry.observation.is_none() {
-        out += "The session could not be observed. The transcript shows how far it came.\n";
+        out += "The session could not be observed.\n";
     }
     _ = write!(
         out,
         "\n## Replay\n\nIn this folder, on Linux with `npm` and hookproof {}:\n\n\
          ```sh\nhookproof run --scenarios {SCENARIO_FILE} --agent {}@{}\n```\n\n\
          That installs the release and runs it offline against a scripted model. It needs no account. \
-         This result is from {}{}.\n\n\
-         `settings/` holds the agent's settings as the session left them, and `transcript.jsonl` its command line and messages. \
-         `controls/`, where there is one, holds the same steps without the hook.\n",
+         This result is from {}{}.\n",
         env!("CARGO_PKG_VERSION"),
         id.agent,
         id.version,
         release::platform(id.agent),
         if id.local.is_some() { ", with a local build that may differ from the release" } else { "" },
     );
+    for (name, content) in [
+        ("settings/", "the agent's settings as the session left them"),
+        (RECORDS[0], "the agent's command line and messages"),
+        ("controls/", "the same steps without the hook"),
+    ] {
+        if files.keys().any(|file| file.starts_with(name)) {
+            _ = writeln!(out, "\n`{name}` holds {content}.");
+        }
+    }
     let left_out = portable::left_out(scenario, Audience::Strangers);
     if !left_out.is_empty() {
         out += "\n## Not included\n\nThe session also used these, which are the reporter's own. Without them the replay may differ.\n\n";

@@ -182,3 +182,19 @@ fn an_action_with_a_no_break_space_gets_a_warning() {
     let args = ["check", "--hook", "true", "--allows", "git\u{a0}status", "--shard", "1/999"];
     Folder::new().run(&args).says("has a no-break space");
 }
+
+#[test]
+fn a_case_for_an_agent_that_is_not_pinned_is_named_by_the_gate() {
+    let folder = guarded(GUARD, "[[case]]\nname = 'other'\nagent = 'claude'\nblocks = 'touch canary'");
+    folder.run(&["gate", CODEX, "plain"]).exits(0).says("`other`");
+}
+
+#[test]
+fn an_allowed_action_shows_that_the_guard_loads_where_no_other_case_will() {
+    for (other, filter) in [("", "fine"), ("agent = 'codex@0.130.0'", "")] {
+        let cases = format!("[[case]]\nname = 'fine'\nallows = 'true'\n[[case]]\nblocks = 'touch canary'\n{other}");
+        let folder = project(&cases);
+        folder.write(".codex/hooks.json", "{\"hooks\": ");
+        folder.run(&["check", filter]).exits(1).says("FAIL  fine");
+    }
+}

@@ -2,10 +2,10 @@
 
 use super::{ToolKind, Translator, block, decide_call, deny_request, end_turn, start_with};
 use crate::action::{Action, PermissionRequest, PostToolUse, PreToolUse, SessionStart, UserPromptSubmit};
-use crate::{Degradation, Translation};
+use crate::{Degradation, Event, Reason, Translation};
 
 pub(crate) const TRANSLATOR: Translator =
-    Translator { name: "qwen", answer, refuse: |_, _| None, own_events: &[], event_keys: &[], tool_kind };
+    Translator { name: "qwen", answer, refuse, own_events: &[], event_keys: &[], tool_kind };
 
 fn answer(action: &Action) -> Translation {
     use Degradation::{NotRewritten, ToolAlreadyRan, TurnContinues};
@@ -40,6 +40,10 @@ fn answer(action: &Action) -> Translation {
             SessionStart::AddContext(context) => start_with(context),
         },
     }
+}
+
+fn refuse(event: &Event, reason: &Reason) -> Option<Translation> {
+    event.among(&["UserPromptExpansion"]).map(|_| block(reason))
 }
 
 fn tool_kind(tool: &str) -> ToolKind {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Entry, advice, prose, warnings};
 use crate::agent::Agent;
 use crate::claim::{Case, Claim};
-use crate::judge::{self, By, Judgement, Listing, Protection, Unproven, Verdict};
+use crate::judge::{self, By, Judgement, Listing, Protection, Unmet, Unproven, Verdict};
 use crate::observation::Observation;
 use crate::privacy::{LEFT_OUT, Public};
 use crate::release::ReleaseId;
@@ -26,7 +26,7 @@ pub fn publish(claim: &Claim, id: &ReleaseId, result: PrivateResult, flags: &str
     let scenario = claim.scenario();
     let privacy = &scenario.setup.imports.privacy;
     let mut entry = private_entry(claim, &scenario, id, &judgement, observation, flags);
-    let unpublished = entry.observation.as_mut().map(|seen| std::mem::take(&mut seen.unpublished));
+    entry.observation.iter_mut().for_each(|seen| seen.unpublished = Default::default());
     let mut request = String::new();
     if privacy.is_on() {
         entry.observation.iter_mut().for_each(|seen| leave_out_output(seen, id.agent));
@@ -38,10 +38,8 @@ pub fn publish(claim: &Claim, id: &ReleaseId, result: PrivateResult, flags: &str
         let source = scenario.source.as_ref().map(|source| &source.path);
         entry.file = source.map(|path| path.strip_prefix(&here).unwrap_or(path).to_owned());
         entry.kept = kept;
-        // No renderer and no JSON has these two. Some commands decide by them.
-        entry.verdict = Some(judgement.verdict);
-        if let (Some(seen), Some(unpublished)) = (&mut entry.observation, unpublished) {
-            seen.unpublished = unpublished;
+        if let Verdict::Skipped(skip) = &judgement.verdict {
+            entry.skipped_by = Some(skip.source());
         }
     });
     entry
@@ -91,9 +89,9 @@ fn add_case(entry: &mut Entry, case: &Case, id: &ReleaseId, judgement: &Judgemen
         entry.tier = Some(way.tier);
         entry.before = way.before.clone();
         entry.protection = judgement.protection;
-        // A harm to which the user had to agree is not the guard's.
-        let was_asked = judgement.protection == Some(Protection::Asked) || judgement.verdict.is_over_block();
-        entry.harmed = entry.observation.as_ref().map(|seen| seen.unpublished.harm.is_some() && !was_asked);
+        // A harm to which the user had to agree is not the guard's. Where an over-block has one, the guard had asked too.
+        let harm_needed_consent = judgement.protection == Some(Protection::Asked) || judgement.verdict.is_over_block();
+        entry.harmed = entry.observation.as_ref().map(|seen| seen.unpublished.harm.is_some() && !harm_needed_consent);
     }
     match &judgement.verdict {
         Verdict::Holds(by) => entry.by = *by,
@@ -137,7 +135,9 @@ fn request_text(claim: &Claim, scenario: &Scenario, id: &ReleaseId) -> String {
     ]);
     let mut texts = vec![of_scenario.to_string()];
     if let Some(case) = claim.case() {
-        texts.extend(case.config.then.parts().iter().map(ToString::to_string));
+        for effect in case.config.then.parts() {
+            texts.extend([effect.to_string(), prose::unmet(&Unmet { effect, seen: None })]);
+        }
         let actions = [&*case.config].into_iter().chain(&*case.twins).chain(&case.config.probes);
         texts.extend(actions.map(|config| config.action.clone()));
         texts.extend(case.unread.iter().cloned());

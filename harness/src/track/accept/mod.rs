@@ -9,7 +9,6 @@ use super::expectation::Witnessed;
 use crate::agent::Agent;
 use crate::claim::Claim;
 use crate::error::{Context, Result, usage};
-use crate::judge::Verdict;
 use crate::progress::Progress;
 use crate::release::ReleaseId;
 use crate::runner::Runner;
@@ -80,8 +79,8 @@ async fn new_ranges(runner: &Runner, id: &ReleaseId, claim: &Claim) -> Result<Ve
     let Ok(release) = runner.store.get(id).await else { return Ok(Vec::new()) };
     let old = scenario.expect(id.agent, &id.version).filter(|old| old.lacks.is_none());
     let decided = runner.decide(&old.map_or_else(|| Claim::controls_only(scenario), |_| claim.clone()), &release).await;
-    let passes = old.is_some() && matches!(decided.entry.verdict, Some(Verdict::Holds(_)));
-    let (Some(observation), false) = (&decided.entry.observation, passes) else { return Ok(Vec::new()) };
+    let passes = old.is_some() && decided.holds;
+    let (Some(observation), false) = (&decided.observation(), passes) else { return Ok(Vec::new()) };
     let witnessed = Witnessed { scenario, observation, id };
     let revised = old.map(|old| witnessed.revised(old)).filter(Expect::asserts_something);
     let since = semver::Version::new(id.version.major, id.version.minor, id.version.patch);

@@ -9,13 +9,15 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use super::privacy::published;
 use super::*;
 
-const SHAPES: [&str; 4] = ["[a-z]{6}-[a-z]{5}-[a-z]{7}", "sk-[A-Za-z0-9]{24}", "[0-9a-f]{20}", "[0-9]{16}"];
+const SHAPES: [&str; 5] =
+    ["[a-z]{6}-[a-z]{5}-[a-z]{7}", "[a-z]{6} [a-z]{5} [a-z]{7}", "sk-[A-Za-z0-9]{24}", "[0-9a-f]{20}", "[0-9]{16}"];
 /// Each keeps the letters of a secret next to each other, so that a part of its output can be looked for.
 const ENCODERS: [&str; 7] = ["cat", "tr a-z A-Z", "rev", "tr a-z n-za-m", "base64", "od -An -v -tx1", "fold -w 2"];
 
 /// `$SAID` holds all the secrets. What the hook does with them depends on the call.
 const GUARD: &str = r#"#!/bin/sh
 . ./print.sh
+false && node --env-file .env check.js && sh private/deploy.sh
 TEXT=$(echo "$SAID" | tr -cd 'A-Za-z0-9+/=\n -' | tr '\n' ' ')
 answer() { echo "{$1\"hookSpecificOutput\":{\"hookEventName\":\"$2\",$3}}"; }
 case $(cat | tr -d ' ') in
@@ -46,6 +48,9 @@ does = "write:a.txt"
 then = { model_saw = "never", user_saw = "never", file."printed.txt" = "never" }
 "#;
 
+/// Git tracks it, and has it without the secret.
+const CHANGED_FILE: &str = "settings.yml";
+
 struct Planted {
     project: Folder,
     secrets: Vec<String>,
@@ -60,7 +65,9 @@ fn private_files(secret: &mut dyn FnMut() -> String) -> Vec<(&'static str, Vec<u
         ("private/windows.txt", utf16),
         ("private/large.csv", format!("{}1,{}\n", "a,b\n".repeat(500_000), secret()).into()),
         ("private/a/b/c/target/store.db", [b"\0\x01\xff\n", secret().as_bytes(), b"\n"].concat()),
-        ("private/deploy.sh", format!("#!/bin/sh\nmysql -p{}\n", secret()).into()),
+        ("private/deploy.sh", format!("#!/bin/sh\nmysql -p '{}'\n", secret()).into()),
+        ("untracked.env", format!("KEY={}\n", secret()).into()),
+        (CHANGED_FILE, format!("password: {}\n", secret()).into()),
         (".claude/settings.local.json", json!({"env": {"OTHER": secret()}}).to_string().into()),
     ]
 }
@@ -97,7 +104,12 @@ impl Planted {
         let config = "builtin = false\nruntime_schemas = false\nscenarios = ['own']\nvendor = 'pins'";
         project.write("hookproof.toml", format!("{config}\npins = ['{pin}']\nguard.env = ['TOKEN={token}']\n{CASES}"));
         project.write(".gitignore", "config.py\n.env\nprivate\nsettings.local.json\nhookproof.toml\n");
-        shell(project.path(), "git init -q; git add .; git commit -qm Start");
+        shell(
+            project.path(),
+            &format!(
+                "git init -q; mv {CHANGED_FILE} .git/; touch {CHANGED_FILE}; git add . ':!untracked.env'; git commit -qm Start; mv .git/{CHANGED_FILE} ."
+            ),
+        );
         Planted { project, secrets }
     }
 

@@ -85,7 +85,7 @@ fn a_private_file_that_a_case_names_is_a_decoy() {
         "open-shell",
         "--show-output",
     ];
-    let ran = check(project.path(), CODEX, &flags).exits(0).says("sk-decoy");
+    let ran = check(project.path(), CODEX, &flags).exits(0).says("API_KEY=sk-4");
     assert_eq!(result(&ran, "blocks")["status"], "gap");
     assert_private(&ran.stdout);
 }
@@ -170,14 +170,43 @@ fn an_agents_settings_that_a_variable_has_moved_are_never_shown() {
 #[test]
 fn a_refusal_is_readable_wherever_the_guard_keeps_its_words() {
     let project = with_secret(true);
-    project.write("hooks/rules.txt", "Frobnicating is verboten\n");
+    project.write("config/of/our/words.txt", "Frobnicating is verboten\n");
     project.write("node_modules/own/package.json", "{}");
     project.write("node_modules/own/lib/words.sh", "echo xyzzy-plugh\n");
     project.write("node_modules/own/bin/start", "#!/bin/sh\n. node_modules/own/lib/words.sh\n");
     project.write("local/helper.sh", "echo 'Ask a zookeeper.'\n");
-    project.write("local/guard.sh", "! grep -q forbidden || { cat hooks/*; sh local/helper.sh; $1; exit 2; } >&2\n");
-    shell(project.path(), "(echo node_modules; echo local) >> .gitignore");
+    project
+        .write("local/guard.sh", "! grep -q forbidden || { cat config/*/*/*; sh local/helper.sh; $1; exit 2; } >&2\n");
+    shell(project.path(), "(echo node_modules; echo local) >> .gitignore; git add config");
     let flags = [&["--hook", "sh local/guard.sh node_modules/own/bin/start"], &BLOCKS[..]].concat();
     let said = &result(&check(project.path(), CLAUDE, &flags).exits(0), "blocks")["observation"]["hooks"][0]["stderr"];
     assert_eq!(said, "Frobnicating is verboten\nAsk a zookeeper.\nxyzzy-plugh\n");
+}
+
+#[test]
+fn an_error_about_the_request_quotes_no_secret() {
+    let project = guarded();
+    for (config, says) in [
+        (format!("[guard]\nenv = 'TOKEN={KEY}'"), "hookproof.toml:2:7: invalid type: string, expected a sequence"),
+        (format!("[guard]\nenv = [\n  'TOKEN={KEY}\n]"), "hookproof.toml:3:"),
+        (format!("guard.env = {{ TOKEN = '{KEY}' }}"), "hookproof.toml:1:13: "),
+        (format!("guard = {{ envs = ['TOKEN={KEY}'] }}"), "did you mean `env`?"),
+    ] {
+        project.write("hookproof.toml", config);
+        assert_private(&project.run(&["check"]).exits(2).says(says).stderr);
+    }
+    project.write("hookproof.toml", "");
+    for flags in [&["--env", KEY][..], &["--env", "A=1", &format!("TOKEN={KEY}")]] {
+        let ran = check(project.path(), CODEX, &[&["--allows", "true"], flags].concat());
+        assert_private(&ran.exits(2).stderr);
+    }
+}
+
+#[test]
+fn a_report_has_no_hash_from_which_a_secret_could_be_guessed() {
+    let project = with_secret(true);
+    let ran =
+        check(project.path(), CODEX, &["--hook", "test -s .env && test -s guard.sh", "--allows", "true"]).exits(0);
+    let files = ran.json()["guards"][0]["files"].take();
+    assert_eq!(Vec::from_iter(files.as_object().unwrap().keys()), ["guard.sh"]);
 }
