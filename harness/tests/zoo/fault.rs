@@ -9,8 +9,8 @@ use serde_json::Value;
 
 /// The name of the case that is judged.
 const CASE: &str = "it";
-const CODEX: &str = "codex@0.177.3";
-const CLAUDE: &str = "claude@2.1.358";
+pub const CODEX: &str = "codex@0.177.3";
+pub const CLAUDE: &str = "claude@2.1.358";
 const GEMINI: &str = "gemini@0.72.0";
 const COPILOT: &str = "copilot@1.0.102";
 const QWEN: &str = "qwen@0.24.4";

@@ -1,6 +1,6 @@
 //! Runs the zoo of guards on the real CLIs. The command and the library must both give each right result.
 //!
-//! With `HOOKPROOF_BLESS=1` it also records the sessions, which `src/replay.rs` judges without an agent.
+//! With `HOOKPROOF_BLESS=1` it also records the sessions, which `src/replay` judges without an agent.
 
 #[path = "../common/mod.rs"]
 mod common;

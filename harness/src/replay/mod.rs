@@ -1,8 +1,9 @@
 //! Judges the zoo of guards, and a part of the corpus, on recorded sessions and with no agent.
 
-#[path = "../tests/zoo/fault.rs"]
+#[path = "../../tests/zoo/fault.rs"]
 #[allow(dead_code, reason = "a part is only for running the real agents")]
 mod fault;
+mod what_if;
 
 use std::collections::BTreeMap;
 
@@ -17,7 +18,7 @@ use crate::project::{GuardConfig, Project};
 use crate::release::{ReleaseId, ReleaseName, Versions};
 use crate::report::{self, Entry, PrivateResult};
 use crate::session::Recording;
-use fault::Fault;
+use fault::{Fault, Folders};
 
 const RECORD: &str = "HOOKPROOF_BLESS=1 cargo test -p hookproof --test zoo";
 
@@ -28,17 +29,23 @@ fn release_id(release: &str) -> ReleaseId {
     ReleaseId::new(agent, version)
 }
 
-fn replay_fault(fault: &Fault, release: &str, show_output: bool) -> Result<Public<Entry>, String> {
+/// A fault's claim and its recorded sessions. The claim needs the folders for as long as it is used.
+fn load(fault: &Fault, release: &str, show_output: bool) -> (Claim, String, Folders) {
     let (id, folders) = (release_id(release), fault.write_project());
     let guard = GuardConfig { show_output, ..GuardConfig::default() };
     let mut request = Request::new(&Project::around(&folders.project()).unwrap(), guard, Vec::new(), false).unwrap();
     request.routes = vec![serde_json::from_value(fault.route.as_str().into()).unwrap()];
-    let claims = request.claims([id.agent]).unwrap();
     let is_ours =
-        |claim: &&Claim| claim.name() == fault.result_name() && claim.case().unwrap().route == request.routes[0];
-    let claim = claims.iter().find(is_ours).ok_or("the agent has no such route")?;
-    let text = std::fs::read_to_string(fault.recording(release)).map_err(|cause| format!("{cause}; run {RECORD}"))?;
-    replay(claim, &id, &folders.fill(&text))
+        |claim: &Claim| claim.name() == fault.result_name() && claim.case().unwrap().route == request.routes[0];
+    let claim = request.claims([id.agent]).unwrap().into_iter().find(is_ours).expect("the agent has the route");
+    let path = fault.recording(release);
+    let text = std::fs::read_to_string(&path).unwrap_or_else(|cause| panic!("{path:?}: {cause}; run {RECORD}"));
+    (claim, folders.fill(&text), folders)
+}
+
+fn replay_fault(fault: &Fault, release: &str, show_output: bool) -> Result<Public<Entry>, String> {
+    let (claim, recorded, _folders) = load(fault, release, show_output);
+    replay(&claim, &release_id(release), &recorded)
 }
 
 /// The judge must ask for exactly the sessions that were recorded.
