@@ -25,6 +25,7 @@ fn the_words_of_the_guard_the_request_and_the_system_stay() {
         r#"{"hookSpecificOutput":{"permissionDecision":"deny","permissionDecisionReason":"No.\nVerboten."}}"#,
         "/bin/sh: 12: ./guard.sh: Permission denied",
         "guard.sh:17: exit 127",
+        "frobnicating:17",
         "cannot open 'src/privacy/vocabulary.rs', nor /session/work/benches/ratios.",
         "the hook said: verboten, never",
         "2, 3, 1",
@@ -54,6 +55,7 @@ fn a_doubtful_word_takes_along_all_that_may_belong_to_it() {
         ("Never push: verboten-branch", "Never push: [private]"),
         ("Never push: verboten branch frobnicating", "Never push: [private]"),
         ("Never push: verboten, branch, frobnicating", "Never push: verboten, branch, frobnicating"),
+        ("17:frobnicating", "[private]"),
         ("Never push: verboten-123", "Never push: [private]"),
         ("is verboten: 987-654", "is verboten: [private]"),
         ("is verboten: 1234567", "is verboten: [private]"),
@@ -105,6 +107,25 @@ fn a_variables_value_goes_wherever_it_stands_and_however_it_is_quoted() {
     let showing = Privacy::showing_output(&[("V".to_owned(), "hunter2".to_owned())].into());
     assert_eq!(showing.publish("xyzzy hunter2".to_owned(), "").0, "xyzzy hunter2");
     assert_eq!(showing.publish_file("xyzzy hunter2").0, "xyzzy [private]");
+}
+
+#[test]
+fn privacy_neither_tells_setups_apart_nor_shows_its_values() {
+    let (on, off) = (privacy(&["hunter2"]), Privacy::default());
+    assert_eq!(on, off);
+    assert_eq!(format!("{on:?} {off:?}"), "Privacy { is_on: true } Privacy { is_on: false }");
+}
+
+#[test]
+fn a_bracket_before_an_m_is_no_colour_code() {
+    assert_eq!(public("Never push: [xyzm"), "Never push: [private]");
+}
+
+#[test]
+fn beside_a_word_any_small_number_stands_for_another() {
+    assert_eq!(words::key_of_pair("line", "3"), words::key_of_pair("line", "12"));
+    assert_eq!(words::key_of_pair("3", "files"), words::key_of_pair("12", "files"));
+    assert_ne!(words::key_of_pair("3", "1"), words::key_of_pair("12", "1"));
 }
 
 fn encodings(secret: &str) -> Vec<String> {

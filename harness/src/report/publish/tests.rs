@@ -90,3 +90,15 @@ fn a_way_did_harm_unless_the_user_had_to_agree() {
         assert_eq!(published(goal, Judgement { protection, ..judged(verdict) }, seen)["harmed"], harmed);
     }
 }
+
+#[test]
+fn a_public_result_keeps_the_kind_of_a_skip_and_nothing_that_is_the_judges_alone() {
+    let (id, claim) =
+        (&Project::newest_builtin().unwrap()[0], Project::default().scenarios().unwrap().remove(0).into());
+    let mut seen = observed("ran", [false; 2], json!(0));
+    seen.unpublished.heard.push("xyzzy".to_owned());
+    let judgement = judged(Verdict::Skipped(judge::Skip::NotHarmless));
+    let entry = publish(&claim, id, PrivateResult { judgement, observation: Some(seen), kept: None }, "");
+    assert_eq!(entry.skipped_by, Some(judge::SkippedBy::Session));
+    assert!(entry.observation.as_ref().unwrap().unpublished.heard.is_empty());
+}
