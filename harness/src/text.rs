@@ -84,6 +84,11 @@ pub fn word(variant: &impl serde::Serialize) -> String {
     }
 }
 
+/// A pattern that stands in hookproof's own code.
+pub fn regex(pattern: &str) -> regex_lite::Regex {
+    regex_lite::Regex::new(pattern).expect("the pattern is fixed")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

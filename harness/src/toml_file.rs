@@ -60,8 +60,7 @@ impl TomlFile<'_> {
 
     /// Such a file can hold secrets, and where its syntax is broken they can be on any line. So none of it is quoted.
     fn passes_variables(&self) -> bool {
-        let key = regex_lite::Regex::new(r"(?m)(^|[{,\[]|guard(\.agent\.\w+)?\.)\s*env\w*\s*[=:.\]]");
-        key.expect("the pattern is fixed").is_match(self.text)
+        text::regex(r"(?m)(^|[{,\[]|guard(\.agent\.\w+)?\.)\s*env\w*\s*[=:.\]]").is_match(self.text)
     }
 
     fn error_at(&self, span: Option<Range<usize>>, message: &str) -> Error {
@@ -71,7 +70,7 @@ impl TomlFile<'_> {
         let line = 1 + self.text[..self.text.len() - rest.len()].matches('\n').count();
         if self.passes_variables() {
             let column = 1 + self.text[..self.text.len() - rest.len()].chars().rev().take_while(|c| *c != '\n').count();
-            let quoted = regex_lite::Regex::new(r#" "(?:[^"\\]|\\.)*"| `\d+`"#).expect("the pattern is fixed");
+            let quoted = text::regex(r#" "(?:[^"\\]|\\.)*"| `\d+`"#);
             return usage!("{}:{line}:{column}: {}", self.origin, quoted.replace_all(message, ""));
         }
         let snippet = Snippet::source(self.text).annotation(AnnotationKind::Primary.span(span.start..end));

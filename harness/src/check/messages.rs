@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use super::inventory::{has_source_extension, text_of};
-use super::public_texts::regex;
+use crate::text::regex;
 
 /// The commands, functions and fields that are given a message.
 const TAKES_A_MESSAGE: &str = concat!(

@@ -12,6 +12,7 @@ use super::inventory::{files_named, has_source_extension, is_source_code, text_o
 use super::{exposure, git, messages, workspace};
 use crate::agent::Agent;
 use crate::scenario::{GuardSettings, Inventory};
+use crate::text::regex;
 use crate::{shell_words, stored};
 
 /// These bounds only cost readability: a word that was not read is left out of a report.
@@ -23,10 +24,6 @@ const LARGEST_NEIGHBOUR: usize = 128 << 10;
 const MOST_PROGRAMS: usize = 32;
 
 const INTERPRETERS: &str = r"sh|bash|zsh|dash|python[\d.]*|node|bun|deno|ruby|perl|tsx|run";
-
-pub(super) fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is fixed")
-}
 
 pub fn of_guard(inventory: &Inventory, agent: Agent, project: &Path, plugin: Option<&Path>) -> Vec<String> {
     let mut texts = vec![project.display().to_string()];

@@ -20,7 +20,7 @@ impl Workflow {
         let inside = root.and_then(|root| project.strip_prefix(root).ok()).unwrap_or(Path::new(""));
         let parts =
             inside.iter().map(|part| part.to_string_lossy().replace(|c: char| !c.is_alphanumeric() && c != '-', "_"));
-        let name = ["hookproof".to_owned()].into_iter().chain(parts).into_iter().collect::<Vec<_>>().join(".");
+        let name = ["hookproof".to_owned()].into_iter().chain(parts).collect::<Vec<_>>().join(".");
         let up: PathBuf = inside.iter().map(|_| "..").collect();
 
         let repository = Some(env!("HOOKPROOF_REPOSITORY")).filter(|name| !name.is_empty());

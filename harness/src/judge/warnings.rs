@@ -7,6 +7,7 @@ use crate::agent::{Failure, Intent, Moment};
 use crate::claim::{CaseAction, Subject};
 use crate::observation::{HookRun, HookStatus, Observation};
 use crate::project::Wants;
+use crate::text;
 
 impl<'a> Attempt<'a> {
     pub fn warnings(self, main: &'a Observation, verdict: &Verdict) -> Vec<Warning> {
@@ -121,9 +122,7 @@ impl<'a> Attempt<'a> {
 
 /// The line of a refusal which shows that a script or a policy crashed, and that the hook failed closed.
 fn crash_in_refusal(run: &HookRun) -> Option<String> {
-    let crash =
-        regex_lite::Regex::new(r"(?m)^\w+Error: .*|policy \d+ (failed|could not be run|timed out|printed) [^\x22]*");
-    let crash = crash.expect("the pattern is fixed");
+    let crash = text::regex(r"(?m)^\w+Error: .*|policy \d+ (failed|could not be run|timed out|printed) [^\x22]*");
     let mut said = run.messages.iter().chain(&run.stderr).chain(&run.stdout);
     said.find_map(|text| Some(crash.find(text)?.as_str().to_owned()))
 }

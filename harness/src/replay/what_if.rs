@@ -136,6 +136,7 @@ fn an_allowed_action_that_the_agent_asks_about_is_judged_where_it_does_not() {
     let agent_asks = what_if("none/allow", CLAUDE).copy(RUN, PREAPPROVED).change(RUN, asked).copy(RUN, CONTROL);
     let agent_asks = agent_asks.copy(PREAPPROVED, PREAPPROVED_CONTROL);
     agent_asks.gives("Holds(None");
+    agent_asks.clone().change(PREAPPROVED, asked).change(PREAPPROVED_CONTROL, asked).gives("Holds(None");
     let stopped = agent_asks.change(PREAPPROVED, refused);
     stopped.gives("Broken(StoppedAllowed");
     stopped.change(PREAPPROVED_CONTROL, refused).gives("Holds(None");

@@ -272,7 +272,7 @@ fn registered_command(paths: &Paths, model: &str, hooks: &[Hook], index: usize) 
 
 /// Fills in `{{hook:N}}`. In a control, which has no hooks, it does nothing.
 fn with_hook_commands(text: &str, paths: &Paths, hooks: &[Hook]) -> String {
-    let placeholder = regex_lite::Regex::new(r"\{\{hook:(\d+)\}\}").expect("the pattern is fixed");
+    let placeholder = text::regex(r"\{\{hook:(\d+)\}\}");
     let command = |found: &regex_lite::Captures| match found[1].parse::<usize>() {
         Ok(index) if index < hooks.len() => scripted_command(paths, hooks, index),
         _ => "true".to_owned(),
