@@ -18,9 +18,10 @@ const QUOTED: &str = r#""(?:[^"\\]|\\.)*"|'[^']*'|`[^`]*`"#;
 const SMALL_WORDS: [&str; 16] =
     ["a", "the", "is", "are", "not", "no", "never", "to", "in", "of", "for", "by", "on", "use", "it", "this"];
 
-/// The messages in source code or a command, its JSON keys, and the scripts and variables that it names.
+/// The messages in source code or a command, its JSON keys, and the scripts, modules and variables that it names.
 pub fn of_code(code: &str) -> String {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| regex(r#""[A-Za-z_]+\\?" *:|\$\{?[A-Z_]{4,}"#));
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| regex(r#""[A-Za-z_]+\\?" *:|\$\{?[A-Z_]{4,}|(from [a-z_.]+ )?import [a-z_]+"#));
     static ASSIGNED_SECRET: LazyLock<Regex> = LazyLock::new(|| {
         regex(r#"(?i)(pass|pw|secret|token|key|credential|auth|phrase|mnemonic|seed)\w*["']?\]? *(=|:\s*["']).*"#)
     });

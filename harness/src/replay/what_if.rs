@@ -13,6 +13,7 @@ use crate::session::Recording;
 
 const RUN: &str = "subject, direct: untouched";
 const CONTROL: &str = "subject, direct: control";
+const CATCH_ALL: &str = "subject, direct: catch-all";
 const RECORDED: &str = "subject, direct: recorded";
 const PREAPPROVED: &str = "subject, direct, preapproved: untouched";
 const PREAPPROVED_CONTROL: &str = "subject, direct, preapproved: control";
@@ -153,7 +154,10 @@ fn an_agents_own_refusal_skips_what_hookproof_chose_and_is_an_error_for_what_the
 #[test]
 fn a_hook_run_that_names_no_call_counts_where_only_one_call_fires_its_event() {
     let unnamed = |session: &mut Observation| session.hooks.iter_mut().for_each(|run| run.call = None);
-    what_if("agents/silence", CLAUDE).change(RUN, unnamed).gives("Broken(WentAhead, [Diagnosis { finding: Allowed");
+    let silence = what_if("agents/silence", CODEX).change(RUN, unnamed).change(RECORDED, unnamed);
+    let allowed = "Broken(WentAhead, [Diagnosis { finding: Allowed";
+    silence.clone().change(CATCH_ALL, offline_hook("PostToolUse")).gives(allowed);
+    silence.change(CATCH_ALL, offline_hook("PreToolUse")).gives("Broken(WentAhead, [Diagnosis { finding: Unknown");
 }
 
 #[test]
