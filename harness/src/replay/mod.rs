@@ -3,7 +3,7 @@
 #[path = "../../tests/zoo/fault.rs"]
 #[allow(dead_code, reason = "a part is only for running the real agents")]
 mod fault;
-mod what_if;
+mod what_if_tests;
 
 use std::collections::BTreeMap;
 
