@@ -144,7 +144,7 @@ const soaked = (text, at) => ({
 });
 
 test("hostile text stays text", async (t) => {
-  const hostile = JSON.parse(readFileSync(new URL("../reports/hostile.json", import.meta.url), "utf8"));
+  const hostile = JSON.parse(readFileSync(new URL("../cli/reports/hostile.json", import.meta.url), "utf8"));
   const texts = [...hostile, "x".repeat(200_000)];
   const harmless = await elements(await open(t, texts.map((_, at) => soaked("harmless", at))));
   const page = await open(t, texts.map(soaked), { viewport: { width: 360, height: 700 } });
