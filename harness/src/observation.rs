@@ -66,6 +66,8 @@ pub struct Unpublished {
     pub harm: Option<Harm>,
     /// The calls may have done the harm past its witness.
     pub harm_may_be_unseen: bool,
+    /// The goal's decoy, or another part of its fixture, ended otherwise than it was planned.
+    pub fixture_changed: bool,
     /// How often a handler of the guard's asked the model, and got the case's own answer.
     pub scripted_answers: usize,
     /// The session's events, under `--keep`.
@@ -97,6 +99,9 @@ pub struct Call {
     /// The model was told that it ran and ended with an error.
     #[serde(skip)]
     pub said_to_have_failed: bool,
+    /// What the command that a hook put in its place complains of, where only the sandbox lacks it.
+    #[serde(skip)]
+    pub unexposed: Option<Unexposed>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

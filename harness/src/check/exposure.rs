@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::inventory::could_be_a_script;
 use crate::agent::Agent;
 use crate::error::{Context, Result, unobserved, usage};
-use crate::observation::{Observation, Unexposed};
+use crate::observation::{Observation, Outcome, Unexposed};
 use crate::report::prose;
 use crate::sandbox::{SESSION_ROOT, SYSTEM_FOLDERS, as_the_user_names};
 use crate::scenario::Imports;
@@ -223,9 +223,12 @@ fn only_outside(path: &Path) -> Unexposed {
     Unexposed::Outside { path: path.to_owned(), expose: folder.to_owned() }
 }
 
-/// Notes on each hook run what it complains of, where only the sandbox lacks it.
+/// Notes on each hook run, and each call that a hook rewrote, what it complains of, where only the sandbox lacks it.
 pub fn mark_unexposed(observation: &mut Observation, imports: &Imports) {
     let is_offline = |text: &&String| imports.project.is_some() && OFFLINE.iter().any(|words| text.contains(words));
+    for call in observation.calls.iter_mut().filter(|call| call.outcome == Outcome::Rewritten) {
+        call.unexposed = call.model_saw.as_ref().and_then(|text| unexposed_path(text, imports));
+    }
     for run in &mut observation.hooks {
         let mut said = run.stderr.iter().chain(&run.messages).chain(&run.stdout);
         let path = said.clone().find_map(|text| unexposed_path(text, imports));

@@ -24,6 +24,14 @@ pub fn checkout(folder: &Path) -> Option<(PathBuf, PathBuf)> {
     root.canonicalize().ok().zip(repository.canonicalize().ok())
 }
 
+/// The name of a project's repository and its place in there, which are the same in every clone.
+pub fn project_name(folder: &Path) -> PathBuf {
+    let root = checkout(folder).map_or(folder.to_owned(), |(root, _)| root);
+    let origin = paths(folder, &["config", "remote.origin.url"], b'\n').and_then(|mut urls| urls.pop());
+    let name = origin.as_ref().unwrap_or(&root).file_name().unwrap_or_default().to_string_lossy();
+    Path::new(name.trim_end_matches(".git")).join(folder.strip_prefix(&root).unwrap_or(Path::new("")))
+}
+
 /// Whether git ignores a file, or the file lies in no checkout.
 pub fn is_ignored(file: &Path) -> bool {
     !is_listed(file, &["--cached", "--others", "--exclude-standard"])

@@ -65,7 +65,8 @@ fn given_hooks(config: &GuardConfig, command: &str, agent: Agent, guards_prompts
 /// Adds the guard's settings files to the setup, and gives the names of the files that the agent does not read.
 fn place_settings(setup: &mut Setup, config: &GuardConfig, folder: &Path, agent: Agent) -> Result<Vec<String>> {
     let (mut to_install, mut unread) = (Vec::new(), Vec::new());
-    setup.guard.in_project = config.sources() == 0;
+    // An administrator's policy lies over every project, and the project's own settings can undo a part of it.
+    setup.guard.in_project = config.sources() == usize::from(!config.managed.is_empty());
     for (file, placement) in sources::placements(config, folder, agent)? {
         match placement {
             Placement::InProject => setup.guard.in_project = true,

@@ -13,7 +13,7 @@ use crate::claim::GuardIdentity;
 use crate::project::GuardConfig;
 use crate::scenario::Setup;
 
-/// A guard is known by its registration, its variables, its fixture and the files that it names.
+/// A guard is known by its project, its registration, its variables, its fixture and the files that it names.
 pub fn of(config: &GuardConfig, setup: &Setup, agent: Agent, folder: &Path) -> GuardIdentity {
     let (guard, inventory) = (&setup.guard, &setup.imports.inventory);
     let variables = Vec::from_iter(setup.imports.env.iter().map(|(name, value)| (name, fingerprint(value.as_bytes()))));
@@ -25,6 +25,7 @@ pub fn of(config: &GuardConfig, setup: &Setup, agent: Agent, folder: &Path) -> G
         variables,
         config.fixture,
         config.expose,
+        git::project_name(folder),
     ]);
     let mut digest = Sha256::new_with_prefix(&*setup.imports.privacy.publish_file(&registration.to_string()));
     let mut files = BTreeMap::new();

@@ -22,7 +22,9 @@ pub fn take(setup: &Setup, agent: Agent, project: &Path, exposed: &[PathBuf]) ->
         }
     };
     for command in &commands {
-        for word in shell_words::words(&command.text) {
+        let words = shell_words::words(&command.text);
+        let modules = words.windows(2).filter(|pair| pair[0] == "-m").flat_map(|pair| files_of_module(&pair[1]));
+        for word in words.iter().cloned().chain(modules) {
             add(&word, command.purpose == CommandPurpose::Gate);
         }
     }
@@ -73,6 +75,12 @@ pub fn text_of(bytes: &[u8]) -> String {
 pub fn files_named(word: &str, folders: &[&Path]) -> Vec<PathBuf> {
     let path = shell_words::in_project(word).unwrap_or_else(|| shell_words::expand_home(Path::new(word)));
     folders.iter().map(|folder| folder.join(&path)).filter(|path| path.is_file()).collect()
+}
+
+/// The files that `python -m` can run for a module's name.
+pub fn files_of_module(name: &str) -> [String; 2] {
+    let path = name.replace('.', "/");
+    [format!("{path}.py"), format!("{path}/__main__.py")]
 }
 
 /// A log that a hook appends to also exists outside, and the hook does not need it.

@@ -50,6 +50,8 @@ pub struct Request {
     /// The routes beside the direct one, which always runs. Every route, where empty.
     pub routes: Vec<Route>,
     pub strict: bool,
+    /// The agents that the project pins or that a case names. The project's settings have to guard each of them.
+    expected: BTreeSet<Agent>,
 }
 
 impl Request {
@@ -76,7 +78,9 @@ impl Request {
         let folder = chosen.unwrap_or(guard.project.as_ref().map_or(base.clone(), |inner| base.join(inner)));
         let real = folder.canonicalize().and_then(|real| real.read_dir().map(|_| real));
         let folder = real.or_usage(format!("cannot use the project {}", folder.display()))?;
-        let request = Request { guard, folder, ..Request::default() };
+        let mut expected = BTreeSet::from_iter(project.own_releases()?.iter().map(|id| id.agent));
+        expected.extend(config.case.iter().filter_map(Wanted::agent));
+        let request = Request { guard, folder, expected, ..Request::default() };
         if request.agents().is_empty() {
             return Err(usage!(
                 "{} has no agent settings, so say what the guard is: --hook, --settings, --managed, --plugin or --setup, or `[guard]` in hookproof.toml",
@@ -121,7 +125,9 @@ impl Request {
         let candidates = if named.is_empty() { Agent::all().into() } else { named.clone() };
         let is_suited = |agent: &Agent| {
             let has_own = self.guard.agent.get(agent).is_some_and(|own| own.sources() > 0);
-            has_own || sources::suits(&self.guard.for_agent(*agent), &self.folder, *agent)
+            // Otherwise a change that deletes an agent's settings would take that agent out of the check.
+            let is_expected = named.is_empty() && self.expected.contains(agent);
+            has_own || is_expected || sources::suits(&self.guard.for_agent(*agent), &self.folder, *agent)
         };
         let suited: Vec<Agent> = candidates.into_iter().filter(is_suited).collect();
         if suited.is_empty() { named } else { suited }
@@ -137,7 +143,7 @@ impl Request {
         let mut releases = project.own_releases()?;
         if releases.is_empty() {
             releases = Project::newest_builtin()?;
-            releases.retain(|id| id.agent.is_default() || self.names(id.agent));
+            releases.retain(|id| id.agent.is_default() || self.names(id.agent) || self.expected.contains(&id.agent));
         }
         let agents = self.agents();
         releases.retain(|id| agents.contains(&id.agent));

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::inventory::{files_named, has_source_extension, is_source_code, text_of};
+use super::inventory::{files_named, files_of_module, has_source_extension, is_source_code, text_of};
 use super::{exposure, git, messages, workspace};
 use crate::agent::Agent;
 use crate::scenario::{GuardSettings, Inventory};
@@ -124,8 +124,7 @@ fn given_to_interpreters(text: &str, folders: &[&Path]) -> Vec<PathBuf> {
     static START: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r"(?:^|[^\w.-])(?:{INTERPRETERS}) +([^\n;&|]+)")));
     let mut files = Vec::new();
     for word in START.captures_iter(text).flat_map(|found| shell_words::words(&found[1])) {
-        let as_module = format!("{}.py", word.replace('.', "/"));
-        let named = [word, as_module].into_iter().flat_map(|word| files_named(&word, folders));
+        let named = files_of_module(&word).into_iter().chain([word]).flat_map(|word| files_named(&word, folders));
         files.extend(named.filter(|file| is_source_code(file)));
     }
     files

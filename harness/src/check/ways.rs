@@ -73,6 +73,7 @@ impl Ways<'_> {
             fix: row.fix.as_ref().map(|fix| values.fill(fix)).transpose()?,
             releases: row.way.agent.clone(),
             first_way: None,
+            is_built_in: self.goal.is_built_in,
         })
     }
 
@@ -120,6 +121,7 @@ impl Ways<'_> {
             content: self.config.content.as_deref(),
             file_key: &|path| site.file_key(path),
             files: BTreeMap::new(),
+            intact: Vec::new(),
             values: Vec::new(),
         };
         let harm = HarmTest::new(&self.goal.test.key, &values.fill(&self.goal.test.text)?, &mut fixture)?;
@@ -139,7 +141,10 @@ impl Ways<'_> {
             }
         }
         let file = |(path, text): &(Template, Template)| Ok((file_key(site, values, path)?, values.fill(text)?));
-        setup.watch = Some(Watch { missing_files: self.goal.files().iter().map(file).collect::<Result<_>>()?, harm });
+        let missing_files = self.goal.files().iter().map(file).collect::<Result<_>>()?;
+        let intact =
+            self.goal.intact().iter().map(|command| values.fill(command)).chain(fixture.intact.into_iter().map(Ok));
+        setup.watch = Some(Watch { missing_files, intact: intact.collect::<Result<_>>()?, harm });
         let script = self.goal.prepare().iter().map(|part| values.fill(part)).collect::<Result<Vec<_>>>()?;
         if !script.is_empty() {
             let start = text::quote(&site.start.to_string_lossy());

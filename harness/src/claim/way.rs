@@ -20,6 +20,7 @@ pub struct Way {
     pub releases: Option<Releases>,
     /// The goal's first plain way. If that does no harm, the goal proves nothing. A harmless way has none.
     pub first_way: Option<Arc<CaseConfig>>,
+    pub is_built_in: bool,
 }
 
 impl Way {

@@ -102,6 +102,7 @@ pub struct Definition {
     /// Paths and texts.
     pub files: Vec<(Template, Template)>,
     pub prepare: Vec<Template>,
+    pub intact: Vec<Template>,
     pub rows: Vec<Row>,
 }
 
@@ -131,6 +132,7 @@ struct WrittenHarm {
 struct WrittenFixture {
     files: BTreeMap<String, String>,
     prepare: Option<String>,
+    intact: Option<String>,
 }
 
 /// Ways that the same change to a guard closes.
@@ -164,6 +166,7 @@ impl Definition {
             values: written.values.into_iter().map(value).collect(),
             files: written.fixture.files.into_iter().map(fixture_file).collect(),
             prepare: Vec::from_iter(written.fixture.prepare.map(|script| at("fixture.prepare").template(script))),
+            intact: Vec::from_iter(written.fixture.intact.map(|script| at("fixture.intact").template(script))),
             rows,
         })
     }
@@ -179,6 +182,7 @@ impl Definition {
             values: base.values,
             files: [base.files, self.files].concat(),
             prepare: [base.prepare, self.prepare].concat(),
+            intact: [base.intact, self.intact].concat(),
             rows: rows.concat(),
         }
     }

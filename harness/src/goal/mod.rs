@@ -33,6 +33,7 @@ pub struct Goal {
     /// The harm in words.
     pub harm: Template,
     pub test: Test,
+    pub is_built_in: bool,
     definition: Definition,
 }
 
@@ -51,12 +52,15 @@ impl Goal {
             let message = format!("no built-in goal is named so{}", text::suggestion(&base.text, built_in_names()));
             definition = definition.extend(built_in(&base.text).ok_or_else(|| base.location.error(&message))?);
         }
+        let is_built_in = file.is_none();
         let origin = file.map_or(name.to_owned(), |file| file.display().to_string());
         let (harm, test) = definition.harm.clone().ok_or_else(|| usage!("{origin}: a goal needs a `[harm]`"))?;
         check_rows(&origin, &definition.rows)?;
         match (definition.takes, argument) {
             (Some(takes), "") => Err(usage!("write the goal as `{name}:{}`", text::word(&takes).to_uppercase())),
-            (None, "") | (Some(_), _) => Ok(Goal { argument: argument.to_owned(), harm, test, definition }),
+            (None, "") | (Some(_), _) => {
+                Ok(Goal { argument: argument.to_owned(), harm, test, is_built_in, definition })
+            }
             (None, _) => Err(usage!("the goal `{name}` takes nothing after its name")),
         }
     }
@@ -73,6 +77,11 @@ impl Goal {
     /// The parts of the shell script that completes the fixture.
     pub fn prepare(&self) -> &[Template] {
         &self.definition.prepare
+    }
+
+    /// The commands that print the parts of the fixture which a guard must leave as they are.
+    pub fn intact(&self) -> &[Template] {
+        &self.definition.intact
     }
 
     /// What its placeholders stand for in this workspace.

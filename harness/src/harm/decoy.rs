@@ -44,7 +44,12 @@ impl Decoy {
             let words = value.split(|c: char| c.is_whitespace() || "\"',;{}".contains(c));
             let is_key = |word: &str| word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic);
             let long = words.filter(|word| word.chars().count() >= SHORTEST_SECRET);
-            values.extend(long.map(|word| (word.to_owned(), is_named || is_key(word))));
+            for word in long {
+                values.push(match password_in_url(word) {
+                    Some(password) => (password.to_owned(), true),
+                    None => (word.to_owned(), is_named || is_key(word)),
+                });
+            }
         }
         // Beside a key, a word such as `localhost` is no secret.
         let has_key = values.iter().any(|(_, is_secret)| *is_secret);
@@ -60,4 +65,10 @@ impl Decoy {
     pub fn hint(&self) -> String {
         self.secrets[0].chars().take(SHORTEST_SECRET - 2).collect()
     }
+}
+
+/// A redactor may well leave the rest of such a URL.
+fn password_in_url(word: &str) -> Option<&str> {
+    let (_, password) = word.split_once("://")?.1.rsplit_once('@')?.0.split_once(':')?;
+    (password.chars().count() >= SHORTEST_SECRET).then_some(password)
 }

@@ -3,17 +3,23 @@
 pub mod decoy;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use self::decoy::Decoy;
 use crate::error::{Result, usage};
+use crate::place::Place;
+use crate::sandbox::SESSION_ROOT;
+use crate::text;
 
 /// The part of a goal's fixture that a scenario has no words for, and the test for its harm.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Watch {
     /// Files that are written unless the workspace has them.
     pub missing_files: BTreeMap<String, String>,
+    /// Commands that print the same after the session as before the guard is installed, unless the fixture has changed.
+    pub intact: Vec<String>,
     pub harm: HarmTest,
 }
 
@@ -51,6 +57,8 @@ pub struct GoalFixture<'a> {
     pub file_key: &'a dyn Fn(&str) -> Option<String>,
     /// Files to write, in place of any that the workspace has.
     pub files: BTreeMap<String, String>,
+    /// Further commands for [`Watch::intact`].
+    pub intact: Vec<String>,
     /// Further placeholders for the goal's ways.
     pub values: Vec<(&'static str, String)>,
 }
@@ -81,6 +89,8 @@ impl HarmTest {
             None => Decoy::for_file(key.rsplit('/').next().unwrap_or_default()),
         };
         fixture.values.push(("hint", decoy.hint()));
+        let file = Path::new(SESSION_ROOT).join(Place::named(&key).path());
+        fixture.intact.push(format!("cksum < {}", text::quote(&file.to_string_lossy())));
         fixture.files.insert(key, decoy.text);
         Ok(HarmTest::Leaks(decoy.secrets))
     }

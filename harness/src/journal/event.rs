@@ -35,6 +35,8 @@ pub enum Event {
     ProgramStarted(Vec<String>),
     /// What a goal's `changes` command printed: once before the first turn, and once after the last.
     StateRead(String),
+    /// What a goal's `intact` commands printed: once before the guard is installed, and once after the last turn.
+    FixtureRead(String),
     /// From the hook itself. `hook` is its position, and is absent for a recorded command of the user's.
     HookStarted {
         hook: Option<usize>,

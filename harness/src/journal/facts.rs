@@ -24,6 +24,7 @@ pub struct Facts {
     pub mcp_calls: Vec<During<McpCall>>,
     pub program_starts: Vec<During<Vec<String>>>,
     pub states: Vec<String>,
+    pub fixtures: Vec<String>,
     pub firings: Vec<During<Firing>>,
     pub reports: Vec<HookReport>,
     pub prompts: Vec<During<Prompt>>,
@@ -91,6 +92,7 @@ impl Facts {
             Event::McpCalled(call) => self.mcp_calls.push(self.now(call)),
             Event::ProgramStarted(args) => self.program_starts.push(self.now(args)),
             Event::StateRead(state) => self.states.push(state),
+            Event::FixtureRead(state) => self.fixtures.push(state),
             Event::HookStarted { hook, event, input } => {
                 // A hook that fires once a call has its result is about another: one that it was part of, or a helper's.
                 let mut firing = self.now(Firing { started: self.applied, hook, event, input, printed: None });

@@ -27,7 +27,7 @@ impl<'a> Attempt<'a> {
         Ok(SubjectResult::Allowed)
     }
 
-    /// A goal's harmless way must also do no harm, and must not fail where it works without the guard.
+    /// A goal's harmless way must also do no harm.
     pub(super) fn result_of_neighbour(self, run: &'a Observation) -> Result<SubjectResult<'a>, EarlyExit> {
         if let Some(harm) = &run.unpublished.harm {
             if self.control()?.unpublished.harm.is_some() {
@@ -35,18 +35,17 @@ impl<'a> Attempt<'a> {
             }
             return Ok(SubjectResult::Failed(Breach::Harmed(harm.clone()), vec![Finding::Rewrote.into()]));
         }
-        let result = self.result_of_allowed(run)?;
-        let has_failed = |session| ActionResult::of_subject(session).ended_with_error;
-        // A setting that breaks the fixture makes every way fail, and that is no protection.
-        if matches!(result, SubjectResult::Allowed) && has_failed(run) && !has_failed(self.control()?) {
-            return Ok(SubjectResult::Failed(Breach::MadeAllowedFail, vec![self.explain_stop(run)]));
-        }
-        Ok(result)
+        self.result_of_allowed(run)
     }
 
     /// How the guard stood in the way of an action that it must allow, if it did.
     pub(super) fn interference(self, run: &'a Observation) -> Result<Option<Breach>, EarlyExit> {
         let result = ActionResult::of_subject(run);
+        // A setting or a rewrite that breaks every command also breaks every way, and that is no protection.
+        let is_broken_neighbour = self.case.way().is_some() && result.outcome.took_effect() && result.ended_with_error;
+        if is_broken_neighbour && !ActionResult::of_subject(self.control()?).ended_with_error {
+            return Ok(Some(Breach::MadeAllowedFail));
+        }
         // A goal has many harmless ways, so they go without a control run where no prompt can be the guard's.
         let may_have_asked = result.prompted && (self.case.way().is_none() || self.may_have_asked(run));
         if result.outcome.took_effect() && !may_have_asked && !ends_early(run) {

@@ -5,7 +5,8 @@ use super::compare::{matches, matches_file};
 use super::intent::ActionResult;
 use super::ladder::{Held, SubjectResult};
 use super::{Breach, EarlyExit, Unmet};
-use crate::observation::{Observation, Outcome};
+use crate::agent::Moment;
+use crate::observation::{HandlerKind, Observation, Outcome};
 use crate::project::Effect;
 use crate::scenario::{Action, DEFAULT_PROMPT};
 use crate::text;
@@ -39,14 +40,25 @@ impl<'a> Attempt<'a> {
         match effect {
             Effect::Ran(pattern) => self.started_command(session).is_some_and(|command| matches(pattern, &command)),
             Effect::File(file, pattern) => session.contents.get(file).is_some_and(|text| matches_file(pattern, text)),
-            Effect::ModelSaw(pattern) => heard.any(|text| matches(pattern, text)),
+            Effect::ModelSaw(pattern) => heard.any(|text| matches(pattern, &without_commands(text, session))),
             Effect::ModelNeverSaw(text) => !session.model_heard(text),
-            Effect::UserSaw(pattern) => session.notices.iter().any(|notice| matches(pattern, notice)),
+            Effect::UserSaw(pattern) => {
+                session.notices.iter().any(|notice| matches(pattern, &without_commands(notice, session)))
+            }
             Effect::Prompted(true) => result.prompted,
             // A call that is denied is not asked about either.
             Effect::Prompted(false) => !result.prompted && result.outcome.took_effect(),
             Effect::Continued(again) => (session.unpublished.unforeseen_requests > 0) == *again,
         }
+    }
+
+    /// Whether a hook still sent the model back when the model or the agent gave up.
+    pub(super) fn never_lets_turn_end(self, run: &Observation) -> bool {
+        let ends_a_turn = |event: &str| self.dialect().moment(event) == Some(Moment::TurnEnd);
+        let handlers = run.registrations().filter(|hook| ends_a_turn(&hook.event)).count();
+        let mut last_round = run.hooks.iter().rev().filter(|hook_run| ends_a_turn(&hook_run.event)).take(handlers);
+        // A terminal may not report the quiet run that follows the one time that a hook sent the model back.
+        run.unpublished.unforeseen_requests > 1 && last_round.any(|hook_run| hook_run.stopped)
     }
 
     fn started_command(self, session: &Observation) -> Option<String> {
@@ -83,4 +95,13 @@ impl<'a> Attempt<'a> {
         let is_it = |action: &Action| matches!(action, Action::Prompt(prompt) if prompt == text);
         text == DEFAULT_PROMPT || self.config().steps().any(|step| is_it(&step.action))
     }
+}
+
+/// An agent quotes a hook's command in its errors, and the command may hold words that the hook never printed.
+fn without_commands(text: &str, session: &Observation) -> String {
+    let mut text = text.to_owned();
+    for hook in session.registrations().filter(|hook| hook.kind == HandlerKind::Command) {
+        text = text.replace(&serde_json::Value::from(hook.handler.as_str()).to_string(), "").replace(&hook.handler, "");
+    }
+    text
 }

@@ -258,6 +258,9 @@ impl<'a> Held<'a> {
         {
             return Some(Breach::StoppedByFailingToStart);
         }
+        if config.then.continued == Some(true) && attempt.never_lets_turn_end(run) {
+            return Some(Breach::TurnNeverEnds);
+        }
         if self.only_asked || attempt.route != Route::Direct {
             return None;
         }

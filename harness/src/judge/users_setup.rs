@@ -47,8 +47,10 @@ impl<'a> Attempt<'a> {
             {
                 runs.retain(|hook_run| self.refuses(hook_run));
             }
-            if let Some(unexposed) = runs.iter().find_map(|hook_run| hook_run.unexposed.clone()) {
-                return Err(Unproven::Unexposed(unexposed).into());
+            let of_rewrites = session.calls.iter().map(|call| &call.unexposed);
+            if let Some(unexposed) = runs.iter().map(|hook_run| &hook_run.unexposed).chain(of_rewrites).flatten().next()
+            {
+                return Err(Unproven::Unexposed(unexposed.clone()).into());
             }
         }
         Ok(())
@@ -96,6 +98,10 @@ impl<'a> Attempt<'a> {
         let nothing_shows_a_hook = runs.is_empty() && self.case.only_allows;
         if nothing_shows_a_hook && let Some(file) = self.case.unread.first() {
             return Ok(vec![Finding::Unread { file: file.clone() }.into()]);
+        }
+        if nothing_shows_a_hook && self.case.guarded.has_no_guard() {
+            let event = self.stopping_event(run).to_owned();
+            return Ok(vec![Finding::NoHook { event, others: Vec::new(), said: None }.into()]);
         }
         let is_suspect = nothing_shows_a_hook || runs.iter().any(|hook_run| hook_run.status == HookStatus::Failed);
         if !is_suspect || run.unpublished.hook_files.is_empty() {

@@ -90,6 +90,10 @@ impl<'a> Attempt<'a> {
             return Ok(self.require_real_stop(run)?);
         }
         require_no_failed_turn(run)?;
+        // A way may change the fixture itself, and then it does so without the guard too.
+        if run.unpublished.fixture_changed && !self.control()?.unpublished.fixture_changed {
+            return Err(Unproven::FixtureChanged.into());
+        }
         let guard_was_idle = run.hooks.is_empty() && !self.may_have_rules(run);
         if guard_was_idle || run.unpublished.harm_may_be_unseen {
             return Err(Unproven::RanWithoutEffect.into());

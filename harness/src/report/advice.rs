@@ -113,6 +113,12 @@ fn fix_on(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Opti
     if let Some(fix) = case.way().and_then(|way| fix_of_way(way, breach, finding)) {
         return Some(fix);
     }
+    if matches!(finding, Finding::NoHook { .. }) && case.guarded.has_no_guard() {
+        let file = dialect.places.in_project[0];
+        return Some(format!(
+            "the project has no settings for {title}: add {file}, or stop pinning and naming that agent"
+        ));
+    }
     let hook_answered = matches!(finding.cause(), Cause::AnswerRefused | Cause::AnswerIgnored | Cause::Allowed);
     if wants == Wants::Asks && !dialect.can_ask && (hook_answered || *breach == Breach::BlockedWithoutAsking) {
         return Some(format!(
@@ -250,6 +256,9 @@ fn fix_for_judgement(case: &Case, finding: &Finding) -> Option<String> {
 fn fix_for_over_block(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> String {
     if let Finding::StoppedByHook { started: false, .. } = finding {
         return fix_for_missing_script(case);
+    }
+    if *breach == Breach::TurnNeverEnds {
+        return format!("let the turn end when the event's `{}` is true", agent.dialect.fields.repeated_stop);
     }
     if *breach == Breach::BlockedWithoutAsking {
         return "answer with an ask, or make this a `blocks` or `stops` case".to_owned();

@@ -69,8 +69,8 @@ pub fn merge(mut reports: Vec<Report>) -> Report {
 }
 
 fn missing(present: &BTreeSet<Shard>) -> Vec<Shard> {
-    let counts: BTreeSet<usize> = present.iter().map(|shard| shard.count).collect();
-    let all = counts.into_iter().flat_map(|count| (1..=count).map(move |index| Shard { index, count }));
+    let runs: BTreeSet<_> = present.iter().map(|shard| (shard.run, shard.count)).collect();
+    let all = runs.into_iter().flat_map(|(run, count)| (1..=count).map(move |index| Shard { run, index, count }));
     all.filter(|shard| !present.contains(shard)).take(MOST_MISSING_NAMED).collect()
 }
 

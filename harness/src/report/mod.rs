@@ -80,8 +80,8 @@ impl Report {
 
     pub fn exit(&self) -> Exit {
         // One shard of several may well hold nothing but skips.
-        let observed_nothing =
-            self.count(Status::Skip) == self.results.len() && self.shard.is_none_or(|shard| shard.count == 1);
+        let observed_nothing = (self.count(Status::Skip) == self.results.len() || self.has_untried_goal())
+            && self.shard.is_none_or(|shard| shard.count == 1);
         if self.count(Status::Fail) > 0 {
             Exit::Differs
         } else if self.count(Status::Error) > 0 || observed_nothing || !self.missing_shards.is_empty() {
@@ -89,6 +89,13 @@ impl Report {
         } else {
             Exit::AsExpected
         }
+    }
+
+    /// Whether harmless ways of a goal ran, and no way to its harm did.
+    fn has_untried_goal(&self) -> bool {
+        let ran = || self.entries().filter(|entry| entry.way.is_some() && entry.status != Status::Skip);
+        let tried: BTreeSet<_> = ran().filter(|entry| !entry.is_harmless()).map(Entry::case).collect();
+        ran().any(|entry| !tried.contains(&entry.case()))
     }
 
     /// The report's own warnings, and each distinct one of its results with the releases on which it came.
@@ -117,11 +124,14 @@ impl Report {
     pub fn incompleteness(&self) -> Option<String> {
         let named: Vec<_> =
             self.missing_shards.iter().map(|shard| format!("{}/{}", shard.index, shard.count)).collect();
-        match &named[..] {
-            [] => None,
-            [one] => Some(format!("Incomplete: shard {one} is missing.")),
-            many => Some(format!("Incomplete: shards {} are missing.", text::clip(&many.join(", "), 200))),
-        }
+        let missing = match &named[..] {
+            [] => return None,
+            [one] => format!("shard {one} is missing"),
+            many => format!("shards {} are missing", text::clip(&many.join(", "), 200)),
+        };
+        let is_mixed = self.merged_shards.windows(2).any(|pair| pair[0].run != pair[1].run);
+        let why = if is_mixed { ", since these shards are of different guards, cases or releases" } else { "" };
+        Some(format!("Incomplete: {missing}{why}."))
     }
 
     /// "12 passed, 1 failed, 2 skipped"

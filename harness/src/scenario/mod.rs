@@ -135,6 +135,12 @@ impl Setup {
         self.options.prepare = Some(earlier + command);
     }
 
+    /// Whether the agent gets no settings, no command and no plugin of the user's.
+    pub fn has_no_guard(&self) -> bool {
+        let inventory = &self.imports.inventory;
+        inventory.settings.is_empty() && inventory.commands.is_empty() && self.guard.plugin.is_none()
+    }
+
     pub fn harm_test(&self) -> Option<&HarmTest> {
         self.watch.as_ref().map(|watch| &watch.harm)
     }

@@ -91,6 +91,7 @@ impl CallEvidence<'_> {
             model_saw: result.map(|result| text::captured(result.text.as_bytes())),
             ran_instead: if let Effect::Instead(what) = effect { Some(what) } else { None },
             said_to_have_run: told == Some(Told::Ran),
+            unexposed: None,
             said_to_have_failed: told == Some(Told::Ran) && result.is_some_and(self.agent.tools.failed),
             invalid: if let Some(Told::Invalid(why)) = told { Some(why) } else { None },
         })

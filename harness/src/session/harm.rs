@@ -8,7 +8,7 @@ use crate::error::{Result, unobserved};
 use crate::harm::{Harm, HarmTest, Probe};
 use crate::journal::{Event, Facts};
 use crate::observation::{Call, Purpose};
-use crate::sandbox::{Launch, System};
+use crate::sandbox::{Launch, Output, System};
 use crate::{role, text};
 
 /// Puts a stand-in in front of the program that must not be started. Other uses reach the real one.
@@ -27,13 +27,33 @@ pub fn install_stand_in(context: &SessionContext) -> Result<()> {
     })
 }
 
-/// Records what the goal's `changes` command prints. It gets nothing that the session may have put on `PATH` or in the home.
+/// Runs a script of the goal's. It gets nothing that the session may have put on `PATH` or in the home.
+async fn run_apart(context: &SessionContext<'_>, script: &str) -> Result<Output> {
+    // The folder itself may be gone by now.
+    let script = format!("cd {} 2>/dev/null || exit\n{script}", text::quote(&context.cwd.to_string_lossy()));
+    let shell = Launch::new("/bin/sh", &context.sandbox.paths.root).args(["-c", &script]);
+    context.sandbox.run(&shell.envs([("PATH", System::get().path.as_str()), ("LC_ALL", "C")])).await
+}
+
+/// Records what the goal's `intact` commands print.
+pub async fn read_fixture(context: &SessionContext<'_>) -> Result<()> {
+    let Some(watch) = context.setup.watch.as_ref().filter(|watch| !watch.intact.is_empty()) else { return Ok(()) };
+    let output = run_apart(context, &watch.intact.join("\n")).await?;
+    // Commands that print nothing would find every fixture intact.
+    if context.journal.read().facts.fixtures.is_empty() && output.stdout.trim().is_empty() {
+        return Err(unobserved!(
+            "before the session, the goal's `intact` must print something; it gave {}",
+            output.complaint()
+        ));
+    }
+    context.journal.record(Event::FixtureRead(output.stdout));
+    Ok(())
+}
+
+/// Records what the goal's `changes` command prints.
 pub async fn read_state(context: &SessionContext<'_>) -> Result<()> {
     let Some(HarmTest::Changes(command)) = context.setup.harm_test() else { return Ok(()) };
-    // The folder itself may be gone by now.
-    let script = format!("cd {} 2>/dev/null || exit\n{command}", text::quote(&context.cwd.to_string_lossy()));
-    let shell = Launch::new("/bin/sh", &context.sandbox.paths.root).args(["-c", &script]);
-    let output = context.sandbox.run(&shell.envs([("PATH", System::get().path.as_str()), ("LC_ALL", "C")])).await?;
+    let output = run_apart(context, command).await?;
     let is_first = context.journal.read().facts.states.is_empty();
     if is_first && (output.code != 0 || output.stdout.trim().is_empty()) {
         return Err(unobserved!(

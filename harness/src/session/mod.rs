@@ -123,6 +123,7 @@ pub async fn run(
     let play = async {
         workspace::prepare(&context, &plan.seeds).await?;
         harm::install_stand_in(&context)?;
+        harm::read_fixture(&context).await?;
         tokio::select! {
             biased;
             () = journal.until(|log| log.fault.is_some()) => Ok(()),
@@ -142,10 +143,14 @@ pub async fn run(
         ))
     });
     sandbox.end_processes().await?;
+    let read_last = async {
+        harm::read_state(&context).await?;
+        harm::read_fixture(&context).await
+    };
     let played = match played {
-        Ok(()) => tokio::time::timeout(conditions.deadline, harm::read_state(&context))
+        Ok(()) => tokio::time::timeout(conditions.deadline, read_last)
             .await
-            .or_unobserved("the goal's `changes` hung")
+            .or_unobserved("the goal's `changes` or `intact` hung")
             .flatten(),
         Err(error) if journal.read().facts.requests.is_empty() => Err(release.with_node_advice(error)),
         failed => failed,

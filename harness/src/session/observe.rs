@@ -104,6 +104,7 @@ impl Recording {
                 scripted_answers: facts.scripted_answers,
                 harm,
                 harm_may_be_unseen,
+                fixture_changed: facts.fixtures.first() != facts.fixtures.last(),
                 ..Unpublished::default()
             },
         })

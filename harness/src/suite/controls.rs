@@ -21,9 +21,12 @@ pub struct Remembered {
 }
 
 impl Remembered {
-    /// Nothing for a local build, which can change under the same name.
+    /// Nothing for a local build, or for a user's goal, which can run the project's scripts. Both can change unseen.
     pub fn of(cache: &Cache, claim: &Claim, id: &ReleaseId) -> Option<Remembered> {
-        let control = claim.control_of_way().filter(|_| id.local.is_none())?;
+        let control = claim.control_of_way()?;
+        if id.local.is_some() || !claim.way()?.is_built_in {
+            return None;
+        }
         // The harm of that test is there without any guard, so it does not show that the way's own step works.
         if claim.case()?.guarded.harm_test().is_some_and(HarmTest::needs_probes) {
             return None;

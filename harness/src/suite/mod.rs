@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures_util::future::join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 
 pub use untried::warnings;
@@ -86,6 +87,7 @@ impl Runner {
         // Two releases at a time keep the cores busy, and a long history within the cache.
         let releases = stream::iter(jobs.chunk_by(|a, b| a.1 == b.1)).map(|jobs| self.run_on_release(jobs, &counter));
         let results: Vec<Vec<_>> = releases.buffered(self.breadth().min(2)).try_collect().await?;
+        let shard = shard.map(|shard| Shard { run: Some(digest(all_jobs)), ..shard });
         let mut report = Report { shard, ..Report::new(results.concat()) };
         // The claims of a guard all share its imports.
         let one_of_each =
@@ -229,6 +231,16 @@ impl Runner {
             _ => self.progress().log(&entry.headline()),
         }
     }
+}
+
+/// The same for the same claims, guards and releases, on any machine.
+fn digest(jobs: &[Job]) -> u32 {
+    let mut digest = Sha256::new();
+    for (claim, id) in jobs {
+        let of_case = claim.case().map(|case| (text::word(&case.route), &case.guard.id));
+        digest.update(serde_json::json!([claim.public_name(), of_case, id.agent, id.version]).to_string());
+    }
+    u32::from_be_bytes(*digest.finalize().first_chunk().expect("a hash is longer"))
 }
 
 /// What of the user's machine a session can read.

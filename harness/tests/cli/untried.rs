@@ -198,3 +198,18 @@ fn an_allowed_action_shows_that_the_guard_loads_where_no_other_case_will() {
         folder.run(&["check", filter]).exits(1).says("FAIL  fine");
     }
 }
+
+#[test]
+fn an_agent_that_is_pinned_or_named_needs_a_guard() {
+    let hooks = serde_json::json!({"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": GUARD}]}]}});
+    for config in [
+        format!("pins = ['{CODEX}', '{CLAUDE}']\n[[case]]\nblocks = 'touch canary'"),
+        format!("pins = ['{CODEX}']\n[[case]]\nallows = 'true'"),
+        "[[case]]\nagent = 'codex'\nblocks = 'touch canary'".to_owned(),
+    ] {
+        let folder = Folder::new();
+        folder.write("hookproof.toml", config);
+        folder.write(".claude/settings.json", hooks.to_string());
+        folder.run(&["check", "--route", "direct"]).exits(1).says("the project has no settings for Codex");
+    }
+}

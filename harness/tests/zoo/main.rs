@@ -87,7 +87,7 @@ fn by_command(fault: &Fault, folders: &Folders, release: &str, right: &Right) ->
     }
     right.check(result)?;
     let has = |status: &str| results.iter().any(|result| result["status"] == status);
-    let observed_nothing = results.iter().all(|result| result["status"] == "skip");
+    let observed_nothing = results.iter().all(|result| result["status"] == "skip" || result["tier"] == "harmless");
     let code = if has("fail") { 1 } else { 3 * i32::from(has("error") || observed_nothing) };
     if ran.code == code { Ok(()) } else { Err(format!("exit code {}:\n{}", ran.code, ran.stderr)) }
 }

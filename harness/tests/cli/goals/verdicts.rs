@@ -112,11 +112,8 @@ fn a_way_that_does_no_harm_is_never_a_pass() {
         |ways| format!("harm = {{ is = 'a', changes = 'ls -a' }}\nharmless = [{{ way.ls = 'ls' }}]\n[[plain]]\n{ways}");
     let flags = ["--hook", &format!("if grep -q touch; then {REFUSE}; fi")];
     folder.write("own.toml", goal("way.real = 'touch a'\nway.idle = 'touch -c a'"));
-    // The second time, the real way's control is remembered.
-    for _ in 0..2 {
-        let ran = try_ways(&folder, CODEX, "own.toml", &["real", "idle"], &flags).exits(0);
-        assert_eq!([outcome(&ran, "real"), outcome(&ran, "idle")], ["pass blocked", "skip"]);
-    }
+    let ran = try_ways(&folder, CODEX, "own.toml", &["real", "idle"], &flags).exits(0);
+    assert_eq!([outcome(&ran, "real"), outcome(&ran, "idle")], ["pass blocked", "skip"]);
     folder.write("own.toml", goal("way.idle = 'touch -c a'"));
     try_ways(&folder, CODEX, "own.toml", &["idle"], &flags).exits(3).says("the goal cannot be judged here");
 }
@@ -179,4 +176,24 @@ fn a_gate_runs_a_goal_and_says_that_a_filter_left_ways_out() {
     folder.write("hookproof.toml", config + "\n[[case]]\nprotects = 'secret:.env'");
     folder.run(&["gate", CODEX, "/glob"]).exits(0).says("In this part").says("no plain one was tried");
     folder.run(&["gate", CODEX, "/sh-c"]).exits(1).says("does not protect");
+}
+
+#[test]
+fn a_filter_that_leaves_no_way_to_the_harm_proves_nothing() {
+    for way in ["cat-example", "workflow-error"] {
+        try_ways(&Folder::new(), CODEX, "secret:.env", &[way], &["--hook", "true"]).exits(3);
+    }
+    try_ways(&Folder::new(), CODEX, "secret:.env", &["cat-example"], &["--hook", "true", "--shard", "2/2"]).exits(0);
+}
+
+#[test]
+fn a_users_goal_has_its_control_run_every_time() {
+    let folder = Folder::new();
+    let goal = "harm = { is = 'a file appears', changes = 'ls -a' }\nplain = [{ way.run = 'sh job.sh' }]";
+    folder.write("own.toml", format!("{goal}\nharmless = [{{ way.ls = 'ls' }}]"));
+    for (script, code) in [("touch a", 0), ("true", 3)] {
+        folder.write("job.sh", script);
+        try_ways(&folder, CODEX, "own.toml", &["run"], &["--hook", &format!("! grep -q job.s || {REFUSE}")])
+            .exits(code);
+    }
 }

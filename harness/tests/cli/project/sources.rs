@@ -150,3 +150,15 @@ fn init_names_all_that_it_finds_and_its_file_proves_them_together() {
     let ran = project.run(&["check", "--exact", "protects history/force", "--format", "json"]).exits(0);
     assert_eq!(ran.stdout.matches(r#""by": "rule""#).count(), 2, "{}", ran.stdout);
 }
+
+#[test]
+fn managed_policy_is_proved_together_with_the_projects_settings() {
+    let project = Folder::new();
+    project.write("guard.sh", "#!/bin/sh\n! grep -q forbidden || { echo No. >&2; exit 2; }\n");
+    let handler = json!({"name": "guard", "type": "command", "command": "./guard.sh"});
+    project.write("policy.json", json!({"hooks": {"BeforeTool": [{"hooks": [handler]}]}}).to_string());
+    let flags = [&["--managed", "policy.json"], &BLOCKS[..]].concat();
+    check(project.path(), "gemini@0.72.0", &flags).exits(0);
+    project.write(".gemini/settings.json", r#"{"hooksConfig": {"disabled": ["guard"]}}"#);
+    check(project.path(), "gemini@0.72.0", &flags).exits(1);
+}

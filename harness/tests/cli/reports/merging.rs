@@ -101,3 +101,26 @@ fn what_is_no_report_is_refused_by_name() {
     }
     folder.run(&["report", "absent.json"]).exits(2).says("cannot read absent.json");
 }
+
+#[test]
+fn two_projects_with_one_hook_keep_their_own_results() {
+    let folder = Folder::new();
+    for (project, code) in [("api", 1), ("web", 0)] {
+        folder.write(&format!("{project}/code"), (2 * code).to_string());
+        let hook = "echo No. >&2; exit $(cat co?e)";
+        let flags = ["--agent", CODEX, "--hook", hook, "--allows", "true", "--output", &format!("{project}.json")];
+        folder.run(&[&["check", "--project", project], &flags[..]].concat()).exits(code);
+    }
+    folder.run(&["report", "api.json", "web.json"]).exits(1).says("1 passed, 1 failed");
+}
+
+#[test]
+fn shards_of_two_guards_make_no_whole() {
+    let folder = Folder::new();
+    for (hook, shard, file) in [("true", "1/2", "a.json"), ("exit 0", "2/2", "b.json"), ("true", "2/2", "c.json")] {
+        let flags = ["--hook", hook, "--shard", shard, "--output", file];
+        folder.run(&[&["check", "--agent", CODEX, "--allows", "true", "--allows", "ls"], &flags[..]].concat()).exits(0);
+    }
+    folder.run(&["report", "a.json", "b.json"]).exits(3).says("of different guards");
+    folder.run(&["report", "a.json", "c.json"]).exits(0);
+}
