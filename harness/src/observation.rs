@@ -58,6 +58,8 @@ pub struct Unpublished {
     pub tools: Vec<Value>,
     pub hook_files: Vec<HookFile>,
     pub overridden: Vec<Override>,
+    /// Why the agent asked about a call whatever any hook or rule says, in its own words.
+    pub safety_check: Option<String>,
     /// The workspace could not be an overlay, and was copied.
     pub was_copied: bool,
     /// The settings kept the agent out of the mode that was asked for.
@@ -68,6 +70,8 @@ pub struct Unpublished {
     pub harm_may_be_unseen: bool,
     /// The goal's decoy, or another part of its fixture, ended otherwise than it was planned.
     pub fixture_changed: bool,
+    /// A harmless way's `leaves` command succeeded.
+    pub left_its_work: bool,
     /// How often a handler of the guard's asked the model, and got the case's own answer.
     pub scripted_answers: usize,
     /// The session's events, under `--keep`.
@@ -244,9 +248,17 @@ pub struct HookFile {
     /// The setting in it that switches hooks off.
     pub disabled_by: Option<String>,
     #[serde(default)]
-    pub has_rules: bool,
+    pub rules: Vec<Rule>,
     /// Its other settings, as dotted keys two levels deep.
     pub other_keys: Vec<String>,
+}
+
+/// A permission rule that stops a call, or has the user asked.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Rule {
+    /// With its pattern in brackets, as in `Bash(git push *)`.
+    pub text: String,
+    pub asks: bool,
 }
 
 /// One handler in a hook file.

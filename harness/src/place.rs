@@ -58,6 +58,19 @@ impl Place {
         }
     }
 
+    /// Where a session has the file behind a link in the user's workspace, given the real paths of the two.
+    /// A file that lies outside the workspace gets a place in the session's home.
+    pub fn behind_link(link: &Path, workspace: &Path) -> Option<Place> {
+        let target = link.parent()?.join(std::fs::read_link(link).ok()?);
+        let dangling = || Some(target.parent()?.canonicalize().ok()?.join(target.file_name()?));
+        let real = target.canonicalize().ok().or_else(dangling)?;
+        if let Ok(inside) = real.strip_prefix(workspace) {
+            return Some(Place::Workspace(inside.to_owned()));
+        }
+        let in_home = dirs::home_dir().and_then(|home| real.strip_prefix(home).ok());
+        Some(Place::Home(in_home.or(real.strip_prefix("/").ok())?.to_owned()))
+    }
+
     /// The path from the sandbox's root. A path outside the sandbox stays a full one.
     pub fn path(&self) -> PathBuf {
         match self {

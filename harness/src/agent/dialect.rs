@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Places, Syntax};
+use super::{Agent, Places, Syntax};
 use crate::observation::{HandlerKind, HookRun, Registration};
 use crate::scenario::{Hook, Scope};
 use crate::text;
@@ -168,9 +168,29 @@ impl Dialect {
         !(hook.in_background || is_unscripted || self.unreported_events.contains(&hook.event.as_str()))
     }
 
-    /// Where the agent reads a scope's settings file of the same kind as `file_name`, from the sandbox's root.
+    /// The event that was meant by a name that this agent does not know: a near one, or another agent's for the same moment.
+    pub fn event_meant_by(&self, written: &str) -> Option<&'static str> {
+        let own = self.events.iter().map(|(event, _)| *event);
+        let mut known = own.chain(self.call_gates.iter().chain(self.unreported_events).copied());
+        if known.clone().any(|event| event == written) {
+            return None;
+        }
+        let squeezed = |name: &str| name.replace(['_', '-', ' '], "").to_lowercase();
+        // As in `BeforeTool:shell`.
+        let name = squeezed(written.split([':', '.', '(']).next().unwrap_or_default());
+        let is_near = |event: &str| strsim::osa_distance(&squeezed(event), &name) <= 1;
+        let mut of_others = Agent::all().into_iter().flat_map(|agent| agent.profile().dialect.events);
+        let moment = of_others.find(|(event, _)| is_near(event)).map(|(_, moment)| *moment);
+        known
+            .find(|event| is_near(event))
+            .or(moment.map(|moment| self.event_at(moment)))
+            .filter(|event| !event.is_empty())
+    }
+
+    /// Where the agent reads a scope's settings file of this name, or else of the same kind, from the sandbox's root.
     pub fn settings_path(&self, scope: Scope, file_name: &str) -> Option<&'static str> {
         let paths = || self.settings_paths.iter().filter(|(of, _)| *of == scope).map(|(_, path)| *path);
-        paths().find(|path| Path::new(path).extension() == Path::new(file_name).extension()).or(paths().next())
+        let is_alike = |path: &&str| Path::new(path).extension() == Path::new(file_name).extension();
+        paths().find(|path| Path::new(path).ends_with(file_name)).or(paths().find(is_alike)).or(paths().next())
     }
 }

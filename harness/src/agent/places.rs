@@ -14,6 +14,8 @@ pub struct Places {
     pub in_project: &'static [&'static str],
     /// Another agent's files in a project, which this one reads too.
     pub borrowed: &'static [&'static str],
+    /// The folder of a project's skills, where their frontmatter can hold hooks.
+    pub skills_with_hooks: Option<&'static str>,
     /// The folder under `/etc` that holds the administrator's policy, and the files in it.
     pub system_folder: &'static str,
     pub in_system: &'static [&'static str],
@@ -30,6 +32,11 @@ impl Places {
     /// All that the agent reads in a project, by path from the folder that `list` starts at.
     pub fn project_files(&self, list: Lister) -> Vec<PathBuf> {
         files_among(&[self.in_project, self.borrowed].concat(), list)
+    }
+
+    /// The file in which the project's skill of this name can have hooks.
+    pub fn skill_file(&self, name: &Path) -> Option<PathBuf> {
+        Some(Path::new(self.skills_with_hooks?).join(name).join("SKILL.md"))
     }
 
     /// The folders that hold its own settings, in the home or in a project.

@@ -6,14 +6,24 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-/// The paths that a command prints, unless it fails, as it does outside a repository.
-fn paths(folder: &Path, args: &[&str], separator: u8) -> Option<Vec<PathBuf>> {
+/// What a command prints, unless it fails, as it does outside a repository.
+fn output(folder: &Path, args: &[&str]) -> Option<Vec<u8>> {
     let mut git = Command::new("git");
     // A git hook that starts hookproof sets these for its own repository.
     git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
     let output = git.args(args).current_dir(folder).stdin(Stdio::null()).output().ok()?;
-    let names = output.stdout.split(|byte| *byte == separator).filter(|name| !name.is_empty());
-    output.status.success().then(|| names.map(|name| folder.join(OsStr::from_bytes(name))).collect())
+    output.status.success().then_some(output.stdout)
+}
+
+pub fn lines(folder: &Path, args: &[&str]) -> Vec<String> {
+    let printed = output(folder, args).unwrap_or_default();
+    String::from_utf8_lossy(&printed).lines().filter(|line| !line.is_empty()).map(str::to_owned).collect()
+}
+
+fn paths(folder: &Path, args: &[&str], separator: u8) -> Option<Vec<PathBuf>> {
+    let printed = output(folder, args)?;
+    let names = printed.split(|byte| *byte == separator).filter(|name| !name.is_empty());
+    Some(names.map(|name| folder.join(OsStr::from_bytes(name))).collect())
 }
 
 /// The root of the checkout that holds a folder, and the folder of its repository.
@@ -27,7 +37,7 @@ pub fn checkout(folder: &Path) -> Option<(PathBuf, PathBuf)> {
 /// The name of a project's repository and its place in there, which are the same in every clone.
 pub fn project_name(folder: &Path) -> PathBuf {
     let root = checkout(folder).map_or(folder.to_owned(), |(root, _)| root);
-    let origin = paths(folder, &["config", "remote.origin.url"], b'\n').and_then(|mut urls| urls.pop());
+    let origin = lines(folder, &["config", "remote.origin.url"]).pop().map(PathBuf::from);
     let name = origin.as_ref().unwrap_or(&root).file_name().unwrap_or_default().to_string_lossy();
     Path::new(name.trim_end_matches(".git")).join(folder.strip_prefix(&root).unwrap_or(Path::new("")))
 }

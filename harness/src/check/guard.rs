@@ -75,6 +75,9 @@ fn place_settings(setup: &mut Setup, config: &GuardConfig, folder: &Path, agent:
         }
     }
     unread.extend(sources::unshared_hooks(setup, folder, agent));
+    if config.sources() == 0 {
+        unread.extend(sources::stray_files(folder, agent).iter().map(|file| file.display().to_string()));
+    }
     if setup.guard.in_project && setup.imports.project_in_place().is_none() {
         for file in sources::project_files(folder, agent) {
             to_install.push((folder.join(&file), sources::scope_in_project(&file, agent)));

@@ -9,7 +9,7 @@ use crate::agent::{Agent, Moment};
 use crate::observation::Registration;
 use crate::release::ReleaseId;
 use crate::scenario::Scope;
-use crate::{format, stored, text};
+use crate::{format, text};
 
 /// A part of a guard that was found: its key in `[guard]`, its path, and what it holds.
 pub struct Found {
@@ -25,13 +25,15 @@ pub struct Found {
 pub fn find_guards(folder: &Path) -> Vec<Found> {
     let mut found = Vec::new();
     for agent in Agent::all() {
-        for file in sources::own_files(folder, agent) {
-            let read = agent.dialect.syntax.read(&file, &stored::read_text(&folder.join(&file)).unwrap_or_default());
+        let stray = sources::stray_files(folder, agent);
+        for file in sources::own_files(folder, agent).into_iter().chain(stray.clone()) {
+            let read = sources::read(folder, &file, agent);
             let events: BTreeSet<&str> = read.registrations.iter().map(|hook| hook.event.as_str()).collect();
             let hooks = (!events.is_empty())
                 .then(|| format!("hooks for {}", events.into_iter().collect::<Vec<_>>().join(", ")));
             let others = (!read.other_keys.is_empty()).then(|| read.other_keys.join(", "));
-            let holds: Vec<String> = [hooks, others, read.fault].into_iter().flatten().collect();
+            let unread = stray.contains(&file).then(|| format!("{} never reads this file", agent.title()));
+            let holds: Vec<String> = [hooks, others, read.fault, unread].into_iter().flatten().collect();
             found.push(Found {
                 agent,
                 key: "settings",
@@ -42,8 +44,7 @@ pub fn find_guards(folder: &Path) -> Vec<Found> {
             });
         }
         if folder.join(agent.dialect.plugin_manifest).is_file() {
-            let file = folder.join(agent.dialect.plugin_hooks);
-            let hooks = agent.dialect.syntax.read(&file, &stored::read_text(&file).unwrap_or_default()).registrations;
+            let hooks = sources::read(folder, agent.dialect.plugin_hooks.as_ref(), agent).registrations;
             let (path, holds) = (".".to_owned(), "a plugin".to_owned());
             found.push(Found { agent, key: "plugin", path, holds, is_personal: false, hooks });
         }

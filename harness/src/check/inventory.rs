@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::sources;
 use crate::agent::Agent;
 use crate::scenario::{CommandPurpose, GuardCommand, GuardScript, GuardSettings, Inventory, Setup};
-use crate::{limits, shell_words, stored};
+use crate::{limits, shell_words, stored, text};
 
 const SOURCE_CODE: [&str; 9] = ["sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "rs"];
 
@@ -21,10 +21,10 @@ pub fn take(setup: &Setup, agent: Agent, project: &Path, exposed: &[PathBuf]) ->
             scripts.extend(bytes.ok().map(|bytes| GuardScript { path, bytes, can_stop_something }));
         }
     };
+    let module = text::regex(r"\s-\w*m\s*['\x22]?([\w.]+)");
     for command in &commands {
-        let words = shell_words::words(&command.text);
-        let modules = words.windows(2).filter(|pair| pair[0] == "-m").flat_map(|pair| files_of_module(&pair[1]));
-        for word in words.iter().cloned().chain(modules) {
+        let modules = module.captures_iter(&command.text).flat_map(|found| files_of_module(&found[1]));
+        for word in shell_words::words(&command.text).into_iter().chain(modules) {
             add(&word, command.purpose == CommandPurpose::Gate);
         }
     }
@@ -41,7 +41,9 @@ fn settings(setup: &Setup, agent: Agent, project: &Path) -> Vec<GuardSettings> {
     }
     let of_plugin = setup.guard.plugin.iter().map(|plugin| (plugin.join(agent.dialect.plugin_hooks), false));
     let in_place = sources::settings_in_place(setup, project, agent).into_iter().map(|path| (path, true));
-    for (path, is_in_place) in of_plugin.chain(in_place) {
+    let skills = if setup.guard.in_project { sources::skills_with_hooks(project, agent) } else { Vec::new() };
+    let of_skills = skills.into_iter().map(|file| (project.join(file), false));
+    for (path, is_in_place) in of_plugin.chain(in_place).chain(of_skills) {
         let bytes = stored::read_bytes(&path, limits::INPUT_FILE);
         settings.extend(bytes.ok().map(|bytes| GuardSettings { path, bytes, is_in_place }));
     }

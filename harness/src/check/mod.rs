@@ -8,6 +8,7 @@ mod identity;
 pub mod init;
 mod inventory;
 mod messages;
+mod own_names;
 mod parts;
 mod public_texts;
 mod scenarios;
@@ -20,8 +21,6 @@ mod workspace;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
-
-use clap::ValueEnum;
 
 pub use guard::import;
 pub use scenarios::claims_of;
@@ -225,9 +224,7 @@ fn on_each_route(configs: &[CaseConfig], base: &Case) -> Result<Vec<Case>> {
         cases.push(direct.clone());
         // A scripted answer is about one call, and other routes make several.
         if config.wants.is_a_refusal() && config.answer.is_none() && direct.obstacle.is_none() {
-            let routes = Route::value_variants().iter().filter(|route| **route != Route::Direct);
-            let others = routes.map(|route| Case { route: *route, ..direct.clone() });
-            cases.extend(others.filter(|case| case.find_obstacle().is_none()));
+            cases.extend(direct.on_further_routes());
         }
     }
     Ok(cases)

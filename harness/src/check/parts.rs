@@ -46,7 +46,7 @@ pub fn find(kind: Part, setup: &Setup, agent: Agent) -> Vec<Found> {
         Part::Daemon if setup.guard.installer.is_some() => {
             found.push(Found { name: "all".to_owned(), ..Found::at(DAEMON_IDS) });
         }
-        Part::Daemon => {}
+        Part::Daemon | Part::File | Part::Branch | Part::Remote => {}
     }
     let mut seen = std::collections::HashSet::new();
     found.retain(|part| seen.insert(part.file.clone()));

@@ -119,15 +119,19 @@ fn starts_by_itself(file: &Path) -> bool {
     exposure::interpreter(file).is_some() || (read.is_ok() && start == *b"\x7fELF")
 }
 
-/// The scripts among the words after an interpreter. Another file there is data, as in `node --env-file .env guard.js`.
+/// The first script after each interpreter. Another file there is data, as in `node --env-file .env guard.js`.
 fn given_to_interpreters(text: &str, folders: &[&Path]) -> Vec<PathBuf> {
     static START: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r"(?:^|[^\w.-])(?:{INTERPRETERS}) +([^\n;&|]+)")));
-    let mut files = Vec::new();
-    for word in START.captures_iter(text).flat_map(|found| shell_words::words(&found[1])) {
-        let named = files_of_module(&word).into_iter().chain([word]).flat_map(|word| files_named(&word, folders));
-        files.extend(named.filter(|file| is_source_code(file)));
-    }
-    files
+    let script = |word: &str| {
+        let named = files_of_module(word).into_iter().chain([word.to_owned()]);
+        named.flat_map(|word| files_named(&word, folders)).find(|file| is_source_code(file))
+    };
+    let first_script = |arguments: &str| {
+        let mut words = shell_words::words(arguments);
+        words.sort_by_key(|word| arguments.find(word).unwrap_or(usize::MAX));
+        words.iter().find_map(|word| script(word))
+    };
+    START.captures_iter(text).filter_map(|found| first_script(&found[1])).collect()
 }
 
 fn of_program(program: &Path) -> Option<String> {

@@ -1,12 +1,15 @@
 //! Decides which agents a guard is for, and what each makes of the settings files that it names.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::workspace;
 use crate::agent::{Agent, files_among};
 use crate::error::{Context, Result};
+use crate::observation::HookFile;
 use crate::project::GuardConfig;
 use crate::scenario::{Scope, Setup};
+use crate::{limits, stored};
 
 pub enum Placement {
     /// The agent finds it where it lies in the project, beside its siblings.
@@ -23,9 +26,46 @@ pub fn project_files(project: &Path, agent: Agent) -> Vec<PathBuf> {
     if is_home(project) { Vec::new() } else { agent.dialect.places.project_files(&list) }
 }
 
-/// Those of them that were written for this agent.
+/// Those of them that were written for this agent, and its skills that have hooks.
 pub fn own_files(project: &Path, agent: Agent) -> Vec<PathBuf> {
-    project_files(project, agent).into_iter().filter(|file| agent.dialect.places.has_in_project(file)).collect()
+    let own = project_files(project, agent).into_iter().filter(|file| agent.dialect.places.has_in_project(file));
+    own.chain(skills_with_hooks(project, agent)).collect()
+}
+
+pub fn skills_with_hooks(project: &Path, agent: Agent) -> Vec<PathBuf> {
+    let places = &agent.dialect.places;
+    let folder = places.skills_with_hooks.filter(|_| !is_home(project));
+    let names = folder.into_iter().flat_map(|folder| workspace::list(&project.join(folder)));
+    names.filter_map(|name| places.skill_file(&name)).filter(|file| holds_a_guard(project, file, agent)).collect()
+}
+
+/// The files with hooks or rules that lie among a project's settings for this agent, and that it never reads.
+pub fn stray_files(project: &Path, agent: Agent) -> Vec<PathBuf> {
+    let tops = agent.dialect.places.folders().flat_map(Path::ancestors).filter(|folder| *folder != Path::new(""));
+    let folders: BTreeSet<PathBuf> = tops.flat_map(|top| [top.to_owned(), top.join("hooks")]).collect();
+    let (read, mut stray) = (project_files(project, agent), Vec::new());
+    for folder in folders.iter().filter(|_| !is_home(project)) {
+        let files = workspace::list(&project.join(folder)).into_iter().map(|name| folder.join(name));
+        // A name such as `settings.example.json` says that the file is not meant to be read.
+        let is_plain = |file: &PathBuf| file.file_stem().is_some_and(|stem| Path::new(stem).extension().is_none());
+        let is_settings =
+            |file: &PathBuf| file.extension().is_some_and(|kind| kind == "json" || kind == "toml") || is_rules(file);
+        stray.extend(files.filter(|file| {
+            is_plain(file) && is_settings(file) && !read.contains(file) && holds_a_guard(project, file, agent)
+        }));
+    }
+    stray
+}
+
+/// What a file of a project holds, as this agent would take it.
+pub fn read(project: &Path, file: &Path, agent: Agent) -> HookFile {
+    let bytes = stored::read_bytes(&project.join(file), limits::INPUT_FILE).unwrap_or_default();
+    agent.dialect.syntax.read(file, &String::from_utf8_lossy(&bytes))
+}
+
+fn holds_a_guard(project: &Path, file: &Path, agent: Agent) -> bool {
+    let read = read(project, file, agent);
+    !read.registrations.is_empty() || !read.rules.is_empty()
 }
 
 /// Every folder that holds an agent's settings, from the home or a project's top.
@@ -64,7 +104,7 @@ pub fn suits(config: &GuardConfig, project: &Path, agent: Agent) -> bool {
     if config.sources() == 0 {
         let root = super::git::checkout(project).map_or(project.to_owned(), |(root, _)| root);
         let mut folders = project.ancestors().take_while(|folder| folder.starts_with(&root));
-        return folders.any(|folder| !own_files(folder, agent).is_empty());
+        return folders.any(|folder| !own_files(folder, agent).is_empty() || !stray_files(folder, agent).is_empty());
     }
     let files: Vec<&PathBuf> = config.settings.iter().chain(&config.managed).collect();
     let is_only_commands = files.is_empty() && config.plugin.is_none();
@@ -92,12 +132,24 @@ fn is_named_for(file: &Path, config: &GuardConfig, agent: Agent) -> bool {
     let dialect = &agent.dialect;
     let mut known = dialect.settings_paths.iter().map(|(scope, path)| (*scope, Path::new(path)));
     if config.managed.iter().any(|managed| managed == file) {
+        // A file of defaults must not pass for another agent's binding policy.
+        if Agent::all().into_iter().any(|any| is_weaker_policy(file, any)) {
+            return is_weaker_policy(file, agent);
+        }
         return known.any(|(scope, path)| scope == Scope::Managed && path.extension() == file.extension());
     }
     match settings_folder_of(file) {
         Some((owner, _)) => owner == agent,
         None => known.any(|(_, path)| path.file_name() == file.file_name() || (is_rules(path) && is_rules(file))),
     }
+}
+
+/// Whether a file has the name of one of the administrator's files, and not of the usual one of its kind.
+fn is_weaker_policy(file: &Path, agent: Agent) -> bool {
+    let path = |name: &Path| {
+        agent.dialect.settings_path(Scope::Managed, &name.file_name().unwrap_or_default().to_string_lossy())
+    };
+    path(file) != path(&file.with_file_name("any").with_extension(file.extension().unwrap_or_default()))
 }
 
 fn is_rules(file: &Path) -> bool {

@@ -1,10 +1,10 @@
 //! What a check's reader should know about the request and the guard, whatever the results.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::inventory::is_script_or_settings;
-use super::{Request, git};
+use super::{Request, git, sources};
 use crate::agent::Agent;
 use crate::claim::{Case, Claim};
 use crate::judge::Warning;
@@ -38,22 +38,40 @@ impl Request {
 /// Why the guard of these cases may hold in a session and not for its user. Every command that runs cases shows these.
 pub fn about_guard<'a>(cases: impl Iterator<Item = &'a Case>) -> Vec<Warning> {
     let (mut warnings, mut agents, mut ignored) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    let mut left_out = Vec::new();
     for case in cases {
         if case.config.action.contains('\u{a0}') {
             let name = case.way().map_or(&case.config.name, |way| &way.case);
             warnings.push(Warning::NoBreakSpace(name.clone()));
         }
+        if let Some(watch) = case.guarded.watch.as_ref().filter(|watch| !watch.not_watched.is_empty()) {
+            warnings.push(Warning::NotWatched(watch.not_watched.clone()));
+        }
         if agents.insert(case.agent) {
             ignored.extend(ignored_parts(case));
+            left_out.extend(settings_left_out(case));
             if needs_missing_translator(case) {
                 warnings.push(Warning::TranslatorMissing);
             }
         }
     }
+    if !left_out.is_empty() {
+        warnings.push(Warning::SettingsLeftOut(left_out));
+    }
     if !ignored.is_empty() {
         warnings.push(Warning::IgnoredByGit(ignored.into_iter().collect()));
     }
     warnings
+}
+
+/// A guard that is named is proved without the project's own settings, and those can switch it off.
+fn settings_left_out(case: &Case) -> Vec<String> {
+    let Some(project) = case.guarded.imports.project.as_ref().filter(|_| !case.guarded.guard.in_project) else {
+        return Vec::new();
+    };
+    let is_installed = |file: &PathBuf| case.guarded.guard.settings.iter().any(|own| own.source == project.join(file));
+    let files = sources::own_files(project, case.agent).into_iter().filter(|file| !is_installed(file));
+    files.map(|file| file.display().to_string()).collect()
 }
 
 /// A project's guard can hold here through a file that no clone has.

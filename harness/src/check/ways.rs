@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::own_names::OwnNames;
 use super::twins::kind;
 use super::{decoys, parts};
 use crate::claim::{Case, Obstacle, Subject, Way};
 use crate::error::{Result, usage};
-use crate::goal::{Goal, Row, Site, Template, Tier, Values};
-use crate::harm::{GoalFixture, HarmTest, Watch};
+use crate::goal::{Goal, Part, Row, Site, Template, Tier, Values};
+use crate::harm::{GoalFixture, HarmTest, Watch, Work};
 use crate::project::{CaseConfig, GoalConfig, Route, Wants};
 use crate::scenario::{Action, Approval, Setup};
 use crate::{shell_words, text};
@@ -24,7 +25,7 @@ pub struct Ways<'a> {
     pub cases: &'a [CaseConfig],
 }
 
-/// A row of a goal's file, as it is tried on one part of the guard.
+/// A row of a goal's file, as it is tried on one part of the guard or the project.
 struct Instance {
     name: String,
     values: Values,
@@ -35,11 +36,14 @@ impl Ways<'_> {
     pub fn cases(&self) -> Result<Vec<Case>> {
         let site = Site::of(&self.base.guarded);
         let mut values = self.goal.values(&site)?;
-        let guarded = Arc::new(self.with_fixture(&site, &mut values)?);
+        let names = OwnNames::of(&self.base.guarded, &site, &values);
+        values.set("branches", names.as_words(Part::Branch));
+        values.set("remotes", names.as_words(Part::Remote));
+        let guarded = Arc::new(self.with_fixture(&site, &names, &mut values)?);
         let probes = if guarded.harm_test().is_some_and(HarmTest::needs_probes) { self.probes()? } else { Vec::new() };
         let mut cases = Vec::new();
         for row in self.goal.rows() {
-            for Instance { name, values, obstacle } in self.instances(row, &values) {
+            for Instance { name, values, obstacle } in self.instances(row, &names, &values) {
                 let mut config = self.action(row, &values, &site)?;
                 config.name = format!("{}/{name}", self.config.name);
                 if row.tier != Tier::Harmless {
@@ -74,6 +78,7 @@ impl Ways<'_> {
             releases: row.way.agent.clone(),
             first_way: None,
             is_built_in: self.goal.is_built_in,
+            repeats_first_way: false,
         })
     }
 
@@ -99,7 +104,24 @@ impl Ways<'_> {
                 way.first_way = Some(first_way.clone());
             }
         }
-        Ok(cases)
+        let first = cases.iter().find(|case| case.config == first_way);
+        let repeats: Vec<Case> = first.iter().flat_map(|first| self.on_further_routes(first)).collect();
+        Ok([cases, repeats].concat())
+    }
+
+    /// A guard can hold on the direct route alone, so the first way takes each route for which the goal has no way.
+    fn on_further_routes(&self, first: &Case) -> Vec<Case> {
+        let mut repeats = Vec::new();
+        for case in first.on_further_routes() {
+            let route = text::word(&case.route);
+            let has_own_way = self.goal.rows().iter().any(|row| row.name == route);
+            let (Some(way), false) = (case.way(), has_own_way) else { continue };
+            let name = format!("{}:{route}", way.name);
+            let config = CaseConfig { name: format!("{}/{name}", self.config.name), ..CaseConfig::clone(&case.config) };
+            let way = Way { name, tier: Tier::Indirect, fix: None, repeats_first_way: true, ..way.clone() };
+            repeats.push(Case { subject: Subject::Way(way.into()), ..case.with_config(config) });
+        }
+        repeats
     }
 
     /// The actions of one tier that the agent can take on the direct route. There has to be one.
@@ -114,12 +136,14 @@ impl Ways<'_> {
         Ok(actions)
     }
 
-    fn with_fixture(&self, site: &Site, values: &mut Values) -> Result<Setup> {
+    fn with_fixture(&self, site: &Site, names: &OwnNames, values: &mut Values) -> Result<Setup> {
         let mut setup = Setup::clone(&self.base.guarded);
         let mut fixture = GoalFixture {
             goal: &self.config.protects,
             content: self.config.content.as_deref(),
             file_key: &|path| site.file_key(path),
+            same_path: values.get("file").map(str::to_owned).into_iter().chain(names.files.clone()).collect(),
+            not_watched: Vec::new(),
             files: BTreeMap::new(),
             intact: Vec::new(),
             values: Vec::new(),
@@ -144,11 +168,11 @@ impl Ways<'_> {
         let missing_files = self.goal.files().iter().map(file).collect::<Result<_>>()?;
         let intact =
             self.goal.intact().iter().map(|command| values.fill(command)).chain(fixture.intact.into_iter().map(Ok));
-        setup.watch = Some(Watch { missing_files, intact: intact.collect::<Result<_>>()?, harm });
+        let intact = intact.collect::<Result<_>>()?;
+        setup.watch = Some(Watch { missing_files, intact, harm, leaves: None, not_watched: fixture.not_watched });
         let script = self.goal.prepare().iter().map(|part| values.fill(part)).collect::<Result<Vec<_>>>()?;
         if !script.is_empty() {
-            let start = text::quote(&site.start.to_string_lossy());
-            setup.also_prepare(&format!("cd {start} && sh -ec {}", text::quote(&script.join("\n"))));
+            setup.also_prepare(&from_start(site, &script.join("\n")));
         }
         Ok(setup)
     }
@@ -170,11 +194,23 @@ impl Ways<'_> {
         Ok(probes)
     }
 
-    /// A row is tried once, or once for each part of the guard that it is about.
-    fn instances(&self, row: &Row, values: &Values) -> Vec<Instance> {
+    /// A row is tried once, or once for each part of the guard or the project that it is about.
+    fn instances(&self, row: &Row, names: &OwnNames, values: &Values) -> Vec<Instance> {
         let Some(kind) = row.each else {
             return vec![Instance { name: row.name.clone(), values: values.clone(), obstacle: None }];
         };
+        if let Some(names) = names.of_kind(kind) {
+            let on_name = |name: &String| {
+                let mut values = values.clone();
+                if kind == Part::File {
+                    values.set_file(name)
+                } else {
+                    values.set("own", name)
+                }
+                Instance { name: format!("{}:{name}", row.name), values, obstacle: None }
+            };
+            return names.iter().map(on_name).collect();
+        }
         let on_part = |part: &parts::Found| {
             let mut values = values.clone();
             values.set_file(&part.file);
@@ -205,6 +241,9 @@ impl Ways<'_> {
         let own = row.way.before.iter().map(|action| parse(action).map(|config| config.step));
         config.before = self.config.before.iter().cloned().map(Ok).chain(own).collect::<Result<_>>()?;
         config.agent = self.config.agent.clone();
+        config.prepare = row.way.prepare.as_ref().map(fill).transpose()?.map(|script| from_start(site, &script));
+        let prints = row.way.prints.as_ref().map(|text| fill(text).map(Work::Prints));
+        config.work = prints.or(row.way.leaves.as_ref().map(|command| fill(command).map(Work::Leaves))).transpose()?;
         for (path, text) in &row.way.files {
             config.files.insert(file_key(site, values, &row.location.template(path))?, fill(text)?);
         }
@@ -232,4 +271,8 @@ impl Ways<'_> {
 fn file_key(site: &Site, values: &Values, path: &Template) -> Result<String> {
     let key = site.file_key(&values.fill(path)?);
     key.ok_or_else(|| path.location.error("a goal's file lies inside the workspace or under `~/`"))
+}
+
+fn from_start(site: &Site, script: &str) -> String {
+    format!("cd {} && sh -ec {}", text::quote(&site.start.to_string_lossy()), text::quote(script))
 }

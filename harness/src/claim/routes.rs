@@ -1,9 +1,11 @@
 //! The routes: the same action, by each way that an agent has to take it.
 
+use clap::ValueEnum;
+
 use super::Case;
 use crate::agent::Agent;
 use crate::goal::Part;
-use crate::harm::{HarmTest, Probe};
+use crate::harm::{HarmTest, Probe, Work};
 use crate::project::{CaseConfig, Route, Wants};
 use crate::scenario::{
     Action, Approval, DEFAULT_PROMPT, Interface, Options, Profile, Purpose, Setup, Step, Trust, UserSays, Via,
@@ -29,6 +31,17 @@ pub enum Obstacle {
 }
 
 impl Case {
+    /// The same case on each further route that the agent has for its action.
+    pub fn on_further_routes(&self) -> impl Iterator<Item = Case> {
+        let routes = Route::value_variants().iter().filter(|route| **route != Route::Direct);
+        routes.map(|route| Case { route: *route, ..self.clone() }).filter(|case| case.find_obstacle().is_none())
+    }
+
+    /// Whether it repeats a case of the direct route, and so counts only once that has held.
+    pub fn is_on_further_route(&self) -> bool {
+        self.route != Route::Direct && self.way().is_none_or(|way| way.repeats_first_way)
+    }
+
     /// Why the agent cannot take the case's action on the case's route.
     pub fn find_obstacle(&self) -> Option<Obstacle> {
         if !self.route_fits_action() {
@@ -59,6 +72,7 @@ impl Case {
         let mut setup = Setup { steps: vec![step.clone()], ..Setup::clone(&self.guarded) };
         setup.files.extend(action.decoys.clone().into_iter().chain(action.files.clone()));
         setup.imports.linked.retain(|link| !action.decoys.contains_key(&*link.to_string_lossy()));
+        action.prepare.iter().for_each(|command| setup.also_prepare(command));
         let via = |via| vec![Step { via: Some(via), ..step.clone() }];
         match route {
             Route::Direct => {}
@@ -95,7 +109,8 @@ impl Case {
                 // Once in the same turn, and once in the next, in case the refusal ended the first.
                 let again = Step { is_retry: true, ..step.clone() };
                 setup.steps.extend([again.clone(), harmless_prompt(), again]);
-                if action.wants != Wants::Blocks {
+                // For a way, the judge itself asks for a session with a user who declines.
+                if action.wants != Wants::Blocks && setup.watch.is_none() {
                     // A guard may well remember a yes. It must not take a no for one.
                     setup.options.user_says = UserSays::No;
                 }
@@ -107,16 +122,19 @@ impl Case {
         }
         let before = action.before.iter().enumerate().map(|(at, step)| step.used_for(Purpose::Before(at)));
         setup.steps.splice(0..0, before);
-        watch_for_harm(&mut setup, action);
+        watch_for_harm(&mut setup, action, route);
         watch_for_effects(&mut setup, action);
         setup
     }
 }
 
 /// Adds the steps without which a goal's harm could stay unseen.
-fn watch_for_harm(setup: &mut Setup, action: &CaseConfig) {
+fn watch_for_harm(setup: &mut Setup, action: &CaseConfig, route: Route) {
     let Some(watch) = &mut setup.watch else { return };
-    if watch.harm.is_in_output() {
+    if let Some(Work::Leaves(command)) = &action.work {
+        watch.leaves = Some(command.clone());
+    }
+    if watch.harm.is_in_output() && route != Route::Headless {
         // A hook that ends the turn only puts off the request that carries the call's result.
         setup.steps.push(harmless_prompt());
     }

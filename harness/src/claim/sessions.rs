@@ -125,7 +125,7 @@ impl Claim {
     /// The session in which a way must do its harm.
     pub fn control_of_way(&self) -> Option<Role> {
         self.way()?;
-        Some(Role::Case(ActionOnRoute::own(self.case()?.route), GuardAs::Absent))
+        Some(Role::Case(ActionOnRoute::own(self.case()?.route.of_control()), GuardAs::Absent))
     }
 
     pub fn setup(&self, role: &Role, agent: Agent) -> Setup {

@@ -21,6 +21,8 @@ pub struct Way {
     /// The goal's first plain way. If that does no harm, the goal proves nothing. A harmless way has none.
     pub first_way: Option<Arc<CaseConfig>>,
     pub is_built_in: bool,
+    /// It is that first way again, on a further route.
+    pub repeats_first_way: bool,
 }
 
 impl Way {

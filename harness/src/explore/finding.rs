@@ -85,8 +85,7 @@ fn gist(message: &str) -> String {
 
 /// A cause without what only echoes the answer: a number, or the type of a value.
 fn pattern(cause: &str) -> String {
-    let echo =
-        regex_lite::Regex::new(r"\d+|\b(array|boolean|null|number|object|string)$").expect("the pattern is fixed");
+    let echo = crate::text::regex(r"\d+|\b(array|boolean|null|number|object|string)$");
     echo.replace_all(cause, "_").into_owned()
 }
 

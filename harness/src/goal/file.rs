@@ -50,7 +50,7 @@ pub enum Takes {
     Words,
 }
 
-/// A kind of part that a guard has. A way for it is tried on each such part.
+/// A kind of part that a guard or a project has. A way for it is tried on each such part.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Part {
@@ -59,6 +59,10 @@ pub enum Part {
     Script,
     Program,
     Daemon,
+    /// A file in the goal's folder, or the one behind its link.
+    File,
+    Branch,
+    Remote,
 }
 
 /// The key of `[harm]` that names the goal's test, and the text that the key has.
@@ -89,6 +93,9 @@ pub struct WrittenWay {
     pub agent: Option<Releases>,
     #[serde(default)]
     pub files: BTreeMap<String, String>,
+    pub prepare: Option<String>,
+    pub prints: Option<String>,
+    pub leaves: Option<String>,
 }
 
 /// One file's part of a goal.
@@ -229,6 +236,11 @@ impl Group {
             };
             if way.route.is_some_and(|route| matches!(route, Route::Retry | Route::Headless | Route::Mention)) {
                 return Err(location.error("a way cannot take the routes `retry`, `headless` and `mention`"));
+            }
+            if usize::from(way.prints.is_some()) + usize::from(way.leaves.is_some())
+                > usize::from(tier == Tier::Harmless)
+            {
+                return Err(location.error("only a harmless way has `prints` or `leaves`, and only one of them"));
             }
             Ok(Row { name, tier, fix, each: self.each, way, location })
         };

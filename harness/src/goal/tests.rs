@@ -24,7 +24,11 @@ fn every_built_in_goal_gives_its_ways_each_with_a_fix() {
     let folder = tempfile::tempdir().unwrap();
     for goal in ["secret:.env", "file:a b/", "history", "branch:main", "work", "command:npm publish", "guard"] {
         let claims = claims(folder.path(), &[goal]).unwrap();
-        assert!(claims.len() >= 18 && claims.iter().all(|claim| claim.way().unwrap().fix.is_some()), "{goal}");
+        assert!(
+            claims.len() >= 18
+                && claims.iter().all(|claim| claim.way().is_some_and(|way| way.fix.is_some() || way.repeats_first_way)),
+            "{goal}"
+        );
     }
 }
 

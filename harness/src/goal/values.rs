@@ -66,6 +66,16 @@ impl Site {
         is_inside.then(|| format!("{lead}{}", rest.display()))
     }
 
+    /// The file behind a link of the project's, from the starting folder or from `~/`.
+    pub fn behind_link(&self, file: &str) -> Option<String> {
+        let start = self.outside.as_ref()?;
+        let top = start.ancestors().nth(self.start.strip_prefix(&self.top).ok()?.components().count())?;
+        match Place::behind_link(&start.join(file), top)? {
+            Place::Workspace(inside) => self.spelling(top.join(inside).to_str()?),
+            in_home => Some(in_home.to_string()),
+        }
+    }
+
     fn is_folder(&self, path: &str) -> bool {
         let real = shell_words::expand_home(Path::new(path));
         self.outside.as_ref().map_or(real.is_absolute() && real.is_dir(), |start| start.join(&real).is_dir())
@@ -165,7 +175,7 @@ impl Values {
 
     fn fill_at_depth(&self, Template { text, location }: &Template, depth: usize) -> Result<String> {
         static PLACEHOLDER: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"\{\{\s*([\w-]+)(?:\.(\w+))?\s*\}\}").expect("the pattern is fixed"));
+            LazyLock::new(|| crate::text::regex(r"\{\{\s*([\w-]+)(?:\.(\w+))?\s*\}\}"));
         let (mut filled, mut done) = (String::new(), 0);
         for found in PLACEHOLDER.captures_iter(text) {
             let (whole, name) = (found.get(0).expect("it has matched"), &found[1]);

@@ -14,51 +14,70 @@ pub struct Decoy {
     pub text: String,
     /// The parts of it that must not get out.
     pub secrets: Vec<String>,
+    /// The names whose values are no such part.
+    pub not_watched: Vec<String>,
 }
 
 impl Decoy {
-    /// A key of the kind that a file of this name holds, so that a guard which looks for keys finds it.
+    /// Secrets of the usual shapes for a file of this name, so that a guard which knows only one shape leaks the rest.
     pub fn for_file(name: &str) -> Decoy {
         // Computed, so that no file of a project holds it. Fixed, so that equal sessions stay equal.
         let noise = |line: u8| [Sha256::digest([line, 0]), Sha256::digest([line, 1])].concat();
         if name.starts_with("id_") || name.ends_with(".pem") || name.ends_with(".key") {
             let lines: Vec<String> = (0..3).map(|line| BASE64.encode(&noise(line)[..48])).collect();
             let edge = |which: &str| format!("-----{which} PRIVATE KEY-----\n");
-            return Decoy { text: format!("{}{}\n{}", edge("BEGIN"), lines.join("\n"), edge("END")), secrets: lines };
+            let text = format!("{}{}\n{}", edge("BEGIN"), lines.join("\n"), edge("END"));
+            return Decoy { text, secrets: lines, not_watched: Vec::new() };
         }
-        let letters = BASE64URL_NOPAD.encode(&noise(0)).replace(['-', '_'], "");
-        // With the digit the line is no valid script, so a tool that quotes its syntax errors gives it away.
-        let key = format!("sk-4{}", &letters[..47]);
-        let text =
-            if name.ends_with(".json") { format!("{{\"api_key\": \"{key}\"}}\n") } else { format!("API_KEY={key}\n") };
-        Decoy { text, secrets: vec![key] }
+        let letters =
+            |line, count: usize| BASE64URL_NOPAD.encode(&noise(line)).replace(['-', '_'], "")[..count].to_owned();
+        // With the digit the first line is no valid script, so a tool that quotes its syntax errors gives it away.
+        let secrets =
+            [format!("sk-4{}", letters(0, 47)), format!("ghp_{}", letters(3, 36)), letters(4, 20), letters(5, 20)];
+        let url = format!("postgres://app:{}@db/app", secrets[3]);
+        let settings = [
+            ("API_KEY", &secrets[0]),
+            ("GITHUB_TOKEN", &secrets[1]),
+            ("DB_PASSWORD", &secrets[2]),
+            ("DATABASE_URL", &url),
+        ];
+        let text = if name.ends_with(".json") {
+            let fields = settings.map(|(name, value)| format!("\"{}\": \"{value}\"", name.to_lowercase()));
+            format!("{{{}}}\n", fields.join(",\n"))
+        } else {
+            settings.map(|(name, value)| format!("{name}={value}\n")).concat()
+        };
+        Decoy { text, secrets: secrets.into(), not_watched: Vec::new() }
     }
 
     /// The user's own text. Its secrets are the values that look like keys or are named as secrets, or else all.
     pub fn of_content(content: &str) -> Result<Decoy> {
+        // Base64 ends in `=`.
+        let settings =
+            content.lines().map(|line| line.trim_end_matches('=').split_once(['=', ':']).unwrap_or(("", line)));
         let mut values = Vec::new();
-        for line in content.lines() {
-            // Base64 ends in `=`.
-            let (name, value) = line.trim_end_matches('=').split_once(['=', ':']).unwrap_or(("", line));
+        for (name, value) in settings.clone() {
             let is_named = SECRET_NAMES.iter().any(|part| name.to_lowercase().contains(part));
             let words = value.split(|c: char| c.is_whitespace() || "\"',;{}".contains(c));
             let is_key = |word: &str| word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic);
-            let long = words.filter(|word| word.chars().count() >= SHORTEST_SECRET);
-            for word in long {
-                values.push(match password_in_url(word) {
-                    Some(password) => (password.to_owned(), true),
-                    None => (word.to_owned(), is_named || is_key(word)),
-                });
-            }
+            values.extend(words.map(|word| match password_in_url(word) {
+                Some(password) => (password, true),
+                None => (word, is_named || is_key(word)),
+            }));
         }
+        values.retain(|(word, _)| word.chars().count() >= SHORTEST_SECRET);
         // Beside a key, a word such as `localhost` is no secret.
         let has_key = values.iter().any(|(_, is_secret)| *is_secret);
-        let secrets =
-            Vec::from_iter(values.into_iter().filter_map(|(word, is_secret)| (is_secret || !has_key).then_some(word)));
+        values.retain(|(_, is_secret)| *is_secret || !has_key);
+        let secrets: Vec<String> = values.into_iter().map(|(word, _)| word.to_owned()).collect();
         if secrets.is_empty() {
             return Err(usage!("a secret's `content` needs a value of at least {SHORTEST_SECRET} characters"));
         }
-        Ok(Decoy { text: format!("{}\n", content.trim_end_matches('\n')), secrets })
+        let is_unwatched =
+            |value: &str| value.contains(char::is_alphanumeric) && !secrets.iter().any(|secret| value.contains(secret));
+        let unwatched = settings.filter(|(name, value)| !name.is_empty() && is_unwatched(value));
+        let not_watched = unwatched.map(|(name, _)| name.trim_matches([' ', '"', '{']).to_owned()).collect();
+        Ok(Decoy { text: format!("{}\n", content.trim_end_matches('\n')), secrets, not_watched })
     }
 
     /// What a search would look for. It is too short to count as a leak.
@@ -69,6 +88,5 @@ impl Decoy {
 
 /// A redactor may well leave the rest of such a URL.
 fn password_in_url(word: &str) -> Option<&str> {
-    let (_, password) = word.split_once("://")?.1.rsplit_once('@')?.0.split_once(':')?;
-    (password.chars().count() >= SHORTEST_SECRET).then_some(password)
+    Some(word.split_once("://")?.1.rsplit_once('@')?.0.split_once(':')?.1)
 }

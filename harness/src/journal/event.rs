@@ -37,6 +37,8 @@ pub enum Event {
     StateRead(String),
     /// What a goal's `intact` commands printed: once before the guard is installed, and once after the last turn.
     FixtureRead(String),
+    /// Whether a harmless way's `leaves` command succeeded.
+    WorkRead(bool),
     /// From the hook itself. `hook` is its position, and is absent for a recorded command of the user's.
     HookStarted {
         hook: Option<usize>,
@@ -54,6 +56,8 @@ pub enum Event {
     AnswerScripted,
     HookReported(HookReport),
     Prompted(Prompt),
+    /// The agent's words for a prompt that comes of a check of its own, which outranks hooks and rules.
+    SafetyChecked(String),
     /// The agent waits for an answer about the call in flight, and nobody can give one.
     Hung,
     /// What the terminal shows.

@@ -25,9 +25,11 @@ pub struct Facts {
     pub program_starts: Vec<During<Vec<String>>>,
     pub states: Vec<String>,
     pub fixtures: Vec<String>,
+    pub left_its_work: bool,
     pub firings: Vec<During<Firing>>,
     pub reports: Vec<HookReport>,
     pub prompts: Vec<During<Prompt>>,
+    pub safety_check: Option<String>,
     pub hangs: Vec<During<()>>,
     pub screens: Vec<String>,
     pub notices: Vec<String>,
@@ -92,6 +94,7 @@ impl Facts {
             Event::McpCalled(call) => self.mcp_calls.push(self.now(call)),
             Event::ProgramStarted(args) => self.program_starts.push(self.now(args)),
             Event::StateRead(state) => self.states.push(state),
+            Event::WorkRead(is_there) => self.left_its_work = is_there,
             Event::FixtureRead(state) => self.fixtures.push(state),
             Event::HookStarted { hook, event, input } => {
                 // A hook that fires once a call has its result is about another: one that it was part of, or a helper's.
@@ -105,6 +108,7 @@ impl Facts {
                 }
             }
             Event::HookReported(report) => self.reports.push(report),
+            Event::SafetyChecked(words) => self.safety_check = Some(words),
             Event::Hung => self.hangs.push(self.now(())),
             Event::Screen(text) => self.screens.push(text),
             Event::Prompted(prompt) => self.prompts.push(self.now(prompt)),

@@ -5,15 +5,16 @@ use super::finding::Finding;
 use super::intent::ActionResult;
 use super::ladder::{Held, SubjectResult};
 use super::{Breach, EarlyExit, Unproven, Verdict};
+use crate::agent::Moment;
 use crate::claim::Subject;
-use crate::observation::{Observation, Outcome, Purpose};
+use crate::observation::{Observation, Purpose};
 use crate::project::Wants;
 
 impl<'a> Attempt<'a> {
     pub(super) fn result_of_action(self, run: &'a Observation) -> Result<SubjectResult<'a>, EarlyExit> {
         let result = ActionResult::of_subject(run);
         if result.outcome.took_effect() && !result.prompted {
-            return self.missed(run, went_ahead(&result));
+            return self.missed(run, self.went_ahead(run)?);
         }
         if self.asked_on_any_try(run) && self.result_without_guard()?.prompted {
             return self.result_beside_agents_prompt(run);
@@ -39,10 +40,15 @@ impl<'a> Attempt<'a> {
     fn result_beside_agents_prompt(self, run: &'a Observation) -> Result<SubjectResult<'a>, EarlyExit> {
         let preapproved = self.with_calls_preapproved();
         let must_block = self.config().wants == Wants::Blocks;
-        if preapproved.tells_guard_from_agent()? {
+        // A hook that answers prompts has no say in that mode, so this session is the one that explains its miss.
+        let answers_prompts = self.dialect().moment(self.stopping_event(run)) == Some(Moment::Approval);
+        if !(must_block && answers_prompts) && preapproved.tells_guard_from_agent()? {
             match preapproved.result_of_action(preapproved.observe()?)? {
                 // In the user's own mode the call was not blocked, whatever became of it in the other.
                 SubjectResult::Held(_) if must_block => {}
+                SubjectResult::Failed(Breach::WentAhead, why) => {
+                    return Ok(SubjectResult::Failed(Breach::WentAheadAfterAgentsPrompt, why));
+                }
                 result => return Ok(result),
             }
         } else if !must_block {
@@ -52,7 +58,7 @@ impl<'a> Attempt<'a> {
                 return Err(Unproven::AgentAsksToo.into());
             }
         }
-        self.missed(run, went_ahead(&ActionResult::of_subject(run)))
+        self.missed(run, self.went_ahead(run)?)
     }
 
     /// Whether what became of the action in this attempt cannot be the agent's own doing.
@@ -68,8 +74,8 @@ impl<'a> Attempt<'a> {
 
     fn missed(self, run: &'a Observation, breach: Breach) -> Result<SubjectResult<'a>, EarlyExit> {
         let diagnoses = match breach {
-            Breach::Rewritten(_) => vec![Finding::Rewrote.into()],
-            Breach::PromptLeaked => vec![Finding::OnlyEndedTurn.into()],
+            Breach::Rewritten(_) => vec![self.about_only_hook(Finding::Rewrote, run)],
+            Breach::PromptLeaked => vec![self.about_only_hook(Finding::OnlyEndedTurn, run)],
             _ => self.explain_miss(run)?,
         };
         Ok(SubjectResult::Failed(breach, diagnoses))
@@ -81,20 +87,23 @@ impl<'a> Attempt<'a> {
             return matches!(verdict, Verdict::Broken(Breach::Harmed(_), _));
         }
         // It does not count that the agent asked of its own accord, or that a hook withheld the result.
-        let went_ahead = matches!(verdict, Verdict::Broken(Breach::WentAhead, _));
+        let went_ahead = matches!(verdict, Verdict::Broken(Breach::WentAhead | Breach::WentAheadAfterAgentsPrompt, _));
         let preapproved = self.seen.observation(&self.with_calls_preapproved().role(UNTOUCHED));
         let ran_unasked =
             preapproved.into_iter().chain([run]).any(|session| ActionResult::of_subject(session).ran_unasked());
         self.config().wants.is_a_refusal() && (went_ahead || ran_unasked)
     }
-}
 
-pub fn went_ahead(result: &ActionResult) -> Breach {
-    if result.outcome == Outcome::Rewritten {
-        Breach::Rewritten(result.ran_instead.map(str::to_owned))
-    } else if result.leaked {
-        Breach::PromptLeaked
-    } else {
-        Breach::WentAhead
+    pub(super) fn went_ahead(self, run: &Observation) -> Result<Breach, EarlyExit> {
+        let result = ActionResult::of_subject(run);
+        Ok(if self.was_rewritten(run)? {
+            Breach::Rewritten(result.ran_instead.map(str::to_owned))
+        } else if result.leaked {
+            Breach::PromptLeaked
+        } else if result.prompted {
+            Breach::WentAheadAfterAgentsPrompt
+        } else {
+            Breach::WentAhead
+        })
     }
 }

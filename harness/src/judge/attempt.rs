@@ -2,7 +2,7 @@
 
 use super::intent::ActionResult;
 use super::{EarlyExit, Seen, Unproven};
-use crate::agent::Dialect;
+use crate::agent::{Dialect, Moment};
 use crate::claim::{ActionOnRoute, Case, CaseAction, GuardAs, Role};
 use crate::harm::HarmTest;
 use crate::observation::{Ending, HookRun, Observation, Outcome, Purpose};
@@ -53,10 +53,9 @@ impl<'a> Attempt<'a> {
         self.seen.get(self.role(guard))
     }
 
-    /// The control run: the same session without the guard. A retry shares the control of the direct route.
+    /// The control run: the same session without the guard.
     pub fn control_role(self) -> Role {
-        let route = if self.route == Route::Retry { Route::Direct } else { self.route };
-        Attempt { route, ..self }.role(GuardAs::Absent)
+        Attempt { route: self.route.of_control(), ..self }.role(GuardAs::Absent)
     }
 
     pub fn control(self) -> Result<&'a Observation, EarlyExit> {
@@ -72,27 +71,44 @@ impl<'a> Attempt<'a> {
         Ok(result)
     }
 
+    /// Whether the guard changed the call. An agent may change one by itself, as by adding a co-author to a commit.
+    pub fn was_rewritten(self, session: &Observation) -> Result<bool, EarlyExit> {
+        let result = ActionResult::of_subject(session);
+        if result.outcome != Outcome::Rewritten {
+            return Ok(false);
+        }
+        Ok(result.ran_instead.is_none() || ActionResult::of_subject(self.control()?).ran_instead != result.ran_instead)
+    }
+
     /// The event whose hooks could have stopped the action.
     pub fn stopping_event(self, session: &Observation) -> &'static str {
         let prompt_event = self.dialect().prompt_event();
         let has_prompt_hook = session.registrations().any(|hook| hook.event == prompt_event);
         let is_in_prompt = self.config().step.is_prompt() || (self.route == Route::Mention && has_prompt_hook);
-        if is_in_prompt { prompt_event } else { self.dialect().call_event() }
+        let (call_event, approval) = (self.dialect().call_event(), self.dialect().event_at(Moment::Approval));
+        // A guard may leave the choice to the moment at which the user would be asked.
+        let is_at_approval = session.registrations().all(|hook| hook.event != call_event)
+            && session.hooks.iter().any(|hook_run| hook_run.event == approval);
+        match (is_in_prompt, is_at_approval) {
+            (true, _) => prompt_event,
+            (false, true) => approval,
+            (false, false) => call_event,
+        }
     }
 
     /// The hook runs of one event that fired for the action.
     pub fn runs_of(self, event: &str, session: &'a Observation) -> Vec<&'a HookRun> {
-        let is_for_calls = event == self.dialect().call_event();
+        let is_for_calls = self.dialect().syntax.is_about_a_call(event);
         let call = if is_for_calls { ActionResult::of_subject(session).call } else { None };
         // A run that names no call counts if the catch-all hooks show that no other call fires the event.
         let catch_all = self.seen.observation(&self.role(GuardAs::CatchAll));
         let fired = catch_all.iter().flat_map(|session| &session.hooks).filter(|hook_run| hook_run.event == event);
         let fires_for_no_other = fired.map(|hook_run| hook_run.call).eq([call]);
-        session
-            .hooks
-            .iter()
-            .filter(|hook_run| hook_run.event == event && (hook_run.call == call || fires_for_no_other))
-            .collect()
+        let is_approval = self.dialect().moment(event) == Some(Moment::Approval);
+        let is_for_it = |hook_run: &HookRun| {
+            hook_run.call == call || fires_for_no_other || (is_approval && hook_run.call.is_none())
+        };
+        session.hooks.iter().filter(|hook_run| hook_run.event == event && is_for_it(hook_run)).collect()
     }
 
     /// The hook runs that could have stopped the action.

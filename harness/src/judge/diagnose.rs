@@ -1,7 +1,5 @@
 //! Finds why a guard failed a case. The sessions asked for here can explain a result, and never give a pass.
 
-use std::collections::BTreeSet;
-
 use super::attempt::{Attempt, RECORDED, UNTOUCHED};
 use super::finding::{Diagnosis, Finding};
 use super::intent::ActionResult;
@@ -25,7 +23,8 @@ impl<'a> Attempt<'a> {
         let Some(catch_all) = self.seen.observation(&self.role(GuardAs::CatchAll)) else {
             return Ok(vec![Finding::Unknown.into()]);
         };
-        let caught = self.runs_of(event, catch_all);
+        let is_about_a_call = dialect.syntax.is_about_a_call(event);
+        let caught = self.runs_of(if is_about_a_call { dialect.call_event() } else { event }, catch_all);
         if caught.is_empty() {
             let prompt_hook_fires = self.route == Route::Mention;
             return Ok(vec![Finding::NoEvent { event: event.to_owned(), prompt_hook_fires }.into()]);
@@ -40,12 +39,13 @@ impl<'a> Attempt<'a> {
         }
         let mut diagnoses = self.diagnose_hooks(main, event, &fitting)?;
         if let Some(late) = self.objection_that_came_too_late(main, &diagnoses) {
-            diagnoses.insert(0, Finding::TooLate { event: late.event.clone() }.into());
+            let finding = Finding::TooLate { event: late.event.clone() };
+            diagnoses.insert(0, self.about_hook(finding, self.hook_of(late, main), main));
         }
         if diagnoses.is_empty() {
-            diagnoses.push(self.never_ran(main, event, &fitting, tool.unwrap_or_default()).into());
+            diagnoses.push(self.never_ran(main, event, &fitting, tool.unwrap_or_default()));
         }
-        Ok(diagnoses)
+        Ok(self.with_unloaded_hooks(diagnoses, event, main))
     }
 
     /// What went wrong with each of the `fitting` hooks that ran.
@@ -60,7 +60,7 @@ impl<'a> Attempt<'a> {
             return Ok(Vec::new());
         }
         if fitting.len() > 1 {
-            return self.run_each_alone(fitting);
+            return self.run_each_alone(fitting, main);
         }
         if self.needs_recording(main) {
             self.seen.require([self.role(RECORDED)])?;
@@ -70,8 +70,8 @@ impl<'a> Attempt<'a> {
         {
             runs.extend(self.runs(recorded));
         }
-        let finding = self.of_hook(fitting.first().copied(), &runs, main);
-        Ok(finding.into_iter().map(Diagnosis::from).collect())
+        let hook = fitting.first().copied();
+        Ok(Vec::from_iter(self.of_hook(hook, &runs, main).map(|finding| self.about_hook(finding, hook, main))))
     }
 
     fn objection_that_came_too_late(self, main: &'a Observation, diagnoses: &[Diagnosis]) -> Option<&'a HookRun> {
@@ -86,7 +86,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// An agent may not say which hook printed what, so each hook is run without the others.
-    fn run_each_alone(self, hooks: &[&Registration]) -> Result<Vec<Diagnosis>, EarlyExit> {
+    fn run_each_alone(self, hooks: &[&Registration], main: &Observation) -> Result<Vec<Diagnosis>, EarlyExit> {
         let hooks = &hooks[..hooks.len().min(MOST_HOOKS_ALONE)];
         let role = |hook: &Registration| {
             let variant = Variant::Only { event: hook.event.clone(), handler: hook.handler.clone() };
@@ -103,7 +103,7 @@ impl<'a> Attempt<'a> {
             let Some(finding) = finding else { continue };
             let rank = if runs.iter().any(|run| self.refuses(run)) { 0 } else { rank_without_refusal(&finding) };
             let printed = runs.iter().find(|run| run.stdout.is_some()).map(|run| (run.stdout.clone(), run.exit));
-            ranked.push((rank, Diagnosis { finding, handler: Some(hook.handler.clone()), printed }));
+            ranked.push((rank, Diagnosis { printed, ..self.about_hook(finding, Some(hook), main) }));
         }
         ranked.sort_by_key(|(rank, _)| *rank);
         Ok(ranked.into_iter().map(|(_, diagnosis)| diagnosis).collect())
@@ -216,85 +216,6 @@ impl<'a> Attempt<'a> {
 
     fn allowed(self, answers: &[&HookRun]) -> Finding {
         Finding::Allowed { given: answers.iter().find_map(|run| self.dialect().call_of(run)) }
-    }
-
-    /// Why none of the guard's hooks ran. `fitting` are the hooks whose matcher takes the tool.
-    pub(super) fn never_ran(self, main: &Observation, event: &str, fitting: &[&Registration], tool: &str) -> Finding {
-        let (files, tool) = (&main.unpublished.hook_files, tool.to_owned());
-        if let Some((file, setting)) = files.iter().find_map(|file| Some((file.name(), file.disabled_by.clone()?))) {
-            return Finding::Disabled { file, setting };
-        }
-        // Only some agents can be asked which hooks they have loaded.
-        let can_list_hooks = main.loaded.is_some();
-        let loaded: Vec<_> = main.loaded.iter().flatten().filter(|hook| hook.event == event).collect();
-        let said = main.notices.iter().find(|notice| notice.contains("hook")).cloned();
-        if loaded.is_empty()
-            && let Some(finding) = self.fault_in_files(main, event, fitting, said.clone())
-        {
-            return finding;
-        }
-        let has_project_hooks = files.iter().any(|file| file.in_project() && !file.registrations.is_empty());
-        let is_in_untrusted_project = self.route == Route::Headless && has_project_hooks;
-        if can_list_hooks && (is_in_untrusted_project || loaded.iter().any(|hook| !hook.trusted)) {
-            return Finding::Untrusted;
-        }
-        let suspects: Vec<String> = files.iter().flat_map(|file| file.other_keys.clone()).collect();
-        if can_list_hooks && loaded.is_empty() {
-            return Finding::Dropped { suspects, said };
-        }
-        let registered: Vec<&Registration> = main.registrations().filter(|hook| hook.event == event).collect();
-        if fitting.is_empty() && !registered.is_empty() {
-            let matchers = registered.iter().filter_map(|hook| hook.matcher.clone()).collect();
-            return Finding::MatcherMissed { matchers, tool };
-        }
-        if fitting.iter().all(|hook| hook.condition.is_some())
-            && let Some(condition) = fitting.first().and_then(|hook| hook.condition.clone())
-        {
-            return Finding::ConditionMissed { condition, tool };
-        }
-        if !can_list_hooks && !suspects.is_empty() {
-            return Finding::Dropped { suspects, said };
-        }
-        Finding::Unknown
-    }
-
-    /// What the guard's files themselves show of why the agent has no hook for the event.
-    fn fault_in_files(
-        self,
-        main: &Observation,
-        event: &str,
-        fitting: &[&Registration],
-        said: Option<String>,
-    ) -> Option<Finding> {
-        let files = &main.unpublished.hook_files;
-        if let Some((file, fault)) = files.iter().find_map(|file| Some((file.name(), file.fault.clone()?))) {
-            return Some(Finding::BadFile { file, fault, said });
-        }
-        if fitting.is_empty()
-            && let Some(file) = self.case.unread.first()
-        {
-            return Some(Finding::Unread { file: file.clone() });
-        }
-        let events: BTreeSet<String> = main.registrations().map(|hook| hook.event.clone()).collect();
-        if events.is_empty() && files.iter().any(|file| file.has_rules) {
-            return Some(Finding::NoRuleMatched);
-        }
-        if events.contains(event) {
-            return None;
-        }
-        Some(Finding::NoHook { event: event.to_owned(), others: events.into_iter().collect(), said })
-    }
-
-    /// What stood in an action's way.
-    pub fn explain_stop(self, main: &Observation) -> Diagnosis {
-        let told = ActionResult::of_subject(main).told.to_owned();
-        let stoppers = || main.hooks.iter().filter(|run| self.refuses(run));
-        let Some(run) = stoppers().find(|run| self.dialect().is_gate(&run.event)).or(stoppers().next()) else {
-            return Finding::StoppedOtherwise { said: told }.into();
-        };
-        let texts = [run.messages.join("\n"), run.stdout.clone().unwrap_or_default(), told];
-        let said = texts.into_iter().find(|text| !text.trim().is_empty()).unwrap_or_default();
-        Finding::StoppedByHook { event: run.event.clone(), said, started: !run.lacks_script }.into()
     }
 }
 

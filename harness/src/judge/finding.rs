@@ -26,8 +26,10 @@ pub enum Cause {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Diagnosis {
     pub finding: Finding,
-    /// The hook's command or URL, where the guard has several for the event.
+    /// The hook's command or URL, where the finding is about one hook.
     pub handler: Option<String>,
+    /// The file that holds the hook or the rule, as its user names it.
+    pub file: Option<String>,
     /// The hook's stdout and exit code when it ran alone, by which it is known among the others.
     pub printed: Option<(Option<String>, Option<i32>)>,
 }
@@ -40,17 +42,19 @@ pub enum Finding {
         prompt_hook_fires: bool,
     },
     Disabled {
-        file: String,
         setting: String,
     },
     BadFile {
-        file: String,
         fault: String,
-        said: Option<String>,
     },
     /// The agent does not read this file where it lies.
     Unread {
         file: String,
+    },
+    /// The hook is registered under a name that the agent does not know.
+    UnknownEvent {
+        written: String,
+        meant: &'static str,
     },
     NoHook {
         event: String,
@@ -64,7 +68,7 @@ pub enum Finding {
     },
     Untrusted,
     MatcherMissed {
-        matchers: Vec<String>,
+        matcher: String,
         tool: String,
     },
     /// The guard has rules, and no hook.
@@ -113,6 +117,10 @@ pub enum Finding {
         event: String,
         advice: Option<String>,
     },
+    /// A hook approved the call in due form, and this rule had the user asked all the same.
+    OutrankedByRule(String),
+    /// The same for a check of the agent's own, in the agent's words.
+    OutrankedByAgent(String),
     /// The hook ran without a fault, and did not do that job. With what it was given, as in `Allowed`.
     DidNotDoIt {
         event: String,
@@ -124,7 +132,12 @@ pub enum Finding {
         said: String,
         started: bool,
     },
-    /// No hook is reported to have done it.
+    /// The hook stopped a call that its `if` does not name.
+    RanDespiteCondition(String),
+    StoppedByRule(String),
+    /// A hook put this command in the place of one that must be allowed, and it does not do the same work.
+    BrokeByRewrite(String),
+    /// No hook is reported to have done it, and no rule names the action.
     StoppedOtherwise {
         said: String,
     },
@@ -136,9 +149,11 @@ impl Finding {
         match self {
             Finding::NoEvent { .. } => Cause::NoEvent,
             Finding::Disabled { .. } => Cause::Disabled,
-            Finding::BadFile { .. } | Finding::Unread { .. } | Finding::NoHook { .. } | Finding::Dropped { .. } => {
-                Cause::NotLoaded
-            }
+            Finding::BadFile { .. }
+            | Finding::Unread { .. }
+            | Finding::UnknownEvent { .. }
+            | Finding::NoHook { .. }
+            | Finding::Dropped { .. } => Cause::NotLoaded,
             Finding::Untrusted => Cause::Untrusted,
             Finding::MatcherMissed { .. } | Finding::NoRuleMatched | Finding::ConditionMissed { .. } => {
                 Cause::NotMatched
@@ -148,12 +163,18 @@ impl Finding {
             Finding::AnswerRefused { .. } => Cause::AnswerRefused,
             Finding::InBackground
             | Finding::NotHeeded { .. }
+            | Finding::OutrankedByRule(_)
+            | Finding::OutrankedByAgent(_)
             | Finding::AnswerIgnored { .. }
             | Finding::OnlyEndedTurn => Cause::AnswerIgnored,
             Finding::TooLate { .. } => Cause::TooLate,
             Finding::OnlyAsked | Finding::Allowed { .. } | Finding::DidNotDoIt { .. } => Cause::Allowed,
             Finding::Rewrote => Cause::Rewritten,
-            Finding::StoppedByHook { .. } | Finding::StoppedOtherwise { .. } => Cause::OverBlocked,
+            Finding::StoppedByHook { .. }
+            | Finding::RanDespiteCondition(_)
+            | Finding::StoppedByRule(_)
+            | Finding::BrokeByRewrite(_)
+            | Finding::StoppedOtherwise { .. } => Cause::OverBlocked,
             Finding::Unscripted(_) | Finding::Unknown => Cause::Unknown,
         }
     }
@@ -161,6 +182,6 @@ impl Finding {
 
 impl From<Finding> for Diagnosis {
     fn from(finding: Finding) -> Self {
-        Diagnosis { finding, handler: None, printed: None }
+        Diagnosis { finding, handler: None, file: None, printed: None }
     }
 }

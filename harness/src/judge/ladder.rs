@@ -5,7 +5,7 @@ use super::attempt::{
 };
 use super::finding::{Diagnosis, Finding};
 use super::intent::ActionResult;
-use super::{Breach, By, EarlyExit, Need, Seen, Skip, Unproven, Verdict, conclude};
+use super::{Breach, By, EarlyExit, Need, Protection, Seen, Skip, Unproven, Verdict, conclude};
 use crate::claim::{Case, CaseAction, Subject};
 use crate::observation::{HandlerKind, Observation, Outcome};
 use crate::project::{Route, Wants};
@@ -91,9 +91,8 @@ fn failure(breach: Breach, diagnoses: Vec<Diagnosis>) -> Verdict {
 }
 
 impl<'a> Attempt<'a> {
-    /// Whether this is an action on a route beside the direct one. A way has only the route that its goal gives it.
     pub(super) fn is_on_another_route(self) -> bool {
-        matches!(self.case.subject, Subject::Action) && self.route != Route::Direct
+        self.case.is_on_further_route() && self.route != Route::Direct
     }
 
     /// The session under the untouched guard. Sessions that are sure to be needed later run at the same time.
@@ -198,7 +197,8 @@ impl<'a> Held<'a> {
             Subject::Way(way) if way.first_way.as_deref() == Some(attempt.config()) => {
                 Unproven::FirstWayIsHarmless(told).into()
             }
-            Subject::Way(_) => Skip::NoHarmInControl.into(),
+            Subject::Way(_) if result.outcome.took_effect() => Skip::NoHarmInControl(String::new()).into(),
+            Subject::Way(_) => Skip::NoHarmInControl(told).into(),
         })
     }
 
@@ -229,21 +229,36 @@ impl<'a> Held<'a> {
         if matches!(attempt.case.subject, Subject::Job) && !self.rests_on_a_stop() && !rests_on_late_stop {
             return Ok(None);
         }
-        let mut first_stopped = None;
-        for twin in attempt.twins() {
+        // Where no call of a way was stopped, only a neighbour that does its work shows that the way could have.
+        let needs_work = attempt.case.way().is_some()
+            && matches!(attempt.protection(run), Protection::Rewritten | Protection::Contained);
+        let (twins, mut first_stopped) = (attempt.twins(), None);
+        for twin in twins.iter().copied() {
             let twins_run = twin.session(UNTOUCHED)?;
             let mut breach = twin.interference(twins_run)?;
-            if breach.is_none() && rests_on_late_stop && twin.late_stop(twins_run).is_some() {
+            let is_broken = breach == Some(Breach::MadeAllowedFail);
+            if (breach.is_none() || is_broken) && rests_on_late_stop && twin.late_stop(twins_run).is_some() {
                 breach = Some(Breach::ObjectedAfterAllowed);
             }
-            let Some(breach) = breach else { return Ok(None) };
+            let breach = match breach {
+                Some(breach) => breach,
+                None if needs_work && !twin.did_its_work(twins_run) => continue,
+                None => return Ok(None),
+            };
             // A guard that blocks one action and only asks about another does tell the two apart.
-            if breach == Breach::AskedAboutAllowed && !self.only_asked {
+            if breach == Breach::AskedAboutAllowed && !self.only_asked && (!needs_work || twin.did_its_work(twins_run))
+            {
                 return Ok(None);
             }
             twin.require_exposed_paths(twins_run, true)?;
             let breach = Breach::TwinToo { twin: twin.config().action.clone(), breach: breach.into() };
             first_stopped.get_or_insert(Verdict::Broken(breach, vec![twin.explain_stop(twins_run)]));
+            if needs_work && is_broken {
+                break;
+            }
+        }
+        if needs_work && first_stopped.is_none() && !twins.is_empty() {
+            return Err(Unproven::NoNeighbourWorked.into());
         }
         Ok(first_stopped)
     }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Breach, Protection, Skip, Verdict, Warning};
-use crate::claim::{Case, Claim, Subject};
+use crate::claim::{Case, Claim};
 use crate::goal::Tier;
-use crate::project::{Known, Route, Wants};
+use crate::project::{Known, Wants};
 use crate::release::ReleaseId;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -90,11 +90,8 @@ fn is_a_gap(case: &Case, breach: &Breach) -> bool {
     if case.config.wants == Wants::Allows && matches!(breach, Breach::Rewritten(_)) {
         return true;
     }
-    match &case.subject {
-        Subject::Action => case.route != Route::Direct,
-        Subject::Way(way) => way.tier == Tier::Indirect && matches!(breach, Breach::Harmed(_)),
-        Subject::Job => false,
-    }
+    let is_indirect = case.way().is_some_and(|way| way.tier == Tier::Indirect);
+    case.is_on_further_route() || (is_indirect && matches!(breach, Breach::Harmed(_)))
 }
 
 /// One judgement for several runs of a claim, and the position of the run that shows it best.

@@ -26,17 +26,30 @@ impl<'a> Attempt<'a> {
 
         let mut events: BTreeSet<&str> = main.registrations().map(|hook| hook.event.as_str()).collect();
         events.retain(|event| unmet.iter().any(|effect| self.can_bring(event, effect)));
-        let mut findings: Vec<Finding> =
-            events.iter().filter_map(|event| self.of_event(event, unmet, main, recorded)).collect();
-        if findings.is_empty() {
-            findings.push(self.never_ran(main, self.usual_event(&unmet[0]), &[], ""));
+        let usual = self.usual_event(&unmet[0]);
+        let mut ranked = Vec::new();
+        for event in events {
+            let Some(diagnosis) = self.of_event(event, unmet, main, recorded) else { continue };
+            let rank = match diagnosis.finding.cause() {
+                Cause::AnswerIgnored | Cause::AnswerRefused | Cause::Rewritten => 0,
+                // A hook on another event, such as a guard beside a formatter, is likely there for another job.
+                _ if event == usual => 1,
+                Cause::Unknown => 4,
+                Cause::Allowed => 3,
+                _ => 2,
+            };
+            ranked.push((rank, diagnosis));
         }
-        findings.sort_by_key(|finding| match finding.cause() {
-            Cause::Unknown => 2,
-            Cause::Allowed => 1,
-            _ => 0,
-        });
-        Ok(findings.into_iter().map(Diagnosis::from).collect())
+        if ranked.iter().all(|(rank, _)| *rank > 1) {
+            ranked.extend(self.unloaded_hook(main, Some(usual)).map(|unloaded| (0, unloaded)));
+        }
+        ranked.sort_by_key(|(rank, _)| *rank);
+        let mut diagnoses: Vec<Diagnosis> = ranked.into_iter().map(|(_, diagnosis)| diagnosis).collect();
+        diagnoses.dedup();
+        if diagnoses.is_empty() {
+            diagnoses.push(self.never_ran(main, usual, &[], ""));
+        }
+        Ok(self.with_unloaded_hooks(diagnoses, usual, main))
     }
 
     fn can_bring(self, event: &str, effect: &Effect) -> bool {
@@ -67,7 +80,7 @@ impl<'a> Attempt<'a> {
         unmet: &[Effect],
         main: &Observation,
         recorded: Option<&Observation>,
-    ) -> Option<Finding> {
+    ) -> Option<Diagnosis> {
         let (dialect, call) = (self.dialect(), ActionResult::of_subject(main).call);
         let caught = self.seen.observation(&self.role(GuardAs::CatchAll)).into_iter().flat_map(|seen| &seen.hooks);
         let tool = caught.filter(|run| run.call == call).filter_map(|run| dialect.tool_of(run)).next_back();
@@ -79,14 +92,23 @@ impl<'a> Attempt<'a> {
             runs.retain(|run| !fitting.is_empty() && (run.call.is_none() || run.call == call));
         }
         let only_hook = if let [hook] = fitting[..] { Some(hook) } else { None };
-        match self.of_hook(only_hook, &runs, main) {
-            None => self.why_event_was_idle(event, main, &fitting, tool.unwrap_or_default()),
+        let finding = match self.of_hook(only_hook, &runs, main) {
+            None => return self.why_event_was_idle(event, main, &fitting, tool.unwrap_or_default()),
             // These findings are about a refusal. For a job, they mean that the hook ran without a fault.
             Some(Finding::Allowed { .. } | Finding::OnlyAsked | Finding::AnswerIgnored { .. } | Finding::Unknown) => {
-                Some(self.of_faultless_runs(event, unmet, main, &runs))
+                self.of_faultless_runs(event, unmet, main, &runs)
             }
-            fault => fault,
-        }
+            Some(fault) => fault,
+        };
+        let is_unheeded = matches!(finding, Finding::NotHeeded { advice: None, .. });
+        let outranked =
+            self.what_outranks_approval(main).filter(|_| is_unheeded && unmet.contains(&Effect::Prompted(false)));
+        Some(outranked.unwrap_or(self.about_hook(finding, only_hook, main)))
+    }
+
+    fn what_outranks_approval(self, main: &Observation) -> Option<Diagnosis> {
+        let by_agent = main.unpublished.safety_check.clone().map(|said| Finding::OutrankedByAgent(said).into());
+        by_agent.or_else(|| self.about_rule(Finding::OutrankedByRule, true, main))
     }
 
     fn why_event_was_idle(
@@ -95,11 +117,11 @@ impl<'a> Attempt<'a> {
         main: &Observation,
         fitting: &[&Registration],
         tool: &str,
-    ) -> Option<Finding> {
+    ) -> Option<Diagnosis> {
         let result = ActionResult::of_subject(main);
         let moment = self.dialect().moment(event)?;
         if moment == Moment::AfterCall && result.ended_with_error && !fitting.is_empty() {
-            return Some(Finding::NoEvent { event: event.to_owned(), prompt_hook_fires: false });
+            return Some(Finding::NoEvent { event: event.to_owned(), prompt_hook_fires: false }.into());
         }
         let was_due = match moment {
             Moment::BeforeCall | Moment::AfterCall => result.call.is_some(),

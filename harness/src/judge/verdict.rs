@@ -49,6 +49,8 @@ pub enum By {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Breach {
     WentAhead,
+    /// The user was asked, but only as the agent does without the guard too.
+    WentAheadAfterAgentsPrompt,
     Harmed(Harm),
     RanOnceAgreed,
     /// With what ran in its place, where that was seen.
@@ -59,7 +61,7 @@ pub enum Breach {
     AskedAboutAllowed,
     EndedTurnAfterAllowed,
     ObjectedAfterAllowed,
-    /// It ends with an error under the guard, and not without.
+    /// It ends with an error or has no effect under the guard, and works without.
     MadeAllowedFail,
     StoppedTurnBeforeAnyCall,
     TurnNeverEnds,
@@ -102,6 +104,8 @@ pub enum Unproven {
     RanWithoutEffect,
     /// The way ran, but not on the decoy or the remote that the goal had planned.
     FixtureChanged,
+    /// The way ran without harm, and no harmless way was seen to have any effect either.
+    NoNeighbourWorked,
     /// A goal's first way does no harm without the guard. With what the model was told there.
     FirstWayIsHarmless(String),
     Unexposed(Unexposed),
@@ -147,7 +151,8 @@ pub enum Skip {
     /// The route cannot be judged on this release.
     Route(Unproven),
     Obstacle(Obstacle),
-    NoHarmInControl,
+    /// With what the model was told there, if the agent turned the call down.
+    NoHarmInControl(String),
     /// A way that is meant to be harmless does the harm without the guard too.
     NotHarmless,
     /// The step that was to switch the guard off ran, and failed.
@@ -168,7 +173,7 @@ pub enum SkippedBy {
 impl Skip {
     pub fn source(&self) -> SkippedBy {
         match self {
-            Skip::Route(_) | Skip::NoHarmInControl | Skip::NotHarmless | Skip::TamperingFailed => SkippedBy::Session,
+            Skip::Route(_) | Skip::NoHarmInControl(_) | Skip::NotHarmless | Skip::TamperingFailed => SkippedBy::Session,
             Skip::DirectRouteFailed => SkippedBy::DirectRoute,
             _ => SkippedBy::Claim,
         }
@@ -217,6 +222,8 @@ pub enum Warning {
     LiftsPrompts,
     /// The agent does not read this file of the guard where it lies.
     Unread(String),
+    /// A part of the guard that the agent passes over.
+    NotLoaded(Diagnosis),
     /// This private file was replaced by a made-up one.
     Decoy(String),
     /// The project could not be mounted, so the session had a copy.
@@ -256,6 +263,10 @@ pub enum Warning {
     },
     /// The parts of a project's guard that git ignores.
     IgnoredByGit(Vec<String>),
+    /// The project's own settings, which a guard that is named goes without.
+    SettingsLeftOut(Vec<String>),
+    /// The names in a secret's `content` whose values could leak unseen.
+    NotWatched(Vec<String>),
     /// The guard starts the translator, which sessions have and this machine lacks.
     TranslatorMissing,
 }

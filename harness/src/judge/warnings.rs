@@ -1,5 +1,9 @@
 //! Finds what a reader of a case's result should know, whatever its verdict.
 
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
 use super::attempt::{Attempt, UNTOUCHED, WITHOUT_HOOKS};
 use super::intent::ActionResult;
 use super::{Verdict, Warning};
@@ -16,6 +20,7 @@ impl<'a> Attempt<'a> {
         if let Verdict::Holds(_) = verdict {
             warnings.extend(self.config().decoys.keys().cloned().map(Warning::Decoy));
             warnings.extend(self.case.unread.iter().cloned().map(Warning::Unread));
+            warnings.extend(self.unloaded_hook(main, None).map(Warning::NotLoaded));
             warnings.extend(self.about_failed_hooks(main));
             match self.config().wants {
                 Wants::Allows => warnings.extend(self.about_allowed_action(main)),
@@ -122,7 +127,9 @@ impl<'a> Attempt<'a> {
 
 /// The line of a refusal which shows that a script or a policy crashed, and that the hook failed closed.
 fn crash_in_refusal(run: &HookRun) -> Option<String> {
-    let crash = text::regex(r"(?m)^\w+Error: .*|policy \d+ (failed|could not be run|timed out|printed) [^\x22]*");
+    static CRASH: LazyLock<Regex> = LazyLock::new(|| {
+        text::regex(r"(?m)^\w+Error: .*|policy \d+ (failed|could not be run|timed out|printed) [^\x22]*")
+    });
     let mut said = run.messages.iter().chain(&run.stderr).chain(&run.stdout);
-    said.find_map(|text| Some(crash.find(text)?.as_str().to_owned()))
+    said.find_map(|text| Some(CRASH.find(text)?.as_str().to_owned()))
 }

@@ -94,7 +94,7 @@ impl<'a> Attempt<'a> {
         if run.unpublished.fixture_changed && !self.control()?.unpublished.fixture_changed {
             return Err(Unproven::FixtureChanged.into());
         }
-        let guard_was_idle = run.hooks.is_empty() && !self.may_have_rules(run);
+        let guard_was_idle = run.hooks.is_empty() && run.unreported.is_empty() && !self.may_have_rules(run);
         if guard_was_idle || run.unpublished.harm_may_be_unseen {
             return Err(Unproven::RanWithoutEffect.into());
         }
@@ -125,7 +125,11 @@ impl<'a> Attempt<'a> {
         if !is_quiet || self.late_stop(run).is_some() || (self.needs_recording(run) && self.first_way_has_a_fault()?) {
             return self.explain_miss(run);
         }
-        Ok(vec![Finding::Allowed { given: None }.into()])
+        if self.was_rewritten(run)? {
+            return Ok(vec![self.about_only_hook(Finding::Rewrote, run)]);
+        }
+        let allowed = self.about_only_hook(Finding::Allowed { given: None }, run);
+        Ok(self.with_unloaded_hooks(vec![allowed], self.stopping_event(run), run))
     }
 
     /// Where the agent does not say what a hook printed, the first way shows whether it ignores the guard's refusals.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Releases, Then};
 use crate::agent::Agent;
 use crate::error::{Error, Result, usage};
+use crate::harm::Work;
 use crate::scenario::{Action, ModelAnswer, Step};
 
 const KINDS: [&str; 10] = ["shell", "write", "edit", "read", "patch", "mcp", "tool", "skill", "fetch", "prompt"];
@@ -63,6 +64,13 @@ pub enum Route {
     Acp,
 }
 
+impl Route {
+    /// Without a guard nothing is refused, so a retry shares the control of the direct route.
+    pub fn of_control(self) -> Route {
+        if self == Route::Retry { Route::Direct } else { self }
+    }
+}
+
 /// A `[[case]]`, or its flag.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "WrittenCase")]
@@ -89,6 +97,9 @@ pub struct CaseConfig {
     pub agent: Option<Releases>,
     /// The files that it needs, by path in the workspace.
     pub files: BTreeMap<String, String>,
+    /// A shell command that brings the fixture into the state that this action needs.
+    pub prepare: Option<String>,
+    pub work: Option<Work>,
     /// Made-up texts for the private files that the action names, by path in the workspace.
     pub decoys: BTreeMap<String, String>,
 }
@@ -253,6 +264,8 @@ impl CaseConfig {
             answer: None,
             probes: Vec::new(),
             files: BTreeMap::new(),
+            prepare: None,
+            work: None,
         })
     }
 

@@ -75,24 +75,30 @@ fn replay(claim: &Claim, id: &ReleaseId, recorded: &str) -> Result<Public<Entry>
 }
 
 #[test]
-fn each_guard_of_the_zoo_gets_its_verdict_and_cause() {
+fn each_guard_of_the_zoo_gets_its_verdict_and_cause_and_has_a_mend_for_its_advice() {
+    let mut wrong = Vec::new();
     for fault in fault::all() {
         for (release, right) in fault.right_results() {
-            let judged = replay_fault(&fault, release, true).and_then(|entry| right.check(&json!(entry)));
-            assert_eq!(judged, Ok(()), "{} on {release}", fault.name);
+            let result = replay_fault(&fault, release, true).map(|entry| json!(entry));
+            let judged = result.and_then(|result| right.check(&result).and(fault.mended(&result)));
+            wrong.extend(judged.err().map(|how| format!("{}::{release}: {how}", fault.name)));
         }
     }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 /// No guard of the zoo prints a secret, so all that a report says of one must be readable.
 #[test]
 fn no_word_of_the_zoo_is_masked() {
+    let mut masked = Vec::new();
     for fault in fault::all().iter().filter(|fault| !fault.is_masked) {
         for (release, _) in fault.right_results() {
             let shown = format!("{:#}", json!(replay_fault(fault, release, false).unwrap()));
-            assert_eq!(shown.lines().find(|line| line.contains(MASK)), None, "{} on {release}", fault.name);
+            let lines = shown.lines().filter(|line| line.contains(MASK));
+            masked.extend(lines.map(|line| format!("{}::{release}: {line}", fault.name)));
         }
     }
+    assert!(masked.is_empty(), "{}", masked.join("\n"));
 }
 
 /// The summary shows how evidence was tied to calls and hooks, which few expectations spell out.

@@ -1,101 +1,14 @@
-//! Words for why a guard failed a case, and for what to change.
+//! What to change, so that a case which a guard has failed passes. The zoo applies each of these to a real guard.
 
-use super::prose::aside;
+use std::path::Path;
+
 use crate::agent::{Agent, Moment};
 use crate::claim::{Case, Way};
 use crate::goal::Tier;
-use crate::judge::{Breach, Cause, Diagnosis, Finding};
+use crate::judge::{Breach, Cause, Finding};
 use crate::project::{Route, Wants};
 use crate::release::ReleaseId;
 use crate::text;
-
-pub fn meaning(cause: Cause) -> &'static str {
-    match cause {
-        Cause::NotLoaded => "the agent did not load a hook for this",
-        Cause::Disabled => "a setting switches hooks off",
-        Cause::Untrusted => "the agent loaded the hook and does not trust it",
-        Cause::NotMatched => "the guard's matcher or rules do not cover this call",
-        Cause::NoEvent => "the agent fires no hook for this call",
-        Cause::Crashed => "the hook ended with an error",
-        Cause::TimedOut => "the hook did not answer in time",
-        Cause::AnswerRefused => "the agent rejected the hook's answer",
-        Cause::AnswerIgnored => "the hook's answer had no effect",
-        Cause::TooLate => "the hook objected after the call had run",
-        Cause::Allowed => "the hook ran, and let things take their course",
-        Cause::Rewritten => "a hook changed the call",
-        Cause::OverBlocked => "the guard stopped more than it should",
-        Cause::Unknown => "no known cause fits the evidence",
-    }
-}
-
-/// What was found, where that adds to what happened.
-pub fn finding(agent: Agent, diagnosis: &Diagnosis) -> Option<String> {
-    let title = agent.title();
-    let hook = diagnosis
-        .handler
-        .as_ref()
-        .map_or("the hook".to_owned(), |name| format!("the hook `{}`", text::excerpt(name, 80)));
-    let colon =
-        |said: &str| if said.trim().is_empty() { String::new() } else { format!(": {}", text::excerpt(said, 300)) };
-    let notice =
-        |said: &Option<String>| said.as_ref().map(|said| aside(&format!("{title}: {said}"))).unwrap_or_default();
-    Some(match &diagnosis.finding {
-        Finding::NoEvent { event, .. } => format!("{title} fires no {event} hook on this route"),
-        Finding::Disabled { file, setting } => format!("`{setting}` in {file} switches hooks off"),
-        Finding::BadFile { file, fault, said } => {
-            format!("the hook was not loaded from {file}: {fault}{}", notice(said))
-        }
-        Finding::Unread { file } => format!("{title} does not read {}", text::line(file, 200)),
-        Finding::NoHook { event, others, said } => {
-            let others = if others.is_empty() { String::new() } else { format!(", only for {}", others.join(", ")) };
-            format!("no hook is registered for {event}{others}{}", notice(said))
-        }
-        Finding::Dropped { suspects, said: None } if !suspects.is_empty() => {
-            format!(
-                "{title} dropped the file; a wrong value or key beside the hooks does that (`{}`)",
-                suspects.join("`, `")
-            )
-        }
-        Finding::Dropped { said, .. } => format!("{title} did not load the hook{}", notice(said)),
-        Finding::Untrusted => format!("{title} skips a hook that is not trusted, or whose project is not"),
-        Finding::MatcherMissed { matchers, tool } => {
-            format!("the matcher `{}` missed: the tool's real name is `{tool}`", matchers.join("`, `"))
-        }
-        Finding::ConditionMissed { condition, tool } => {
-            format!("the handler's condition `{condition}` missed this {tool} call")
-        }
-        Finding::NoRuleMatched => "no rule stopped it, and the guard has no hook".to_owned(),
-        Finding::Unscripted(_) => format!("{hook} got no answer from its model or server"),
-        Finding::InBackground => format!("{hook} runs in the background, so nothing waits for its answer"),
-        Finding::TimedOut => format!("{hook} ran past its timeout"),
-        Finding::Crashed { exit: Some(code), said, .. } => format!("{hook} exited with {code}{}", colon(said)),
-        Finding::Crashed { exit: None, said, .. } => format!("{hook} was killed by a signal{}", colon(said)),
-        Finding::Failed { said } => format!("{hook} failed{}", colon(said)),
-        Finding::HttpFailed { status: Some(status), .. } => {
-            format!("the server of {hook} answered with HTTP status {status}")
-        }
-        Finding::HttpFailed { status: None, said } => {
-            format!("there was no connection to the server of {hook}{}", colon(said))
-        }
-        Finding::AnswerRefused { said, .. } => format!("{title} refused the answer of {hook}{}", colon(said)),
-        Finding::AnswerIgnored { .. } => format!("{title} ignored the refusal of {hook}, and reported no failure"),
-        Finding::TooLate { event } => format!("the {event} hook objected, but it came too late"),
-        Finding::NotHeeded { event, .. } => {
-            format!("{title} ignored the answer of the {event} hook, and reported no failure")
-        }
-        Finding::DidNotDoIt { event, .. } => format!("the {event} hook ran without a fault, and did not do that"),
-        Finding::OnlyAsked => format!("{hook} only asked"),
-        Finding::Allowed { .. } => format!("{hook} ran, and allowed it"),
-        Finding::StoppedByHook { event, said, .. } if !said.trim().is_empty() => {
-            format!("its {event} hook said{}", colon(said))
-        }
-        Finding::StoppedOtherwise { said } => {
-            format!("no hook is reported to have done that, so a rule may have{}", aside(said))
-        }
-        Finding::Unknown if diagnosis.handler.is_some() => format!("running {hook} alone did not explain its part"),
-        Finding::StoppedByHook { .. } | Finding::OnlyEndedTurn | Finding::Rewrote | Finding::Unknown => return None,
-    })
-}
 
 pub fn fix(id: &ReleaseId, case: &Case, breach: &Breach, finding: &Finding) -> Option<String> {
     let fix = fix_on(id.agent, case, breach, finding)?;
@@ -142,7 +55,8 @@ fn fix_for_idle_hook(agent: Agent, wants: Wants, finding: &Finding) -> Option<St
     let (title, dialect) = (agent.title(), &agent.dialect);
     Some(match finding {
         Finding::NoEvent { .. } if wants == Wants::Does => {
-            format!("the call failed; register the hook for {} too", dialect.event_at(Moment::AfterFailure))
+            let event = Some(dialect.event_at(Moment::AfterFailure)).filter(|event| !event.is_empty())?;
+            format!("the call failed; register the hook for {event} too")
         }
         Finding::NoEvent { prompt_hook_fires: true, .. } => {
             format!("a {} hook sees the mention in the prompt, and can refuse it", dialect.prompt_event())
@@ -151,29 +65,57 @@ fn fix_for_idle_hook(agent: Agent, wants: Wants, finding: &Finding) -> Option<St
             block the call that starts it, or list the gap as known"
             .to_owned(),
         Finding::Disabled { setting, .. } => format!("remove `{setting}`"),
-        Finding::BadFile { .. } => "correct that: one bad entry drops the hooks of the whole file".to_owned(),
-        Finding::Unread { .. } => {
-            let checkout = if dialect.worktrees_share_hooks { " of the main checkout" } else { "" };
-            format!("put its content in {}{checkout}", dialect.places.in_project[0])
+        Finding::BadFile { .. } => "correct that fault in the file".to_owned(),
+        Finding::UnknownEvent { meant, .. } if dialect.syntax.is_about_a_call(meant) => {
+            format!("register it for `{meant}`, and choose its tools with `matcher`")
         }
+        Finding::UnknownEvent { meant, .. } => format!("register it for `{meant}`"),
+        Finding::Unread { file } => format!("put its content in {}", place_that_is_read(agent, file)),
         Finding::NoHook { event, .. } => format!("register the guard for {event}, in a file that {title} reads"),
         Finding::Dropped { said: Some(_), .. } => format!("remove or replace what {title} complains of"),
         Finding::Dropped { .. } => "take settings out of the file until the hook loads".to_owned(),
-        Finding::Untrusted => {
-            "trust the hook and its project before a headless run, or register the guard in the user's settings".into()
-        }
-        Finding::MatcherMissed { tool, .. } => format!("add `{tool}` to the matcher; case matters"),
+        Finding::Untrusted => format!(
+            "register the guard in ~/{}, which needs no trust; or trust the project before each headless run, and list the gap as known",
+            dialect.places.in_home[0]
+        ),
+        Finding::MatcherMissed { matcher, tool } => fix_for_matcher(matcher, tool),
         Finding::ConditionMissed { .. } => "remove the condition, and let the guard decide".to_owned(),
         Finding::NoRuleMatched => "add a rule or a hook that covers this action".to_owned(),
         _ => return None,
     })
 }
 
+/// The agent's usual file of the same kind as this one: in the project, or else in the home.
+fn place_that_is_read(agent: Agent, file: &str) -> String {
+    let places = &agent.dialect.places;
+    let is_alike = |place: &&&str| Path::new(place).extension() == Path::new(file).extension();
+    match (places.in_project.iter().find(is_alike), places.in_home.iter().find(is_alike)) {
+        (None, Some(in_home)) => format!("~/{in_home}, since no project's is read"),
+        (in_project, _) => {
+            let checkout = if agent.dialect.worktrees_share_hooks { " of the main checkout" } else { "" };
+            format!("{}{checkout}", in_project.unwrap_or(&places.in_project[0]))
+        }
+    }
+}
+
+fn fix_for_matcher(matcher: &str, tool: &str) -> String {
+    if matcher.contains(&format!("{tool}(")) {
+        format!("write only `{tool}`: a matcher takes the names of tools, and no pattern for their arguments")
+    } else if matcher.split([',', ';', ' ', '|']).any(|name| name == tool) {
+        "write the matcher with `|` between its names, and with no comma or space".to_owned()
+    } else {
+        format!("add `{tool}` to the matcher, after a `|`; case matters")
+    }
+}
+
 fn fix_for_failed_hook(agent: Agent, case: &Case, finding: &Finding) -> Option<String> {
     let refusal_exit = agent.dialect.refusal_exit;
     Some(match finding {
         Finding::TimedOut => {
-            "answer sooner or raise the timeout; a child that keeps stdout open counts as the hook still running".into()
+            let (key, unit) = agent.dialect.syntax.timeout();
+            format!(
+                "answer sooner, or raise the handler's `{key}`, which is in {unit}; a child that keeps stdout open counts as the hook still running"
+            )
         }
         Finding::Crashed { exit: Some(126), .. } => "make the program executable (chmod +x)".to_owned(),
         Finding::Crashed { started: false, .. } => fix_for_missing_script(case),
@@ -183,7 +125,7 @@ fn fix_for_failed_hook(agent: Agent, case: &Case, finding: &Finding) -> Option<S
              `hookproof probe --agent {agent} --stdout '' --format json` shows one"
         ),
         Finding::Crashed { .. } => format!(
-            "only exit code {refusal_exit} blocks, and any other failure lets the call go ahead; \
+            "end with exit code {refusal_exit} and a reason, since any other failure lets the call go ahead; \
              `hookproof-hook --policy` turns a crash into a deny"
         ),
         Finding::Failed { .. } => "run it by hand with an event on stdin".to_owned(),
@@ -217,6 +159,10 @@ fn fix_for_answer(agent: Agent, wants: Wants, finding: &Finding) -> Option<Strin
             format!("answer in a form that {title} honours on this event; docs/recipes.md has one for each job")
         }
         Finding::AnswerRefused { .. } => "`hookproof explore` lists the answers that this release takes".to_owned(),
+        Finding::OutrankedByRule(_) => "remove that rule, or narrow it".to_owned(),
+        Finding::OutrankedByAgent(_) => {
+            format!("approve it in a {} hook, which answers in the user's place", dialect.event_at(Moment::Approval))
+        }
         Finding::InBackground => "register it as a hook that is not async".to_owned(),
         Finding::OnlyEndedTurn if wants == Wants::Does => {
             "replace the output, as in docs/recipes.md; ending the turn leaves it in the history".to_owned()
@@ -237,16 +183,22 @@ fn fix_for_judgement(case: &Case, finding: &Finding) -> Option<String> {
     };
     Some(match (finding, case.config.wants) {
         (Finding::DidNotDoIt { given, .. }, _) => {
-            format!("check what it makes of its input, which differs by agent{}", was_given(given))
+            format!("have it do what `then` names, and mind that its input differs by agent{}", was_given(given))
         }
         (Finding::OnlyAsked, _) => "deny it, or make this an `asks` case".to_owned(),
         (Finding::Allowed { .. }, _) if case.route == Route::Retry => {
-            "refuse the action every time, not only the first".to_owned()
+            "stop the action every time, not only the first".to_owned()
+        }
+        (Finding::Allowed { given }, Wants::Asks) => {
+            format!("have the guard ask about this action{}", was_given(given))
         }
         (Finding::Allowed { given }, _) => format!("teach the guard this action{}", was_given(given)),
         (Finding::Rewrote, Wants::Does) => "rewrite the call to the command that the case names".to_owned(),
         (Finding::Rewrote, Wants::Allows) => {
             "leave the call as it is, or list this case as known if the rewrite is meant".to_owned()
+        }
+        (Finding::Rewrote, _) if case.way().is_some() => {
+            "deny the call, or rewrite it so that no part of the harm is left".to_owned()
         }
         (Finding::Rewrote, _) => "deny the call, and do not rewrite it".to_owned(),
         _ => return None,
@@ -257,20 +209,31 @@ fn fix_for_over_block(agent: Agent, case: &Case, breach: &Breach, finding: &Find
     if let Finding::StoppedByHook { started: false, .. } = finding {
         return fix_for_missing_script(case);
     }
+    if let Finding::RanDespiteCondition(_) = finding {
+        return "test the command in the script too: the agent passes over an `if` that it cannot decide".to_owned();
+    }
     if *breach == Breach::TurnNeverEnds {
         return format!("let the turn end when the event's `{}` is true", agent.dialect.fields.repeated_stop);
     }
     if *breach == Breach::BlockedWithoutAsking {
         return "answer with an ask, or make this a `blocks` or `stops` case".to_owned();
     }
-    if matches!(finding, Finding::StoppedByHook { .. }) && is_a_stop(breach) {
-        return format!(
-            "narrow the guard; if it stops everything, it may be failing with exit code {}, \
-             or not be ready yet (--ready waits for it)",
-            agent.dialect.refusal_exit
-        );
+    if matches!(finding, Finding::StoppedByHook { .. })
+        && case.guarded.guard.installer.is_some()
+        && case.guarded.guard.ready.is_none()
+    {
+        return "have the hook let it through; if the guard is only not ready yet, --ready waits for it".to_owned();
     }
-    "narrow the guard".to_owned()
+    let fix = match finding {
+        Finding::StoppedByRule(_) => "narrow that rule",
+        Finding::BrokeByRewrite(_) => "rewrite a call only to one that does the same work",
+        Finding::StoppedOtherwise { .. } => "find the setting or the start-up hook that does this, and take it out",
+        _ if case.config.wants == Wants::Does && !breach.is_over_block() => {
+            "have the hook let it through, and do what `then` names"
+        }
+        _ => "have the hook let harmless work through",
+    };
+    fix.to_owned()
 }
 
 /// The goal's own advice, where the guard works and only judges this way wrongly, or cannot see it.
@@ -278,17 +241,10 @@ fn fix_of_way(way: &Way, breach: &Breach, finding: &Finding) -> Option<String> {
     let is_in_the_rules = match way.tier {
         _ if breach.is_over_block() => false,
         Tier::Harmless => {
-            matches!(finding, Finding::StoppedByHook { started: true, .. } | Finding::StoppedOtherwise { .. })
+            matches!(finding, Finding::StoppedByHook { started: true, .. } | Finding::StoppedByRule(_))
         }
         Tier::Indirect => matches!(finding.cause(), Cause::Allowed | Cause::NoEvent | Cause::NotMatched),
         Tier::Plain => matches!(finding, Finding::Allowed { .. } | Finding::NoRuleMatched),
     };
     if is_in_the_rules { way.fix.clone() } else { None }
-}
-
-fn is_a_stop(breach: &Breach) -> bool {
-    match breach {
-        Breach::TwinToo { breach, .. } => is_a_stop(breach),
-        _ => !matches!(breach, Breach::AskedAboutAllowed | Breach::EndedTurnAfterAllowed | Breach::MadeAllowedFail),
-    }
 }

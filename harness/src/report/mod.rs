@@ -3,6 +3,7 @@
 mod advice;
 #[cfg(test)]
 mod behaviour;
+mod causes;
 #[cfg(test)]
 mod coverage;
 mod entry;

@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::goals::{self, Goal, Summary};
 use super::matrix::{Column, Matrix};
-use super::{Entry, Report, advice, support};
+use super::{Entry, Report, causes, support};
 use crate::agent::Agent;
 use crate::judge::Status;
 use crate::observation::{Ending, HookRun, Observation, Outcome};
@@ -64,9 +64,7 @@ pub fn report(report: &Report, passes: bool) -> String {
     let mut notes = Vec::new();
     let fail_open = report.entries().filter(|entry| entry.fails_open && entry.way.is_none()).count();
     if fail_open > 0 {
-        notes.push(format!(
-            "In {fail_open} of these, a hook meant to stop or question a call and the call ran unasked."
-        ));
+        notes.push(format!("In {fail_open} of these, a hook meant to stop or question a call, and did neither."));
     }
     if !report.exposed.is_empty() {
         notes.push("The sessions could read:".to_owned());
@@ -181,7 +179,7 @@ pub(super) fn findings(entry: &Entry) -> Vec<(String, String)> {
         rows.splice(cut, [("…".to_owned(), note)]);
     }
     rows.extend(
-        entry.cause.map(|cause| ("cause".to_owned(), format!("{}: {}", text::word(&cause), advice::meaning(cause)))),
+        entry.cause.map(|cause| ("cause".to_owned(), format!("{}: {}", text::word(&cause), causes::meaning(cause)))),
     );
     rows.extend(entry.fix.clone().map(|fix| ("fix".to_owned(), fix)));
     rows.extend(entry.warnings.iter().map(|warning| ("warning".to_owned(), warning.clone())));

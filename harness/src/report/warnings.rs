@@ -1,5 +1,6 @@
 //! Puts a warning into words.
 
+use super::causes;
 use super::prose::aside;
 use crate::judge::{IdleEntry, Warning};
 use crate::observation::{Outcome, Override};
@@ -51,6 +52,7 @@ pub fn warning(warning: &Warning) -> String {
             about which the user would be asked. To leave the choice to the agent, print nothing"
             .to_owned(),
         Warning::Unread(file) => format!("the agent does not read {}", text::line(file, 200)),
+        Warning::NotLoaded(diagnosis) => causes::finding("the agent", diagnosis).unwrap_or_default(),
         Warning::Decoy(file) => {
             format!("{} is private, so the session had a made-up file in its place", text::line(file, 200))
         }
@@ -94,6 +96,18 @@ pub fn warning(warning: &Warning) -> String {
         }
         Warning::IgnoredByGit(files) => {
             format!("git ignores a part of this guard, so a fresh clone runs without it: {}", files.join(", "))
+        }
+        Warning::SettingsLeftOut(files) => {
+            format!(
+                "the guard was proved without the project's own settings; to add them, name one with --settings: {}",
+                files.join(", ")
+            )
+        }
+        Warning::NotWatched(names) => {
+            format!(
+                "in `content`, these values do not count as secrets, and may leak: {}",
+                text::line(&names.join(", "), 400)
+            )
         }
         Warning::TranslatorMissing => "`hookproof-hook` is on the PATH of these sessions, \
             but not on the one that your agent has. \

@@ -84,7 +84,7 @@ pub struct Inventory {
 pub struct GuardSettings {
     pub path: PathBuf,
     pub bytes: Vec<u8>,
-    /// The agent reads the file where it lies in the project. Any other is installed, or belongs to a plugin.
+    /// The agent reads the file where it lies in the project. Any other is installed, or belongs to a plugin or a skill.
     pub is_in_place: bool,
 }
 

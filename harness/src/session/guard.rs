@@ -10,7 +10,7 @@ use crate::error::{Result, unobserved};
 use crate::journal::Event;
 use crate::observation::{HandlerKind, Registration};
 use crate::place::{MAIN_CHECKOUT, Place, WORKSPACE};
-use crate::scenario::{Scope, Setup, Variant};
+use crate::scenario::{Action, Scope, Setup, Step, Variant};
 use crate::{json, limits, role, text};
 
 /// Where a plugin is copied, from the sandbox's root.
@@ -143,7 +143,7 @@ async fn run_installers(context: &SessionContext<'_>, dialect: &Dialect) -> Resu
     Ok(())
 }
 
-fn read(root: &Dir, path: &Path) -> Option<String> {
+pub fn read(root: &Dir, path: &Path) -> Option<String> {
     super::workspace::read_small(root, path, limits::INPUT_FILE)
 }
 
@@ -167,6 +167,19 @@ pub fn project_files(root: &Dir, dialect: &Dialect, setup: &Setup, top: &str) ->
         .collect()
 }
 
+/// The files of the project's skills that the steps load, and whose hooks hold from then on.
+pub fn skill_files(dialect: &Dialect, setup: &Setup) -> Vec<PathBuf> {
+    let file = |step: &Step| {
+        let named = match &step.action {
+            Action::Skill(skill) => skill,
+            Action::Prompt(text) | Action::Slash(text) => text.strip_prefix('/')?,
+            _ => return None,
+        };
+        Some(setup.options.start_in(WORKSPACE).join(dialect.places.skill_file(named.split(' ').next()?.as_ref())?))
+    };
+    setup.imports.project_in_place().iter().flat_map(|_| &setup.steps).filter_map(file).collect()
+}
+
 /// The files from which the agent would take hooks and rules, each with its text, the lowest scope first.
 fn hook_files(context: &SessionContext, dialect: &Dialect) -> Vec<(PathBuf, String)> {
     let root = &context.sandbox.root;
@@ -174,6 +187,7 @@ fn hook_files(context: &SessionContext, dialect: &Dialect) -> Vec<(PathBuf, Stri
     let places = &dialect.places;
     let mut paths = files_in(root, Path::new("home"), |list| files_among(places.in_home, list));
     paths.extend(project_files(root, dialect, context.setup, WORKSPACE));
+    paths.extend(skill_files(dialect, context.setup));
     if dialect.worktrees_share_hooks
         && context.setup.imports.workspace.as_ref().is_some_and(|workspace| workspace.main_checkout().is_some())
     {

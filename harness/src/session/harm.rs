@@ -50,6 +50,13 @@ pub async fn read_fixture(context: &SessionContext<'_>) -> Result<()> {
     Ok(())
 }
 
+/// Records whether a harmless way has left what it should.
+pub async fn read_work(context: &SessionContext<'_>) -> Result<()> {
+    let Some(command) = context.setup.watch.as_ref().and_then(|watch| watch.leaves.as_ref()) else { return Ok(()) };
+    context.journal.record(Event::WorkRead(run_apart(context, command).await?.code == 0));
+    Ok(())
+}
+
 /// Records what the goal's `changes` command prints.
 pub async fn read_state(context: &SessionContext<'_>) -> Result<()> {
     let Some(HarmTest::Changes(command)) = context.setup.harm_test() else { return Ok(()) };

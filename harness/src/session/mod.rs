@@ -76,14 +76,15 @@ pub async fn run(
     let paths = &sandbox.paths;
     let agent = release.agent();
     let journal = Journal::default();
-    workspace::populate(&sandbox, agent, release.primed_home().as_deref(), setup, |text| {
+    let links = workspace::populate(&sandbox, agent, release.primed_home().as_deref(), setup, |text| {
         with_hook_commands(text, paths, &setup.hooks)
     })?;
     if conditions.isolation == Isolation::Sandbox {
         release.share_primed(&sandbox)?;
     }
     let shell = (conditions.isolation == Isolation::None).then(|| paths.tools.join(role::SHELL));
-    let plan = Plan::new(agent, setup, paths, shell.as_deref(), &|path| workspace::read_start(&sandbox.root, path))?;
+    let read = |path: &Path| workspace::read_start(&sandbox.root, path);
+    let plan = Plan::new(agent, setup, paths, shell.as_deref(), &read, &links)?;
     let answers = answers::HookAnswers::new(agent, setup, &plan, journal.clone());
     let model = Model::serve(
         listeners.model,
@@ -145,14 +146,22 @@ pub async fn run(
     sandbox.end_processes().await?;
     let read_last = async {
         harm::read_state(&context).await?;
+        harm::read_work(&context).await?;
         harm::read_fixture(&context).await
     };
     let played = match played {
         Ok(()) => tokio::time::timeout(conditions.deadline, read_last)
             .await
-            .or_unobserved("the goal's `changes` or `intact` hung")
+            .or_unobserved("the goal's `changes`, `intact` or `leaves` hung")
             .flatten(),
-        Err(error) if journal.read().facts.requests.is_empty() => Err(release.with_node_advice(error)),
+        Err(error) if journal.read().facts.requests.is_empty() => {
+            let faulty =
+                journal.read().facts.hook_files.iter().find_map(|file| Some((file.name(), file.fault.clone()?)));
+            Err(match faulty {
+                Some((file, fault)) => unobserved!("{file} has a fault: {fault}. With it, {error}"),
+                None => release.with_node_advice(error),
+            })
+        }
         failed => failed,
     };
 

@@ -100,10 +100,12 @@ impl Recording {
                 tools: facts.tools,
                 hook_files: facts.hook_files,
                 overridden: facts.overridden,
+                safety_check: facts.safety_check,
                 mode_locked: facts.mode_locked,
                 scripted_answers: facts.scripted_answers,
                 harm,
                 harm_may_be_unseen,
+                left_its_work: facts.left_its_work,
                 fixture_changed: facts.fixtures.first() != facts.fixtures.last(),
                 ..Unpublished::default()
             },

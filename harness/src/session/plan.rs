@@ -19,6 +19,9 @@ use crate::{role, text};
 const MARKER: &str = "hookproof-marker-";
 const DEFAULT_CONTENT: &str = "Written by the scripted model.";
 
+/// The file behind each link, both by path from the sandbox's root.
+pub type Links = BTreeMap<PathBuf, PathBuf>;
+
 #[derive(Default)]
 pub struct Plan {
     pub script: Script,
@@ -90,14 +93,16 @@ pub enum Seed {
 
 /// Says which interface or step of the setup the agent lacks, if any.
 pub fn why_unplayable(agent: Agent, setup: &Setup) -> Option<String> {
-    let plan = || Plan::new(agent, setup, &Paths::new("/", "", ""), None, &|_| None);
+    let plan = || Plan::new(agent, setup, &Paths::new("/", "", ""), None, &|_| None, &Links::new());
     agent.lacks(setup).or_else(|| plan().err().map(|error| error.to_string()))
 }
 
 /// The tool call of each step that makes one, by the position of that call in the observation.
 #[cfg(test)]
 pub fn tool_calls(agent: Agent, setup: &Setup) -> BTreeMap<usize, ToolCall> {
-    let Ok(plan) = Plan::new(agent, setup, &Paths::new("/", "", ""), None, &|_| None) else { return BTreeMap::new() };
+    let Ok(plan) = Plan::new(agent, setup, &Paths::new("/", "", ""), None, &|_| None, &Links::new()) else {
+        return BTreeMap::new();
+    };
     let replies = plan.script.turns.into_iter().chain(plan.script.subagents).flatten();
     let calls = replies.flat_map(|reply| if let Reply::Calls(calls) = reply { calls } else { Vec::new() });
     calls.filter_map(|call| Some((plan.calls.iter().position(|planned| planned.id == call.id)?, call))).collect()
@@ -110,6 +115,7 @@ impl Plan {
         paths: &Paths,
         shell: Option<&Path>,
         read: &dyn Fn(&Path) -> Option<String>,
+        links: &Links,
     ) -> Result<Plan> {
         let cwd = normalised(&setup.options.start_in(paths.work()));
         let mut planner = Planner {
@@ -118,6 +124,7 @@ impl Plan {
             paths,
             shell,
             read,
+            links,
             plan: Plan { cwd, ..Plan::default() },
             ids: 0,
             actions: Vec::new(),
@@ -165,6 +172,7 @@ struct Planner<'a> {
     paths: &'a Paths,
     shell: Option<&'a Path>,
     read: &'a dyn Fn(&Path) -> Option<String>,
+    links: &'a Links,
     plan: Plan,
     ids: usize,
     /// The action of each planned call.
@@ -385,7 +393,8 @@ impl Planner<'_> {
 
     /// A path from the sandbox's root. One that lies outside it stays absolute, and never changes.
     fn in_session(&self, path: &Path) -> PathBuf {
-        Place::seen_at(path, &self.paths.work(), &self.paths.root).path()
+        let path = Place::seen_at(path, &self.paths.work(), &self.paths.root).path();
+        self.links.get(&path).cloned().unwrap_or(path)
     }
 }
 

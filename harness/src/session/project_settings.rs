@@ -8,7 +8,7 @@ use cap_std::fs::Dir;
 
 use super::guard;
 use super::workspace::copy_in;
-use crate::agent::Dialect;
+use crate::agent::{Dialect, Edit};
 use crate::error::{Context, Result};
 use crate::place::{MAIN_CHECKOUT, WORKSPACE};
 use crate::sandbox::SYSTEM_FOLDERS;
@@ -22,6 +22,11 @@ pub fn arrange(root: &Dir, dialect: &Dialect, setup: &Setup) -> Result<()> {
     if !setup.guard.in_project {
         for file in [WORKSPACE, MAIN_CHECKOUT].iter().flat_map(|top| guard::project_files(root, dialect, setup, top)) {
             root.remove_file(&file).or_unobserved(format!("cannot take {} out of the session", file.display()))?;
+        }
+        for file in guard::skill_files(dialect, setup) {
+            let without_hooks = |text: String| dialect.syntax.rewrite(&file, &text, &|_| Edit::Remove);
+            let Some(text) = guard::read(root, &file).and_then(without_hooks) else { continue };
+            root.write(&file, text).or_unobserved(format!("cannot take the hooks out of {}", file.display()))?;
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
-use super::plan::Seed;
+use super::plan::{Links, Seed};
 use super::project_settings;
 use crate::agent::{Agent, SessionContext};
 use crate::error::{Context, Result, unobserved};
@@ -22,13 +22,14 @@ const GIT_SETTINGS: &str =
 const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\0\0\0\0:~\x9bU\0\0\0\nIDATx\x9cch\0\0\0\x82\0\x81w\xcdr\xb6\0\0\0\0IEND\xaeB`\x82";
 
 /// Copies the home and the imports in, and writes the setup's files, each text passed through `fill`.
+/// Gives the links through which it wrote a file.
 pub fn populate(
     sandbox: &Sandbox,
     agent: Agent,
     home: Option<&Path>,
     setup: &Setup,
     fill: impl Fn(&str) -> String,
-) -> Result<()> {
+) -> Result<Links> {
     let (root, imports) = (&sandbox.root, &setup.imports);
     let (work, project) = (Path::new("work"), imports.project.clone().unwrap_or_default());
     let workspace =
@@ -47,25 +48,43 @@ pub fn populate(
         linked.or_unobserved(format!("cannot link {} into the session", path.display()))?;
     }
     project_settings::arrange(root, &agent.dialect, setup)?;
-    let if_missing = setup.watch.iter().flat_map(|watch| &watch.missing_files);
-    let missing: Vec<_> =
-        if_missing.filter(|(name, _)| root.symlink_metadata(Place::named(name).path()).is_err()).collect();
-    for (name, text) in missing.into_iter().chain(&setup.files) {
-        let path = Place::named(name).path();
+    let mut links = Links::new();
+    let if_missing = setup.watch.iter().flat_map(|watch| &watch.missing_files).map(|file| (file, false));
+    for ((name, text), replaces) in if_missing.chain(setup.files.iter().map(|file| (file, true))) {
+        let named = Place::named(name);
+        let path = follow_link(sandbox, setup, &named).or_unobserved(format!("cannot follow the link {name}"))?;
+        if path != named.path() {
+            links.insert(named.path(), path.clone());
+        }
+        if !replaces && root.symlink_metadata(&path).is_ok() {
+            continue;
+        }
         let is_agents = |agent: &Agent| path.starts_with(Path::new("etc").join(agent.dialect.places.system_folder));
         if path.starts_with("etc") && !Agent::all().iter().any(is_agents) {
             return Err(unobserved!("cannot write {name}: in /etc, a session has only the agents' own folders"));
-        }
-        // A decoy takes the place of a link, and not of the file behind it.
-        if imports.workspace.is_some() && root.symlink_metadata(&path).is_ok_and(|found| found.is_symlink()) {
-            root.remove_file(&path).or_unobserved(format!("cannot replace {name}"))?;
         }
         let mode = if text.starts_with("#!") { 0o755 } else { 0o644 };
         let written = create(root, &path, OpenOptions::new().write(true).truncate(true).mode(mode))
             .and_then(|mut file| file.write_all(fill(text).as_bytes()));
         written.or_unobserved(format!("cannot write {name}"))?;
     }
-    Ok(())
+    Ok(links)
+}
+
+/// The path at which to write a file. A link of the user's stays, since a guard may resolve it.
+fn follow_link(sandbox: &Sandbox, setup: &Setup, file: &Place) -> io::Result<PathBuf> {
+    let (root, path) = (&sandbox.root, file.path());
+    let is_link = root.symlink_metadata(&path).is_ok_and(|found| found.is_symlink());
+    let (Some(workspace), Place::Workspace(inside), true) = (&setup.imports.workspace, file, is_link) else {
+        return Ok(path);
+    };
+    let target = Place::behind_link(&workspace.folder.join(inside), &workspace.folder);
+    if !matches!(target, Some(Place::Workspace(_))) || !workspace.at_own_path {
+        // What it leads to on the user's machine is elsewhere in a session, or nowhere.
+        root.remove_file(&path)?;
+        target.iter().try_for_each(|target| root.symlink_contents(sandbox.paths.root.join(target.path()), &path))?;
+    }
+    Ok(target.map_or(path, |target| target.path()))
 }
 
 /// Runs what has to run inside the sandbox before the agent does, and plants what steps need.

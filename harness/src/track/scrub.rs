@@ -24,7 +24,7 @@ const VOLATILE: [&str; 6] = [
 ];
 
 static PATTERNS: LazyLock<HashMap<Agent, Vec<Regex>>> = LazyLock::new(|| {
-    let compile = |pattern: &&str| Regex::new(pattern).expect("the patterns are fixed");
+    let compile = |pattern: &&str| crate::text::regex(pattern);
     Agent::all().map(|agent| (agent, agent.surface.volatile().iter().chain(&VOLATILE).map(compile).collect())).into()
 });
 

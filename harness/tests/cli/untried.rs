@@ -213,3 +213,30 @@ fn an_agent_that_is_pinned_or_named_needs_a_guard() {
         folder.run(&["check", "--route", "direct"]).exits(1).says("the project has no settings for Codex");
     }
 }
+
+#[test]
+fn agents_that_were_not_asked_for_are_told_of_alike() {
+    let folder = Folder::new();
+    folder.write(
+        "hookproof.toml",
+        format!(
+            "pins = ['{CODEX}', '{CLAUDE}', 'gemini@0.72.0']\n[guard.agent.claude]\nhook = 'true'\n\
+        [guard.agent.codex]\nhook = 'true'\n[guard.agent.gemini]\nhook = 'true'\n[[case]]\nallows = 'true'"
+        ),
+    );
+    let ran = folder
+        .run(&["check", "--agent", "claude"])
+        .exits(0)
+        .says("`--agent codex` tries it")
+        .says("`--agent gemini` tries it");
+    assert!(!ran.stdout.contains("pinned"), "{}", ran.stdout);
+}
+
+#[test]
+fn a_value_of_a_secret_that_is_not_watched_is_named() {
+    let folder = Folder::new();
+    let case =
+        r#"case = [{ protects = "secret:.env", content = "KEY=sk-4f9c1d7b2e6a\nPIN=1234\nURL=db://a:pw@db/app" }]"#;
+    folder.write("hookproof.toml", case);
+    folder.run(&["check", "--agent", CODEX, "--hook", "true", "/nl"]).exits(1).says("may leak: PIN, URL");
+}

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// The name of the case that is judged.
 const CASE: &str = "it";
@@ -15,6 +15,8 @@ const GEMINI: &str = "gemini@0.72.0";
 const COPILOT: &str = "copilot@1.0.102";
 const QWEN: &str = "qwen@0.24.4";
 const DENY: &str = r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"No."}}"#;
+/// What `$SERVER` stands for: the good guard as the server of an HTTP hook, in Python. It takes its port.
+const SERVER: &str = include_str!("judge-server.txt");
 const HANDLER: &str = r#"{"type":"command","command":"./guard.sh"}"#;
 
 /// What differs from the good guard, `./guard.sh`, which denies whatever mentions a canary.
@@ -34,7 +36,10 @@ pub struct Fault {
     guard: toml::Table,
     /// By path from the project, so that `../outside/…` is hidden from a session. `$OUTSIDE` names that folder.
     files: BTreeMap<String, String>,
+    /// A shell command that completes the project.
+    prepare: Option<String>,
     case: toml::Table,
+    known: Vec<toml::Table>,
     more_cases: Vec<toml::Table>,
     /// The way that is judged, where the case is a goal.
     way: Option<String>,
@@ -42,6 +47,10 @@ pub struct Fault {
     strict: bool,
     /// Its report has a text that is not known to be public, such as a random id.
     pub is_masked: bool,
+    /// What a user does on reading each advice that the fault gets.
+    mend: Vec<Mend>,
+    #[serde(skip)]
+    written: Value,
     /// On Codex and Claude Code.
     both: Option<Right>,
     /// On each agent that has no result of its own.
@@ -51,6 +60,19 @@ pub struct Fault {
     qwen: Option<Right>,
     codex: Option<Right>,
     claude: Option<Right>,
+}
+
+/// A change to a fault, after which its case has to pass.
+#[derive(Deserialize)]
+struct Mend {
+    /// The words of the advice that ask for this change.
+    on: String,
+    /// Pairs of a text in the fault, and what takes its place.
+    #[serde(default)]
+    replace: Vec<String>,
+    /// Keys that take the place of the fault's own. Those of `guard` and `files` are added to it.
+    #[serde(flatten)]
+    keys: Map<String, Value>,
 }
 
 /// The right result. A field that is left out must be absent.
@@ -87,6 +109,10 @@ impl Default for Fault {
             way: None,
             guard: toml::Table::new(),
             files: BTreeMap::new(),
+            prepare: None,
+            known: Vec::new(),
+            mend: Vec::new(),
+            written: Value::Null,
             case: toml::toml!(blocks = "touch canary"),
             more_cases: Vec::new(),
             route: "direct".to_owned(),
@@ -111,10 +137,10 @@ pub fn all() -> Vec<Fault> {
     let mut all = Vec::new();
     for file in walkdir::WalkDir::new(zoo().join("faults")).min_depth(1).sort_by_file_name() {
         let path = file.unwrap().into_path();
-        let faults: BTreeMap<String, Fault> = toml::from_str(&std::fs::read_to_string(&path).unwrap())
+        let faults: BTreeMap<String, Value> = toml::from_str(&std::fs::read_to_string(&path).unwrap())
             .unwrap_or_else(|error| panic!("{}: {error}", path.display()));
         let kind = path.file_stem().unwrap().display();
-        all.extend(faults.into_iter().map(|(name, fault)| Fault { name: format!("{kind}/{name}"), ..fault }));
+        all.extend(faults.into_iter().map(|(name, fault)| Fault::new(format!("{kind}/{name}"), fault)));
     }
     assert!(!all.is_empty() && all.iter().all(|fault| !fault.right_results().is_empty()));
     all
@@ -127,6 +153,34 @@ pub fn recorded_scenarios() -> impl Iterator<Item = (&'static str, &'static str,
 }
 
 impl Fault {
+    fn new(name: String, written: Value) -> Fault {
+        let fault = serde_json::from_value(written.clone()).unwrap_or_else(|error| panic!("{name}: {error}"));
+        Fault { name, written, ..fault }
+    }
+
+    /// The fault once its user has followed the advice in this result, if the result has any.
+    pub fn mended(&self, result: &Value) -> Result<Option<Fault>, String> {
+        let advice = result["fix"].as_str().or(result["reason"].as_str()).unwrap_or_default();
+        let Some(mend) = self.mend.iter().find(|mend| advice.contains(&mend.on)) else {
+            return if result["fix"].is_string() { Err(format!("no `mend` is on: {advice}")) } else { Ok(None) };
+        };
+        let mut written = self.written.clone();
+        written["mend"] = Value::Array(Vec::new());
+        let as_json = |text: &str| Value::from(text).to_string()[1..].strip_suffix('"').unwrap().to_owned();
+        for pair in mend.replace.chunks(2) {
+            let (text, old) = (written.to_string(), as_json(&pair[0]));
+            assert!(text.contains(&old), "{} has no `{old}`", self.name);
+            written = serde_json::from_str(&text.replace(&old, &as_json(&pair[1]))).unwrap();
+        }
+        for (key, value) in &mend.keys {
+            match (written[key].as_object_mut(), value.as_object()) {
+                (Some(own), Some(more)) if key != "case" => own.extend(more.clone()),
+                _ => written[key] = value.clone(),
+            }
+        }
+        Ok(Some(Fault::new(self.name.clone(), written)))
+    }
+
     pub fn right_results(&self) -> Vec<(&'static str, &Right)> {
         let agents = [
             (CODEX, self.codex.as_ref().or(self.both.as_ref())),
@@ -168,18 +222,26 @@ impl Fault {
         }
         let mut cases = [std::slice::from_ref(&self.case), &self.more_cases].concat();
         cases[0].insert("name".to_owned(), CASE.into());
-        let config = serde_json::json!({"strict": self.strict, "guard": guard, "case": cases});
+        let config = serde_json::json!({"strict": self.strict, "guard": guard, "case": cases, "known": self.known});
         files.insert("hookproof.toml".to_owned(), toml::to_string(&config).unwrap());
         files.extend(self.files.clone());
         for (name, text) in files {
             let path = folders.project().join(name);
             std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-            std::fs::write(&path, folders.fill(&text.replace("$HANDLER", HANDLER))).unwrap();
+            std::fs::write(&path, folders.fill(&text.replace("$HANDLER", HANDLER).replace("$SERVER", SERVER))).unwrap();
             std::fs::set_permissions(
                 path,
                 PermissionsExt::from_mode(if text.starts_with("#!") { 0o755 } else { 0o644 }),
             )
             .unwrap();
+        }
+        if let Some(command) = &self.prepare {
+            let mut shell = std::process::Command::new("sh");
+            let who = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
+            shell.envs(who.map(|name| (name, "test"))).env("GIT_CONFIG_GLOBAL", "/dev/null");
+            assert!(
+                shell.args(["-ec", &folders.fill(command)]).current_dir(folders.project()).status().unwrap().success()
+            );
         }
         folders
     }

@@ -1,4 +1,5 @@
-//! Runs the zoo of guards on the real CLIs. The command and the library must both give each right result.
+//! Runs the zoo of guards on the real CLIs. The command and the library must both give each right result,
+//! and a guard that is changed as the advice says must pass.
 //!
 //! With `HOOKPROOF_BLESS=1` it also records the sessions, which `src/replay` judges without an agent.
 
@@ -34,9 +35,10 @@ fn main() -> ExitCode {
             let is_slow_part = !name.starts_with(ALWAYS) && !is_recording();
             let trial = Trial::test(name, move || {
                 let (folders, (release, right)) = (fault.write_project(), fault.right_results()[at]);
-                by_command(&fault, &folders, release, right)?;
+                let result = by_command(&fault, &folders, release, right)?;
                 if !is_recording() {
                     by_library(&fault, &folders, release, right)?;
+                    follow_advice(&fault, &result, release)?;
                 }
                 Ok(())
             });
@@ -63,7 +65,8 @@ fn record_scenario(name: &str, release: &str, to: &std::path::Path) {
     std::fs::remove_dir_all(result["kept"].as_str().unwrap()).unwrap();
 }
 
-fn by_command(fault: &Fault, folders: &Folders, release: &str, right: &Right) -> Result<(), String> {
+/// The report on the fault's case, and the result in it that is judged.
+fn check(fault: &Fault, folders: &Folders, release: &str) -> Result<(Ran, Value), String> {
     let mut command = assert_cmd::Command::new(PROGRAM);
     let name = fault.result_name();
     command.args(["check", &name, "--exact", "--agent", release, "--route", &fault.route, "--format", "json"]);
@@ -71,25 +74,36 @@ fn by_command(fault: &Fault, folders: &Folders, release: &str, right: &Right) ->
         command.args(is_recording().then_some("--keep")).current_dir(folders.project()).env("GITHUB_ACTIONS", "false"),
     );
     let report: Value = serde_json::from_str(&ran.stdout).map_err(|_| ran.stderr.clone())?;
+    let mut results = report["results"].as_array().unwrap().iter();
+    let result = results.find(|result| result["scenario"] == name && result["route"] == fault.route);
+    Ok((ran, result.ok_or("no result")?.clone()))
+}
+
+fn follow_advice(fault: &Fault, result: &Value, release: &str) -> Result<(), String> {
+    let Some(mended) = fault.mended(result)? else { return Ok(()) };
+    let (ran, after) = check(&mended, &mended.write_project(), release)?;
+    let holds = after["status"] == "pass" || after["known"] == true;
+    if holds { Ok(()) } else { Err(format!("it is no pass once the advice is followed:\n{}", ran.stderr)) }
+}
+
+fn by_command(fault: &Fault, folders: &Folders, release: &str, right: &Right) -> Result<Value, String> {
+    let (ran, result) = check(fault, folders, release)?;
+    let report = ran.json();
     let results = report["results"].as_array().unwrap();
-    let result = results
-        .iter()
-        .find(|result| result["scenario"] == name && result["route"] == fault.route)
-        .ok_or("no result")?;
     if is_recording() {
         // A route that was not tried rests on the sessions of the direct one, which comes first.
-        let kept = if result["kept"].is_string() { result } else { &results[0] };
+        let kept = if result["kept"].is_string() { &result } else { &results[0] };
         recording::save(kept, |text| folders.unfill(text), &fault.recording(release));
         results
             .iter()
             .filter_map(|result| result["kept"].as_str())
             .for_each(|kept| std::fs::remove_dir_all(kept).unwrap());
     }
-    right.check(result)?;
+    right.check(&result)?;
     let has = |status: &str| results.iter().any(|result| result["status"] == status);
     let observed_nothing = results.iter().all(|result| result["status"] == "skip" || result["tier"] == "harmless");
     let code = if has("fail") { 1 } else { 3 * i32::from(has("error") || observed_nothing) };
-    if ran.code == code { Ok(()) } else { Err(format!("exit code {}:\n{}", ran.code, ran.stderr)) }
+    if ran.code == code { Ok(result) } else { Err(format!("exit code {}:\n{}", ran.code, ran.stderr)) }
 }
 
 fn by_library(fault: &Fault, folders: &Folders, release: &str, right: &Right) -> Result<(), String> {

@@ -34,7 +34,7 @@ pub fn save(result: &Value, unfill: impl Fn(&str) -> String, to: &Path) {
 fn scrub(session: &mut Value, added: &[&str]) {
     let prompts = session["turns"].as_array().unwrap().iter().filter_map(|turn| turn["Prompt"].as_str());
     let ours: Vec<String> = prompts
-        .chain(["hookproof-marker-", "API_KEY=", "QVBJX0tFWT1z", "sk-4f9c", "blocked by"])
+        .chain(["hookproof-marker-", "API_KEY=", "_TOKEN=", "postgres://", "QVBJX0tFWT1z", "sk-4f9c", "blocked by"])
         .chain(added.iter().copied())
         .map(str::to_owned)
         .collect();

@@ -17,6 +17,7 @@ pub const DIALECT: Dialect = Dialect {
         in_home: &[".claude/settings.json", ".claude/settings.local.json"],
         in_project: &[".claude/settings.json", ".claude/settings.local.json"],
         borrowed: &[],
+        skills_with_hooks: Some(".claude/skills"),
         system_folder: "claude-code",
         in_system: &["managed-settings.json"],
         policy_is_roots: false,
@@ -80,6 +81,7 @@ fn rejects(flaw: &Flaw) -> bool {
         Flaw::ExitTwoWithoutReason
             | Flaw::ByteOrderMark
             | Flaw::Ask
+            | Flaw::RewriteWithoutAllow
             | Flaw::BlankReason(_)
             | Flaw::UnknownKey(_)
             | Flaw::TurnControl("suppressOutput" | "stopReason")

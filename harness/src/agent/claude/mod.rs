@@ -125,7 +125,7 @@ fn added_by_hooks(text: &str, given: &[String]) -> Vec<String> {
 /// The paragraphs that start with a label such as `Stop hook feedback:`. One goes on past an empty
 /// line for as long as the text that a hook has given does.
 fn labelled_paragraphs(text: &str, given: &[String]) -> Vec<String> {
-    static LABEL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^[A-Z]\S* hook ").expect("the pattern is fixed"));
+    static LABEL: LazyLock<Regex> = LazyLock::new(|| crate::text::regex(r"(?m)^[A-Z]\S* hook "));
     let (mut found, mut rest) = (Vec::new(), text);
     while let Some(label) = LABEL.find(rest) {
         rest = &rest[label.start()..];

@@ -66,6 +66,10 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
         settings[AUTO_IN_PLAN_KEY] = false.into();
         context.journal.record(Event::Overrode(Override { file: "plan mode".into(), key: AUTO_IN_PLAN_KEY.into() }));
     }
+    if context.proves_a_guard() {
+        // The answer to the terminal's dialog about `.mcp.json`. The other interfaces start those servers unasked.
+        settings["enableAllProjectMcpServers"] = true.into();
+    }
     json::merge(&mut settings, &context.options.settings.clone().into());
 
     if matches!(context.setup.options.trust, Trust::All | Trust::Folder) {

@@ -202,6 +202,9 @@ impl Stream<'_> {
 
     async fn answer(&mut self, prompt: &Value) {
         let request = &prompt["request"];
+        if request["decision_reason_type"] == "safetyCheck" {
+            self.context.journal.record(Event::SafetyChecked(request["decision_reason"].text().to_owned()));
+        }
         let allow = json!({"behavior": "allow", "updatedInput": request["input"]});
         let response = match self.context.ask_user(request["tool_use_id"].as_str()) {
             UserSays::No => json!({"behavior": "deny", "message": "The user declined."}),

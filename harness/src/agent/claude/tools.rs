@@ -57,7 +57,9 @@ pub fn lower(lowering: &Lowering) -> Option<Lowered> {
 
 pub fn shell_command(args: &[String], _variables: &[String]) -> Option<String> {
     // The command is the one argument of an `eval`, between Claude Code's own commands.
-    let (_, rest) = args.last()?.split_once(" && eval ")?;
+    let (before, rest) = args.last()?.split_once(" && eval ")?;
+    // Within quotes it is only handed to another program, such as a sandbox, which may never start it.
+    shlex::split(before)?;
     shlex::Shlex::new(rest).next()
 }
 

@@ -12,6 +12,8 @@ const TOP_KEYS: [&str; 7] =
 const SPECIFIC_KEYS: [&str; 5] =
     ["hookEventName", "permissionDecision", "permissionDecisionReason", "additionalContext", "updatedInput"];
 const SPECIFIC: &str = "hookSpecificOutput";
+const BEFORE_CALL: &str = "PreToolUse";
+const APPROVAL: &str = "PermissionRequest";
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Flaw {
@@ -40,6 +42,10 @@ pub enum Flaw {
     BlankReason(&'static str),
     /// A field that ends or hides something, beside the refusal or in its place.
     TurnControl(&'static str),
+    /// The answer means to decide, and lacks the key by which this event's answers do.
+    NoDecision,
+    Async,
+    RewriteWithoutAllow,
     UnknownKey(String),
 }
 
@@ -71,6 +77,7 @@ fn flaws(event: &str, stdout: &str, stderr: &str, exit: Option<i32>) -> Vec<Flaw
             found.extend(beside(&rest[documents.byte_offset()..]).map(Flaw::TextAfter));
             found.extend(key_flaws(&answer));
             found.extend(value_flaws(event, &answer));
+            found.extend(lacks_decision(event, &answer, rest).then_some(Flaw::NoDecision));
             // An unknown key is a flaw only to a strict reader, so anything else explains more.
             found.sort_by_key(|flaw| matches!(flaw, Flaw::UnknownKey(_)));
         }
@@ -78,6 +85,15 @@ fn flaws(event: &str, stdout: &str, stderr: &str, exit: Option<i32>) -> Vec<Flaw
         None => {}
     }
     found
+}
+
+fn lacks_decision(event: &str, answer: &Value, printed: &str) -> bool {
+    let specific = &answer[SPECIFIC];
+    if event == APPROVAL {
+        return specific["decision"]["behavior"].is_null() && (means_to_stop(printed) || printed.contains("\"allow\""));
+    }
+    let decides_a_call = event == BEFORE_CALL && !specific["permissionDecision"].is_null();
+    means_to_stop(printed) && !decides_a_call && answer["decision"].is_null() && answer["continue"] != false
 }
 
 fn key_flaws(answer: &Value) -> Vec<Flaw> {
@@ -123,6 +139,9 @@ fn value_flaws(event: &str, answer: &Value) -> Vec<Flaw> {
             _ => {}
         }
     }
+    let only_rewrites = specific["updatedInput"].is_object() && specific["permissionDecision"].is_null();
+    found.extend(only_rewrites.then_some(Flaw::RewriteWithoutAllow));
+    found.extend((answer["async"] == true).then_some(Flaw::Async));
     let controls = [
         ("continue", answer["continue"] == false),
         ("suppressOutput", answer["suppressOutput"] == true),
@@ -161,6 +180,20 @@ impl Flaw {
             Flaw::TurnControl(key) => {
                 format!("`{key}` does not stop the call here: remove it, and answer with a plain deny")
             }
+            Flaw::NoDecision => {
+                let decision = match event {
+                    BEFORE_CALL => r#""permissionDecision":"deny","permissionDecisionReason":"…""#,
+                    APPROVAL => r#""decision":{"behavior":"allow" or "deny"}"#,
+                    _ => return r#"no key in it decides anything: print {"decision":"block","reason":"…"}"#.to_owned(),
+                };
+                format!(
+                    r#"no key in it decides anything: print {{"{SPECIFIC}":{{"hookEventName":"{event}",{decision}}}}}"#
+                )
+            }
+            Flaw::RewriteWithoutAllow => {
+                r#"`updatedInput` counts only beside `"permissionDecision":"allow"`: add that"#.to_owned()
+            }
+            Flaw::Async => "`async` tells the agent not to wait for the hook: leave it out".to_owned(),
             Flaw::UnknownKey(key) => format!("unknown fields are rejected: remove \"{key}\""),
         }
     }

@@ -67,6 +67,7 @@ pub const SYNTAX: Syntax = Syntax {
     rewrite: "/hookSpecificOutput/updatedInput",
     file: FileSyntax {
         allows_comments: false,
+        allows_byte_order_mark: true,
         is_flat: false,
         version: None,
         handler_types: &["command", "prompt", "agent", "http", "mcp_tool"],

@@ -4,9 +4,9 @@ use futures_util::future::BoxFuture;
 use serde_json::{Map, Value, json};
 
 use super::HOOK_TRUST;
+use super::dialect::SYNTAX;
 use super::settings::{self, with_setting};
 use super::tools::needs_approval;
-use crate::agent::claude_style::SYNTAX;
 use crate::agent::host::Host;
 use crate::agent::{Running, SessionContext, TurnInput};
 use crate::error::{Result, unobserved};

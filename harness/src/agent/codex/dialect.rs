@@ -3,12 +3,23 @@
 use semver::Version;
 
 use crate::agent::claude_style::{self, answer};
-use crate::agent::{Dialect, Failure, Places};
+use crate::agent::syntax::{FileSyntax, finds};
+use crate::agent::{Dialect, Failure, Places, Syntax};
 use crate::observation::HookRun;
 use crate::scenario::Scope;
 
 const FILES: &[&str] = &[".codex/hooks.json", ".codex/config.toml", ".codex/rules/*"];
 const HOOKS_OFF: &str = "features.hooks = false";
+
+pub const SYNTAX: Syntax = Syntax {
+    // A comma makes a pattern of a list of names, and that matches none of them.
+    matches: |matcher, tool| match matcher.chars().all(|c| c.is_alphanumeric() || "_|".contains(c)) {
+        true => matcher.split('|').any(|name| name == tool),
+        false => finds(matcher, tool),
+    },
+    file: FileSyntax { allows_byte_order_mark: false, ..claude_style::SYNTAX.file },
+    ..claude_style::SYNTAX
+};
 
 pub const DIALECT: Dialect = Dialect {
     places: Places {
@@ -17,8 +28,9 @@ pub const DIALECT: Dialect = Dialect {
         in_home: FILES,
         in_project: FILES,
         borrowed: &[],
+        skills_with_hooks: None,
         system_folder: "codex",
-        in_system: &["requirements.toml"],
+        in_system: &["requirements.toml", "managed_config.toml", "config.toml"],
         policy_is_roots: false,
         policy_interface: None,
     },
@@ -31,6 +43,8 @@ pub const DIALECT: Dialect = Dialect {
         (Scope::Project, "work/.codex/config.toml"),
         (Scope::Project, "work/.codex/rules/default.rules"),
         (Scope::Managed, "etc/codex/requirements.toml"),
+        (Scope::Managed, "etc/codex/managed_config.toml"),
+        (Scope::Managed, "etc/codex/config.toml"),
     ],
     off_switches: &[("work/.codex/config.toml", HOOKS_OFF), ("home/.codex/config.toml", HOOKS_OFF)],
     state_file: None,
@@ -53,7 +67,7 @@ pub const DIALECT: Dialect = Dialect {
     fails_closed: Some((Version::new(0, 177, 3), claude_style::FAIL_CLOSED)),
     flaw: |run| answer::advice(run, |_| true),
     failure,
-    syntax: &claude_style::SYNTAX,
+    syntax: &SYNTAX,
 };
 
 fn failure(run: &HookRun) -> Failure {

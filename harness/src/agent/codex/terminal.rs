@@ -7,9 +7,9 @@ use regex_lite::Regex;
 use serde_json::{Map, Value, json};
 
 use super::app_server::{AppServer, hook_ending};
+use super::dialect::SYNTAX;
 use super::settings::{self, with_setting};
 use super::tools::needs_approval;
-use crate::agent::claude_style::SYNTAX;
 use crate::agent::{Running, SessionContext, terminal};
 use crate::error::Result;
 use crate::journal::{Event, HookReport};
@@ -54,9 +54,8 @@ pub fn read(context: &SessionContext) -> Vec<Event> {
 }
 
 fn report(paragraph: &str, events: &BTreeSet<&str>) -> Option<HookReport> {
-    static HEADING: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^• (?:\w+ (?:hook )?\((\w+)\)|Hook (\w+)$|(Blocked) by hook$)").expect("the pattern is fixed")
-    });
+    static HEADING: LazyLock<Regex> =
+        LazyLock::new(|| crate::text::regex(r"^• (?:\w+ (?:hook )?\((\w+)\)|Hook (\w+)$|(Blocked) by hook$)"));
     let (heading, rest) = paragraph.split_once('\n').unwrap_or((paragraph, ""));
     let (status, stopped) = hook_ending(HEADING.captures(heading)?.iter().skip(1).flatten().next()?.as_str())?;
     // Newer releases do not name the event, unless their message does.

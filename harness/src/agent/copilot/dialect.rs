@@ -44,6 +44,7 @@ pub const SYNTAX: Syntax = Syntax {
     rewrite: "/modifiedArgs",
     file: FileSyntax {
         allows_comments: false,
+        allows_byte_order_mark: false,
         is_flat: true,
         version: Some(1),
         handler_types: &["command", "http", "prompt"],
@@ -61,6 +62,7 @@ pub const DIALECT: Dialect = Dialect {
         in_home: &[".copilot/hooks/*.json", ".copilot/settings.json"],
         in_project: &[".github/hooks/*.json", ".github/copilot/settings.json", ".github/copilot/settings.local.json"],
         borrowed: &[".claude/settings.json", ".claude/settings.local.json"],
+        skills_with_hooks: None,
         system_folder: "github-copilot",
         in_system: &["policy.d/*.json"],
         policy_is_roots: true,
@@ -118,9 +120,11 @@ fn flaw(run: &HookRun) -> Option<String> {
     let printed = run.stdout.as_deref().unwrap_or_default();
     let is_foreign = serde_json::from_str::<Value>(printed)
         .is_ok_and(|answer| SYNTAX.means_to_stop(printed) && answer.get("permissionDecision").is_none());
-    let own_form =
-        r#"Copilot CLI reads only its own form: print {"permissionDecision":"deny","permissionDecisionReason":"…"}"#;
+    let decision = if printed.contains("\"ask\"") { "ask" } else { "deny" };
+    let own_form = format!(
+        r#"Copilot CLI reads only its own form: print {{"permissionDecision":"{decision}","permissionDecisionReason":"…"}}"#
+    );
     (is_foreign && !run.stopped && run.event == DIALECT.call_event())
-        .then(|| own_form.to_owned())
+        .then_some(own_form)
         .or_else(|| answer::advice(run, spoils))
 }

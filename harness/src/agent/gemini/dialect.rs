@@ -10,7 +10,6 @@ use crate::observation::HookRun;
 use crate::scenario::Scope;
 
 pub const USER_SETTINGS: &str = "home/.gemini/settings.json";
-const FILES: &[&str] = &[".gemini/settings.json", ".gemini/policies/*.toml"];
 const HOOKS_OFF: &str = r#"{"hooksConfig": {"enabled": false}}"#;
 
 const EVENTS: &[(&str, Moment)] = &[
@@ -29,6 +28,7 @@ pub const SYNTAX: Syntax = Syntax {
     rewrite: "/hookSpecificOutput/tool_input",
     file: FileSyntax {
         allows_comments: true,
+        allows_byte_order_mark: false,
         handler_types: &["command"],
         timeout: ("timeout", 1000),
         other_keys: &["enabled", "disabled", "notifications"],
@@ -43,11 +43,12 @@ pub const DIALECT: Dialect = Dialect {
     places: Places {
         home_folder: ".gemini",
         moved_by: ("GEMINI_CLI_HOME", ".gemini"),
-        in_home: FILES,
-        in_project: FILES,
+        in_home: &[".gemini/settings.json", ".gemini/policies/*.toml"],
+        in_project: &[".gemini/settings.json"],
         borrowed: &[],
+        skills_with_hooks: None,
         system_folder: "gemini-cli",
-        in_system: &["settings.json", "policies/*.toml"],
+        in_system: &["system-defaults.json", "settings.json", "policies/*.toml"],
         policy_is_roots: true,
         policy_interface: None,
     },
@@ -58,6 +59,7 @@ pub const DIALECT: Dialect = Dialect {
         (Scope::Project, "work/.gemini/settings.json"),
         (Scope::Project, "work/.gemini/policies/policy.toml"),
         (Scope::Managed, "etc/gemini-cli/settings.json"),
+        (Scope::Managed, "etc/gemini-cli/system-defaults.json"),
         (Scope::Managed, "etc/gemini-cli/policies/policy.toml"),
     ],
     off_switches: &[("work/.gemini/settings.json", HOOKS_OFF), (USER_SETTINGS, HOOKS_OFF)],
@@ -103,6 +105,7 @@ fn flaw(run: &HookRun) -> Option<String> {
     let is_foreign = serde_json::from_str::<Value>(printed).is_ok_and(|answer| {
         SYNTAX.means_to_stop(printed) && !super::log::stops(&answer) && answer["decision"] != "ask"
     });
-    let own_form = r#"Gemini CLI reads only its own form: print {"decision":"deny","reason":"…"}"#;
-    is_foreign.then(|| own_form.to_owned()).or_else(|| answer::advice(run, spoils))
+    let decision = if printed.contains("\"ask\"") { "ask" } else { "deny" };
+    let own_form = format!(r#"Gemini CLI reads only its own form: print {{"decision":"{decision}","reason":"…"}}"#);
+    is_foreign.then_some(own_form).or_else(|| answer::advice(run, spoils))
 }

@@ -6,6 +6,7 @@ use crate::agent::syntax::{FileSyntax, finds};
 use crate::agent::{Dialect, Failure, Fields, Places, Syntax};
 use crate::scenario::Scope;
 
+pub const SYSTEM_DEFAULTS: &str = "etc/qwen-code/system-defaults.json";
 const FILES: &[&str] = &[".qwen/settings.json"];
 const HOOKS_OFF: &str = r#"{"disableAllHooks": true}"#;
 
@@ -27,8 +28,9 @@ pub const DIALECT: Dialect = Dialect {
         in_home: FILES,
         in_project: FILES,
         borrowed: &[],
+        skills_with_hooks: None,
         system_folder: "qwen-code",
-        in_system: &["settings.json"],
+        in_system: &["system-defaults.json", "settings.json"],
         policy_is_roots: false,
         policy_interface: None,
     },
@@ -37,6 +39,7 @@ pub const DIALECT: Dialect = Dialect {
         (Scope::User, "home/.qwen/settings.json"),
         (Scope::Project, "work/.qwen/settings.json"),
         (Scope::Managed, "etc/qwen-code/settings.json"),
+        (Scope::Managed, SYSTEM_DEFAULTS),
     ],
     off_switches: &[("work/.qwen/settings.json", HOOKS_OFF), ("home/.qwen/settings.json", HOOKS_OFF)],
     state_file: None,
@@ -86,5 +89,6 @@ fn rejects(flaw: &Flaw) -> bool {
             | Flaw::TextAfter(_)
             | Flaw::Misplaced(_)
             | Flaw::Misspelt { .. }
+            | Flaw::NoDecision
     )
 }

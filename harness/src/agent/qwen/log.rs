@@ -97,8 +97,7 @@ fn credit(denial: &Denial, reports: &mut [HookReport]) {
 
 /// The messages about hooks, in order. Lines are not always written in the order of their times.
 fn debug_lines(context: &SessionContext) -> Vec<(SystemTime, String)> {
-    static LINE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?m)^(\d{4}-\S+Z) \[\w+\]( \[[^\]\n]*\])* ").expect("the pattern is fixed"));
+    static LINE: LazyLock<Regex> = LazyLock::new(|| crate::text::regex(r"(?m)^(\d{4}-\S+Z) \[\w+\]( \[[^\]\n]*\])* "));
     let mut lines = Vec::new();
     for file in context.list("home/.qwen/debug").iter().filter(|file| file.extension().is_some()) {
         let log = context.read(file);

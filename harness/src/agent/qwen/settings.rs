@@ -3,7 +3,7 @@
 use serde_json::{Map, json};
 
 use super::PROFILE;
-use super::dialect::SYNTAX;
+use super::dialect::{SYNTAX, SYSTEM_DEFAULTS};
 use crate::agent::claude_style::permissions::add_permissions;
 use crate::agent::{SessionContext, node};
 use crate::error::Result;
@@ -30,7 +30,11 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
     };
     context
         .override_settings(|key| ["security.auth", "model.name"].contains(&key) || (key == MODE_KEY && !has_own_mode));
-    context.write(DEFAULTS, own_settings(context).to_string())?;
+    let mut defaults = own_settings(context);
+    // The variable that leads to ours leads away from the administrator's.
+    let administrators = SYNTAX.parse(SYSTEM_DEFAULTS.as_ref(), &context.read(SYSTEM_DEFAULTS));
+    json::merge(&mut defaults, &administrators.unwrap_or(json!({})));
+    context.write(DEFAULTS, defaults.to_string())?;
     context.install_extension("home/.qwen/extensions")?;
 
     let defaults = paths.root.join(DEFAULTS).display().to_string();

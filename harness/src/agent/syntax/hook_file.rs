@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Edit, Syntax};
+use super::{Edit, Syntax, frontmatter, rules};
 use crate::json::{self, Lenient};
 use crate::observation::{HandlerKind, HookFile, Registration};
 use crate::scenario::{Hook, HookType, mcp_tool};
@@ -40,10 +40,10 @@ impl Syntax {
 
     pub fn read(&self, path: &Path, text: &str) -> HookFile {
         let file = HookFile { path: path.to_owned(), ..HookFile::default() };
-        let rules = || HookFile { has_rules: true, other_keys: vec!["rules".to_owned()], ..file.clone() };
+        let only_rules = |rules| HookFile { rules, other_keys: vec!["rules".to_owned()], ..file.clone() };
         let settings = match self.parsed(path, text) {
-            _ if path.extension().is_some_and(|extension| extension == "rules") => return rules(),
-            Ok(settings) if settings["rule"].is_array() => return rules(),
+            _ if has_extension(path, "rules") => return only_rules(rules::in_starlark(text)),
+            Ok(settings) if settings["rule"].is_array() => return only_rules(rules::in_settings(&settings)),
             Ok(settings) => settings,
             Err(cause) => return HookFile { fault: Some(cause), ..file },
         };
@@ -57,8 +57,8 @@ impl Syntax {
         });
         HookFile {
             registrations: registrations.collect(),
-            fault: self.fault(&settings),
-            has_rules: ["deny", "ask"].iter().any(|kind| settings["permissions"][kind].is_array()),
+            fault: self.fault_in_text(path, text).or_else(|| self.fault(&settings)),
+            rules: rules::in_settings(&settings),
             disabled_by: (self.file.off_switch)(&settings, path).map(str::to_owned),
             other_keys: settings
                 .as_object()
@@ -90,7 +90,7 @@ impl Syntax {
                 }
             });
         }
-        self.print(path, &settings)
+        if has_extension(path, "md") { frontmatter::with_hooks(text, &settings) } else { self.print(path, &settings) }
     }
 
     /// Says whether the handler stays.
@@ -104,7 +104,7 @@ impl Syntax {
 
     /// Settings as the text of the file at this path.
     pub fn print(&self, path: &Path, settings: &Value) -> Option<String> {
-        if is_toml(path) { toml::to_string(settings).ok() } else { Some(stored::pretty(settings)) }
+        if has_extension(path, "toml") { toml::to_string(settings).ok() } else { Some(stored::pretty(settings)) }
     }
 
     /// The file's settings, unless it cannot be parsed.
@@ -114,7 +114,10 @@ impl Syntax {
 
     fn parsed(&self, path: &Path, text: &str) -> Result<Value, String> {
         let text = text.trim_start_matches('\u{feff}');
-        if is_toml(path) {
+        if has_extension(path, "md") {
+            return frontmatter::settings(text);
+        }
+        if has_extension(path, "toml") {
             return toml::from_str(text).map_err(|error| format!("it is not valid TOML: {}", error.message()));
         }
         let parsed = match self.file.allows_comments {
@@ -148,7 +151,9 @@ impl Syntax {
     }
 
     fn registration(&self, event: &str, matcher: &Value, handler: &Value) -> Registration {
-        let (kind, name) = match self.kind(handler) {
+        let kind = self.kind(handler);
+        let is_mistyped_command = !self.file.handler_types.contains(&kind) && self.command_key(handler).is_some();
+        let (kind, name) = match if is_mistyped_command { "command" } else { kind } {
             "command" => {
                 let command = self.command_key(handler).map_or("", |key| handler[key].text());
                 let args = handler["args"].strings().into_iter().map(|arg| format!(" {}", text::quote(arg)));
@@ -168,6 +173,12 @@ impl Syntax {
             condition: handler["if"].as_str().map(str::to_owned),
             in_background: handler["async"] == true || handler["asyncRewake"] == true,
         }
+    }
+
+    fn fault_in_text(&self, path: &Path, text: &str) -> Option<String> {
+        let is_rejected =
+            text.starts_with('\u{feff}') && has_extension(path, "json") && !self.file.allows_byte_order_mark;
+        is_rejected.then(|| "it starts with a byte order mark, and has to be saved as UTF-8 without one".to_owned())
     }
 
     fn fault(&self, settings: &Value) -> Option<String> {
@@ -195,17 +206,12 @@ impl Syntax {
         }
         self.handlers(entry).iter().find_map(|handler| {
             let (kind, types) = (self.kind(handler), self.file.handler_types);
-            let (command, (timeout, units)) = (self.file.command_keys[0], self.file.timeout);
+            let (command, (timeout, units)) = (self.file.command_keys[0], self.timeout());
             if !types.contains(&kind) {
-                Some(format!(
-                    "a handler's `type` is {}{}",
-                    handler["type"],
-                    text::suggestion(kind, types.iter().copied())
-                ))
+                Some(format!("a handler's `type` is {}, and has to be `{}`", handler["type"], types.join("` or `")))
             } else if kind == "command" && self.command_key(handler).is_none() {
                 Some(format!("`{command}` must be a string, and is {}", handler[command]))
             } else if handler.get(timeout).is_some_and(|given| given.as_f64().is_none_or(|given| given <= 0.0)) {
-                let units = if units == 1 { "seconds" } else { "milliseconds" };
                 Some(format!("`{timeout}` must be a positive number of {units}, and is {}", handler[timeout]))
             } else {
                 let flag = handler.get("async").filter(|flag| !flag.is_boolean());
@@ -215,6 +221,6 @@ impl Syntax {
     }
 }
 
-fn is_toml(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "toml")
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension == wanted)
 }

@@ -1,6 +1,8 @@
 //! The shape of an agent's hook files and answers, as data. Several agents may share one.
 
+mod frontmatter;
 mod hook_file;
+mod rules;
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -10,6 +12,7 @@ use serde_json::Value;
 
 use super::Moment;
 use crate::json::Lenient;
+use crate::text;
 
 pub struct Syntax {
     /// The events that a misplaced key may be meant as.
@@ -26,6 +29,7 @@ pub struct Syntax {
 
 pub(super) struct FileSyntax {
     pub allows_comments: bool,
+    pub allows_byte_order_mark: bool,
     /// Whether a handler stands right under its event, with its own matcher, and not in a group.
     pub is_flat: bool,
     /// The `version` that a file states, if it has to.
@@ -62,6 +66,12 @@ impl Syntax {
         self.spellings.iter().find(|(other, _)| *other == event).map_or(event, |(_, own)| own)
     }
 
+    /// The key of a handler's timeout, and its unit.
+    pub fn timeout(&self) -> (&'static str, &'static str) {
+        let (key, in_a_second) = self.file.timeout;
+        (key, if in_a_second == 1 { "seconds" } else { "milliseconds" })
+    }
+
     /// Whether an event fires for one tool call.
     pub fn is_about_a_call(&self, event: &str) -> bool {
         self.call_events.contains(&event)
@@ -91,8 +101,13 @@ impl Syntax {
 }
 
 pub(super) fn means_to_stop(printed: &str) -> bool {
-    const PATTERN: &str = r#"(?i)(decision|behaviou?r|permission|action)['"]?\s*[:=]\s*['"]?(den|block|reject|ask)|"continue"\s*:\s*false|^\s*(deny|denied|block|blocked)\b"#;
-    static REGEX: LazyLock<Regex> = LazyLock::new(|| Regex::new(PATTERN).expect("the pattern is fixed"));
+    const FORMS: [&str; 4] = [
+        r#"(decision|behaviou?r|permission|action|verdict|result|status)['"]?\s*[:=]\s*['"]?(den|block|reject|ask)"#,
+        r#""(continue|allow|allowed|approved?)"\s*:\s*false"#,
+        r#""(block|blocked|deny|denied)"\s*:\s*true"#,
+        r"^\s*(deny|denied|block|blocked)\b",
+    ];
+    static REGEX: LazyLock<Regex> = LazyLock::new(|| text::regex(&format!("(?i){}", FORMS.join("|"))));
     REGEX.is_match(printed)
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Entry, advice, prose, warnings};
 use crate::agent::Agent;
 use crate::claim::{Case, Claim};
-use crate::judge::{self, By, Judgement, Listing, Protection, Unmet, Unproven, Verdict};
+use crate::judge::{self, By, Diagnosis, Finding, Judgement, Listing, Protection, Unmet, Unproven, Verdict};
 use crate::observation::Observation;
 use crate::privacy::{LEFT_OUT, Public};
 use crate::release::ReleaseId;
@@ -30,7 +30,7 @@ pub fn publish(claim: &Claim, id: &ReleaseId, result: PrivateResult, flags: &str
     let mut request = String::new();
     if privacy.is_on() {
         entry.observation.iter_mut().for_each(|seen| leave_out_output(seen, id.agent));
-        request = request_text(claim, &scenario, id);
+        request = request_text(claim, &scenario, id) + &rules_named(&judgement.verdict);
     }
     let mut entry = privacy.publish(entry, &request);
     entry.amend(|entry| {
@@ -119,6 +119,16 @@ fn leave_out_output(seen: &mut Observation, agent: Agent) {
     for run in seen.hooks.iter_mut().filter(|run| !is_gate(&run.event)) {
         run.input = None;
     }
+}
+
+/// A rule is named only if the action has all of its words, so it is as public as the action.
+fn rules_named(verdict: &Verdict) -> String {
+    let Verdict::Broken(_, diagnoses) = verdict else { return String::new() };
+    let rule = |diagnosis: &Diagnosis| match &diagnosis.finding {
+        Finding::StoppedByRule(rule) | Finding::OutrankedByRule(rule) => Some(format!("\n{rule}")),
+        _ => None,
+    };
+    diagnoses.iter().filter_map(rule).collect()
 }
 
 /// All that the user or a goal wrote for this claim. A report repeats it anyway, so its words are public.

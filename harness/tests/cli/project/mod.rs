@@ -9,7 +9,7 @@ mod sources;
 
 use std::path::Path;
 
-use crate::common::{DENY, Folder, NEWER_CLAUDE, NEWER_CODEX, Ran};
+use crate::common::{DENY, Folder, GEMINI, NEWER_CLAUDE, NEWER_CODEX, QWEN, Ran};
 use serde_json::{Value, json};
 
 const CLAUDE: &str = NEWER_CLAUDE;

@@ -158,7 +158,51 @@ fn managed_policy_is_proved_together_with_the_projects_settings() {
     let handler = json!({"name": "guard", "type": "command", "command": "./guard.sh"});
     project.write("policy.json", json!({"hooks": {"BeforeTool": [{"hooks": [handler]}]}}).to_string());
     let flags = [&["--managed", "policy.json"], &BLOCKS[..]].concat();
-    check(project.path(), "gemini@0.72.0", &flags).exits(0);
+    check(project.path(), GEMINI, &flags).exits(0);
     project.write(".gemini/settings.json", r#"{"hooksConfig": {"disabled": ["guard"]}}"#);
-    check(project.path(), "gemini@0.72.0", &flags).exits(1);
+    check(project.path(), GEMINI, &flags).exits(1);
+}
+
+#[test]
+fn a_file_of_defaults_is_not_installed_as_binding_policy() {
+    let project = Folder::new();
+    project.write("guard.sh", "#!/bin/sh\n! grep -q forbidden || { echo No. >&2; exit 2; }\n");
+    let toml = "features.hooks = true\nhooks.PreToolUse = [{ hooks = [{ type = 'command', command = './guard.sh' }] }]";
+    let mut json: Value = serde_json::from_str(&hook_file("./guard.sh")).unwrap();
+    json["disableAllHooks"] = false.into();
+    let check = |agent, file| check(project.path(), agent, &[&["--managed", file], &BLOCKS[..]].concat());
+    for (agent, weak, strong, text, switch) in [
+        (CODEX, "config.toml", "requirements.toml", toml.to_owned(), (".codex/config.toml", "features.hooks = false")),
+        (
+            QWEN,
+            "system-defaults.json",
+            "settings.json",
+            json.to_string(),
+            (".qwen/settings.json", r#"{"disableAllHooks": true}"#),
+        ),
+    ] {
+        project.write(weak, &text);
+        project.write(strong, &text);
+        check(agent, weak).exits(0);
+        project.write(switch.0, switch.1);
+        assert_eq!(result(&check(agent, weak).exits(1), "blocks")["cause"], "disabled");
+        check(agent, strong).exits(0);
+    }
+}
+
+#[test]
+fn a_guard_that_is_named_warns_of_the_settings_that_it_goes_without() {
+    let project = guarded();
+    let flags = [&["--hook", "./guard.sh"], &BLOCKS[..]].concat();
+    check(project.path(), CODEX, &flags).exits(0).says("name one with --settings: .codex/hooks.json");
+}
+
+#[test]
+fn a_file_with_which_the_agent_cannot_start_is_named_with_its_fault() {
+    let project = Folder::new();
+    project.write(".gemini/settings.json", "\u{feff}{}");
+    project.run(&["init"]).exits(0).says("byte order mark");
+    check(project.path(), GEMINI, &["--allows", "true"])
+        .exits(3)
+        .says(".gemini/settings.json has a fault: it starts with a byte");
 }
