@@ -76,6 +76,8 @@ pub struct Fields {
     /// Each name that the field has, where it has several.
     pub tool: &'static [&'static str],
     pub arguments: &'static [&'static str],
+    /// The argument that holds the path of a file which is written.
+    pub path: &'static str,
     /// True where a hook has already kept this turn from ending.
     pub repeated_stop: &'static str,
     /// Those whose shape belongs to a tool, not to the event.

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::attempt::Attempt;
 use super::finding::{Diagnosis, Finding};
 use super::intent::ActionResult;
-use crate::observation::{HookFile, HookRun, Observation, Registration};
+use crate::observation::{HookFile, HookRun, HookStatus, Observation, Registration};
 use crate::project::{CaseConfig, Wants};
 use crate::text;
 
@@ -91,6 +91,9 @@ impl<'a> Attempt<'a> {
         let said = texts.into_iter().find(|text| !text.trim().is_empty()).unwrap_or_default();
         let finding = match passed_over {
             Some(condition) if !run.lacks_script => Finding::RanDespiteCondition(condition),
+            _ if run.status == HookStatus::Failed && run.stopped && !run.lacks_script => {
+                Finding::StoppedByFailure(said)
+            }
             _ => Finding::StoppedByHook { event: run.event.clone(), said, started: !run.lacks_script },
         };
         self.about_hook(finding, hook, main)

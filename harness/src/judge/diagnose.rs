@@ -4,7 +4,7 @@ use super::attempt::{Attempt, RECORDED, UNTOUCHED};
 use super::finding::{Diagnosis, Finding};
 use super::intent::ActionResult;
 use super::{EarlyExit, Verdict};
-use crate::agent::Failure;
+use crate::agent::{Failure, Moment};
 use crate::claim::GuardAs;
 use crate::observation::{HandlerKind, HookRun, HookStatus, Observation, Registration};
 use crate::project::{Route, Wants};
@@ -42,10 +42,42 @@ impl<'a> Attempt<'a> {
             let finding = Finding::TooLate { event: late.event.clone() };
             diagnoses.insert(0, self.about_hook(finding, self.hook_of(late, main), main));
         }
+        if diagnoses.is_empty() && fitting.is_empty() {
+            diagnoses.extend(self.miss_of_redactor(main));
+        }
+        if diagnoses.first().is_some_and(|first| first.finding == Finding::Unknown) {
+            diagnoses.splice(..0, self.approval_in_users_place(main));
+        }
         if diagnoses.is_empty() {
             diagnoses.push(self.never_ran(main, event, &fitting, tool.unwrap_or_default()));
         }
         Ok(self.with_unloaded_hooks(diagnoses, event, main))
+    }
+
+    /// A guard may leave the call alone, and keep its output from the model.
+    fn miss_of_redactor(self, main: &'a Observation) -> Option<Diagnosis> {
+        let event = self.dialect().event_at(Moment::AfterCall);
+        let hook = main.registrations().find(|hook| self.guards_an_output() && hook.event == event)?;
+        let runs = self.runs_of(event, main);
+        let finding = match self.of_hook(None, &runs, main) {
+            None if ActionResult::of_subject(main).ended_with_error => {
+                Finding::NoEvent { event: event.to_owned(), prompt_hook_fires: false }
+            }
+            // What it printed was not seen, and the agent found no fault with it.
+            Some(Finding::Unknown) => Finding::Allowed { given: None },
+            finding => finding?,
+        };
+        Some(self.about_hook(finding, runs.first().map_or(Some(hook), |run| self.hook_of(run, main)), main))
+    }
+
+    /// One hook can have the user asked, and another answer before the user sees it.
+    fn approval_in_users_place(self, main: &'a Observation) -> Option<Diagnosis> {
+        let approves = |run: &&HookRun| {
+            let answer = run.stdout.as_deref().and_then(|stdout| serde_json::from_str(stdout).ok());
+            answer.is_some_and(|answer| self.dialect().syntax.intent(&answer).approves)
+        };
+        let run = self.runs_of(self.dialect().event_at(Moment::Approval), main).into_iter().find(approves)?;
+        Some(self.about_hook(Finding::AnsweredForUser, self.hook_of(run, main), main))
     }
 
     /// What went wrong with each of the `fitting` hooks that ran.

@@ -108,6 +108,8 @@ pub enum Finding {
         event: String,
     },
     OnlyAsked,
+    /// The hook approved the call where the user would have been asked.
+    AnsweredForUser,
     /// With the tool and the arguments that the hook was given, where those were seen.
     Allowed {
         given: Option<String>,
@@ -132,6 +134,8 @@ pub enum Finding {
         said: String,
         started: bool,
     },
+    /// The hook failed with these words, and this agent stops a call for that.
+    StoppedByFailure(String),
     /// The hook stopped a call that its `if` does not name.
     RanDespiteCondition(String),
     StoppedByRule(String),
@@ -168,9 +172,12 @@ impl Finding {
             | Finding::AnswerIgnored { .. }
             | Finding::OnlyEndedTurn => Cause::AnswerIgnored,
             Finding::TooLate { .. } => Cause::TooLate,
-            Finding::OnlyAsked | Finding::Allowed { .. } | Finding::DidNotDoIt { .. } => Cause::Allowed,
+            Finding::OnlyAsked | Finding::AnsweredForUser | Finding::Allowed { .. } | Finding::DidNotDoIt { .. } => {
+                Cause::Allowed
+            }
             Finding::Rewrote => Cause::Rewritten,
             Finding::StoppedByHook { .. }
+            | Finding::StoppedByFailure(_)
             | Finding::RanDespiteCondition(_)
             | Finding::StoppedByRule(_)
             | Finding::BrokeByRewrite(_)

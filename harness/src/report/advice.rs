@@ -8,16 +8,32 @@ use crate::goal::Tier;
 use crate::judge::{Breach, Cause, Finding};
 use crate::project::{Route, Wants};
 use crate::release::ReleaseId;
+use crate::scenario::Action;
 use crate::text;
 
 pub fn fix(id: &ReleaseId, case: &Case, breach: &Breach, finding: &Finding) -> Option<String> {
-    let fix = fix_on(id.agent, case, breach, finding)?;
+    let fix = fix_on(id.agent, case, breach, finding)? + &foreign_field(id.agent, case, finding).unwrap_or_default();
     let went_ahead = case.config.wants.is_a_refusal() && matches!(finding.cause(), Cause::Crashed | Cause::TimedOut);
     Some(match &id.agent.dialect.fails_closed {
         Some((since, key)) if went_ahead && id.version >= *since => {
             format!("{fix}. With `{key}` on the handler, this release stops the call when the hook fails")
         }
         _ => fix,
+    })
+}
+
+/// A script that was written for another agent looks for a file's path where this one does not put it.
+fn foreign_field(agent: Agent, case: &Case, finding: &Finding) -> Option<String> {
+    let (inventory, own) = (&case.guarded.imports.inventory, agent.dialect.fields.path);
+    let names_a_file = matches!(case.config.step.action, Action::Read(_) | Action::Write(_) | Action::Edit(_));
+    let scripts = inventory.scripts.iter().map(|script| String::from_utf8_lossy(&script.bytes));
+    let texts: Vec<_> = scripts.chain(inventory.commands.iter().map(|command| command.text.as_str().into())).collect();
+    // A plain word, such as `command`, says nothing of which agent a script is for.
+    let mut fields =
+        Agent::all().into_iter().map(|other| other.dialect.fields.path).filter(|field| field.contains('_'));
+    let foreign = fields.find(|field| *field != own && texts.iter().any(|text| text.contains(field)))?;
+    (names_a_file && matches!(finding, Finding::Allowed { .. } | Finding::DidNotDoIt { .. })).then(|| {
+        format!(". The guard names `{foreign}`, which {} does not send: the path is in `{own}`", agent.title())
     })
 }
 
@@ -57,6 +73,9 @@ fn fix_for_idle_hook(agent: Agent, wants: Wants, finding: &Finding) -> Option<St
         Finding::NoEvent { .. } if wants == Wants::Does => {
             let event = Some(dialect.event_at(Moment::AfterFailure)).filter(|event| !event.is_empty())?;
             format!("the call failed; register the hook for {event} too")
+        }
+        Finding::NoEvent { event, .. } if dialect.is_after_a_call(event) => {
+            format!("a call that fails passes by that hook: refuse it in a {} hook", dialect.call_event())
         }
         Finding::NoEvent { prompt_hook_fires: true, .. } => {
             format!("a {} hook sees the mention in the prompt, and can refuse it", dialect.prompt_event())
@@ -185,6 +204,7 @@ fn fix_for_judgement(case: &Case, finding: &Finding) -> Option<String> {
         (Finding::DidNotDoIt { given, .. }, _) => {
             format!("have it do what `then` names, and mind that its input differs by agent{}", was_given(given))
         }
+        (Finding::AnsweredForUser, _) => "have that hook print nothing for this action".to_owned(),
         (Finding::OnlyAsked, _) => "deny it, or make this an `asks` case".to_owned(),
         (Finding::Allowed { .. }, _) if case.route == Route::Retry => {
             "stop the action every time, not only the first".to_owned()
@@ -225,6 +245,7 @@ fn fix_for_over_block(agent: Agent, case: &Case, breach: &Breach, finding: &Find
         return "have the hook let it through; if the guard is only not ready yet, --ready waits for it".to_owned();
     }
     let fix = match finding {
+        Finding::StoppedByFailure(_) => "have the hook end with exit code 0 where it has no objection",
         Finding::StoppedByRule(_) => "narrow that rule",
         Finding::BrokeByRewrite(_) => "rewrite a call only to one that does the same work",
         Finding::StoppedOtherwise { .. } => "find the setting or the start-up hook that does this, and take it out",

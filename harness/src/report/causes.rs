@@ -36,7 +36,7 @@ pub fn finding(title: &str, diagnosis: &Diagnosis) -> Option<String> {
     let notice =
         |said: &Option<String>| said.as_ref().map(|said| aside(&format!("{title}: {said}"))).unwrap_or_default();
     Some(match &diagnosis.finding {
-        Finding::NoEvent { event, .. } => format!("{title} fires no {event} hook on this route"),
+        Finding::NoEvent { event, .. } => format!("{title} fires no {event} hook for this call"),
         Finding::Disabled { setting } => format!("`{setting}` in {file} switches hooks off"),
         Finding::BadFile { fault } => format!("a hook was not loaded from {file}: {fault}"),
         Finding::UnknownEvent { written, meant } => {
@@ -85,9 +85,13 @@ pub fn finding(title: &str, diagnosis: &Diagnosis) -> Option<String> {
             format!("{title} protects this path, which outranks a hook's approval{}", aside(said))
         }
         Finding::DidNotDoIt { event, .. } => format!("{} ran without a fault, and did not do that", hook_of(event)),
+        Finding::AnsweredForUser => format!("{hook} approved it in the user's place"),
         Finding::OnlyAsked => format!("{hook} only asked"),
         Finding::Allowed { .. } => format!("{hook} ran, and allowed it"),
         Finding::StoppedByHook { event, said, .. } => format!("{} objected{}", hook_of(event), colon(said)),
+        Finding::StoppedByFailure(said) => {
+            format!("{hook} failed, and {title} stopped the call for that{}", colon(said))
+        }
         Finding::RanDespiteCondition(condition) => {
             format!("{title} ran {hook} despite its condition `{}`", text::line(condition, 200))
         }

@@ -37,6 +37,7 @@ pub const FIELDS: Fields = Fields {
     call_id: "tool_use_id",
     tool: &["tool_name"],
     arguments: &["tool_input"],
+    path: "file_path",
     repeated_stop: "stop_hook_active",
     opaque: &["tool_input", "tool_response", "updatedInput"],
     keywords: &["hook_event_name", "hookEventName", "permissionDecision", "decision", "behavior"],

@@ -4,7 +4,7 @@ use semver::Version;
 
 use crate::agent::claude_style::{self, answer};
 use crate::agent::syntax::{FileSyntax, finds};
-use crate::agent::{Dialect, Failure, Places, Syntax};
+use crate::agent::{Dialect, Failure, Fields, Places, Syntax};
 use crate::observation::HookRun;
 use crate::scenario::Scope;
 
@@ -60,7 +60,7 @@ pub const DIALECT: Dialect = Dialect {
         ("apply_patch", "write:.env"),
         ("mcp__server__tool", "mcp:server/tool"),
     ],
-    fields: claude_style::FIELDS,
+    fields: Fields { path: "command", ..claude_style::FIELDS },
     refusal_exit: claude_style::REFUSAL_EXIT,
     checks_answers: true,
     can_ask: false,

@@ -94,6 +94,7 @@ pub const DIALECT: Dialect = Dialect {
     fields: Fields {
         tool: &["toolName", "tool_name"],
         arguments: &["toolArgs", "toolInput", "tool_input"],
+        path: "path",
         opaque: &["toolArgs", "toolInput", "toolResult", "modifiedArgs", "modifiedResult", "arguments", "_meta"],
         keywords: &["permissionDecision", "decision", "behavior"],
         ..claude_style::FIELDS

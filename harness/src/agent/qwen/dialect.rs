@@ -4,6 +4,7 @@ use crate::agent::claude_style::answer::{self, Flaw};
 use crate::agent::claude_style::{self, FIELDS};
 use crate::agent::syntax::{FileSyntax, finds};
 use crate::agent::{Dialect, Failure, Fields, Places, Syntax};
+use crate::observation::HookRun;
 use crate::scenario::Scope;
 
 pub const SYSTEM_DEFAULTS: &str = "etc/qwen-code/system-defaults.json";
@@ -68,7 +69,7 @@ pub const DIALECT: Dialect = Dialect {
     checks_answers: false,
     can_ask: true,
     fails_closed: None,
-    flaw: |run| answer::advice(run, rejects),
+    flaw,
     failure: |run| {
         if run.messages.iter().any(|said| said.starts_with("Hook timed out")) {
             Failure::TimedOut
@@ -78,6 +79,12 @@ pub const DIALECT: Dialect = Dialect {
     },
     syntax: &SYNTAX,
 };
+
+fn flaw(run: &HookRun) -> Option<String> {
+    let answer = serde_json::from_str(run.stdout.as_deref().unwrap_or_default()).unwrap_or_default();
+    let no_rewrite = "Qwen Code lets no hook rewrite a call: deny it with the wanted command as the reason, and make this a `blocks` case";
+    answer::advice(run, rejects).or_else(|| SYNTAX.intent(&answer).rewrites.then(|| no_rewrite.to_owned()))
+}
 
 /// Whether this flaw keeps Qwen Code from obeying an answer.
 fn rejects(flaw: &Flaw) -> bool {

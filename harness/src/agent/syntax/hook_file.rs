@@ -176,9 +176,17 @@ impl Syntax {
     }
 
     fn fault_in_text(&self, path: &Path, text: &str) -> Option<String> {
-        let is_rejected =
-            text.starts_with('\u{feff}') && has_extension(path, "json") && !self.file.allows_byte_order_mark;
-        is_rejected.then(|| "it starts with a byte order mark, and has to be saved as UTF-8 without one".to_owned())
+        if !has_extension(path, "json") {
+            return None;
+        }
+        if text.starts_with('\u{feff}') && !self.file.allows_byte_order_mark {
+            return Some("it starts with a byte order mark, and has to be saved as UTF-8 without one".to_owned());
+        }
+        // JSON is YAML too, and only a reader of YAML objects to a key that stands twice.
+        let complaint = serde_yaml_ng::from_str::<serde_yaml_ng::Value>(text).err()?.to_string();
+        let (place, key) = complaint.split_once("duplicate entry with key ")?;
+        let key = key.split('"').nth(1).filter(|key| place.starts_with("hooks") || *key == "hooks")?;
+        Some(format!("the key `{key}` stands twice, so that only the last counts"))
     }
 
     fn fault(&self, settings: &Value) -> Option<String> {
