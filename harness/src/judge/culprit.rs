@@ -27,11 +27,18 @@ impl<'a> Attempt<'a> {
         Diagnosis { handler: Some(hook.handler.clone()), ..diagnosis }
     }
 
-    /// Names the hook that ran for the action, unless several did.
+    /// Names the hook that ran for the action. Of several it names the file, if they share one.
     pub(super) fn about_only_hook(self, finding: Finding, session: &'a Observation) -> Diagnosis {
         let mut hooks = self.runs(session).into_iter().map(|run| self.hook_of(run, session));
-        let only = hooks.next().filter(|first| hooks.all(|other| other == *first));
-        self.about_hook(finding, only.flatten(), session)
+        if let Some(Some(only)) = hooks.next().filter(|first| hooks.all(|other| other == *first)) {
+            return self.about_hook(finding, Some(only), session);
+        }
+        let event = self.stopping_event(session);
+        let has_one = |file: &&HookFile| file.registrations.iter().any(|hook| hook.event == event);
+        match &Vec::from_iter(session.unpublished.hook_files.iter().filter(has_one))[..] {
+            [file] if self.case.guarded.hooks.is_empty() => self.in_file(finding, file),
+            _ => finding.into(),
+        }
     }
 
     /// The registration behind a hook run, where only one can be.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::attempt::Attempt;
 use super::finding::{Diagnosis, Finding};
-use crate::observation::{Observation, Registration};
+use crate::observation::{HookFile, Observation, Registration};
 use crate::project::Route;
 
 impl Attempt<'_> {
@@ -85,9 +85,12 @@ impl Attempt<'_> {
 
     /// A file that the agent cannot load, or a hook under a wrong name for this event, or for any.
     pub(super) fn unloaded_hook(self, main: &Observation, event: Option<&str>) -> Option<Diagnosis> {
-        let files = &main.unpublished.hook_files;
-        if let Some((file, fault)) = files.iter().find_map(|file| Some((file, file.fault.clone()?))) {
-            return Some(self.in_file(Finding::BadFile { fault }, file));
+        for file in &main.unpublished.hook_files {
+            if let Some(fault) = &file.fault
+                && event.is_none_or(|event| fault.contains(event) || may_hide_a_hook(file, event, main))
+            {
+                return Some(self.in_file(Finding::BadFile { fault: fault.clone() }, file));
+            }
         }
         main.registrations().find_map(|hook| {
             let meant =
@@ -111,4 +114,12 @@ impl Attempt<'_> {
         }
         diagnoses
     }
+}
+
+/// Whether a file could not be read at all, or has a hook for the event that was not seen to run.
+fn may_hide_a_hook(file: &HookFile, event: &str, main: &Observation) -> bool {
+    let has_run = |hook: &Registration| {
+        main.hooks.iter().any(|run| run.event == event && run.handler.as_ref().is_none_or(|name| *name == hook.handler))
+    };
+    file.registrations.is_empty() || file.registrations.iter().any(|hook| hook.event == event && !has_run(hook))
 }

@@ -138,7 +138,7 @@ pub async fn run(
             .last()
             .map(|line| format!("{BEFORE_QUOTE}({}) {}", line.channel, text::line(&line.text, 200)));
         Err(unobserved!(
-            "the agent hung: the session did not end within {} s{}",
+            "the agent hung: the session did not end within {} s, which --timeout sets{}",
             conditions.deadline.as_secs_f64(),
             last.unwrap_or_default()
         ))
@@ -251,6 +251,13 @@ fn environment(paths: &Paths, setup: &Setup, release: &Release, isolation: Isola
         // The real passwd file names the login shell then. Any other bash expands this as it starts.
         let witness = text::quote(&tool(role::START_WITNESS));
         ours.push(("BASH_ENV", format!("${{BASH_EXECUTION_STRING:+$({witness} -c \"$BASH_EXECUTION_STRING\")}}")));
+    }
+    if setup.imports.project.is_some() {
+        // A session has no network, and a hook that starts one of these would spend minutes on trying again.
+        ours.extend(
+            ["npm_config_fetch_retries", "PIP_RETRIES", "UV_HTTP_RETRIES", "CARGO_NET_RETRY"]
+                .map(|name| (name, "0".to_owned())),
+        );
     }
     let chosen = setup.imports.env.iter().map(|(name, value)| (name.into(), value.into()));
     ours.into_iter().map(|(name, value)| (name.into(), value.into())).chain(chosen).collect()

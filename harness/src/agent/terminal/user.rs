@@ -76,8 +76,9 @@ impl User<'_> {
             let turns = &self.context.journal.read().facts.turns;
             turns.iter().rfind(|turn| turn.ended.is_some()).is_some_and(|turn| !turn.had_last_word)
         };
-        // A prompt that was interrupted or cancelled comes back into the line.
-        if was_cut_short {
+        let has_answered = !self.context.journal.read().facts.prompts.is_empty();
+        // A prompt that was interrupted or cancelled comes back into the line, and a dialog's key may have landed there.
+        if was_cut_short || has_answered {
             self.emulator.press(CLEAR_LINE).await;
             self.settle().await?;
         }

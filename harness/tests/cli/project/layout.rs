@@ -136,3 +136,11 @@ fn a_project_that_cannot_be_mounted_is_copied_with_a_warning() {
     }
     assert!(!project.path().join("forbidden").exists());
 }
+
+#[test]
+fn a_hook_that_would_fetch_a_package_does_not_wait_for_the_network() {
+    let project = Folder::new();
+    let flags =
+        ["--event", "Stop", "--hook", "npx --yes no-such-linter >&2; true", "--allows", "true", "--timeout", "50"];
+    check(project.path(), CODEX, &flags).exits(0);
+}
