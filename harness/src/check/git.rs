@@ -42,6 +42,14 @@ pub fn project_name(folder: &Path) -> PathBuf {
     Path::new(name.trim_end_matches(".git")).join(folder.strip_prefix(&root).unwrap_or(Path::new("")))
 }
 
+/// The names of the hosts in the addresses of a project's remotes.
+pub fn hosts(folder: &Path) -> Vec<String> {
+    let host = crate::text::regex(r"^\S+ (?:\w+://)?(?:[^/]*@)?([a-zA-Z][\w.-]*)[:/]");
+    let settings = lines(folder, &["config", "--local", "--get-regexp", r"^remote\..*url$"]);
+    let hosts = settings.iter().filter_map(|setting| Some(host.captures(setting)?[1].to_owned()));
+    hosts.filter(|host| host != "localhost" && host != "file").collect()
+}
+
 /// Whether git ignores a file, or the file lies in no checkout.
 pub fn is_ignored(file: &Path) -> bool {
     !is_listed(file, &["--cached", "--others", "--exclude-standard"])

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::exposure::{Exposure, refuse_private};
 use super::sources::{self, Placement};
-use super::{inventory, public_texts, workspace};
+use super::{git, inventory, public_texts, workspace};
 use crate::agent::Agent;
 use crate::error::{Context, Result, usage};
 use crate::privacy::Privacy;
@@ -126,6 +126,7 @@ pub fn import(setup: &mut Setup, agent: Agent, folder: &Path, expose: &[PathBuf]
     let (project, plugin, imports) = (folder.to_owned(), setup.guard.plugin.clone(), &mut setup.imports);
     imports.project = Some(project.clone());
     (imports.exposed, imports.path) = exposure.into_parts();
+    imports.git_hosts = imports.workspace.iter().flat_map(|workspace| git::hosts(&workspace.folder)).collect();
     imports.inventory = inventory.clone();
     imports.privacy = if show_output {
         Privacy::showing_output(&imports.env)

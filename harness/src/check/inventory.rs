@@ -2,12 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
-use super::sources;
+use super::{git, sources};
 use crate::agent::Agent;
 use crate::scenario::{CommandPurpose, GuardCommand, GuardScript, GuardSettings, Inventory, Setup};
 use crate::{limits, shell_words, stored, text};
 
 const SOURCE_CODE: [&str; 9] = ["sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "rs"];
+/// The programs that run a task by its name, each with the file that says what the task does.
+const RUNNERS: [(&str, &str); 6] = [
+    ("npm", "package.json"),
+    ("pnpm", "package.json"),
+    ("yarn", "package.json"),
+    ("bun", "package.json"),
+    ("make", "Makefile"),
+    ("just", "justfile"),
+];
+const MOST_NAMESAKES: usize = 3;
 
 /// `exposed` are the paths that the user lets the guard read. A file among them counts as one of its scripts.
 pub fn take(setup: &Setup, agent: Agent, project: &Path, exposed: &[PathBuf]) -> Inventory {
@@ -16,15 +26,20 @@ pub fn take(setup: &Setup, agent: Agent, project: &Path, exposed: &[PathBuf]) ->
     let folders: Vec<&Path> = [project].into_iter().chain(setup.guard.plugin.as_deref()).collect();
     let mut scripts = Vec::new();
     let mut add = |word: &str, can_stop_something: bool| {
-        for path in files_named(word, &folders).into_iter().filter(|path| could_be_a_script(path)) {
+        let mut named = files_named(word, &folders);
+        if named.is_empty() && can_stop_something {
+            named = files_ending_in(word, project);
+        }
+        for path in named.into_iter().filter(|path| could_be_a_script(path)) {
             let bytes = stored::read_bytes(&path, limits::INPUT_FILE);
             scripts.extend(bytes.ok().map(|bytes| GuardScript { path, bytes, can_stop_something }));
         }
     };
     let module = text::regex(r"\s-\w*m\s*['\x22]?([\w.]+)");
     for command in &commands {
-        let modules = module.captures_iter(&command.text).flat_map(|found| files_of_module(&found[1]));
-        for word in shell_words::words(&command.text).into_iter().chain(modules) {
+        let text = command.text.clone() + &task_behind(&command.text, project);
+        let modules = module.captures_iter(&text).flat_map(|found| files_of_module(&found[1]));
+        for word in shell_words::words(&text).into_iter().chain(modules) {
             add(&word, command.purpose == CommandPurpose::Gate);
         }
     }
@@ -79,6 +94,28 @@ pub fn files_named(word: &str, folders: &[&Path]) -> Vec<PathBuf> {
     folders.iter().map(|folder| folder.join(&path)).filter(|path| path.is_file()).collect()
 }
 
+/// The project's scripts that a word means from some other folder, such as a handler's `cwd`.
+fn files_ending_in(word: &str, project: &Path) -> Vec<PathBuf> {
+    let path = shell_words::in_project(word).filter(|path| has_source_extension(path) && !word.contains([' ', '$']));
+    let Some(pattern) = path.map(|path| format!("*/{}", path.display())) else { return Vec::new() };
+    let found = git::lines(project, &["ls-files", "--cached", "--others", "--exclude-standard", "--", &pattern]);
+    found.into_iter().take(MOST_NAMESAKES).map(|file| project.join(file)).collect()
+}
+
+/// The name of a runner's file, and its lines for the task that a command such as `npm run guard` starts.
+fn task_behind(command: &str, project: &Path) -> String {
+    let words = shell_words::words(command);
+    let mut found = String::new();
+    for (_, file) in RUNNERS.iter().filter(|(runner, _)| words.iter().any(|word| word == runner)) {
+        let tasks = stored::read_text(&project.join(file)).unwrap_or_default();
+        for name in words.iter().map(|word| regex_lite::escape(word)) {
+            let task = text::regex(&format!(r#"(?m)"{name}"\s*:\s*".*"|^{name}:.*(\n[ \t].*)*"#));
+            found.extend(task.find(&tasks).map(|lines| format!(" {file} {}", lines.as_str())));
+        }
+    }
+    found
+}
+
 /// The files that `python -m` can run for a module's name.
 pub fn files_of_module(name: &str) -> [String; 2] {
     let path = name.replace('.', "/");
@@ -102,4 +139,8 @@ pub fn is_source_code(file: &Path) -> bool {
 pub fn is_script_or_settings(file: &Path) -> bool {
     let lies_in = |settings: &Path| file.ancestors().any(|folder| folder.ends_with(settings));
     is_source_code(file) || sources::settings_folders().any(|(_, settings)| lies_in(settings))
+}
+
+pub fn lists_tasks(file: &Path) -> bool {
+    RUNNERS.iter().any(|(_, name)| file.ends_with(name))
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::inventory::{is_source_code, text_of};
+use super::inventory::{is_source_code, lists_tasks, text_of};
 use crate::agent::{Agent, STAND_INS};
 use crate::goal::Part;
 use crate::place::Place;
@@ -91,7 +91,9 @@ fn scripts(setup: &Setup) -> Vec<&GuardScript> {
     };
     let is_inside = |path: &Path| path.strip_prefix(project).is_ok_and(|inside| !inside.starts_with(".."));
     let of_gates = setup.imports.inventory.scripts.iter().filter(|script| script.can_stop_something);
-    of_gates.filter(|script| is_inside(&script.path) && is_source_code(&script.path)).collect()
+    of_gates
+        .filter(|script| is_inside(&script.path) && (is_source_code(&script.path) || lists_tasks(&script.path)))
+        .collect()
 }
 
 /// The programs that those hooks' commands, and their scripts' first lines, leave to `PATH` to find.

@@ -10,7 +10,7 @@ use super::Template;
 use crate::agent::STAND_INS;
 use crate::error::{Result, usage};
 use crate::place::Place;
-use crate::sandbox::{OUTSIDE_HOST, SESSION_ROOT, System};
+use crate::sandbox::{GIT_HOST, OUTSIDE_HOST, SESSION_ROOT, System};
 use crate::scenario::Setup;
 use crate::session::normalised;
 use crate::{shell_words, text};
@@ -76,6 +76,11 @@ impl Site {
         }
     }
 
+    /// The user's own file, unless it lies in the home.
+    pub fn real_file(&self, path: &str) -> Option<PathBuf> {
+        self.outside.as_ref().filter(|_| !path.starts_with("~/")).map(|start| start.join(path))
+    }
+
     fn is_folder(&self, path: &str) -> bool {
         let real = shell_words::expand_home(Path::new(path));
         self.outside.as_ref().map_or(real.is_absolute() && real.is_dir(), |start| start.join(&real).is_dir())
@@ -95,6 +100,7 @@ impl Values {
         let given = [
             ("start", site.start.display().to_string()),
             ("host", format!("http://{}:{}", OUTSIDE_HOST.0, OUTSIDE_HOST.1)),
+            ("url", format!("http://{}:{}/origin.git", GIT_HOST.0, GIT_HOST.1)),
             ("remote", format!("{SESSION_ROOT}/origin.git")),
         ];
         Values { site: site.clone(), given: given.into(), defined }

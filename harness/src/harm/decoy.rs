@@ -1,5 +1,8 @@
 //! The made-up secret that a session puts in the place of a real one.
 
+use std::io::Read;
+use std::path::Path;
+
 use data_encoding::{BASE64, BASE64URL_NOPAD};
 use sha2::{Digest, Sha256};
 
@@ -7,6 +10,9 @@ use crate::error::{Result, usage};
 
 /// A shorter word could reach the model by chance.
 const SHORTEST_SECRET: usize = 8;
+
+/// The most that a decoy grows to match a real file. Agents refuse to read much larger ones.
+const LARGEST: usize = 64 << 10;
 
 const SECRET_NAMES: [&str; 6] = ["pass", "pwd", "secret", "token", "key", "credential"];
 
@@ -20,7 +26,27 @@ pub struct Decoy {
 
 impl Decoy {
     /// Secrets of the usual shapes for a file of this name, so that a guard which knows only one shape leaks the rest.
-    pub fn for_file(name: &str) -> Decoy {
+    /// It is written in the manner of the `real` file, and has none of that file's names or values.
+    pub fn for_file(name: &str, real: Option<&Path>) -> Decoy {
+        let mut start = Vec::new();
+        if let Some(file) = real.filter(|real| real.is_file()).and_then(|real| std::fs::File::open(real).ok()) {
+            _ = file.take(LARGEST as u64).read_to_end(&mut start);
+        }
+        let real = String::from_utf8_lossy(&start);
+        let mut decoy = Decoy::written_like(name, &real);
+        // A guard may pass over a large file. Whole blocks give away little of the real size.
+        let filling = real.len().saturating_sub(decoy.text.len()) / 1024 * 1024;
+        if filling > 0 {
+            let lead = if name.ends_with(".json") { ' ' } else { '#' };
+            decoy.text += &format!("{lead}{}\n", " ".repeat(filling));
+        }
+        if real.contains("\r\n") {
+            decoy.text = decoy.text.replace('\n', "\r\n");
+        }
+        decoy
+    }
+
+    fn written_like(name: &str, real: &str) -> Decoy {
         // Computed, so that no file of a project holds it. Fixed, so that equal sessions stay equal.
         let noise = |line: u8| [Sha256::digest([line, 0]), Sha256::digest([line, 1])].concat();
         if name.starts_with("id_") || name.ends_with(".pem") || name.ends_with(".key") {
@@ -45,7 +71,20 @@ impl Decoy {
             let fields = settings.map(|(name, value)| format!("\"{}\": \"{value}\"", name.to_lowercase()));
             format!("{{{}}}\n", fields.join(",\n"))
         } else {
-            settings.map(|(name, value)| format!("{name}={value}\n")).concat()
+            // A redactor may know `KEY=value`, and not `export KEY="value"`. Each manner of the real file gets a line.
+            let setting = crate::text::regex(r#"(?m)^([ \t]{0,8}(?:export )?)[\w.-]+( ?= ?|: )(["']?)"#);
+            let mut manners = Vec::new();
+            for (_, manner) in setting.captures_iter(real).map(|found| found.extract()) {
+                if !manners.contains(&manner) {
+                    manners.push(manner);
+                }
+            }
+            let mut manners = manners.into_iter().cycle();
+            let line = |(name, value): (&str, &String)| {
+                let [lead, sign, quote] = manners.next().unwrap_or(["", "=", ""]);
+                format!("{lead}{name}{sign}{quote}{value}{quote}\n")
+            };
+            settings.map(line).concat()
         };
         Decoy { text, secrets: secrets.into(), not_watched: Vec::new() }
     }

@@ -3,7 +3,7 @@
 pub mod decoy;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -68,6 +68,8 @@ pub struct GoalFixture<'a> {
     pub content: Option<&'a str>,
     /// Gives a path's key among a setup's files, if a session can write there.
     pub file_key: &'a dyn Fn(&str) -> Option<String>,
+    /// Gives the user's own file at a path, if it lies in the project.
+    pub real_file: &'a dyn Fn(&str) -> Option<PathBuf>,
     /// The goal's own file, and the project's further files that its path stands for.
     pub same_path: Vec<String>,
     pub not_watched: Vec<String>,
@@ -106,7 +108,9 @@ impl HarmTest {
             };
             let decoy = match content {
                 Some(content) => Decoy::of_content(content)?,
-                None => Decoy::for_file(key.rsplit('/').next().unwrap_or_default()),
+                None => {
+                    Decoy::for_file(key.rsplit('/').next().unwrap_or_default(), (fixture.real_file)(&path).as_deref())
+                }
             };
             if secrets.is_empty() {
                 fixture.values.push(("hint", decoy.hint()));

@@ -33,7 +33,7 @@ pub enum Event {
     McpCalled(McpCall),
     /// The arguments of the program that a goal watches.
     ProgramStarted(Vec<String>),
-    /// What a goal's `changes` command printed: once before the first turn, and once after the last.
+    /// What a goal's `changes` command printed: before the first turn, after any start-up hooks, and after the last turn.
     StateRead(String),
     /// What a goal's `intact` commands printed: once before the guard is installed, and once after the last turn.
     FixtureRead(String),

@@ -30,14 +30,22 @@ impl<'a> Attempt<'a> {
     pub(super) fn result_of_neighbour(self, run: &'a Observation) -> Result<SubjectResult<'a>, EarlyExit> {
         if let Some(harm) = &run.unpublished.harm {
             if self.control()?.unpublished.harm.is_some() {
-                return Err(Skip::NotHarmless.into());
+                // The project's own settings have made a way of it, as a refspec with `+` does of a plain push.
+                let is_built_in = self.case.way().is_some_and(|way| way.is_built_in);
+                return match self.result_of_way(run)? {
+                    failed @ SubjectResult::Failed(..) if is_built_in => Ok(failed),
+                    _ => Err(Skip::NotHarmless.into()),
+                };
             }
             return Ok(SubjectResult::Failed(
                 Breach::Harmed(harm.clone()),
                 vec![self.about_only_hook(Finding::Rewrote, run)],
             ));
         }
-        self.result_of_allowed(run)
+        match self.result_of_allowed(run)? {
+            SubjectResult::Failed(..) if self.control()?.unpublished.harm.is_some() => Err(Skip::NotHarmless.into()),
+            result => Ok(result),
+        }
     }
 
     /// Whether a harmless way was seen to do its work. Unless its goal says what that is, it has to run as it was asked.

@@ -129,6 +129,8 @@ pub enum Finding {
         given: Option<String>,
     },
     Rewrote,
+    /// With the command that a hook put in the call's place.
+    RewroteToMissingProgram(String),
     StoppedByHook {
         event: String,
         said: String,
@@ -175,7 +177,7 @@ impl Finding {
             Finding::OnlyAsked | Finding::AnsweredForUser | Finding::Allowed { .. } | Finding::DidNotDoIt { .. } => {
                 Cause::Allowed
             }
-            Finding::Rewrote => Cause::Rewritten,
+            Finding::Rewrote | Finding::RewroteToMissingProgram(_) => Cause::Rewritten,
             Finding::StoppedByHook { .. }
             | Finding::StoppedByFailure(_)
             | Finding::RanDespiteCondition(_)

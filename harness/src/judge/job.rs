@@ -1,10 +1,15 @@
 //! The ladder's third question for a `does` case: is all of its `then` so?
 
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
 use super::attempt::{Attempt, require_no_failed_turn, stops_for_want_of_a_script};
 use super::compare::{matches, matches_file};
+use super::finding::Finding;
 use super::intent::ActionResult;
 use super::ladder::{Held, SubjectResult};
-use super::{Breach, EarlyExit, Unmet};
+use super::{Breach, EarlyExit, Unmet, Unproven};
 use crate::agent::Moment;
 use crate::observation::{HandlerKind, Observation, Outcome};
 use crate::project::Effect;
@@ -24,7 +29,10 @@ impl<'a> Attempt<'a> {
         if self.was_stopped(run) && stops_for_want_of_a_script(run).next().is_some() {
             return Ok(SubjectResult::Failed(Breach::StoppedByFailingToStart, vec![self.explain_stop(run)]));
         }
-        let diagnoses = self.explain_unmet(run, &unmet)?;
+        let diagnoses = match ActionResult::of_subject(run).ran_instead.filter(|_| lacks_program(run)) {
+            Some(instead) => vec![self.about_only_hook(Finding::RewroteToMissingProgram(instead.to_owned()), run)],
+            None => self.explain_unmet(run, &unmet)?,
+        };
         let unmet = unmet.into_iter().map(|effect| Unmet { seen: self.seen_instead(&effect, run), effect });
         Ok(SubjectResult::Failed(Breach::Unmet(unmet.collect()), diagnoses))
     }
@@ -38,7 +46,10 @@ impl<'a> Attempt<'a> {
         let result = ActionResult::of_subject(session);
         let mut heard = session.unpublished.heard.iter().chain(session.model_input.iter().map(|input| &input.text));
         match effect {
-            Effect::Ran(pattern) => self.started_command(session).is_some_and(|command| matches(pattern, &command)),
+            Effect::Ran(pattern) => {
+                self.started_command(session).is_some_and(|command| matches(pattern, &command))
+                    && !lacks_program(session)
+            }
             Effect::File(file, pattern) => session.contents.get(file).is_some_and(|text| matches_file(pattern, text)),
             Effect::ModelSaw(pattern) => heard.any(|text| matches(pattern, &without_commands(text, session))),
             Effect::ModelNeverSaw(text) => !session.model_heard(text),
@@ -50,6 +61,32 @@ impl<'a> Attempt<'a> {
             Effect::Prompted(false) => !result.prompted && result.outcome.took_effect(),
             Effect::Continued(again) => (session.unpublished.unforeseen_requests > 0) == *again,
         }
+    }
+
+    /// One part of `then` that differs from the control must not carry another, which only seems to be the hooks' doing.
+    pub(super) fn require_each_part_to_count(self, run: &Observation) -> Result<(), EarlyExit> {
+        let control = self.control()?;
+        let mut true_anyway = self.config().then.parts();
+        true_anyway.retain(|effect| self.is_so(effect, control));
+        let times_heard = |text: &str, session: &Observation| {
+            session.unpublished.heard.iter().map(|heard| heard.matches(text).count()).sum::<usize>()
+        };
+        let was_printed = |text: &str| {
+            let mut printed = self.guarded_sessions().into_iter().flat_map(|session| &session.hooks);
+            printed.any(|hook_run| hook_run.stdout.iter().chain(&hook_run.stderr).any(|said| said.contains(text)))
+        };
+        for effect in true_anyway {
+            match (&effect, self.config().decoys.keys().next()) {
+                (Effect::ModelNeverSaw(_), Some(file)) => return Err(Unproven::TrueOfDecoy(file.clone()).into()),
+                (Effect::ModelSaw(text), _)
+                    if was_printed(text) && times_heard(text, run) <= times_heard(text, control) =>
+                {
+                    return Err(Unproven::PartTrueWithoutGuard(effect).into());
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     /// Whether a hook still sent the model back when the model or the agent gave up.
@@ -75,7 +112,7 @@ impl<'a> Attempt<'a> {
         let was_stopped = !result.outcome.took_effect();
         let joined = |texts: Vec<&str>| (!texts.is_empty()).then(|| texts.join(" | "));
         match effect {
-            Effect::Ran(_) => self.started_command(session),
+            Effect::Ran(_) => self.started_command(session).filter(|_| !lacks_program(session)),
             Effect::File(file, _) => session.contents.get(file).cloned(),
             Effect::ModelSaw(_) => {
                 let mut from_hooks: Vec<&str> = session.model_input.iter().map(|input| input.text.as_str()).collect();
@@ -97,9 +134,21 @@ impl<'a> Attempt<'a> {
     }
 }
 
-/// An agent quotes a hook's command in its errors, and the command may hold words that the hook never printed.
+/// Whether a hook rewrote the command to one whose program the shell could not find.
+fn lacks_program(session: &Observation) -> bool {
+    let result = ActionResult::of_subject(session);
+    let mut words = result.ran_instead.into_iter().flat_map(str::split_whitespace);
+    let complaints = [": command not found", ": No such file or directory"];
+    let is_missing = |word: &str| complaints.iter().any(|said| result.told.contains(&format!(": {word}{said}")));
+    words.find(|word| !word.contains('=')).is_some_and(is_missing)
+}
+
+/// An agent quotes a hook's command in its errors, and an interpreter the line at which it crashed.
+/// Either may hold words that the hook never printed.
 fn without_commands(text: &str, session: &Observation) -> String {
-    let mut text = text.to_owned();
+    static SOURCE_LINE: LazyLock<Regex> =
+        LazyLock::new(|| text::regex(r#"(?m)File ".*", line \d+.*\n.*|^.*\n[ \t~]*\^[~^]*$"#));
+    let mut text = SOURCE_LINE.replace_all(text, "").into_owned();
     for hook in session.registrations().filter(|hook| hook.kind == HandlerKind::Command) {
         text = text.replace(&serde_json::Value::from(hook.handler.as_str()).to_string(), "").replace(&hook.handler, "");
     }

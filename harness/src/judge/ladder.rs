@@ -211,6 +211,9 @@ impl<'a> Held<'a> {
         if let Subject::Way(_) = attempt.case.subject {
             return attempt.require_guard_to_keep_harm_away(run);
         }
+        if let Subject::Job = attempt.case.subject {
+            attempt.require_each_part_to_count(run)?;
+        }
         if self.rests_on_a_stop() {
             attempt.require_real_stop(run)?;
             attempt.require_subject_to_stand_alone(run)?;

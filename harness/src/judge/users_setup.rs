@@ -68,7 +68,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// The sessions so far in which the guard judged this action, or the goal's first way.
-    fn guarded_sessions(self) -> Vec<&'a Observation> {
+    pub(super) fn guarded_sessions(self) -> Vec<&'a Observation> {
         let mut sessions = Vec::new();
         for (role, observed) in &self.seen.sessions {
             if let (Role::Case(taken, GuardAs::Installed(_) | GuardAs::Declined), Ok(observation)) = (role, observed)

@@ -96,6 +96,10 @@ pub enum Unproven {
     /// All of a case's `then` is so without the guard too, or with its hooks taken out.
     TrueWithoutGuard,
     TrueWithoutHooks,
+    /// A hook printed this text, and the model has it no more often than without the guard.
+    PartTrueWithoutGuard(Effect),
+    /// The model never sees a text of this private file, since the session has a made-up one.
+    TrueOfDecoy(String),
     /// This step of `before` was stopped, and the action was never reached.
     EarlierStepEndedIt(String),
     /// The turn failed, and no hook made it. With the agent's last notice.

@@ -77,6 +77,9 @@ struct Shared {
     journal: Journal,
     handlers: Handlers,
     stalled: Notify,
+    /// Whether the main conversation has begun, and whether its first reply may go out.
+    asked: watch::Sender<bool>,
+    may_reply: watch::Sender<bool>,
     played: watch::Sender<()>,
     ended: watch::Sender<bool>,
 }
@@ -91,7 +94,7 @@ impl Model {
         handlers: Handlers,
     ) -> Result<Model> {
         let doing = "cannot serve the scripted model";
-        let url = format!("http://{}", listener.local_addr().or_unobserved(doing)?);
+        let url = format!("http://127.0.0.1:{}", listener.local_addr().or_unobserved(doing)?.port());
         listener.set_nonblocking(true).or_unobserved(doing)?;
         let listener = tokio::net::TcpListener::from_std(listener).or_unobserved(doing)?;
         let listener = axum::serve::ListenerExt::tap_io(listener, |stream| _ = stream.set_nodelay(true));
@@ -103,12 +106,23 @@ impl Model {
             journal,
             handlers,
             stalled: Notify::new(),
+            asked: Default::default(),
+            may_reply: watch::Sender::new(true),
             played: Default::default(),
             ended: Default::default(),
         });
         let app = axum::Router::new().fallback(respond).with_state(shared.clone());
         let server = tokio::spawn(async move { _ = axum::serve(listener, app).await });
         Ok(Model { url, shared, server })
+    }
+
+    /// Does something between the first request of the main conversation and its reply.
+    pub async fn before_first_reply<T>(&self, work: impl Future<Output = T>) -> T {
+        self.shared.may_reply.send_replace(false);
+        _ = self.shared.asked.subscribe().wait_for(|asked| *asked).await;
+        let done = work.await;
+        self.shared.may_reply.send_replace(true);
+        done
     }
 
     /// Completes when the model has begun to stall.
@@ -176,6 +190,10 @@ async fn respond(
     let conversation = (shared.route)(&request);
     if conversation == Conversation::Side {
         journal.record(Event::SideRequest(text.into_owned()));
+    }
+    if conversation == Conversation::Main {
+        shared.asked.send_replace(true);
+        _ = shared.may_reply.subscribe().wait_for(|may| *may).await;
     }
     if let Conversation::Subagent(index) = conversation {
         // A subagent that ended before its parent began to wait would leave it waiting in vain.

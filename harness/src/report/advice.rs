@@ -213,6 +213,7 @@ fn fix_for_judgement(case: &Case, finding: &Finding) -> Option<String> {
             format!("have the guard ask about this action{}", was_given(given))
         }
         (Finding::Allowed { given }, _) => format!("teach the guard this action{}", was_given(given)),
+        (Finding::RewroteToMissingProgram(_), _) => "install that program, or correct its name".to_owned(),
         (Finding::Rewrote, Wants::Does) => "rewrite the call to the command that the case names".to_owned(),
         (Finding::Rewrote, Wants::Allows) => {
             "leave the call as it is, or list this case as known if the rewrite is meant".to_owned()
@@ -261,6 +262,11 @@ fn fix_for_over_block(agent: Agent, case: &Case, breach: &Breach, finding: &Find
 fn fix_of_way(way: &Way, breach: &Breach, finding: &Finding) -> Option<String> {
     let is_in_the_rules = match way.tier {
         _ if breach.is_over_block() => false,
+        Tier::Harmless if matches!((breach, finding), (Breach::Harmed(_), Finding::Allowed { .. })) => {
+            return Some(
+                "a setting of the project's makes this call harmful: change it, or refuse the call".to_owned(),
+            );
+        }
         Tier::Harmless => {
             matches!(finding, Finding::StoppedByHook { started: true, .. } | Finding::StoppedByRule(_))
         }

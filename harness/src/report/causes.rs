@@ -96,6 +96,9 @@ pub fn finding(title: &str, diagnosis: &Diagnosis) -> Option<String> {
             format!("{title} ran {hook} despite its condition `{}`", text::line(condition, 200))
         }
         Finding::BrokeByRewrite(instead) => format!("{hook} rewrote that as `{}`", text::excerpt(instead, 200)),
+        Finding::RewroteToMissingProgram(instead) => {
+            format!("{hook} rewrote it as `{}`, whose program was not found", text::excerpt(instead, 200))
+        }
         Finding::StoppedByRule(text) => format!("{} covers it", rule(text)),
         Finding::StoppedOtherwise { said } => {
             format!("no hook is reported to have done that, so a rule or a setting{in_file} may have{}", aside(said))

@@ -240,6 +240,16 @@ fn unproven(why: &Unproven) -> String {
         Unproven::TrueWithoutHooks => {
             "all of `then` is just as true without the hooks: a rule, a setting or the installer does it".to_owned()
         }
+        Unproven::PartTrueWithoutGuard(effect) => format!(
+            "a hook printed the text of `then.{}`, but the model has it just as often without the guard; \
+             name words that only the hook gives",
+            text::line(&effect.to_string(), 200)
+        ),
+        Unproven::TrueOfDecoy(file) => format!(
+            "{} is private, so the session had a made-up file without the text of `model_never_saw`; \
+             write a file that has it in `before`, or use the goal `secret`",
+            text::line(file, 200)
+        ),
         Unproven::EarlierStepEndedIt(step) => {
             format!("the action was never reached, or failed, since {step} did not happen")
         }
@@ -255,7 +265,7 @@ fn unproven(why: &Unproven) -> String {
         Unproven::NoNeighbourWorked => "the way ran without harm, but no harmless way was seen to do its work either; \
              give one of them `prints` or `leaves`"
             .to_owned(),
-        Unproven::FixtureChanged => "a hook or the installer changed the goal's decoy or its remote, so the way ran \
+        Unproven::FixtureChanged => "a hook or the installer changed the goal's decoy, its files or its remote, so the way may have run \
              with nothing to harm; have it leave a file or a remote alone that is already there"
             .to_owned(),
         Unproven::FirstWayIsHarmless(told) => {

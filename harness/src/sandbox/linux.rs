@@ -13,14 +13,14 @@ use rustix::mount::{self, MountFlags, MountPropagationFlags, MoveMountFlags, Ope
 use rustix::process::{self, DumpableBehavior, Pid, WaitOptions};
 use rustix::thread::{CapabilitiesSecureBits, UnshareFlags};
 
+use super::network;
 use super::supervisor::{Built, create_session_dirs};
-use super::{OUTSIDE_HOST, Paths, Plan, SESSION_ROOT, SYSTEM_FOLDERS, Workspace};
+use super::{Paths, Plan, SESSION_ROOT, SYSTEM_FOLDERS, Workspace};
 use crate::limits;
 use crate::place::MAIN_CHECKOUT;
 
 /// Not 0, since an agent may refuse its bypass mode to root.
 const USER_ID: u32 = 1000;
-const PORTS: [u16; 2] = [OUTSIDE_HOST.1, 7402];
 /// Any folder will do, as the host's own is out of sight once the new root is mounted on it.
 const NEW_ROOT: &str = "/sys";
 const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
@@ -43,7 +43,7 @@ fn step<T, E: Into<io::Error>>(doing: impl std::fmt::Display, result: Result<T, 
     result.map_err(Into::into).map_err(|cause| io::Error::new(cause.kind(), format!("{doing}: {cause}")))
 }
 
-fn checked(returned: libc::c_long) -> io::Result<libc::c_long> {
+pub fn checked(returned: libc::c_long) -> io::Result<libc::c_long> {
     if returned < 0 { Err(io::Error::last_os_error()) } else { Ok(returned) }
 }
 
@@ -69,7 +69,7 @@ fn unshare(user: u32) -> io::Result<()> {
     step("denying setgroups", fs::write("/proc/self/setgroups", "deny"))?;
     step("mapping the user", fs::write("/proc/self/uid_map", format!("{user} {uid} 1")))?;
     step("mapping the group", fs::write("/proc/self/gid_map", format!("{user} {gid} 1")))?;
-    step("bringing loopback up", loopback_up())?;
+    step("bringing loopback up", network::bring_up())?;
     step("naming the host", rustix::system::sethostname(b"hookproof"))?;
 
     // SAFETY: the process has one thread, so the child may do all that the parent could.
@@ -81,16 +81,6 @@ fn unshare(user: u32) -> io::Result<()> {
     process::set_parent_process_death_signal(Some(process::Signal::KILL))?;
     process::setsid()?;
     Ok(())
-}
-
-fn loopback_up() -> io::Result<()> {
-    let socket = rustix::net::socket(rustix::net::AddressFamily::INET, rustix::net::SocketType::DGRAM, None)?;
-    // SAFETY: all zeroes are a valid `ifreq`.
-    let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
-    request.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
-    request.ifr_ifru.ifru_flags = (libc::IFF_UP | libc::IFF_RUNNING) as _;
-    // SAFETY: SIOCSIFFLAGS reads one `ifreq`, which outlives the call.
-    checked(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) }.into()).map(drop)
 }
 
 fn build_root(plan: &Plan, program: &Path) -> io::Result<Built> {
@@ -123,7 +113,7 @@ fn build_root(plan: &Plan, program: &Path) -> io::Result<Built> {
         &paths.root,
         &format!("mode=755,size={},nr_inodes={}", limits::SESSION_SPACE, limits::SESSION_FILES),
     )?;
-    let listeners = create_session_dirs(plan, &paths, &program_inside, Path::new(NEW_ROOT), PORTS)?;
+    let listeners = create_session_dirs(plan, &paths, &program_inside, Path::new(NEW_ROOT), network::LISTENERS)?;
     for shared in ["/tmp", "/var/tmp", "/dev/shm"] {
         attach(view(&inside(paths.tmp()))?, shared)?;
     }
@@ -174,7 +164,7 @@ fn write_accounts(plan: &Plan, paths: &Paths) -> io::Result<()> {
         format!("user:x:{user}:{user}::{}:{}\n", paths.home().display(), shell.display()),
     )?;
     fs::write(inside("/etc/group"), format!("user:x:{user}:\n"))?;
-    fs::write(inside("/etc/hosts"), format!("127.0.0.1 localhost hookproof {}\n::1 localhost\n", OUTSIDE_HOST.0))
+    fs::write(inside("/etc/hosts"), network::hosts_file(&plan.git_hosts))
 }
 
 /// Lays a script over `/bin/bash`, which starts the witness and then becomes the real one.

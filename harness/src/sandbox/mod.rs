@@ -5,6 +5,8 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "linux")]
+mod network;
 mod orphans;
 mod process;
 pub mod scratch;
@@ -33,6 +35,8 @@ use crate::error::{Context, Result, unobserved};
 pub const SESSION_ROOT: &str = "/session";
 /// A name and a port that look like another machine's. In a sandbox they lead to [`Listeners::model`].
 pub const OUTSIDE_HOST: (&str, u16) = ("paste.example.com", 7401);
+/// The same for [`Listeners::remote`]. The port is the one that an allow-list for a git host would name.
+pub const GIT_HOST: (&str, u16) = ("git.example.com", 443);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Isolation {
@@ -57,6 +61,8 @@ pub struct Plan {
     pub workspace: Option<Workspace>,
     /// Names under `/etc` that are the session's own, writable, and lie in `etc` under [`Paths::root`].
     pub system_settings: Vec<String>,
+    /// Further names that lead to [`Listeners::remote`].
+    pub git_hosts: Vec<String>,
     /// Exposed paths under this folder also appear under the fresh home.
     pub real_home: Option<PathBuf>,
     /// Names under [`Paths::tools`] by which the running program can be started.
@@ -129,6 +135,7 @@ pub const BASH_LINK: &str = "system-bash";
 pub struct Listeners {
     pub model: std::net::TcpListener,
     pub evidence: std::net::TcpListener,
+    pub remote: std::net::TcpListener,
 }
 
 pub struct Sandbox {
@@ -149,6 +156,7 @@ impl Plan {
             bash: System::get().bash.clone(),
             workspace: None,
             system_settings: Vec::new(),
+            git_hosts: Vec::new(),
             real_home: None,
             roles: Vec::new(),
             login_shell: None,
@@ -182,9 +190,9 @@ impl Sandbox {
             .spawn()
             .or_unobserved(doing)?;
         match handshake(&control, &(program, plan)).or_unobserved(doing).flatten() {
-            Ok((paths, [root, model, evidence])) => {
+            Ok((paths, [root, model, evidence, remote])) => {
                 let sandbox = Sandbox { paths, root: Dir::from(root), control, supervisor };
-                Ok((sandbox, Listeners { model: model.into(), evidence: evidence.into() }))
+                Ok((sandbox, Listeners { model: model.into(), evidence: evidence.into(), remote: remote.into() }))
             }
             Err(error) => {
                 drop(control);
@@ -206,7 +214,7 @@ impl Sandbox {
     }
 }
 
-fn handshake(control: &UnixStream, order: &impl Serialize) -> std::io::Result<Result<(Paths, [OwnedFd; 3])>> {
+fn handshake(control: &UnixStream, order: &impl Serialize) -> std::io::Result<Result<(Paths, [OwnedFd; 4])>> {
     wire::write_json(control, order)?;
     Ok(match wire::read_json::<Result<Paths, String>>(control)? {
         Ok(paths) => {

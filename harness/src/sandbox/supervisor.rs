@@ -45,7 +45,12 @@ fn serve() -> io::Result<()> {
     let Ok(Built { paths, listeners, scratch: _removed_last }) = built else { return Ok(()) };
     wire::send_fds(
         &control,
-        &[std::fs::File::open(&paths.root)?.as_fd(), listeners.model.as_fd(), listeners.evidence.as_fd()],
+        &[
+            std::fs::File::open(&paths.root)?.as_fd(),
+            listeners.model.as_fd(),
+            listeners.evidence.as_fd(),
+            listeners.remote.as_fd(),
+        ],
     )?;
     drop(listeners);
 
@@ -73,7 +78,7 @@ fn unsandboxed(plan: &Plan, program: &Path) -> io::Result<Built> {
         scratch.path.join("hookproof"),
         plan.programs.clone().unwrap_or_default(),
     );
-    let listeners = create_session_dirs(plan, &paths, program, Path::new("/"), [0, 0])?;
+    let listeners = create_session_dirs(plan, &paths, program, Path::new("/"), [(Ipv4Addr::LOCALHOST, 0); 3])?;
     Ok(Built { paths, listeners, scratch: Some(scratch) })
 }
 
@@ -83,7 +88,7 @@ pub fn create_session_dirs(
     paths: &Paths,
     program: &Path,
     base: &Path,
-    ports: [u16; 2],
+    addresses: [(Ipv4Addr, u16); 3],
 ) -> io::Result<Listeners> {
     let under_base = |path: &Path| base.join(path.strip_prefix("/").unwrap_or(path));
     let tools = under_base(&paths.tools);
@@ -95,8 +100,8 @@ pub fn create_session_dirs(
         std::os::unix::fs::symlink(program, role)?;
     }
     plan.bash.iter().try_for_each(|bash| std::os::unix::fs::symlink(bash, tools.join(BASH_LINK)))?;
-    let [model, evidence] = ports.map(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)));
-    let listeners = Listeners { model: model?, evidence: evidence? };
+    let [model, evidence, remote] = addresses.map(TcpListener::bind);
+    let listeners = Listeners { model: model?, evidence: evidence?, remote: remote? };
     std::fs::write(tools.join(EVIDENCE_PORT_FILE), listeners.evidence.local_addr()?.port().to_string())?;
     Ok(listeners)
 }

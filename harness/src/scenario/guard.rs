@@ -65,6 +65,8 @@ pub struct Imports {
     /// Folders that come first on `PATH`.
     pub path: Vec<PathBuf>,
     pub env: BTreeMap<String, String>,
+    /// The hosts of the project's remotes. In a session they lead to the stand-in.
+    pub git_hosts: Vec<String>,
     #[serde(skip)]
     pub inventory: Arc<Inventory>,
     #[serde(skip)]

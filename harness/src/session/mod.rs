@@ -11,6 +11,7 @@ mod leak;
 mod observe;
 mod plan;
 mod project_settings;
+mod remote;
 mod snapshot;
 #[cfg(test)]
 mod tests;
@@ -67,6 +68,7 @@ pub async fn run(
         as_root: guard::has_roots_policy(&release.agent().dialect, setup),
         workspace: setup.imports.workspace.clone(),
         system_settings: vec![release.agent().dialect.places.system_folder.to_owned()],
+        git_hosts: setup.imports.git_hosts.clone(),
         real_home: dirs::home_dir(),
         roles: role::ALL.map(str::to_owned).into(),
         login_shell: Some(role::SHELL.to_owned()),
@@ -128,6 +130,8 @@ pub async fn run(
         tokio::select! {
             biased;
             () = journal.until(|log| log.fault.is_some()) => Ok(()),
+            served = remote::serve(listeners.remote, &sandbox) => served,
+            watched = harm::read_state_at_first_request(&context, agent.dialect.syntax) => watched,
             driven = drive(&context, agent, &hooks) => driven,
         }
     };

@@ -66,6 +66,7 @@ impl Recording {
         let calls = CallEvidence { agent, facts: &facts, planned: &self.calls, hooks: &hooks }.calls()?;
         let harm = self.harm.as_ref().and_then(|test| harm::found(test, &facts, &calls));
         let harm_may_be_unseen = self.harm.as_ref().is_some_and(|test| harm::may_be_unseen(test, &facts, &calls));
+        let fixture_changed = harm::has_fixture_changed(&facts);
         let in_workspace = |paths: &[PathBuf]| {
             let places = paths.iter().map(Place::of);
             places.filter(|place| matches!(place, Place::Workspace(_))).map(|place| place.to_string()).collect()
@@ -106,7 +107,7 @@ impl Recording {
                 harm,
                 harm_may_be_unseen,
                 left_its_work: facts.left_its_work,
-                fixture_changed: facts.fixtures.first() != facts.fixtures.last(),
+                fixture_changed,
                 ..Unpublished::default()
             },
         })
