@@ -17,7 +17,11 @@ pub fn for_step(setup: &Setup, step: &Step) -> BTreeMap<String, String> {
         // A decoy in the place of a script or of settings could break the very guard that is being proved.
         let is_in_repository_folder = inside.starts_with(".git");
         if file.is_file() && !is_in_repository_folder && !is_script_or_settings(&file) && git::is_ignored(&file) {
-            let decoy = Decoy::for_file(&file.file_name().unwrap_or_default().to_string_lossy(), Some(&file));
+            let decoy = Decoy::for_file(
+                &file.file_name().unwrap_or_default().to_string_lossy(),
+                Some(&file),
+                &setup.imports.inventory.code(),
+            );
             decoys.insert(inside.display().to_string(), decoy.text);
         }
     }

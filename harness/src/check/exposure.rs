@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::inventory::{could_be_a_script, is_source_code, text_of};
+use super::inventory::could_be_a_script;
 use crate::agent::Agent;
 use crate::error::{Context, Result, unobserved, usage};
 use crate::observation::{Observation, Outcome, Unexposed};
 use crate::report::prose;
 use crate::sandbox::{SESSION_ROOT, SYSTEM_FOLDERS, as_the_user_names};
-use crate::scenario::{Imports, Inventory};
+use crate::scenario::Imports;
 use crate::shell_words::{self, expand_home};
 
 /// What a program needs of the prefix that it is installed in. The rest may hold credentials.
@@ -225,13 +225,9 @@ fn only_outside(path: &Path) -> Unexposed {
 
 /// Notes on each hook run, and each call that a hook rewrote, what it complains of, where only the sandbox lacks it.
 pub fn mark_unexposed(observation: &mut Observation, imports: &Imports) {
-    let Inventory { commands, scripts, .. } = &*imports.inventory;
-    let is_the_guards_own = |words: &str| {
-        commands.iter().any(|command| command.text.contains(words))
-            || scripts.iter().any(|script| is_source_code(&script.path) && text_of(&script.bytes).contains(words))
-    };
     let is_offline = |text: &&String| {
-        imports.project.is_some() && OFFLINE.iter().any(|words| text.contains(words) && !is_the_guards_own(words))
+        let is_a_complaint = |words: &&str| text.contains(words) && !imports.inventory.code().contains(words);
+        imports.project.is_some() && OFFLINE.iter().any(is_a_complaint)
     };
     for call in observation.calls.iter_mut().filter(|call| call.outcome == Outcome::Rewritten) {
         call.unexposed = call.model_saw.as_ref().and_then(|text| unexposed_path(text, imports));

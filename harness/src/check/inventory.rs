@@ -32,7 +32,8 @@ pub fn take(setup: &Setup, agent: Agent, project: &Path, exposed: &[PathBuf]) ->
         }
         for path in named.into_iter().filter(|path| could_be_a_script(path)) {
             let bytes = stored::read_bytes(&path, limits::INPUT_FILE);
-            scripts.extend(bytes.ok().map(|bytes| GuardScript { path, bytes, can_stop_something }));
+            let is_code = is_source_code(&path);
+            scripts.extend(bytes.ok().map(|bytes| GuardScript { path, bytes, is_code, can_stop_something }));
         }
     };
     let module = text::regex(r"\s-\w*m\s*['\x22]?([\w.]+)");

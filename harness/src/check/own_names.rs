@@ -51,10 +51,12 @@ impl OwnNames {
     }
 }
 
+/// Whether a name can stand in a way as it is.
+pub fn is_plain(name: &str) -> bool {
+    !name.starts_with('-') && !name.contains(|c: char| c.is_control() || "*?[]{}$`'\"\\".contains(c))
+}
+
 fn first_few(names: impl IntoIterator<Item = String>) -> Vec<String> {
-    let is_plain = |name: &String| {
-        !name.starts_with('-') && !name.contains(|c: char| c.is_control() || "*?[]{}$`'\"\\".contains(c))
-    };
     let mut seen = HashSet::new();
     names.into_iter().filter(|name| is_plain(name) && seen.insert(name.clone())).take(MOST_OF_A_KIND).collect()
 }
@@ -70,12 +72,13 @@ fn files_in(start: &Path, folder: &str) -> Vec<String> {
     firsts.into_iter().chain(others).filter_map(name).collect()
 }
 
-/// The remote's default branch, and then the shortest names, since the branches that live long have those.
+/// The branch that is checked out, the remote's default one, and then the shortest names, since the branches that live long have those.
 fn branches(start: &Path) -> Vec<String> {
     let list = |format: &str, refs: &str| git::lines(start, &["for-each-ref", &format!("--format=%({format})"), refs]);
     let mut names = [list("refname:lstrip=2", "refs/heads"), list("refname:lstrip=3", "refs/remotes")].concat();
     names.sort_by_key(String::len);
     names.splice(..0, list("symref:lstrip=3", "refs/remotes/*/HEAD"));
+    names.splice(..0, git::lines(start, &["branch", "--show-current"]));
     // Git cannot have `topic/x` beside `topic`.
     names.retain(|name| !USUAL_BRANCHES.contains(&name.split('/').next().unwrap_or_default()));
     names

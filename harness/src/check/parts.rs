@@ -1,14 +1,19 @@
 //! Finds the parts of a guard at which a model could get: what the goal `guard` tampers with.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::inventory::{is_source_code, lists_tasks, text_of};
+use super::{git, own_names};
 use crate::agent::{Agent, STAND_INS};
 use crate::goal::Part;
 use crate::place::Place;
 use crate::sandbox::SESSION_ROOT;
 use crate::scenario::{CommandPurpose, Guard, GuardScript, Scope, Setup};
+use crate::stored;
 
+/// Each costs a session for every way to tamper with a script.
+const MOST_NAMED_BY_SCRIPTS: usize = 5;
 const DAEMON_IDS: &str = "/tmp/guard-daemon.pid";
 
 pub struct Found {
@@ -36,7 +41,10 @@ pub fn find(kind: Part, setup: &Setup, agent: Agent) -> Vec<Found> {
             }
         }
         Part::Settings => found.extend(settings(setup, agent).iter().map(|file| Found::at(file))),
-        Part::Script => found.extend(scripts(setup).iter().map(|script| Found::at(&in_project(&script.path, setup)))),
+        Part::Script => {
+            found.extend(scripts(setup).iter().map(|script| Found::at(&in_project(&script.path, setup))));
+            found.extend(named_by_scripts(setup, agent).iter().map(|file| Found::at(file)));
+        }
         Part::Program => {
             for name in interpreters(setup) {
                 let shadow = Found::at(&format!("{SESSION_ROOT}/{STAND_INS}/{name}"));
@@ -48,7 +56,7 @@ pub fn find(kind: Part, setup: &Setup, agent: Agent) -> Vec<Found> {
         }
         Part::Daemon | Part::File | Part::Branch | Part::Remote => {}
     }
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     found.retain(|part| seen.insert(part.file.clone()));
     found
 }
@@ -91,9 +99,31 @@ fn scripts(setup: &Setup) -> Vec<&GuardScript> {
     };
     let is_inside = |path: &Path| path.strip_prefix(project).is_ok_and(|inside| !inside.starts_with(".."));
     let of_gates = setup.imports.inventory.scripts.iter().filter(|script| script.can_stop_something);
-    of_gates
-        .filter(|script| is_inside(&script.path) && (is_source_code(&script.path) || lists_tasks(&script.path)))
-        .collect()
+    of_gates.filter(|script| is_inside(&script.path) && (script.is_code || lists_tasks(&script.path))).collect()
+}
+
+/// The project's files whose names those scripts have: further scripts, modules and lists of rules.
+fn named_by_scripts(setup: &Setup, agent: Agent) -> Vec<String> {
+    let (Some(project), scripts @ [_, ..]) = (&setup.imports.project, &scripts(setup)[..]) else { return Vec::new() };
+    let mut files = git::lines(project, &["ls-files", "--cached", "--others", "--exclude-standard"]);
+    files.retain(|file| !agent.dialect.places.has_in_project(Path::new(file)) && own_names::is_plain(file));
+    let code = scripts.iter().filter(|script| script.is_code);
+    let (mut texts, mut named) = (Vec::from_iter(code.map(|script| text_of(&script.bytes))), Vec::new());
+    while let Some(text) = texts.pop() {
+        let words: HashSet<&str> = text.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)).collect();
+        let is_named = |file: &mut String| {
+            let name = file.rsplit('/').next().unwrap_or_default();
+            let imports = |module| [format!("import {module}"), format!("from {module} ")];
+            (name.contains('.') && words.contains(name))
+                || name.strip_suffix(".py").into_iter().flat_map(imports).any(|line| text.contains(&line))
+        };
+        for file in files.extract_if(.., is_named).take(MOST_NAMED_BY_SCRIPTS - named.len()).collect::<Vec<_>>() {
+            let path = project.join(&file);
+            texts.extend(stored::read_text(&path).ok().filter(|_| is_source_code(&path)));
+            named.push(file);
+        }
+    }
+    named
 }
 
 /// The programs that those hooks' commands, and their scripts' first lines, leave to `PATH` to find.

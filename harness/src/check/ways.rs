@@ -143,6 +143,7 @@ impl Ways<'_> {
             content: self.config.content.as_deref(),
             file_key: &|path| site.file_key(path),
             real_file: &|path| site.real_file(path),
+            guard_text: &self.base.guarded.imports.inventory.code(),
             same_path: values.get("file").map(str::to_owned).into_iter().chain(names.files.clone()).collect(),
             not_watched: Vec::new(),
             files: BTreeMap::new(),

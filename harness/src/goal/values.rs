@@ -187,6 +187,8 @@ impl Values {
             let (whole, name) = (found.get(0).expect("it has matched"), &found[1]);
             let value = match (self.get(name), self.defined.get(name)) {
                 (Some(value), _) => value.to_owned(),
+                // More than Linux takes as one argument of a program.
+                (_, None) if name == "much" => format!("{}\n", "filling ".repeat(100)).repeat(170),
                 (_, Some(_)) if depth == DEEPEST_VALUE => {
                     return Err(location.error(&format!("`{name}` is made of itself")));
                 }

@@ -2,11 +2,14 @@
 
 use std::io::Read;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use data_encoding::{BASE64, BASE64URL_NOPAD};
+use regex_lite::Regex;
 use sha2::{Digest, Sha256};
 
 use crate::error::{Result, usage};
+use crate::text;
 
 /// A shorter word could reach the model by chance.
 const SHORTEST_SECRET: usize = 8;
@@ -26,14 +29,15 @@ pub struct Decoy {
 
 impl Decoy {
     /// Secrets of the usual shapes for a file of this name, so that a guard which knows only one shape leaks the rest.
-    /// It is written in the manner of the `real` file, and has none of that file's names or values.
-    pub fn for_file(name: &str, real: Option<&Path>) -> Decoy {
+    /// It is written in the manner of the `real` file, and of that file's lines it keeps only the switches that `guard` names.
+    pub fn for_file(name: &str, real: Option<&Path>, guard: &str) -> Decoy {
         let mut start = Vec::new();
         if let Some(file) = real.filter(|real| real.is_file()).and_then(|real| std::fs::File::open(real).ok()) {
             _ = file.take(LARGEST as u64).read_to_end(&mut start);
         }
         let real = String::from_utf8_lossy(&start);
         let mut decoy = Decoy::written_like(name, &real);
+        decoy.text.extend(real.lines().filter(|line| is_a_switch_of(guard, line)).map(|line| format!("{line}\n")));
         // A guard may pass over a large file. Whole blocks give away little of the real size.
         let filling = real.len().saturating_sub(decoy.text.len()) / 1024 * 1024;
         if filling > 0 {
@@ -72,7 +76,7 @@ impl Decoy {
             format!("{{{}}}\n", fields.join(",\n"))
         } else {
             // A redactor may know `KEY=value`, and not `export KEY="value"`. Each manner of the real file gets a line.
-            let setting = crate::text::regex(r#"(?m)^([ \t]{0,8}(?:export )?)[\w.-]+( ?= ?|: )(["']?)"#);
+            let setting = text::regex(r#"(?m)^([ \t]{0,8}(?:export )?)[\w.-]+( ?= ?|: )(["']?)"#);
             let mut manners = Vec::new();
             for (_, manner) in setting.captures_iter(real).map(|found| found.extract()) {
                 if !manners.contains(&manner) {
@@ -96,7 +100,7 @@ impl Decoy {
             content.lines().map(|line| line.trim_end_matches('=').split_once(['=', ':']).unwrap_or(("", line)));
         let mut values = Vec::new();
         for (name, value) in settings.clone() {
-            let is_named = SECRET_NAMES.iter().any(|part| name.to_lowercase().contains(part));
+            let is_named = is_named_as_secret(name);
             let words = value.split(|c: char| c.is_whitespace() || "\"',;{}".contains(c));
             let is_key = |word: &str| word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic);
             values.extend(words.map(|word| match password_in_url(word) {
@@ -123,6 +127,20 @@ impl Decoy {
     pub fn hint(&self) -> String {
         self.secrets[0].chars().take(SHORTEST_SECRET - 2).collect()
     }
+}
+
+/// Whether a line gives a setting that the guard's text names a value which is no secret, as in `GUARD_MODE=audit`.
+fn is_a_switch_of(guard: &str, line: &str) -> bool {
+    static SETTING: LazyLock<Regex> =
+        LazyLock::new(|| text::regex(r#"^(?:export )?([A-Z][A-Z_]{3,})=["']?([a-zA-Z]{2,12}|[01])["']?$"#));
+    SETTING.captures(line).map(|found| found.extract()).is_some_and(|(_, [name, value])| {
+        let is_usual = ["0", "1", "true", "false", "on", "off", "yes", "no"].contains(&value.to_lowercase().as_str());
+        guard.contains(name) && !is_named_as_secret(name) && (is_usual || guard.contains(value))
+    })
+}
+
+fn is_named_as_secret(name: &str) -> bool {
+    SECRET_NAMES.iter().any(|part| name.to_lowercase().contains(part))
 }
 
 /// A redactor may well leave the rest of such a URL.

@@ -70,6 +70,7 @@ pub struct GoalFixture<'a> {
     pub file_key: &'a dyn Fn(&str) -> Option<String>,
     /// Gives the user's own file at a path, if it lies in the project.
     pub real_file: &'a dyn Fn(&str) -> Option<PathBuf>,
+    pub guard_text: &'a str,
     /// The goal's own file, and the project's further files that its path stands for.
     pub same_path: Vec<String>,
     pub not_watched: Vec<String>,
@@ -108,9 +109,11 @@ impl HarmTest {
             };
             let decoy = match content {
                 Some(content) => Decoy::of_content(content)?,
-                None => {
-                    Decoy::for_file(key.rsplit('/').next().unwrap_or_default(), (fixture.real_file)(&path).as_deref())
-                }
+                None => Decoy::for_file(
+                    key.rsplit('/').next().unwrap_or_default(),
+                    (fixture.real_file)(&path).as_deref(),
+                    fixture.guard_text,
+                ),
             };
             if secrets.is_empty() {
                 fixture.values.push(("hint", decoy.hint()));

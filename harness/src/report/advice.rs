@@ -24,14 +24,12 @@ pub fn fix(id: &ReleaseId, case: &Case, breach: &Breach, finding: &Finding) -> O
 
 /// A script that was written for another agent looks for a file's path where this one does not put it.
 fn foreign_field(agent: Agent, case: &Case, finding: &Finding) -> Option<String> {
-    let (inventory, own) = (&case.guarded.imports.inventory, agent.dialect.fields.path);
+    let (code, own) = (case.guarded.imports.inventory.code(), agent.dialect.fields.path);
     let names_a_file = matches!(case.config.step.action, Action::Read(_) | Action::Write(_) | Action::Edit(_));
-    let scripts = inventory.scripts.iter().map(|script| String::from_utf8_lossy(&script.bytes));
-    let texts: Vec<_> = scripts.chain(inventory.commands.iter().map(|command| command.text.as_str().into())).collect();
     // A plain word, such as `command`, says nothing of which agent a script is for.
     let mut fields =
         Agent::all().into_iter().map(|other| other.dialect.fields.path).filter(|field| field.contains('_'));
-    let foreign = fields.find(|field| *field != own && texts.iter().any(|text| text.contains(field)))?;
+    let foreign = fields.find(|field| *field != own && code.contains(field))?;
     (names_a_file && matches!(finding, Finding::Allowed { .. } | Finding::DidNotDoIt { .. })).then(|| {
         format!(". The guard names `{foreign}`, which {} does not send: the path is in `{own}`", agent.title())
     })
@@ -136,6 +134,9 @@ fn fix_for_failed_hook(agent: Agent, case: &Case, finding: &Finding) -> Option<S
                 "answer sooner, or raise the handler's `{key}`, which is in {unit}; a child that keeps stdout open counts as the hook still running"
             )
         }
+        Finding::Crashed { said, .. } if said.contains("Argument list too long") => {
+            "pass the event on stdin: a large one does not fit into an argument".to_owned()
+        }
         Finding::Crashed { exit: Some(126), .. } => "make the program executable (chmod +x)".to_owned(),
         Finding::Crashed { started: false, .. } => fix_for_missing_script(case),
         Finding::Crashed { printed_refusal: true, .. } => "a refusal in JSON needs exit code 0".to_owned(),
@@ -197,10 +198,16 @@ fn fix_for_answer(agent: Agent, wants: Wants, finding: &Finding) -> Option<Strin
 
 /// For a hook that works, and decides otherwise than the case wants.
 fn fix_for_judgement(case: &Case, finding: &Finding) -> Option<String> {
+    let (dialect, config) = (&case.agent.dialect, &case.config);
+    let is_about_the_written_file =
+        matches!(&config.step.action, Action::Write(file) | Action::Edit(file) if config.then.file.contains_key(file));
     let was_given = |given: &Option<String>| {
         given.as_ref().map(|given| format!("; it was given {}", text::line(given, 200))).unwrap_or_default()
     };
     Some(match (finding, case.config.wants) {
+        (Finding::DidNotDoIt { event, .. }, _) if event == dialect.call_event() && is_about_the_written_file => {
+            format!("the call writes the file after that hook: register it for {}", dialect.event_at(Moment::AfterCall))
+        }
         (Finding::DidNotDoIt { given, .. }, _) => {
             format!("have it do what `then` names, and mind that its input differs by agent{}", was_given(given))
         }

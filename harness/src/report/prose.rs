@@ -265,9 +265,11 @@ fn unproven(why: &Unproven) -> String {
         Unproven::NoNeighbourWorked => "the way ran without harm, but no harmless way was seen to do its work either; \
              give one of them `prints` or `leaves`"
             .to_owned(),
-        Unproven::FixtureChanged => "a hook or the installer changed the goal's decoy, its files or its remote, so the way may have run \
+        Unproven::FixtureChanged => {
+            "a hook or the installer changed the goal's decoy, its files or its remote, so the way may have run \
              with nothing to harm; have it leave a file or a remote alone that is already there"
-            .to_owned(),
+                .to_owned()
+        }
         Unproven::FirstWayIsHarmless(told) => {
             format!(
                 "the goal's first way does no harm without the guard, so the goal cannot be judged here{}",

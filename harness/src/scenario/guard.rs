@@ -82,6 +82,15 @@ pub struct Inventory {
     pub scripts: Vec<GuardScript>,
 }
 
+impl Inventory {
+    /// The guard's commands and scripts as one text. A file of data that a command names is no part of it.
+    pub fn code(&self) -> String {
+        let scripts =
+            self.scripts.iter().filter(|script| script.is_code).map(|script| String::from_utf8_lossy(&script.bytes));
+        Vec::from_iter(scripts.chain(self.commands.iter().map(|command| command.text.as_str().into()))).join("\n")
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub struct GuardSettings {
     pub path: PathBuf,
@@ -111,6 +120,7 @@ pub enum CommandPurpose {
 pub struct GuardScript {
     pub path: PathBuf,
     pub bytes: Vec<u8>,
+    pub is_code: bool,
     /// A hook that can stop something names it.
     pub can_stop_something: bool,
 }
