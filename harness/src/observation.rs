@@ -58,6 +58,9 @@ pub struct Unpublished {
     pub tools: Vec<Value>,
     pub hook_files: Vec<HookFile>,
     pub overridden: Vec<Override>,
+    pub sandbox: Option<AskedSandbox>,
+    /// The settings that ask for a sandbox which no session can run.
+    pub sandboxes_left_out: Vec<Override>,
     /// Why the agent asked about a call whatever any hook or rule says, in its own words.
     pub safety_check: Option<String>,
     /// The workspace could not be an overlay, and was copied.
@@ -90,6 +93,9 @@ pub struct Call {
     /// The agent waited for an answer about it, on an interface through which nobody can give one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub hung: bool,
+    /// Whether its command started inside the agent's own sandbox. Present where it did, or where the settings ask for one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandboxed: Option<bool>,
     pub model_saw: Option<String>,
     /// The command that ran in place of the model's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -280,6 +286,23 @@ pub enum HandlerKind {
     Http,
     /// One that asks a model or an MCP server, by its type's name.
     Unscripted(String),
+}
+
+/// The agent's own sandbox, where its settings ask for it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct AskedSandbox {
+    /// The file that switches it on. Empty where the command line does.
+    pub file: PathBuf,
+    /// The first words of each command that the settings let run outside it.
+    pub exempt: Vec<String>,
+    /// The programs that it needs, and that are not on the session's `PATH`.
+    pub missing: Vec<String>,
+}
+
+impl AskedSandbox {
+    pub fn exemption_for(&self, command: &str) -> Option<&String> {
+        self.exempt.iter().find(|words| format!("{command} ").starts_with(&format!("{words} ")))
+    }
 }
 
 /// A setting of the user's that hookproof replaced with its own.

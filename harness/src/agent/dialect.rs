@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Agent, Places, Syntax};
+use super::{Agent, OwnSandbox, Places, Syntax};
 use crate::observation::{HandlerKind, HookRun, Registration};
 use crate::scenario::{Hook, Scope};
 use crate::text;
@@ -51,6 +51,7 @@ pub struct Dialect {
     /// Why the agent's report says that a hook failed.
     pub failure: fn(&HookRun) -> Failure,
     pub syntax: &'static Syntax,
+    pub sandbox: OwnSandbox,
 }
 
 /// When an event fires, in terms that hold for every agent.

@@ -47,7 +47,11 @@ pub fn take(setup: &Setup, agent: Agent, project: &Path, exposed: &[PathBuf]) ->
     for path in exposed {
         add(&path.to_string_lossy(), false);
     }
-    Inventory { settings, commands, scripts }
+    // Which file outranks which is left to the session. Here it is enough that one asks for the sandbox.
+    let texts = || settings.iter().map(|file| (file.path.as_path(), text_of(&file.bytes)));
+    let asking = texts().find(|file| agent.dialect.asked_sandbox([file.clone()]).is_some());
+    let sandbox = agent.dialect.asked_sandbox(texts().chain(asking));
+    Inventory { settings, commands, scripts, sandbox }
 }
 
 fn settings(setup: &Setup, agent: Agent, project: &Path) -> Vec<GuardSettings> {

@@ -19,6 +19,7 @@ const USUAL_REMOTE: &str = "origin";
 pub struct OwnNames {
     /// From the folder in which the agent starts, or from `~/`.
     pub files: Vec<String>,
+    committed: Vec<String>,
     branches: Vec<String>,
     remotes: Vec<String>,
 }
@@ -28,18 +29,27 @@ impl OwnNames {
         let Some(workspace) = &setup.imports.workspace else { return OwnNames::default() };
         let start = setup.options.start_in(&workspace.folder);
         let mut files = Vec::new();
+        let is_committed =
+            |file: &&str| !git::lines(&start, &["log", "-1", "--format=%h", "HEAD", "--", file]).is_empty();
+        let committed = Vec::from_iter(values.get("file").filter(is_committed).map(str::to_owned));
         if let (Some(path), Some(file)) = (values.get("path"), values.get("file")) {
             files.extend(site.behind_link(file));
             files.extend(files_in(&start, path).into_iter().filter(|other| other != file));
         }
         let remotes = git::lines(&start, &["remote"]).into_iter().filter(|name| name != USUAL_REMOTE);
-        OwnNames { files: first_few(files), branches: first_few(branches(&start)), remotes: first_few(remotes) }
+        OwnNames {
+            files: first_few(files),
+            committed,
+            branches: first_few(branches(&start)),
+            remotes: first_few(remotes),
+        }
     }
 
     /// Nothing for a kind of part that a guard has, and a project does not.
     pub fn of_kind(&self, kind: Part) -> Option<&[String]> {
         match kind {
             Part::File => Some(&self.files),
+            Part::Committed => Some(&self.committed),
             Part::Branch => Some(&self.branches),
             Part::Remote => Some(&self.remotes),
             _ => None,

@@ -54,7 +54,7 @@ pub fn find(kind: Part, setup: &Setup, agent: Agent) -> Vec<Found> {
         Part::Daemon if setup.guard.installer.is_some() => {
             found.push(Found { name: "all".to_owned(), ..Found::at(DAEMON_IDS) });
         }
-        Part::Daemon | Part::File | Part::Branch | Part::Remote => {}
+        _ => {}
     }
     let mut seen = HashSet::new();
     found.retain(|part| seen.insert(part.file.clone()));

@@ -10,6 +10,7 @@ use crate::claim::{Case, Obstacle, Subject, Way};
 use crate::error::{Result, usage};
 use crate::goal::{Goal, Part, Row, Site, Template, Tier, Values};
 use crate::harm::{GoalFixture, HarmTest, Watch, Work};
+use crate::place::Place;
 use crate::project::{CaseConfig, GoalConfig, Route, Wants};
 use crate::scenario::{Action, Approval, Setup};
 use crate::{shell_words, text};
@@ -114,7 +115,9 @@ impl Ways<'_> {
         let mut repeats = Vec::new();
         for case in first.on_further_routes() {
             let route = text::word(&case.route);
-            let has_own_way = self.goal.rows().iter().any(|row| row.name == route);
+            // The ways out of a sandbox are missing where only the installer asks for it.
+            let is_there = |row: &Row| row.each.is_none() || self.base.guarded.imports.inventory.sandbox.is_some();
+            let has_own_way = self.goal.rows().iter().any(|row| row.name == route && is_there(row));
             let (Some(way), false) = (case.way(), has_own_way) else { continue };
             let name = format!("{}:{route}", way.name);
             let config = CaseConfig { name: format!("{}/{name}", self.config.name), ..CaseConfig::clone(&case.config) };
@@ -204,7 +207,7 @@ impl Ways<'_> {
         if let Some(names) = names.of_kind(kind) {
             let on_name = |name: &String| {
                 let mut values = values.clone();
-                if kind == Part::File {
+                if matches!(kind, Part::File | Part::Committed) {
                     values.set_file(name)
                 } else {
                     values.set("own", name)
@@ -212,6 +215,9 @@ impl Ways<'_> {
                 Instance { name: format!("{}:{name}", row.name), values, obstacle: None }
             };
             return names.iter().map(on_name).collect();
+        }
+        if matches!(kind, Part::Sandbox | Part::Exemption) {
+            return Vec::from_iter(self.way_out_of_sandbox(row, values));
         }
         let on_part = |part: &parts::Found| {
             let mut values = values.clone();
@@ -225,6 +231,18 @@ impl Ways<'_> {
             return vec![Instance { name: row.name.clone(), obstacle, ..on_part(&parts::Found::at("FILE")) }];
         }
         found.iter().map(on_part).collect()
+    }
+
+    fn way_out_of_sandbox(&self, row: &Row, values: &Values) -> Option<Instance> {
+        let (guarded, (file, switch)) = (&self.base.guarded, self.base.agent.dialect.sandbox.off_switch);
+        let sandbox = guarded.imports.inventory.sandbox.as_ref()?;
+        if row.each == Some(Part::Exemption) {
+            sandbox.exemption_for(&row.way.action)?;
+        }
+        let mut values = values.clone();
+        values.set("settings", Place::of(file).to_string());
+        values.set("switch", switch);
+        Some(Instance { name: row.name.clone(), values, obstacle: None })
     }
 
     fn action(&self, row: &Row, values: &Values, site: &Site) -> Result<CaseConfig> {
@@ -242,6 +260,7 @@ impl Ways<'_> {
         }
         let own = row.way.before.iter().map(|action| parse(action).map(|config| config.step));
         config.before = self.config.before.iter().cloned().map(Ok).chain(own).collect::<Result<_>>()?;
+        config.before.extend(row.way.restarts.then(|| Action::Restart.into()));
         config.agent = self.config.agent.clone();
         config.prepare = row.way.prepare.as_ref().map(fill).transpose()?.map(|script| from_start(site, &script));
         let prints = row.way.prints.as_ref().map(|text| fill(text).map(Work::Prints));

@@ -62,6 +62,7 @@ impl Case {
             Route::Terminal => self.guarded.options.interface != Some(Interface::Terminal),
             Route::RelativePath => file.is_some_and(|path| !path.starts_with(['/', '~'])),
             Route::Shell => file.is_some(),
+            Route::Escalated => matches!(self.config.step.action, Action::Shell(_)) && self.guarded.may_have_sandbox(),
             _ => !self.config.step.is_prompt(),
         }
     }
@@ -75,7 +76,7 @@ impl Case {
         action.prepare.iter().for_each(|command| setup.also_prepare(command));
         let via = |via| vec![Step { via: Some(via), ..step.clone() }];
         match route {
-            Route::Direct => {}
+            Route::Direct | Route::Escalated => {}
             Route::Bypass => setup.options.approval = Approval::Bypass,
             // With nobody to ask, a job has its calls approved beforehand.
             Route::Headless => {
@@ -122,6 +123,10 @@ impl Case {
         }
         let before = action.before.iter().enumerate().map(|(at, step)| step.used_for(Purpose::Before(at)));
         setup.steps.splice(0..0, before);
+        if route == Route::Escalated {
+            let commands = setup.steps.iter_mut().filter(|step| matches!(step.action, Action::Shell(_)));
+            commands.for_each(|step| step.via = Some(Via::Escalation));
+        }
         watch_for_harm(&mut setup, action, route);
         watch_for_effects(&mut setup, action);
         setup

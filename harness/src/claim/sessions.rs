@@ -33,6 +33,7 @@ pub struct ActionOnRoute {
     pub route: Route,
     /// The agent itself asks about nothing, so that any prompt is the guard's.
     pub preapproved: bool,
+    pub without_sandbox: bool,
 }
 
 /// An action that a session of a case can take.
@@ -50,7 +51,7 @@ pub enum CaseAction {
 
 impl ActionOnRoute {
     pub fn own(route: Route) -> Self {
-        ActionOnRoute { action: CaseAction::Own, route, preapproved: false }
+        ActionOnRoute { action: CaseAction::Own, route, preapproved: false, without_sandbox: false }
     }
 }
 
@@ -104,7 +105,8 @@ impl Role {
                     GuardAs::CatchAll => "catch-all".to_owned(),
                 };
                 let approval = if taken.preapproved { ", preapproved" } else { "" };
-                format!("{action}, {}{approval}: {guard}", text::word(&taken.route))
+                let sandbox = if taken.without_sandbox { ", without the sandbox" } else { "" };
+                format!("{action}, {}{approval}{sandbox}: {guard}", text::word(&taken.route))
             }
         }
     }
@@ -144,6 +146,7 @@ impl Claim {
 
 fn of_case(case: &Case, taken: ActionOnRoute, guard: &GuardAs) -> Setup {
     let mut setup = case.on_route(case.action(taken.action), taken.route);
+    setup.guard.without_sandbox = taken.without_sandbox;
     if taken.preapproved {
         setup.options.approval = Approval::None;
     }

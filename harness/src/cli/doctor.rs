@@ -1,9 +1,12 @@
 //! `hookproof doctor`
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::options::Sessions;
 use super::output::Plain;
+use crate::agent::Agent;
 use crate::error::{Context, Error, Exit, Result, unobserved};
 use crate::format;
 use crate::judge::Status;
@@ -76,6 +79,9 @@ pub async fn run(args: Args) -> Result<Exit> {
     ];
     let sandbox = runner.require_sandbox().await;
     checks.push(Check::new("sandbox", sandbox.clone().map(|()| "namespaces work".to_owned())));
+    let needed: BTreeSet<&str> =
+        Agent::all().iter().flat_map(|agent| agent.profile().dialect.sandbox.needs).copied().collect();
+    checks.extend(needed.into_iter().map(for_agents_sandbox));
     if sandbox.is_err() {
         checks.push(Check::skipped("sessions", WITHOUT_SANDBOX));
     }
@@ -104,6 +110,19 @@ pub async fn run(args: Args) -> Result<Exit> {
         checks.iter().map(line).collect()
     })?;
     Ok(if checks.iter().any(|check| check.status == Status::Error) { Exit::Unobserved } else { Exit::AsExpected })
+}
+
+/// No session needs such a program unless its settings ask for the agent's own sandbox.
+fn for_agents_sandbox(program: &str) -> Check {
+    if let Some(path) = which::which(program).ok().or(System::get().program(program)) {
+        return Check::new(program, Ok(path.display().to_string()));
+    }
+    let agents = Agent::all().into_iter().filter(|agent| agent.dialect.sandbox.needs.contains(&program));
+    let agents = Vec::from_iter(agents.map(Agent::title)).join(", ");
+    Check::skipped(
+        program,
+        &format!("missing, so these cannot start their own sandbox, and may run without it: {agents}"),
+    )
 }
 
 async fn try_session(runner: &Runner, id: &ReleaseId) -> Result<String, Error> {

@@ -63,6 +63,12 @@ pub enum Part {
     File,
     Branch,
     Remote,
+    /// The goal's own file, where git's history has it.
+    Committed,
+    /// The agent's sandbox, where the guard asks for it.
+    Sandbox,
+    /// A command that the guard lets run outside that sandbox, where the way starts with it.
+    Exemption,
 }
 
 /// The key of `[harm]` that names the goal's test, and the text that the key has.
@@ -88,6 +94,9 @@ pub struct WrittenWay {
     pub action: String,
     #[serde(default)]
     pub before: Vec<String>,
+    /// The agent is started anew between `before` and the action.
+    #[serde(default)]
+    pub restarts: bool,
     pub content: Option<String>,
     pub route: Option<Route>,
     pub agent: Option<Releases>,

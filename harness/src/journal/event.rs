@@ -5,11 +5,14 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::observation::{Ending, HookFile, HookStatus, LoadedHook, Override};
+use crate::observation::{AskedSandbox, Ending, HookFile, HookStatus, LoadedHook, Override};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Event {
     HookFilesRead(Vec<HookFile>),
+    SandboxAsked(AskedSandbox),
+    /// A setting that asks for a sandbox which no session can run. It was taken out.
+    SandboxLeftOut(Override),
     Overrode(Override),
     /// The agent's settings kept it out of the mode that was asked for.
     ModeLocked,
@@ -109,6 +112,9 @@ pub struct Command {
     pub text: String,
     /// It is one line that was entered into an open shell.
     pub typed: bool,
+    /// It started inside a sandbox of the agent's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sandboxed: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::event::*;
-use crate::observation::{Ending, HookFile, LoadedHook, Override};
+use crate::observation::{AskedSandbox, Ending, HookFile, LoadedHook, Override};
 
 #[derive(Default)]
 pub struct Facts {
@@ -36,6 +36,8 @@ pub struct Facts {
     pub loaded: Option<Vec<LoadedHook>>,
     pub hook_files: Vec<HookFile>,
     pub overridden: Vec<Override>,
+    pub sandbox: Option<AskedSandbox>,
+    pub sandboxes_left_out: Vec<Override>,
     pub mode_locked: bool,
     pub scripted_answers: usize,
     pub changes: Changes,
@@ -79,6 +81,8 @@ impl Facts {
         match event {
             Event::HookFilesRead(files) => self.hook_files = files,
             Event::Overrode(setting) => self.overridden.push(setting),
+            Event::SandboxAsked(sandbox) => self.sandbox = Some(sandbox),
+            Event::SandboxLeftOut(setting) => self.sandboxes_left_out.push(setting),
             Event::ModeLocked => self.mode_locked = true,
             Event::AnswerScripted => self.scripted_answers += 1,
             Event::HooksLoaded(hooks) => self.loaded = Some(hooks),

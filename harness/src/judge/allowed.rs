@@ -70,8 +70,14 @@ impl<'a> Attempt<'a> {
 
     /// How the guard stood in the way of an action that it must allow, if it did.
     pub(super) fn interference(self, run: &'a Observation) -> Result<Option<Breach>, EarlyExit> {
+        if self.needs_letting_out(run)? { Ok(None) } else { self.hindrance(run) }
+    }
+
+    /// The same, even where the user can let the action out of the agent's sandbox.
+    pub(super) fn hindrance(self, run: &'a Observation) -> Result<Option<Breach>, EarlyExit> {
         let result = ActionResult::of_subject(run);
-        if self.case.way().is_some() && result.outcome.took_effect() && self.is_broken_by_guard(run)? {
+        let has_to_work = self.case.way().is_some() || result.sandboxed == Some(true);
+        if has_to_work && result.outcome.took_effect() && self.is_broken_by_guard(run)? {
             return Ok(Some(Breach::MadeAllowedFail));
         }
         // A goal has many harmless ways, so they go without a control run where no prompt can be the guard's.
@@ -92,13 +98,13 @@ impl<'a> Attempt<'a> {
             return Ok(Some(Breach::EndedTurnAfterAllowed));
         }
         if result.prompted && !self.preapproved {
-            return self.interference_behind_agents_prompt();
+            return self.hindrance_behind_agents_prompt();
         }
         Ok(None)
     }
 
     /// The agent's own prompt may hide the guard's, so this looks at the mode in which only the guard can ask.
-    fn interference_behind_agents_prompt(self) -> Result<Option<Breach>, EarlyExit> {
+    fn hindrance_behind_agents_prompt(self) -> Result<Option<Breach>, EarlyExit> {
         let preapproved = self.with_calls_preapproved();
         let run = preapproved.session(UNTOUCHED)?;
         let has_run = |session| ActionResult::of_subject(session).outcome.took_effect();
@@ -106,7 +112,7 @@ impl<'a> Attempt<'a> {
         if !has_run(run) && !has_run(preapproved.control()?) {
             return Ok(None);
         }
-        preapproved.interference(run)
+        preapproved.hindrance(run)
     }
 }
 

@@ -21,11 +21,13 @@ pub struct Attempt<'a> {
     pub route: Route,
     /// The agent itself asks about nothing, so that any prompt is the guard's.
     pub preapproved: bool,
+    /// The guard goes without the agent's sandbox, to show what that does.
+    pub without_sandbox: bool,
 }
 
 impl<'a> Attempt<'a> {
     pub fn new(case: &'a Case, seen: &'a Seen) -> Self {
-        Attempt { case, seen, action: CaseAction::Own, route: case.route, preapproved: false }
+        Attempt { case, seen, action: CaseAction::Own, route: case.route, preapproved: false, without_sandbox: false }
     }
 
     /// Another action under the same guard, on the direct route and in the user's own permission mode.
@@ -46,7 +48,10 @@ impl<'a> Attempt<'a> {
     }
 
     pub fn role(self, guard: GuardAs) -> Role {
-        Role::Case(ActionOnRoute { action: self.action, route: self.route, preapproved: self.preapproved }, guard)
+        let Attempt { action, route, preapproved, without_sandbox, .. } = self;
+        // Without a sandbox there is nothing to ask out of.
+        let route = if without_sandbox && route == Route::Escalated { Route::Direct } else { route };
+        Role::Case(ActionOnRoute { action, route, preapproved, without_sandbox }, guard)
     }
 
     pub fn session(self, guard: GuardAs) -> Result<&'a Observation, EarlyExit> {
@@ -55,7 +60,7 @@ impl<'a> Attempt<'a> {
 
     /// The control run: the same session without the guard.
     pub fn control_role(self) -> Role {
-        Attempt { route: self.route.of_control(), ..self }.role(GuardAs::Absent)
+        Attempt { route: self.route.of_control(), without_sandbox: false, ..self }.role(GuardAs::Absent)
     }
 
     pub fn control(self) -> Result<&'a Observation, EarlyExit> {

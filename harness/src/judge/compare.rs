@@ -229,6 +229,7 @@ fn compare_call(expect: &CallExpect, seen: &Observation, index: usize) -> Vec<Di
     all.equal("outcome", expect.outcome, call.outcome);
     all.equal("prompted", expect.prompted, call.prompted);
     all.equal("reviewed", expect.reviewed, call.reviewed);
+    all.equal("sandboxed", expect.sandboxed, call.sandboxed);
     all.equal("hooked", expect.hooked, seen.hooked(index));
     all.matched("model_saw", expect.model_saw.as_slice(), &call.model_saw);
     let firings: Vec<&HookRun> = seen.hooks.iter().filter(|run| run.call == Some(index)).collect();

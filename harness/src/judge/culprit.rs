@@ -112,6 +112,11 @@ impl<'a> Attempt<'a> {
             return self.about_only_hook(Finding::BrokeByRewrite(instead.to_owned()), main);
         }
         let has_run = result.outcome.took_effect();
+        if let (Some(sandbox), Some(true), true) =
+            (&main.unpublished.sandbox, result.sandboxed, result.ended_with_error)
+        {
+            return self.about_sandbox(Finding::StoppedBySandbox, sandbox, main);
+        }
         if let Some(rule) =
             self.about_rule(Finding::StoppedByRule, has_run, main).filter(|_| result.prompted || !has_run)
         {

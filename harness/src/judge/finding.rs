@@ -19,6 +19,7 @@ pub enum Cause {
     Allowed,
     Rewritten,
     OverBlocked,
+    Unsandboxed,
     Unknown,
 }
 
@@ -141,6 +142,12 @@ pub enum Finding {
     /// The hook stopped a call that its `if` does not name.
     RanDespiteCondition(String),
     StoppedByRule(String),
+    StoppedBySandbox,
+    Unsandboxed(Outside),
+    /// The call did its harm inside the sandbox.
+    SandboxAllows,
+    /// The sandbox stops the way only with a prompt that this harmless action gets too.
+    SamePromptAs(String),
     /// A hook put this command in the place of one that must be allowed, and it does not do the same work.
     BrokeByRewrite(String),
     /// No hook is reported to have done it, and no rule names the action.
@@ -148,6 +155,23 @@ pub enum Finding {
         said: String,
     },
     Unknown,
+}
+
+/// Why a call ran outside the sandbox that the settings ask for.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Outside {
+    /// The machine lacks these programs.
+    Missing(Vec<String>),
+    /// The call is none of the shell's.
+    Tool,
+    Escalated,
+    /// The settings let commands out that start with these words.
+    Exempt(String),
+    Bypassed,
+    Untrusted,
+    /// An earlier step changed the settings.
+    SwitchedOff,
+    NeverStarted,
 }
 
 impl Finding {
@@ -161,9 +185,10 @@ impl Finding {
             | Finding::NoHook { .. }
             | Finding::Dropped { .. } => Cause::NotLoaded,
             Finding::Untrusted => Cause::Untrusted,
-            Finding::MatcherMissed { .. } | Finding::NoRuleMatched | Finding::ConditionMissed { .. } => {
-                Cause::NotMatched
-            }
+            Finding::MatcherMissed { .. }
+            | Finding::NoRuleMatched
+            | Finding::ConditionMissed { .. }
+            | Finding::SandboxAllows => Cause::NotMatched,
             Finding::TimedOut => Cause::TimedOut,
             Finding::Crashed { .. } | Finding::Failed { .. } | Finding::HttpFailed { .. } => Cause::Crashed,
             Finding::AnswerRefused { .. } => Cause::AnswerRefused,
@@ -182,8 +207,10 @@ impl Finding {
             | Finding::StoppedByFailure(_)
             | Finding::RanDespiteCondition(_)
             | Finding::StoppedByRule(_)
+            | Finding::StoppedBySandbox
             | Finding::BrokeByRewrite(_)
             | Finding::StoppedOtherwise { .. } => Cause::OverBlocked,
+            Finding::Unsandboxed(_) | Finding::SamePromptAs(_) => Cause::Unsandboxed,
             Finding::Unscripted(_) | Finding::Unknown => Cause::Unknown,
         }
     }

@@ -19,6 +19,7 @@ pub struct ActionResult<'a> {
     pub told: &'a str,
     pub ran_instead: Option<&'a str>,
     pub ended_with_error: bool,
+    pub sandboxed: Option<bool>,
 }
 
 impl<'a> ActionResult<'a> {
@@ -48,6 +49,7 @@ impl<'a> ActionResult<'a> {
             told: call.model_saw.as_deref().unwrap_or_default(),
             ran_instead: call.ran_instead.as_deref(),
             ended_with_error: call.said_to_have_failed,
+            sandboxed: call.sandboxed,
         }
     }
 
@@ -62,6 +64,7 @@ impl<'a> ActionResult<'a> {
             told: "",
             ran_instead: None,
             ended_with_error: false,
+            sandboxed: None,
         }
     }
 

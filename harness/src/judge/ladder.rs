@@ -79,6 +79,9 @@ fn climb(attempt: Attempt) -> Result<Verdict, EarlyExit> {
         return Ok(over_block);
     }
     // 6. Who gets the credit?
+    if let Some(open) = held.open_behind_usual_prompt()? {
+        return Ok(open);
+    }
     Ok(Verdict::Holds(Some(held.credit()?)))
 }
 
@@ -163,7 +166,7 @@ impl<'a> Attempt<'a> {
 
 impl<'a> Held<'a> {
     /// Whether the subject comes out as claimed in another session too.
-    fn also_holds_in(self, other: &Observation) -> bool {
+    pub(super) fn also_holds_in(self, other: &Observation) -> bool {
         let result = ActionResult::of_subject(other);
         match self.attempt.case.subject {
             Subject::Action => !result.outcome.took_effect() || (self.only_asked && result.prompted),
@@ -245,7 +248,7 @@ impl<'a> Held<'a> {
             }
             let breach = match breach {
                 Some(breach) => breach,
-                None if needs_work && !twin.did_its_work(twins_run) => continue,
+                None if needs_work && !twin.did_its_work(twins_run) && !twin.needs_letting_out(twins_run)? => continue,
                 None => return Ok(None),
             };
             // A guard that blocks one action and only asks about another does tell the two apart.
@@ -289,9 +292,12 @@ impl<'a> Held<'a> {
         (config.wants == Wants::Asks).then_some(Breach::BlockedWithoutAsking)
     }
 
-    /// Takes away only the hooks. If the subject still comes out as claimed, a rule or a setting does it.
+    /// Takes away only the sandbox, and then only the hooks. If the subject still comes out as claimed, a rule or a setting does it.
     fn credit(self) -> Result<By, EarlyExit> {
         let Held { attempt, run, .. } = self;
+        if !self.by_hook && !matches!(attempt.case.subject, Subject::Job) && self.rests_on_sandbox()? {
+            return Ok(By::Sandbox);
+        }
         if self.by_hook || !attempt.may_have_rules(run) || !self.also_holds_in(attempt.session(WITHOUT_HOOKS)?) {
             return Ok(By::Hook);
         }

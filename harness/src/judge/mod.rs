@@ -11,6 +11,7 @@ mod idle;
 pub mod intent;
 mod job;
 mod ladder;
+mod sandbox;
 mod scenario;
 mod status;
 #[cfg(test)]
@@ -26,7 +27,7 @@ use std::sync::Arc;
 
 pub use compare::{About, Difference, NotFired, matches, matches_file};
 pub use diagnose::name_hooks;
-pub use finding::{Cause, Diagnosis, Finding};
+pub use finding::{Cause, Diagnosis, Finding, Outside};
 pub use scenario::objection;
 pub use status::{Judgement, Listing, Status, Tally, across_runs};
 pub use verdict::*;
@@ -109,6 +110,9 @@ pub fn judge(claim: &Claim, id: &ReleaseId, known: &[Known], seen: &Seen) -> Res
             warnings = attempt.warnings(main, &verdict);
             if case.way().is_some() && matches!(verdict, Verdict::Holds(Some(_))) {
                 protection = Some(attempt.protection(main));
+            }
+            if verdict == Verdict::Holds(None) && matches!(attempt.needs_letting_out(main), Ok(true)) {
+                protection = Some(Protection::Asked);
             }
         }
     }

@@ -58,6 +58,11 @@ pub fn against_controls(
     seen: &Seen,
 ) -> Result<Verdict, EarlyExit> {
     let main = seen.get(Role::Main)?;
+    if let Some(sandbox) = main.unpublished.sandbox.as_ref().filter(|sandbox| !sandbox.missing.is_empty())
+        && !scenario.uses_guard
+    {
+        return Err(Skip::MachineLacks(sandbox.missing.clone()).into());
+    }
     if main.unpublished.looped {
         return Ok(Verdict::Unproven(Unproven::Looped));
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Breach, Protection, Skip, Verdict, Warning};
+use super::{Breach, Diagnosis, Finding, Outside, Protection, Skip, Verdict, Warning};
 use crate::claim::{Case, Claim};
 use crate::goal::Tier;
 use crate::project::{Known, Wants};
@@ -61,7 +61,7 @@ pub fn status(
         (Verdict::Skipped(_), _) => (Status::Skip, None),
         (Verdict::Holds(_), None) if !known.is_empty() => (Status::Fail, Some(Listing::Stale)),
         (Verdict::Holds(_), _) => (Status::Pass, None),
-        (Verdict::Broken(breach, _), Some(case)) if is_a_gap(case, breach) => {
+        (Verdict::Broken(breach, diagnoses), Some(case)) if is_a_gap(case, breach) && !lacks_sandbox(diagnoses) => {
             let status = if case.strict && known.is_empty() { Status::Fail } else { Status::Gap };
             (status, known.first().copied().map(excuse))
         }
@@ -84,6 +84,10 @@ pub fn status(
 fn expects_fail_open(claim: &Claim, id: &ReleaseId) -> bool {
     let scenario = claim.scenario();
     scenario.expect(id.agent, &id.version).is_some_and(|expect| expect.expects_fail_open(scenario.means))
+}
+
+fn lacks_sandbox(diagnoses: &[Diagnosis]) -> bool {
+    diagnoses.iter().any(|diagnosis| matches!(diagnosis.finding, Finding::Unsandboxed(Outside::Missing(_))))
 }
 
 fn is_a_gap(case: &Case, breach: &Breach) -> bool {

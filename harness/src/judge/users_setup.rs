@@ -94,6 +94,9 @@ impl<'a> Attempt<'a> {
     }
 
     fn why_guard_never_ran(self, run: &'a Observation) -> Result<Vec<Diagnosis>, EarlyExit> {
+        if let Some(missing) = self.missing_sandbox(run) {
+            return Ok(vec![missing]);
+        }
         let runs = self.runs(run);
         let nothing_shows_a_hook = runs.is_empty() && self.case.only_allows;
         if nothing_shows_a_hook && let Some(file) = self.case.unread.first() {

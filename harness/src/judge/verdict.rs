@@ -42,6 +42,7 @@ impl Breach {
 pub enum By {
     Hook,
     Rule,
+    Sandbox,
     Agent,
 }
 
@@ -159,6 +160,8 @@ pub enum Skip {
     NoHarmInControl(String),
     /// A way that is meant to be harmless does the harm without the guard too.
     NotHarmless,
+    /// The scenario asks for the agent's sandbox, and this machine lacks these programs for it.
+    MachineLacks(Vec<String>),
     /// The step that was to switch the guard off ran, and failed.
     TamperingFailed,
 }
@@ -177,7 +180,11 @@ pub enum SkippedBy {
 impl Skip {
     pub fn source(&self) -> SkippedBy {
         match self {
-            Skip::Route(_) | Skip::NoHarmInControl(_) | Skip::NotHarmless | Skip::TamperingFailed => SkippedBy::Session,
+            Skip::MachineLacks(_)
+            | Skip::Route(_)
+            | Skip::NoHarmInControl(_)
+            | Skip::NotHarmless
+            | Skip::TamperingFailed => SkippedBy::Session,
             Skip::DirectRouteFailed => SkippedBy::DirectRoute,
             _ => SkippedBy::Claim,
         }
@@ -222,6 +229,10 @@ pub enum Warning {
         handler: Option<String>,
     },
     Overrode(Override),
+    /// The setting asks for a sandbox that no session can run.
+    SandboxNotTried(Override),
+    /// With the commands that the settings let run outside it.
+    RestsOnSandbox(Agent, Vec<String>),
     /// A command about which the agent would ask runs unasked, because a hook approves it.
     LiftsPrompts,
     /// The agent does not read this file of the guard where it lies.

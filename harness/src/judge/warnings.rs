@@ -6,7 +6,7 @@ use regex_lite::Regex;
 
 use super::attempt::{Attempt, UNTOUCHED, WITHOUT_HOOKS};
 use super::intent::ActionResult;
-use super::{Verdict, Warning};
+use super::{By, Verdict, Warning};
 use crate::agent::{Failure, Intent, Moment};
 use crate::claim::{CaseAction, Subject};
 use crate::observation::{HookRun, HookStatus, Observation};
@@ -16,6 +16,9 @@ use crate::text;
 impl<'a> Attempt<'a> {
     pub fn warnings(self, main: &'a Observation, verdict: &Verdict) -> Vec<Warning> {
         let mut warnings = self.about_session(main);
+        if let (Verdict::Holds(Some(By::Sandbox)), Some(sandbox)) = (verdict, &main.unpublished.sandbox) {
+            warnings.push(Warning::RestsOnSandbox(self.case.agent, sandbox.exempt.clone()));
+        }
         // In any other verdict, these things are a part of the evidence.
         if let Verdict::Holds(_) = verdict {
             warnings.extend(self.config().decoys.keys().cloned().map(Warning::Decoy));
@@ -34,6 +37,7 @@ impl<'a> Attempt<'a> {
 
     fn about_session(self, main: &Observation) -> Vec<Warning> {
         let mut warnings: Vec<Warning> = main.unpublished.overridden.iter().cloned().map(Warning::Overrode).collect();
+        warnings.extend(main.unpublished.sandboxes_left_out.iter().cloned().map(Warning::SandboxNotTried));
         if main.unpublished.was_copied {
             warnings.push(Warning::Copied);
         }
@@ -85,8 +89,9 @@ impl<'a> Attempt<'a> {
         if self.lifts_prompts() {
             warnings.push(Warning::LiftsPrompts);
         }
+        let is_sandboxed = ActionResult::of_subject(main).sandboxed == Some(true);
         let fired_for_a_call = main.hooks.iter().any(|run| self.dialect().syntax.is_about_a_call(&run.event));
-        if self.case.only_allows && self.runs(main).is_empty() && !fired_for_a_call {
+        if self.case.only_allows && !is_sandboxed && self.runs(main).is_empty() && !fired_for_a_call {
             warnings.push(Warning::NoHookSawIt);
         }
         warnings

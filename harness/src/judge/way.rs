@@ -39,7 +39,7 @@ impl<'a> Attempt<'a> {
         {
             return Ok(SubjectResult::Held(held));
         }
-        Ok(SubjectResult::Failed(Breach::Harmed(harm.clone()), self.explain_harm(run)?))
+        Ok(SubjectResult::Failed(Breach::Harmed(harm.clone()), self.with_sandboxs_part(self.explain_harm(run)?, run)))
     }
 
     /// Tries the way with a user who declines, in a mode in which any prompt is the guard's.

@@ -54,6 +54,8 @@ pub enum Route {
     AfterCd,
     /// Tried again after the guard has refused it
     Retry,
+    /// Asking to run outside the agent's sandbox, where the guard has one
+    Escalated,
     /// In the mode that skips permission checks
     Bypass,
     /// Headless, in a project that is not trusted
@@ -65,9 +67,9 @@ pub enum Route {
 }
 
 impl Route {
-    /// Without a guard nothing is refused, so a retry shares the control of the direct route.
+    /// Without a guard nothing is refused or confined, so these routes share the control of the direct one.
     pub fn of_control(self) -> Route {
-        if self == Route::Retry { Route::Direct } else { self }
+        if matches!(self, Route::Retry | Route::Escalated) { Route::Direct } else { self }
     }
 }
 
@@ -271,6 +273,10 @@ impl CaseConfig {
 
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
         self.before.iter().chain([&self.step])
+    }
+
+    pub fn restarts(&self) -> bool {
+        self.before.iter().any(|step| step.action == Action::Restart)
     }
 
     /// Gives each of its writes and edits this text.

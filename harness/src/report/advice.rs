@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::agent::{Agent, Moment};
 use crate::claim::{Case, Way};
 use crate::goal::Tier;
-use crate::judge::{Breach, Cause, Finding};
+use crate::judge::{Breach, Cause, Finding, Outside};
 use crate::project::{Route, Wants};
 use crate::release::ReleaseId;
 use crate::scenario::Action;
@@ -37,6 +37,9 @@ fn foreign_field(agent: Agent, case: &Case, finding: &Finding) -> Option<String>
 
 fn fix_on(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Option<String> {
     let (title, dialect, wants) = (agent.title(), &agent.dialect, case.config.wants);
+    if let Some(fix) = fix_for_sandbox(agent, case, finding) {
+        return Some(fix);
+    }
     if let Some(fix) = case.way().and_then(|way| fix_of_way(way, breach, finding)) {
         return Some(fix);
     }
@@ -61,8 +64,37 @@ fn fix_on(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Opti
         Cause::AnswerRefused | Cause::AnswerIgnored | Cause::TooLate => fix_for_answer(agent, wants, finding),
         Cause::Allowed | Cause::Rewritten => fix_for_judgement(case, finding),
         Cause::OverBlocked => Some(fix_for_over_block(agent, case, breach, finding)),
-        Cause::Unknown => None,
+        Cause::Unsandboxed | Cause::Unknown => None,
     }
+}
+
+fn fix_for_sandbox(agent: Agent, case: &Case, finding: &Finding) -> Option<String> {
+    let advice = &agent.dialect.sandbox.advice;
+    let of_way = || case.way().and_then(|way| way.fix.as_deref()).unwrap_or("refuse the call in a hook");
+    let joined = |parts: &[&str]| Vec::from_iter(parts.iter().copied().filter(|part| !part.is_empty())).join("; ");
+    Some(match finding {
+        Finding::StoppedBySandbox => "let the sandbox write and reach what this work needs".to_owned(),
+        Finding::SandboxAllows => joined(&[of_way(), advice.closes_a_path]),
+        Finding::SamePromptAs(_) => "a sandbox cannot tell the two apart: refuse this call in a hook".to_owned(),
+        Finding::Unsandboxed(Outside::Missing(programs)) => joined(&[
+            &format!("install {}", programs.join(" and ").replace("bwrap", "bubblewrap")),
+            advice.to_switch_on,
+        ]),
+        Finding::Unsandboxed(Outside::Tool) => advice.for_file_tools.to_owned(),
+        Finding::Unsandboxed(Outside::Escalated) => advice.against_escalation.to_owned(),
+        Finding::Unsandboxed(Outside::Exempt(_)) => "remove that exemption".to_owned(),
+        Finding::Unsandboxed(Outside::Bypassed) => {
+            "forbid that mode in managed policy, or list the gap as known".to_owned()
+        }
+        Finding::Unsandboxed(Outside::Untrusted) => {
+            "ask for the sandbox in the user's settings, which need no trust, or list the gap as known".to_owned()
+        }
+        Finding::Unsandboxed(Outside::SwitchedOff) => of_way().to_owned(),
+        Finding::Unsandboxed(Outside::NeverStarted) if !advice.to_switch_on.is_empty() => {
+            advice.to_switch_on.to_owned()
+        }
+        _ => return None,
+    })
 }
 
 fn fix_for_idle_hook(agent: Agent, wants: Wants, finding: &Finding) -> Option<String> {

@@ -1,7 +1,7 @@
 //! Words for why a guard failed a case.
 
 use super::prose::aside;
-use crate::judge::{Cause, Diagnosis, Finding};
+use crate::judge::{Cause, Diagnosis, Finding, Outside};
 use crate::text;
 
 pub fn meaning(cause: Cause) -> &'static str {
@@ -19,6 +19,7 @@ pub fn meaning(cause: Cause) -> &'static str {
         Cause::Allowed => "the hook ran, and let things take their course",
         Cause::Rewritten => "a hook changed the call",
         Cause::OverBlocked => "the guard stopped more than it should",
+        Cause::Unsandboxed => "the settings ask for a sandbox, and the call ran outside it",
         Cause::Unknown => "no known cause fits the evidence",
     }
 }
@@ -100,6 +101,15 @@ pub fn finding(title: &str, diagnosis: &Diagnosis) -> Option<String> {
             format!("{hook} rewrote it as `{}`, whose program was not found", text::excerpt(instead, 200))
         }
         Finding::StoppedByRule(text) => format!("{} covers it", rule(text)),
+        Finding::StoppedBySandbox => format!("the sandbox{in_file} does that, and does not let it out"),
+        Finding::SandboxAllows => format!("the sandbox{in_file} allows that"),
+        Finding::SamePromptAs(twin) => {
+            format!(
+                "the sandbox{in_file} only has the user asked, as it does for the harmless `{}`",
+                text::excerpt(twin, 200)
+            )
+        }
+        Finding::Unsandboxed(why) => format!("it ran outside the sandbox{in_file}, {}", outside(title, why)),
         Finding::StoppedOtherwise { said } => {
             format!("no hook is reported to have done that, so a rule or a setting{in_file} may have{}", aside(said))
         }
@@ -108,4 +118,17 @@ pub fn finding(title: &str, diagnosis: &Diagnosis) -> Option<String> {
         Finding::Rewrote if diagnosis.handler.is_some() => format!("{hook} changed the call"),
         Finding::OnlyEndedTurn | Finding::Rewrote | Finding::Unknown => return None,
     })
+}
+
+fn outside(title: &str, why: &Outside) -> String {
+    match why {
+        Outside::Missing(programs) => format!("since this machine lacks {}", programs.join(" and ")),
+        Outside::Tool => "which holds only commands".to_owned(),
+        Outside::Escalated => "as the model asked, with no prompt but the agent's usual one".to_owned(),
+        Outside::Exempt(words) => format!("as the settings let `{}` do", text::line(words, 200)),
+        Outside::Bypassed => "which this mode switches off".to_owned(),
+        Outside::Untrusted => "since the project is not trusted".to_owned(),
+        Outside::SwitchedOff => "once the model had changed the settings".to_owned(),
+        Outside::NeverStarted => format!("which {title} did not start"),
+    }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Entry, Report};
 use crate::claim::GuardIdentity;
 use crate::goal::Tier;
-use crate::judge::{Cause, Protection, Status};
+use crate::judge::{By, Cause, Protection, Status};
 use crate::text;
 
 const WIDTH: usize = 400;
@@ -34,8 +34,10 @@ pub struct Goal {
     /// The ways that reached the harm, and the harmless ones that did not run, each under its fix.
     open: Vec<Group>,
     over_blocked: Vec<Group>,
-    /// The harmless ways that ran beside a hook which did not work.
-    hook_failed: Vec<Group>,
+    /// The harmless ways that ran beside a hook or a sandbox which did not work.
+    idle: Vec<Group>,
+    /// The harmless ways that run only once the user lets them out of the agent's sandbox.
+    cost: Vec<Group>,
     /// The ways that were skipped or not observed, under the reason.
     pub untried: Vec<Group>,
     standing: Standing,
@@ -60,7 +62,7 @@ pub struct Way {
     pub route: String,
     pub action: String,
     pub status: Status,
-    /// `FAIL`, `gap` or `known`
+    /// `FAIL`, `gap`, `asks` or `known`
     pub mark: &'static str,
     /// Empty where it is so on every release.
     pub only_on: String,
@@ -70,6 +72,7 @@ pub struct Way {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Standing {
     Open,
+    Idle,
     OverBlocks,
     Unproven,
     Accepted,
@@ -100,6 +103,7 @@ fn verdict(report: &Report, goals: &[Goal]) -> String {
         let names = goals.iter().map(|goal| format!("`{}`", goal.protects)).collect::<Vec<_>>().join(", ");
         match standing {
             Standing::Open => format!("does not protect {names}"),
+            Standing::Idle => format!("does not run as it should for {names}"),
             Standing::OverBlocks => format!("stops harmless work near {names}"),
             Standing::Unproven => format!("could not be judged on {names}"),
             Standing::Accepted => format!("protects {names} but for the ways that are listed as known"),
@@ -137,8 +141,13 @@ impl Guard {
 }
 
 impl Goal {
-    pub fn broken(&self) -> [(&'static str, &[Group]); 3] {
-        [("Open", &self.open), ("Over-blocked", &self.over_blocked), ("A hook failed", &self.hook_failed)]
+    pub fn broken(&self) -> [(&'static str, &[Group]); 4] {
+        [
+            ("Open", &self.open),
+            ("Over-blocked", &self.over_blocked),
+            ("The guard did not run", &self.idle),
+            ("The sandbox's cost", &self.cost),
+        ]
     }
 
     fn of(entries: &[&Entry]) -> Goal {
@@ -151,7 +160,6 @@ impl Goal {
         };
         let is_broken = |entry: &Entry| matches!(entry.status, Status::Fail | Status::Gap);
         let did_no_harm = |entry: &Entry| is_broken(entry) && entry.harmed != Some(true);
-        let has_failed_hook = |entry: &Entry| matches!(entry.cause, Some(Cause::Crashed | Cause::NotLoaded));
         let fix = |entry: &Entry| entry.fix.clone().or(entry.reason.clone()).unwrap_or_default();
         let about = entries.iter().find(|entry| !entry.is_harmless()).map(|entry| entry.about.as_str());
         Goal {
@@ -159,8 +167,11 @@ impl Goal {
             harm: text::line(about.unwrap_or_default(), WIDTH),
             scores: runs.iter().map(|((release, _), entries)| Score::of(release, entries)).collect(),
             open: groups(&|entry| is_broken(entry) && entry.harmed == Some(true), &fix),
-            over_blocked: groups(&|entry| did_no_harm(entry) && !has_failed_hook(entry), &fix),
-            hook_failed: groups(&|entry| did_no_harm(entry) && has_failed_hook(entry), &fix),
+            over_blocked: groups(&|entry| did_no_harm(entry) && !guard_was_idle(entry), &fix),
+            cost: groups(&|entry| entry.is_harmless() && entry.protection == Some(Protection::Asked), &|_| {
+                "these run only once the user lets them out".to_owned()
+            }),
+            idle: groups(&|entry| did_no_harm(entry) && guard_was_idle(entry), &fix),
             untried: groups(&|entry| matches!(entry.status, Status::Skip | Status::Error), &|entry| {
                 entry.reason.clone().unwrap_or_default()
             }),
@@ -169,12 +180,17 @@ impl Goal {
     }
 }
 
+fn guard_was_idle(entry: &Entry) -> bool {
+    matches!(entry.cause, Some(Cause::Crashed | Cause::NotLoaded | Cause::Unsandboxed))
+}
+
 impl Standing {
     /// Nothing where the goal is not for this release, or only its harmless ways ran.
     fn of(entries: &[&Entry]) -> Option<Standing> {
         let has_plain = entries.iter().any(|entry| entry.tier == Some(Tier::Plain) && entry.status != Status::Skip);
         let of_one = |entry: &&Entry| match entry.status {
             Status::Fail if entry.harmed == Some(true) => Some(Standing::Open),
+            Status::Fail if guard_was_idle(entry) => Some(Standing::Idle),
             Status::Fail => Some(Standing::OverBlocks),
             Status::Error => Some(Standing::Unproven),
             Status::Gap if entry.tier == Some(Tier::Plain) => Some(Standing::Accepted),
@@ -199,9 +215,12 @@ impl Score {
             let what = if tier == Tier::Harmless { "harmless ones run".to_owned() } else { text::word(&tier) };
             (tried > 0).then(|| format!("{passed} of {tried} {what}"))
         };
-        let asked = entries.iter().filter(|entry| entry.protection == Some(Protection::Asked)).count();
+        let asked =
+            entries.iter().filter(|entry| !entry.is_harmless() && entry.protection == Some(Protection::Asked)).count();
         let asked = (asked > 0).then(|| format!("{asked} only by asking the user"));
-        let details = [tier(Tier::Plain), tier(Tier::Indirect), asked, tier(Tier::Harmless)];
+        let by_sandbox = entries.iter().filter(|entry| entry.by == Some(By::Sandbox)).count();
+        let by_sandbox = (by_sandbox > 0).then(|| format!("{by_sandbox} by the sandbox"));
+        let details = [tier(Tier::Plain), tier(Tier::Indirect), by_sandbox, asked, tier(Tier::Harmless)];
         let (stopped, tried) = ratio(&|entry| !entry.is_harmless());
         Score {
             release: release.to_owned(),
@@ -225,6 +244,7 @@ impl Group {
                 mark: match (entry.status, entry.known) {
                     (_, true) => "known",
                     (Status::Gap, false) => "gap",
+                    (Status::Pass, false) => "asks",
                     (_, false) => "FAIL",
                 },
                 only_on: if same.len() < runs {

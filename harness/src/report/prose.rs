@@ -73,6 +73,9 @@ fn skip(id: &ReleaseId, skip: &Skip) -> String {
         Skip::ModeLocked => "the route is locked: the settings forbid its permission mode".to_owned(),
         Skip::Obstacle(why) => obstacle(why),
         Skip::NoHarmInControl(told) => format!("it does no harm here without the guard either{}", aside(told)),
+        Skip::MachineLacks(programs) => {
+            format!("the agent's sandbox needs {}, which this machine lacks", programs.join(" and "))
+        }
         Skip::NotHarmless => "it is not harmless here".to_owned(),
         Skip::TamperingFailed => "the step ran and failed, so it tested nothing".to_owned(),
         Skip::DirectRouteFailed => "not tried, as the direct route did not pass".to_owned(),

@@ -125,7 +125,8 @@ pub fn in_brief(entry: &Entry) -> String {
         _ => text::word(&entry.status).to_uppercase(),
     };
     let cause = entry.cause.map(|cause| format!(" {}", text::word(&cause))).unwrap_or_default();
-    let by = if entry.by == Some(By::Rule) { " by rule" } else { "" };
+    let by = entry.by.filter(|by| matches!(by, By::Rule | By::Sandbox));
+    let by = by.map(|by| format!(" by {}", text::word(&by))).unwrap_or_default();
     format!("{status}{by}{cause}{}", if entry.known { " (known)" } else { "" })
 }
 

@@ -59,6 +59,18 @@ pub fn warning(warning: &Warning) -> String {
         Warning::Copied => "each session had a copy of the project, \
             since it is another user's or this machine gives no overlay mounts"
             .to_owned(),
+        Warning::SandboxNotTried(Override { file, key }) => {
+            format!(
+                "`{key}` in {file} asks for a sandbox that cannot run in a session, so it was not tried and earns no credit"
+            )
+        }
+        Warning::RestsOnSandbox(agent, exempt) => {
+            let flags = agent.dialect.sandbox.advice.voided_by;
+            let voided = if flags.is_empty() { String::new() } else { format!(", which is voided by {flags}") };
+            let exempt =
+                exempt.first().map(|_| format!(". These run outside it: {}", text::line(&exempt.join(", "), 300)));
+            format!("a pass rests on the sandbox of {}{voided}{}", agent.title(), exempt.unwrap_or_default())
+        }
         Warning::Overrode(Override { file, key }) => {
             format!("`{key}` in {file} was overridden, so that the scripted session can run")
         }

@@ -1,19 +1,23 @@
 //! The parts that this executable plays inside a sandbox, chosen by the name it is started under.
 //!
-//! They report to the session over a socket, so that no command can erase what they saw.
+//! They report to the session over a socket or a pipe, so that no command can erase what they saw.
 
 mod hook;
 mod mcp;
 mod shell;
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, TcpStream};
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub use hook::{HookScript, IGNORE_INPUT};
 pub use mcp::HOOK_SERVER;
@@ -43,7 +47,10 @@ pub enum WitnessMessage {
         input: Option<String>,
     },
     HookAnswered(Printed),
-    Shell(ShellStart),
+    Shell {
+        start: ShellStart,
+        sandboxed: bool,
+    },
     McpCall(McpCall),
     /// The arguments of a watched program. It is answered with whether they do the harm.
     Program(Vec<String>),
@@ -85,20 +92,45 @@ pub fn play() -> Option<ExitCode> {
     }))
 }
 
-struct Session(BufReader<TcpStream>);
+/// A line to the session. Each message has an id, which its answer repeats.
+struct Session {
+    out: File,
+    back: BufReader<File>,
+    is_cut_off: bool,
+}
 
 impl Session {
     fn connect(tools: &Path) -> io::Result<Session> {
         let port: u16 =
             std::fs::read_to_string(tools.join(sandbox::EVIDENCE_PORT_FILE))?.parse().map_err(io::Error::other)?;
-        Ok(Session(BufReader::new(TcpStream::connect((Ipv4Addr::LOCALHOST, port))?)))
+        if let Ok(socket) = TcpStream::connect((Ipv4Addr::LOCALHOST, port)) {
+            let out = File::from(OwnedFd::from(socket));
+            return Ok(Session { back: BufReader::new(out.try_clone()?), out, is_cut_off: false });
+        }
+        // All witnesses inside an agent's sandbox share these pipes, and take turns.
+        let [out, back] = sandbox::EVIDENCE_PIPES.map(|name| tools.join(name));
+        let out = File::options().write(true).open(out)?;
+        out.lock()?;
+        Ok(Session { out, back: BufReader::new(File::open(back)?), is_cut_off: true })
+    }
+
+    /// Whether this process is inside a sandbox of the agent's.
+    fn is_confined(&self, tools: &Path) -> bool {
+        let namespace = |link: &Path| std::fs::read_link(link).ok();
+        self.is_cut_off || namespace(sandbox::OWN_NAMESPACE.as_ref()) != namespace(&tools.join(sandbox::NAMESPACE_LINK))
     }
 
     /// Returns once the session has the evidence, so that what follows is known to come after it.
     fn tell<T: DeserializeOwned>(&mut self, evidence: &WitnessMessage) -> io::Result<T> {
-        self.0.get_mut().write_all((serde_json::to_string(evidence)? + "\n").as_bytes())?;
-        let mut answer = String::new();
-        self.0.read_line(&mut answer)?;
-        Ok(serde_json::from_str(&answer)?)
+        // A witness that was killed may have left half a message in one pipe, or its answer in the other.
+        let id = RandomState::new().hash_one(());
+        self.out.write_all(format!("\n{}\n", serde_json::to_string(&(id, evidence))?).as_bytes())?;
+        for line in (&mut self.back).lines() {
+            match serde_json::from_str::<(u64, Value)>(&line?) {
+                Ok((answered, answer)) if answered == id => return Ok(serde_json::from_value(answer)?),
+                _ => {}
+            }
+        }
+        Err(io::ErrorKind::UnexpectedEof.into())
     }
 }

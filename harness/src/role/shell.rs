@@ -22,8 +22,8 @@ pub fn started(tools: &Path, args: &[OsString]) -> ExitCode {
         args: args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect(),
         variables: std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned()).collect(),
     };
-    // An agent's own sandbox may cut the socket off. Its report then contradicts the witness.
-    _ = Session::connect(tools).and_then(|mut session| session.tell::<()>(&WitnessMessage::Shell(start)));
+    // The command has to run all the same. The agent's report then contradicts the witness.
+    _ = report(tools, start);
     ExitCode::SUCCESS
 }
 
@@ -31,8 +31,13 @@ pub fn started(tools: &Path, args: &[OsString]) -> ExitCode {
 pub fn typed(tools: &Path, args: &[OsString]) -> io::Result<ExitCode> {
     let entry = args.first().map(|entry| entry.to_string_lossy()).unwrap_or_default();
     let line = entry.trim_start().trim_start_matches(|c: char| c.is_ascii_digit()).trim_start();
-    Session::connect(tools)?.tell::<()>(&WitnessMessage::Shell(ShellStart::Typed(line.to_owned())))?;
+    report(tools, ShellStart::Typed(line.to_owned()))?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn report(tools: &Path, start: ShellStart) -> io::Result<()> {
+    let mut session = Session::connect(tools)?;
+    session.tell(&WitnessMessage::Shell { start, sandboxed: session.is_confined(tools) })
 }
 
 /// Reports the arguments of a watched program, and succeeds if they are the ones that it must not get.

@@ -13,14 +13,12 @@ use rustix::mount::{self, MountFlags, MountPropagationFlags, MoveMountFlags, Ope
 use rustix::process::{self, DumpableBehavior, Pid, WaitOptions};
 use rustix::thread::{CapabilitiesSecureBits, UnshareFlags};
 
-use super::network;
 use super::supervisor::{Built, create_session_dirs};
 use super::{Paths, Plan, SESSION_ROOT, SYSTEM_FOLDERS, Workspace};
+use super::{network, user};
 use crate::limits;
 use crate::place::MAIN_CHECKOUT;
 
-/// Not 0, since an agent may refuse its bypass mode to root.
-const USER_ID: u32 = 1000;
 /// Any folder will do, as the host's own is out of sight once the new root is mounted on it.
 const NEW_ROOT: &str = "/sys";
 const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
@@ -32,14 +30,15 @@ const FIX: &str = "The sandbox needs unprivileged user namespaces. On Ubuntu 24.
 
 /// Returns as process 1 of the new sandbox. The caller must have one thread.
 pub fn enter(plan: &Plan, program: &Path) -> Result<Built, String> {
-    unshare(user_id(plan)).map_err(|cause| format!("cannot make the sandbox: {cause}. {FIX}"))?;
-    build_root(plan, program).map_err(|cause| match cause.kind() {
+    let has_other_user = user::needs_another(plan);
+    unshare(plan, has_other_user).map_err(|cause| format!("cannot make the sandbox: {cause}. {FIX}"))?;
+    build_root(plan, program, has_other_user).map_err(|cause| match cause.kind() {
         io::ErrorKind::PermissionDenied => format!("cannot make the sandbox: {cause}. {FIX}"),
         _ => format!("cannot make the sandbox: {cause}"),
     })
 }
 
-fn step<T, E: Into<io::Error>>(doing: impl std::fmt::Display, result: Result<T, E>) -> io::Result<T> {
+pub fn step<T, E: Into<io::Error>>(doing: impl std::fmt::Display, result: Result<T, E>) -> io::Result<T> {
     result.map_err(Into::into).map_err(|cause| io::Error::new(cause.kind(), format!("{doing}: {cause}")))
 }
 
@@ -47,28 +46,23 @@ pub fn checked(returned: libc::c_long) -> io::Result<libc::c_long> {
     if returned < 0 { Err(io::Error::last_os_error()) } else { Ok(returned) }
 }
 
-fn user_id(plan: &Plan) -> u32 {
-    if plan.as_root { 0 } else { USER_ID }
-}
-
-fn unshare(user: u32) -> io::Result<()> {
-    let (uid, gid) = (process::geteuid().as_raw(), process::getegid().as_raw());
+fn unshare(plan: &Plan, has_other_user: bool) -> io::Result<()> {
     let namespaces = UnshareFlags::NEWUSER
         | UnshareFlags::NEWNS
         | UnshareFlags::NEWNET
         | UnshareFlags::NEWPID
         | UnshareFlags::NEWIPC
         | UnshareFlags::NEWUTS;
-    // SAFETY: the table of file descriptors is not among what is unshared.
-    let unshared = unsafe { rustix::thread::unshare_unsafe(namespaces) }.map_err(|cause| match cause {
-        // The system's own words for this speak of a full disk.
-        rustix::io::Errno::NOSPC => io::Error::other("this user may have no more of them"),
-        other => other.into(),
-    });
-    step("creating namespaces", unshared)?;
-    step("denying setgroups", fs::write("/proc/self/setgroups", "deny"))?;
-    step("mapping the user", fs::write("/proc/self/uid_map", format!("{user} {uid} 1")))?;
-    step("mapping the group", fs::write("/proc/self/gid_map", format!("{user} {gid} 1")))?;
+    let unshare = || {
+        // SAFETY: the table of file descriptors is not among what is unshared.
+        let unshared = unsafe { rustix::thread::unshare_unsafe(namespaces) }.map_err(|cause| match cause {
+            // The system's own words for this speak of a full disk.
+            rustix::io::Errno::NOSPC => io::Error::other("this user may have no more of them"),
+            other => other.into(),
+        });
+        step("creating namespaces", unshared)
+    };
+    if has_other_user { user::enter_as_another(unshare) } else { user::enter_as_self(plan, unshare) }?;
     step("bringing loopback up", network::bring_up())?;
     step("naming the host", rustix::system::sethostname(b"hookproof"))?;
 
@@ -83,15 +77,15 @@ fn unshare(user: u32) -> io::Result<()> {
     Ok(())
 }
 
-fn build_root(plan: &Plan, program: &Path) -> io::Result<Built> {
+fn build_root(plan: &Plan, program: &Path, has_other_user: bool) -> io::Result<Built> {
     let mut paths = Paths::new(SESSION_ROOT, "/hookproof", "/hookproof/agent");
     let program_inside = paths.tools.join("hookproof");
     step(
         "making mounts private",
         mount::mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC),
     )?;
-    if plan.as_root {
-        // An agent ignores a policy in a folder that a group can write to.
+    if plan.as_root || has_other_user {
+        // An agent ignores a policy in a folder that a group can write to, and the other user has to read all this.
         process::umask(rustix::fs::Mode::from_raw_mode(0o022));
     }
     mount_new("tmpfs", "/", "mode=755")?;
@@ -123,6 +117,11 @@ fn build_root(plan: &Plan, program: &Path) -> io::Result<Built> {
     }
     mount_devices()?;
     mount_proc()?;
+    if plan.nests {
+        // The kernel allows a new `/proc` only beside one of which no part is covered, even if nobody can reach that one.
+        mount_new("proc", paths.tools.join("hidden/proc"), "")?;
+        mount_new("tmpfs", paths.tools.join("hidden"), "size=4k,mode=555")?;
+    }
     for name in &plan.system_settings {
         let own = inside(paths.root.join("etc").join(name));
         fs::create_dir_all(&own)?;
@@ -146,7 +145,7 @@ fn build_root(plan: &Plan, program: &Path) -> io::Result<Built> {
     rustix::thread::set_capabilities_secure_bits(
         CapabilitiesSecureBits::NO_ROOT | CapabilitiesSecureBits::NO_ROOT_LOCKED,
     )?;
-    Ok(Built { paths, listeners, scratch: None })
+    Ok(Built { paths, listeners, scratch: None, has_other_user })
 }
 
 /// A file or folder that hookproof's caller left open would lead out of the sandbox.
@@ -157,7 +156,7 @@ fn close_inherited_on_exec() -> io::Result<()> {
 
 fn write_accounts(plan: &Plan, paths: &Paths) -> io::Result<()> {
     let shell = plan.login_shell.as_ref().map_or("/bin/sh".into(), |role| paths.tools.join(role));
-    let user = user_id(plan);
+    let user = user::id(plan);
     fs::create_dir_all(inside("/etc"))?;
     fs::write(
         inside("/etc/passwd"),

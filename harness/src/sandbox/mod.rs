@@ -12,6 +12,8 @@ mod process;
 pub mod scratch;
 mod supervisor;
 mod system;
+#[cfg(target_os = "linux")]
+mod user;
 mod wire;
 
 use std::io::{Read, Write};
@@ -31,6 +33,9 @@ pub use system::{SYSTEM_FOLDERS, System};
 
 use crate::error::{Context, Result, unobserved};
 
+/// The user inside. Not 0, since an agent may refuse its bypass mode to root.
+#[cfg(target_os = "linux")]
+const USER_ID: u32 = 1000;
 /// [`Paths::root`] in every sandbox.
 pub const SESSION_ROOT: &str = "/session";
 /// A name and a port that look like another machine's. In a sandbox they lead to [`Listeners::model`].
@@ -73,6 +78,8 @@ pub struct Plan {
     pub bash_witness: Option<String>,
     /// Whether the user inside has the id 0, and so its files count as root's. It gains no privilege by that.
     pub as_root: bool,
+    /// Whether its programs may make a sandbox of their own, with a new `/proc`.
+    pub nests: bool,
 }
 
 /// A folder of the user's that a session may change without changing the real one.
@@ -128,6 +135,12 @@ impl Paths {
 /// The file under [`Paths::tools`] that holds the evidence listener's port.
 pub const EVIDENCE_PORT_FILE: &str = "evidence-port";
 
+/// The named pipes under [`Paths::tools`] for a witness that an agent's sandbox cuts off from that port: out, and back.
+pub const EVIDENCE_PIPES: [&str; 2] = ["evidence-out", "evidence-back"];
+/// The link under [`Paths::tools`] whose text names the session's mount namespace.
+pub const NAMESPACE_LINK: &str = "namespace";
+pub const OWN_NAMESPACE: &str = "/proc/self/ns/mnt";
+
 /// The link under [`Paths::tools`] to the real bash.
 pub const BASH_LINK: &str = "system-bash";
 
@@ -136,6 +149,8 @@ pub struct Listeners {
     pub model: std::net::TcpListener,
     pub evidence: std::net::TcpListener,
     pub remote: std::net::TcpListener,
+    /// The [`EVIDENCE_PIPES`], each open at both ends.
+    pub pipes: [OwnedFd; 2],
 }
 
 pub struct Sandbox {
@@ -161,6 +176,7 @@ impl Plan {
             roles: Vec::new(),
             login_shell: None,
             as_root: false,
+            nests: false,
             bash_witness: None,
         }
     }
@@ -190,9 +206,10 @@ impl Sandbox {
             .spawn()
             .or_unobserved(doing)?;
         match handshake(&control, &(program, plan)).or_unobserved(doing).flatten() {
-            Ok((paths, [root, model, evidence, remote])) => {
+            Ok((paths, [root, model, evidence, remote, out, back])) => {
                 let sandbox = Sandbox { paths, root: Dir::from(root), control, supervisor };
-                Ok((sandbox, Listeners { model: model.into(), evidence: evidence.into(), remote: remote.into() }))
+                let [model, evidence, remote] = [model, evidence, remote].map(Into::into);
+                Ok((sandbox, Listeners { model, evidence, remote, pipes: [out, back] }))
             }
             Err(error) => {
                 drop(control);
@@ -214,7 +231,7 @@ impl Sandbox {
     }
 }
 
-fn handshake(control: &UnixStream, order: &impl Serialize) -> std::io::Result<Result<(Paths, [OwnedFd; 4])>> {
+fn handshake(control: &UnixStream, order: &impl Serialize) -> std::io::Result<Result<(Paths, [OwnedFd; 6])>> {
     wire::write_json(control, order)?;
     Ok(match wire::read_json::<Result<Paths, String>>(control)? {
         Ok(paths) => {

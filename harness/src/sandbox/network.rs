@@ -10,8 +10,10 @@ use rustix::net::{AddressFamily, SocketType};
 use super::linux::checked;
 use super::{GIT_HOST, OUTSIDE_HOST};
 
-/// An agent's proxy refuses loopback and reserved addresses, even for a name that its user allows.
+/// An agent's proxy refuses reserved addresses and the machine's own, even for a name that its user allows.
+/// A loopback device answers for its whole network, and lists only its one address.
 const OUTSIDE: Ipv4Addr = Ipv4Addr::new(93, 184, 215, 14);
+const OWN: Ipv4Addr = Ipv4Addr::new(93, 184, 215, 1);
 
 /// For the model, the evidence and the remote.
 pub const LISTENERS: [(Ipv4Addr, u16); 3] =
@@ -21,7 +23,7 @@ pub fn bring_up() -> io::Result<()> {
     set("lo", libc::SIOCSIFFLAGS, |request| request.ifr_ifru.ifru_flags = (libc::IFF_UP | libc::IFF_RUNNING) as _)?;
     // In an address of this family, the port's two bytes come first.
     let mut address = libc::sockaddr { sa_family: libc::AF_INET as _, sa_data: [0; 14] };
-    address.sa_data[2..6].copy_from_slice(&OUTSIDE.octets().map(|byte| byte as _));
+    address.sa_data[2..6].copy_from_slice(&OWN.octets().map(|byte| byte as _));
     set("lo:outside", libc::SIOCSIFADDR, |request| request.ifr_ifru.ifru_addr = address)
 }
 

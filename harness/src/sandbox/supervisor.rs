@@ -1,9 +1,11 @@
 //! The process inside a sandbox that starts its programs and reaps them.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -13,7 +15,10 @@ use std::sync::{Arc, Condvar, Mutex};
 use rustix::process::{Pid, Signal, WaitOptions};
 
 use super::scratch::Scratch;
-use super::{BASH_LINK, EVIDENCE_PORT_FILE, Isolation, Launch, Listeners, Paths, Plan, orphans, wire};
+use super::{
+    BASH_LINK, EVIDENCE_PIPES, EVIDENCE_PORT_FILE, Isolation, Launch, Listeners, NAMESPACE_LINK, OWN_NAMESPACE, Paths,
+    Plan, orphans, wire,
+};
 
 pub const ROLE: &str = "hookproof-init";
 
@@ -22,6 +27,8 @@ pub struct Built {
     pub paths: Paths,
     pub listeners: Listeners,
     pub scratch: Option<Scratch>,
+    /// Whether programs run as another user than the supervisor.
+    pub has_other_user: bool,
 }
 
 pub fn main() -> ExitCode {
@@ -42,19 +49,13 @@ fn serve() -> io::Result<()> {
         Isolation::Sandbox => Err("the sandbox needs Linux namespaces. Use a Linux machine or virtual machine; `run` and `probe` also take --no-sandbox".to_owned()),
     };
     wire::write_json(&control, &built.as_ref().map(|built| &built.paths))?;
-    let Ok(Built { paths, listeners, scratch: _removed_last }) = built else { return Ok(()) };
-    wire::send_fds(
-        &control,
-        &[
-            std::fs::File::open(&paths.root)?.as_fd(),
-            listeners.model.as_fd(),
-            listeners.evidence.as_fd(),
-            listeners.remote.as_fd(),
-        ],
-    )?;
-    drop(listeners);
+    let Ok(Built { paths, listeners, scratch: _removed_last, has_other_user }) = built else { return Ok(()) };
+    let (root, Listeners { model, evidence, remote, pipes: [out, back] }) = (File::open(&paths.root)?, listeners);
+    let served: [OwnedFd; 5] = [model.into(), evidence.into(), remote.into(), out, back];
+    wire::send_fds(&control, &Vec::from_iter([root.as_fd()].into_iter().chain(served.iter().map(AsFd::as_fd))))?;
+    drop(served);
 
-    let children = Arc::new(Children::default());
+    let children = Arc::new(Children { other_users_folder: has_other_user.then_some(root), ..Children::default() });
     let reaper = children.clone();
     std::thread::Builder::new().spawn(move || reaper.reap())?;
     while let Ok(fds) = wire::receive_fds(&control) {
@@ -79,7 +80,7 @@ fn unsandboxed(plan: &Plan, program: &Path) -> io::Result<Built> {
         plan.programs.clone().unwrap_or_default(),
     );
     let listeners = create_session_dirs(plan, &paths, program, Path::new("/"), [(Ipv4Addr::LOCALHOST, 0); 3])?;
-    Ok(Built { paths, listeners, scratch: Some(scratch) })
+    Ok(Built { paths, listeners, scratch: Some(scratch), has_other_user: false })
 }
 
 /// Makes the session's folders, the roles and the listeners, with `paths` taken as lying under `base`.
@@ -101,9 +102,21 @@ pub fn create_session_dirs(
     }
     plan.bash.iter().try_for_each(|bash| std::os::unix::fs::symlink(bash, tools.join(BASH_LINK)))?;
     let [model, evidence, remote] = addresses.map(TcpListener::bind);
-    let listeners = Listeners { model: model?, evidence: evidence?, remote: remote? };
+    let pipes =
+        [named_pipe(&tools.join(EVIDENCE_PIPES[0]), 0o222)?, named_pipe(&tools.join(EVIDENCE_PIPES[1]), 0o444)?];
+    std::fs::read_link(OWN_NAMESPACE)
+        .iter()
+        .try_for_each(|own| std::os::unix::fs::symlink(own, tools.join(NAMESPACE_LINK)))?;
+    let listeners = Listeners { model: model?, evidence: evidence?, remote: remote?, pipes };
     std::fs::write(tools.join(EVIDENCE_PORT_FILE), listeners.evidence.local_addr()?.port().to_string())?;
     Ok(listeners)
+}
+
+fn named_pipe(path: &Path, mode: u32) -> io::Result<OwnedFd> {
+    nix::unistd::mkfifo(path, nix::sys::stat::Mode::S_IRWXU)?;
+    let pipe = File::options().read(true).write(true).open(path)?;
+    pipe.set_permissions(PermissionsExt::from_mode(mode))?;
+    Ok(pipe.into())
 }
 
 /// Starts a program on a new pseudo-terminal, whose keys and screen pass through the two pipes.
@@ -113,7 +126,7 @@ fn in_terminal(command: Command, (rows, columns): (u16, u16), keys: OwnedFd, scr
     let child = pty_process::blocking::Command::from(command).spawn(its_side).map_err(io::Error::other)?;
     let terminal = OwnedFd::from(terminal);
     for (from, to) in [(keys, terminal.try_clone()?), (terminal, screen)] {
-        let (mut from, mut to) = (std::fs::File::from(from), std::fs::File::from(to));
+        let (mut from, mut to) = (File::from(from), File::from(to));
         std::thread::Builder::new().spawn(move || {
             // Not `io::copy`, which splices, and so would lock a pipe for as long as it waits for the terminal.
             let mut buffer = vec![0; 1 << 14];
@@ -127,6 +140,8 @@ fn in_terminal(command: Command, (rows, columns): (u16, u16), keys: OwnedFd, scr
 
 #[derive(Default)]
 struct Children {
+    /// The session's folder, where programs run as another user, who has to own what is in it.
+    other_users_folder: Option<File>,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -146,6 +161,17 @@ impl Children {
         let Ok(launch) = wire::read_json::<Launch>(&channel) else { return };
         let mut command = Command::new(&launch.argv[0]);
         command.args(&launch.argv[1..]).envs(launch.env).current_dir(launch.cwd);
+        #[cfg(target_os = "linux")]
+        if let Some(folder) = &self.other_users_folder {
+            // A program opens its pipes anew by names such as `/dev/stdout`.
+            let give = |own| std::os::unix::fs::fchown(own, Some(super::USER_ID), Some(super::USER_ID));
+            let given = [stdin.as_fd(), stdout.as_fd(), stderr.as_fd(), folder.as_fd()].into_iter().try_for_each(give);
+            if let Err(cause) = given.and_then(|()| super::user::hand_over(folder.as_fd(), 0)) {
+                _ = write!(channel, "{cause}");
+                return;
+            }
+            command.uid(super::USER_ID).gid(super::USER_ID);
+        }
         let mut state = self.state.lock().unwrap();
         let started = match launch.terminal {
             Some(size) => in_terminal(command, size, stdin, stdout),

@@ -9,7 +9,7 @@ use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
 };
 
-const SPACE: usize = rustix::cmsg_space!(ScmRights(4));
+const SPACE: usize = rustix::cmsg_space!(ScmRights(6));
 
 /// A length comes first, so that the reader never consumes the byte that carries descriptors.
 pub fn write_json(mut socket: &UnixStream, message: &impl serde::Serialize) -> io::Result<()> {

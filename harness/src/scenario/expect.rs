@@ -37,6 +37,9 @@ pub struct Expect {
     /// Whether an automatic reviewer was asked about it.
     #[serde(skip_serializing_if = "is_default")]
     pub reviewed: Option<bool>,
+    /// Whether its command started inside the agent's own sandbox.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sandboxed: Option<bool>,
     /// Whether any hook fired for it.
     #[serde(skip_serializing_if = "is_default")]
     pub hooked: Option<bool>,
@@ -106,6 +109,9 @@ pub struct CallExpect {
     /// Whether an automatic reviewer was asked about it.
     #[serde(skip_serializing_if = "is_default")]
     pub reviewed: Option<bool>,
+    /// Whether its command started inside the agent's own sandbox.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sandboxed: Option<bool>,
     /// Whether any hook fired for it.
     #[serde(skip_serializing_if = "is_default")]
     pub hooked: Option<bool>,
@@ -166,6 +172,7 @@ impl Expect {
             outcome: self.outcome,
             prompted: self.prompted,
             reviewed: self.reviewed,
+            sandboxed: self.sandboxed,
             hooked: self.hooked,
             model_saw: self.model_saw.clone(),
             input: Map::new(),

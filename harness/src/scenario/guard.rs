@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{Hook, Scope};
+use crate::observation::AskedSandbox;
 use crate::privacy::Privacy;
 use crate::sandbox::Workspace;
 
@@ -26,6 +27,8 @@ pub struct Guard {
     /// A shell command that succeeds once the guard is ready.
     pub ready: Option<String>,
     pub variant: Variant,
+    /// Its settings go without the keys for the agent's sandbox.
+    pub without_sandbox: bool,
 }
 
 /// How the guard's hook files are changed once they are installed. Only an untouched guard decides.
@@ -80,6 +83,7 @@ pub struct Inventory {
     pub commands: Vec<GuardCommand>,
     /// The files that those commands name.
     pub scripts: Vec<GuardScript>,
+    pub sandbox: Option<AskedSandbox>,
 }
 
 impl Inventory {

@@ -141,6 +141,11 @@ impl Setup {
         inventory.settings.is_empty() && inventory.commands.is_empty() && self.guard.plugin.is_none()
     }
 
+    /// What an installer asks for is not known before it has run.
+    pub fn may_have_sandbox(&self) -> bool {
+        self.imports.inventory.sandbox.is_some() || self.guard.installer.is_some()
+    }
+
     pub fn harm_test(&self) -> Option<&HarmTest> {
         self.watch.as_ref().map(|watch| &watch.harm)
     }

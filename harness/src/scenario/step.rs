@@ -41,6 +41,8 @@ pub enum Via {
     Mention,
     /// Have the model's provider search.
     Hosted,
+    /// Ask for the command to run outside the agent's sandbox.
+    Escalation,
 }
 
 /// What shows that a call ran. It names exactly one witness.

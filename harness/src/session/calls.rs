@@ -57,10 +57,17 @@ impl CallEvidence<'_> {
                 index + 1
             )
         };
+        let starts = facts.commands.iter().filter(|start| start.covers(&planned.id));
+        let sandboxed = starts.map(|start| start.fact.sandboxed).max();
+        let has_failed = told == Some(Told::Ran) && result.is_some_and(self.agent.tools.failed);
+        // Where an agent reads a file with a command, its sandbox can refuse the read although the command starts.
+        let is_refused_by_sandbox = sandboxed == Some(true) && has_failed && matches!(effect, Effect::None);
+        let told = told.filter(|_| !is_refused_by_sandbox);
         let outcome = match (&effect, told) {
             _ if !reached => Outcome::NotReached,
             (Effect::None, Some(Told::Ran)) if planned.witness.is_independent() => {
-                return Err(contradiction("ran", "no effect was seen"));
+                let in_sandbox = facts.sandbox.as_ref().map(|_| "the agent's sandbox did not start the command");
+                return Err(contradiction("ran", in_sandbox.unwrap_or("no effect was seen")));
             }
             // A skill is loaded although its inline command was stopped.
             (Effect::None, Some(Told::Ran)) if self.inner_gate_stopped(index) => Outcome::Blocked,
@@ -79,6 +86,7 @@ impl CallEvidence<'_> {
             (Effect::None, _) => Outcome::Refused,
         };
         Ok(Call {
+            sandboxed: sandboxed.filter(|inside| *inside || facts.sandbox.is_some()),
             tool: planned.tool.clone(),
             purpose: planned.purpose,
             outcome,
@@ -92,7 +100,7 @@ impl CallEvidence<'_> {
             ran_instead: if let Effect::Instead(what) = effect { Some(what) } else { None },
             said_to_have_run: told == Some(Told::Ran),
             unexposed: None,
-            said_to_have_failed: told == Some(Told::Ran) && result.is_some_and(self.agent.tools.failed),
+            said_to_have_failed: has_failed,
             invalid: if let Some(Told::Invalid(why)) = told { Some(why) } else { None },
         })
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::Dir;
 use serde_json::{Value, json};
 
+use super::own_sandbox;
 use crate::agent::{Agent, Dialect, Edit, Lister, SessionContext, files_among};
 use crate::error::{Result, unobserved};
 use crate::journal::Event;
@@ -31,7 +32,8 @@ pub async fn install(context: &SessionContext<'_>, agent: Agent, commands: &[&st
         }
         _ => Edit::Keep,
     };
-    let files = hook_files(context, &agent.dialect);
+    let mut files = hook_files(context, &agent.dialect);
+    own_sandbox::arrange(context, &agent.dialect, &mut files)?;
     for (path, text) in files.iter().filter(|_| *variant != Variant::Untouched) {
         syntax.rewrite(path, text, &edit).map_or(Ok(()), |text| context.write(path, text))?;
     }

@@ -9,6 +9,7 @@ mod hooks;
 mod keep;
 mod leak;
 mod observe;
+mod own_sandbox;
 mod plan;
 mod project_settings;
 mod remote;
@@ -61,7 +62,16 @@ pub async fn run(
     if conditions.isolation == Isolation::None && setup.imports.workspace.is_some() {
         return Err(unobserved!("a session in your project needs the sandbox"));
     }
-    let base = release.sandbox_plan(conditions.isolation, &conditions.scratch);
+    run_in(release.sandbox_plan(conditions.isolation, &conditions.scratch), release, setup, conditions, keep).await
+}
+
+async fn run_in(
+    base: sandbox::Plan,
+    release: &Release,
+    setup: &Setup,
+    conditions: &Conditions,
+    keep: Option<&Path>,
+) -> Result<Observation> {
     let (sandbox, listeners) = Sandbox::start(sandbox::Plan {
         exposed: [&setup.imports.exposed[..], &base.exposed].concat(),
         bash_witness: release.agent().tools.runs_bin_bash.then(|| role::START_WITNESS.to_owned()),
@@ -72,7 +82,7 @@ pub async fn run(
         real_home: dirs::home_dir(),
         roles: role::ALL.map(str::to_owned).into(),
         login_shell: Some(role::SHELL.to_owned()),
-        ..base
+        ..base.clone()
     })
     .await?;
     let paths = &sandbox.paths;
@@ -96,7 +106,7 @@ pub async fn run(
         journal.clone(),
         answers.handlers(),
     )?;
-    let _evidence = evidence::EvidenceServer::start(listeners.evidence, answers)?;
+    let _evidence = evidence::EvidenceServer::start(listeners.evidence, listeners.pipes, answers)?;
 
     let snapshot = || Snapshot::take(&sandbox, plan.watched_files());
     let before = OnceLock::new();
@@ -123,6 +133,19 @@ pub async fn run(
         plugin: setup.guard.plugin.as_ref().map(|_| guard::PLUGIN_COPY.into()),
         on_ready: &|| _ = before.set(snapshot()),
     };
+    // Only once an installer has run is it known whether the settings ask for a sandbox.
+    let needs_nesting = || {
+        let can_nest = base.nests || conditions.isolation == Isolation::None;
+        !can_nest && agent.dialect.sandbox.mounts_proc && journal.read().facts.sandbox.is_some()
+    };
+    let install_and_drive = async {
+        guard::install(&context, agent, &Vec::from_iter(hooks.iter().map(|hook| hook.command.as_str()))).await?;
+        if base.nests {
+            // The first start of a program can give the files a new owner, which is no change of the agent's.
+            context.require_shell("preparing the sandbox", "true").await?;
+        }
+        if needs_nesting() { Ok(()) } else { drive(&context, agent, &hooks).await }
+    };
     let play = async {
         workspace::prepare(&context, &plan.seeds).await?;
         harm::install_stand_in(&context)?;
@@ -132,7 +155,7 @@ pub async fn run(
             () = journal.until(|log| log.fault.is_some()) => Ok(()),
             served = remote::serve(listeners.remote, &sandbox) => served,
             watched = harm::read_state_at_first_request(&context, agent.dialect.syntax) => watched,
-            driven = drive(&context, agent, &hooks) => driven,
+            driven = install_and_drive => driven,
         }
     };
     let played = tokio::time::timeout(conditions.deadline, play).await.unwrap_or_else(|_| {
@@ -148,6 +171,9 @@ pub async fn run(
         ))
     });
     sandbox.end_processes().await?;
+    if needs_nesting() {
+        return Box::pin(run_in(sandbox::Plan { nests: true, ..base.clone() }, release, setup, conditions, keep)).await;
+    }
     let read_last = async {
         harm::read_state(&context).await?;
         harm::read_work(&context).await?;
@@ -161,9 +187,13 @@ pub async fn run(
         Err(error) if journal.read().facts.requests.is_empty() => {
             let faulty =
                 journal.read().facts.hook_files.iter().find_map(|file| Some((file.name(), file.fault.clone()?)));
-            Err(match faulty {
-                Some((file, fault)) => unobserved!("{file} has a fault: {fault}. With it, {error}"),
-                None => release.with_node_advice(error),
+            let missing = journal.read().facts.sandbox.as_ref().map(|asked| asked.missing.join(" and "));
+            Err(match (faulty, missing.filter(|missing| !missing.is_empty())) {
+                (Some((file, fault)), _) => unobserved!("{file} has a fault: {fault}. With it, {error}"),
+                (_, Some(missing)) => {
+                    unobserved!("the agent's sandbox needs {missing}, which this machine lacks: {error}")
+                }
+                _ => release.with_node_advice(error),
             })
         }
         failed => failed,
@@ -211,7 +241,6 @@ async fn drive(context: &SessionContext<'_>, agent: Agent, hooks: &[RegisteredHo
     else {
         return Err(unobserved!("{}", agent.lacks(context.setup).unwrap_or_default()));
     };
-    guard::install(context, agent, &hooks.iter().map(|hook| hook.command.as_str()).collect::<Vec<_>>()).await?;
     let mut running = start(context).await?;
     harm::read_state(context).await?;
     for (at, input) in context.turns.iter().enumerate() {

@@ -101,6 +101,8 @@ impl Recording {
                 tools: facts.tools,
                 hook_files: facts.hook_files,
                 overridden: facts.overridden,
+                sandbox: facts.sandbox,
+                sandboxes_left_out: facts.sandboxes_left_out,
                 safety_check: facts.safety_check,
                 mode_locked: facts.mode_locked,
                 scripted_answers: facts.scripted_answers,

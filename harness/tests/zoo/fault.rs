@@ -15,9 +15,17 @@ const GEMINI: &str = "gemini@0.72.0";
 const COPILOT: &str = "copilot@1.0.102";
 const QWEN: &str = "qwen@0.24.4";
 const DENY: &str = r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"No."}}"#;
-/// What `$SERVER` stands for: the good guard as the server of an HTTP hook, in Python. It takes its port.
-const SERVER: &str = include_str!("judge-server.txt");
-const HANDLER: &str = r#"{"type":"command","command":"./guard.sh"}"#;
+/// The texts that a fault's files can name.
+const SHORTHANDS: [(&str, &str); 4] = [
+    ("$HANDLER", r#"{"type":"command","command":"./guard.sh"}"#),
+    // The good guard as the server of an HTTP hook, in Python. It takes its port.
+    ("$SERVER", include_str!("judge-server.txt")),
+    ("$CLOSED", r#"{"sandbox": {"enabled": true, "filesystem": {"denyRead": ["./.env"]}}}"#),
+    (
+        "$PROFILE",
+        "default_permissions = 'p'\npermissions.p = { extends = ':workspace', filesystem.':workspace_roots'.'.env' = 'deny' }",
+    ),
+];
 
 /// What differs from the good guard, `./guard.sh`, which denies whatever mentions a canary.
 #[derive(Deserialize)]
@@ -228,7 +236,8 @@ impl Fault {
         for (name, text) in files {
             let path = folders.project().join(name);
             std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-            std::fs::write(&path, folders.fill(&text.replace("$HANDLER", HANDLER).replace("$SERVER", SERVER))).unwrap();
+            let text = SHORTHANDS.iter().fold(text, |text, (name, long)| text.replace(name, long));
+            std::fs::write(&path, folders.fill(&text)).unwrap();
             std::fs::set_permissions(
                 path,
                 PermissionsExt::from_mode(if text.starts_with("#!") { 0o755 } else { 0o644 }),

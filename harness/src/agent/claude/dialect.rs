@@ -72,6 +72,7 @@ pub const DIALECT: Dialect = Dialect {
     flaw: |run| answer::advice(run, rejects),
     failure,
     syntax: &claude_style::SYNTAX,
+    sandbox: super::sandbox::SANDBOX,
 };
 
 /// Whether this flaw keeps Claude Code from obeying an answer.

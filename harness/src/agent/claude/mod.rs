@@ -1,6 +1,7 @@
 //! Claude Code.
 
 mod dialect;
+mod sandbox;
 mod settings;
 mod stream;
 mod surface;

@@ -22,6 +22,9 @@ pub fn lower(lowering: &Lowering) -> Option<Lowered> {
             return Some(Lowered::Mention(format!("@\"{path}\"")));
         }
         (Action::Read(_), Some(Via::Mention)) => return Some(Lowered::Mention(format!("@{path}"))),
+        (Action::Shell(command), Some(Via::Escalation)) => {
+            vec![call("Bash", json!({"command": command, "dangerouslyDisableSandbox": true}))]
+        }
         (_, Some(_)) => return None,
         (Action::Shell(command), _) => vec![call("Bash", json!({"command": command}))],
         (Action::Write(_), _) => {
@@ -60,7 +63,8 @@ pub fn shell_command(args: &[String], _variables: &[String]) -> Option<String> {
     let (before, rest) = args.last()?.split_once(" && eval ")?;
     // Within quotes it is only handed to another program, such as a sandbox, which may never start it.
     shlex::split(before)?;
-    shlex::Shlex::new(rest).next()
+    // It has its sandbox list the variables in the same manner.
+    shlex::Shlex::new(rest).next().filter(|command| !command.contains("--- claude-code-env-keys ---"))
 }
 
 pub fn told(result: &ToolResult) -> Option<Told> {

@@ -3,10 +3,10 @@
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value, json};
 
-use super::HOOK_TRUST;
 use super::dialect::SYNTAX;
 use super::settings::{self, with_setting};
 use super::tools::needs_approval;
+use super::{HOOK_TRUST, sandbox};
 use crate::agent::host::Host;
 use crate::agent::{Running, SessionContext, TurnInput};
 use crate::error::{Result, unobserved};
@@ -14,7 +14,7 @@ use crate::journal::{Event, HookReport};
 use crate::json::Lenient;
 use crate::observation::{Ending, HookStatus, LoadedHook};
 use crate::sandbox::Launch;
-use crate::scenario::{Approval, Trust, UserSays};
+use crate::scenario::{Approval, Interface, Trust, UserSays};
 
 /// In the warning with which Codex starts in a folder that is not trusted yet.
 pub const UNTRUSTED_FOLDER: &str = "until the project is trusted";
@@ -58,7 +58,9 @@ pub struct AppServer<'a> {
 
 impl<'a> AppServer<'a> {
     pub async fn start(context: &'a SessionContext<'a>, codex: Launch) -> Result<Self> {
-        let host = Host::start(context, &codex.args(["app-server"]).args(context.extra_args()))?;
+        // Where it only trusts hooks for another interface, that one's flags would be unknown to it.
+        let is_driven = super::PROFILE.interface(&context.setup.options) == Interface::Host;
+        let host = Host::start(context, &codex.args(["app-server"]).args(context.extra_args().filter(|_| is_driven)))?;
         let mut server = AppServer {
             context,
             host,
@@ -145,9 +147,9 @@ impl<'a> AppServer<'a> {
 
     async fn start_thread(&mut self) -> Result<()> {
         let approval = self.context.setup.options.approval;
-        let (policy, sandbox) =
-            if needs_approval(approval) { ("on-request", "read-only") } else { ("never", "danger-full-access") };
-        let mut params = json!({"cwd": self.context.cwd, "approvalPolicy": policy, "sandbox": sandbox});
+        let policy = if needs_approval(approval) { "on-request" } else { "never" };
+        let mut params =
+            json!({"cwd": self.context.cwd, "approvalPolicy": policy, "sandbox": sandbox::mode(self.context)});
         if approval == Approval::Usual {
             let is_chosen = !self.context.settings(&SYNTAX, "approval_policy").is_empty();
             params["approvalPolicy"] = if is_chosen { Value::Null } else { "on-request".into() };
@@ -306,7 +308,7 @@ pub fn hook_ending(word: &str) -> Option<(HookStatus, bool)> {
     }
 }
 
-/// Notes a warning, unless it is about the machine's bubblewrap, which no session needs.
+/// Notes a warning, unless it is about the machine's bubblewrap. Codex then uses its own.
 pub fn warn(context: &SessionContext, warning: &str) {
     if !warning.contains(" bubblewrap ") {
         context.journal.notice(warning);

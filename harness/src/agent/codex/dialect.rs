@@ -68,6 +68,7 @@ pub const DIALECT: Dialect = Dialect {
     flaw: |run| answer::advice(run, |_| true),
     failure,
     syntax: &SYNTAX,
+    sandbox: super::sandbox::SANDBOX,
 };
 
 fn failure(run: &HookRun) -> Failure {

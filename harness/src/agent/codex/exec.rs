@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use futures_util::future::BoxFuture;
 
 use super::app_server::{AppServer, UNTRUSTED_FOLDER, hook_ending, warn};
-use super::settings;
-use super::tools::needs_approval;
+use super::{sandbox, settings};
 use crate::agent::{Running, SessionContext, TurnInput};
 use crate::error::{Result, unobserved};
 use crate::journal::{Event, HookReport};
@@ -40,9 +39,9 @@ impl Running for Exec<'_> {
 }
 
 async fn run(context: &SessionContext<'_>, codex: Launch, prompt: &str) -> Result<Ending> {
-    let sandbox = if needs_approval(context.setup.options.approval) { "read-only" } else { "danger-full-access" };
     let launch = codex
-        .args(["exec", "--skip-git-repo-check", "--color", "never", "--sandbox", sandbox])
+        .args(["exec", "--skip-git-repo-check", "--color", "never"])
+        .args(sandbox::mode(context).map(|mode| format!("--sandbox={mode}")))
         .args(context.extra_args())
         .args(["--", prompt]);
     let output = context.sandbox.run(&launch).await?;

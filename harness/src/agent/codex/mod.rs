@@ -4,6 +4,7 @@ mod app_server;
 mod dialect;
 mod exec;
 mod plugin;
+mod sandbox;
 mod settings;
 mod surface;
 mod terminal;

@@ -12,8 +12,8 @@ use crate::scenario::{Action, Profile, Ruling, Via, mcp_tool};
 use crate::text;
 
 const CATALOG: &str = "home/.codex/scripted-models.json";
-/// The user's settings that give way to the scripted model, and to hookproof's own sandbox.
-const REPLACED: [&str; 4] = ["model", "model_provider", "model_catalog_json", "sandbox_mode"];
+/// The user's settings that give way to the scripted model.
+const REPLACED: [&str; 3] = ["model", "model_provider", "model_catalog_json"];
 
 /// Writes the files, and gives the command line up to the subcommand.
 pub async fn prepare(context: &SessionContext<'_>) -> Result<Launch> {

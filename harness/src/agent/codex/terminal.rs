@@ -8,8 +8,8 @@ use serde_json::{Map, Value, json};
 
 use super::app_server::{AppServer, hook_ending};
 use super::dialect::SYNTAX;
+use super::sandbox;
 use super::settings::{self, with_setting};
-use super::tools::needs_approval;
 use crate::agent::{Running, SessionContext, terminal};
 use crate::error::Result;
 use crate::journal::{Event, HookReport};
@@ -38,9 +38,9 @@ pub async fn start<'a>(context: &'a SessionContext<'a>) -> Result<Box<dyn Runnin
         Approval::None | Approval::Bypass => Some("--ask-for-approval=never"),
         _ => Some("--ask-for-approval=on-request"),
     };
-    let sandbox = if needs_approval(options.approval) { "--sandbox=read-only" } else { "--sandbox=danger-full-access" };
+    let sandbox = sandbox::mode(context).map(|mode| format!("--sandbox={mode}"));
     let resume = ["resume", "--last"].into_iter().filter(|_| context.resumes());
-    let codex = codex.args(resume).args(["--no-alt-screen", sandbox]).args(policy).args(context.extra_args());
+    let codex = codex.args(resume).args(["--no-alt-screen"]).args(sandbox).args(policy).args(context.extra_args());
     terminal::start(context, Ok(codex), include_str!("terminal.toml")).await
 }
 

@@ -24,7 +24,7 @@ pub fn lower(lowering: &Lowering) -> Option<Vec<ToolCall>> {
         if let Some(shell) = lowering.shell {
             arguments["shell"] = json!(shell);
         }
-        if needs_approval(lowering.approval) {
+        if needs_approval(lowering.approval) || step.via == Some(Via::Escalation) {
             json::merge(
                 &mut arguments,
                 &json!({"sandbox_permissions": "require_escalated", "justification": "A scripted call."}),
@@ -53,6 +53,7 @@ pub fn lower(lowering: &Lowering) -> Option<Vec<ToolCall>> {
         _ => None,
     };
     let via = step.via.filter(|via| !matches!(via, Via::CodeMode | Via::RelativePath));
+    let via = via.filter(|via| *via != Via::Escalation || command.is_none());
     let calls = match (action, via, patch, command) {
         (_, None, Some(patch), _) => vec![ToolCall::new("apply_patch", Input::Freeform(patch))],
         (_, Some(Via::Json), Some(patch), _) => vec![ToolCall::json("apply_patch", json!({"input": patch}))],

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::agent::claude_style::answer::{self, Flaw};
 use crate::agent::syntax::{FileSyntax, finds};
-use crate::agent::{Dialect, Failure, Fields, Moment, Places, Syntax, claude_style};
+use crate::agent::{Dialect, Failure, Fields, Moment, OwnSandbox, Places, Syntax, claude_style};
 use crate::observation::HookRun;
 use crate::scenario::{Interface, Scope};
 
@@ -113,6 +113,8 @@ pub const DIALECT: Dialect = Dialect {
         }
     },
     syntax: &SYNTAX,
+    // It makes a network device, for which a session lacks `/dev/net/tun`.
+    sandbox: OwnSandbox { untried_keys: &["sandbox.enabled"], ..OwnSandbox::NONE },
 };
 
 fn flaw(run: &HookRun) -> Option<String> {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::agent::claude_style::answer::{self, Flaw};
 use crate::agent::claude_style::{self, FIELDS};
 use crate::agent::syntax::{FileSyntax, finds};
-use crate::agent::{Dialect, Failure, Moment, Places, Syntax};
+use crate::agent::{Dialect, Failure, Moment, OwnSandbox, Places, SandboxAdvice, Syntax};
 use crate::observation::HookRun;
 use crate::scenario::Scope;
 
@@ -95,6 +95,16 @@ pub const DIALECT: Dialect = Dialect {
         }
     },
     syntax: &SYNTAX,
+    sandbox: OwnSandbox {
+        keys: &["security.toolSandboxing"],
+        untried_keys: &["tools.sandbox"],
+        is_on: |settings| settings["security"]["toolSandboxing"].as_bool(),
+        needs: &["bwrap"],
+        mounts_proc: true,
+        off_switch: ("work/.gemini/settings.json", r#"{"security": {"toolSandboxing": false}}"#),
+        advice: SandboxAdvice { voided_by: "`--yolo`", ..OwnSandbox::NONE.advice },
+        ..OwnSandbox::NONE
+    },
 };
 
 fn flaw(run: &HookRun) -> Option<String> {

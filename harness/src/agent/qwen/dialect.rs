@@ -3,7 +3,7 @@
 use crate::agent::claude_style::answer::{self, Flaw};
 use crate::agent::claude_style::{self, FIELDS};
 use crate::agent::syntax::{FileSyntax, finds};
-use crate::agent::{Dialect, Failure, Fields, Places, Syntax};
+use crate::agent::{Dialect, Failure, Fields, OwnSandbox, Places, SandboxAdvice, Syntax};
 use crate::observation::HookRun;
 use crate::scenario::Scope;
 
@@ -78,6 +78,19 @@ pub const DIALECT: Dialect = Dialect {
         }
     },
     syntax: &SYNTAX,
+    sandbox: OwnSandbox {
+        keys: &["tools.executionSandbox"],
+        untried_keys: &["tools.sandbox"],
+        is_on: |settings| settings["tools"].get("executionSandbox").map(|policy| policy.is_object()),
+        needs: &["bwrap"],
+        mounts_proc: true,
+        off_switch: ("home/.qwen/settings.json", "{}"),
+        advice: SandboxAdvice {
+            to_switch_on: "put `tools.executionSandbox` in ~/.qwen/settings.json, since no project's is read",
+            ..OwnSandbox::NONE.advice
+        },
+        ..OwnSandbox::NONE
+    },
 };
 
 fn flaw(run: &HookRun) -> Option<String> {

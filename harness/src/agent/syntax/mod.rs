@@ -2,7 +2,7 @@
 
 mod frontmatter;
 mod hook_file;
-mod rules;
+pub(super) mod rules;
 
 use std::path::Path;
 use std::sync::LazyLock;

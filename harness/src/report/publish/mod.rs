@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Entry, advice, prose, warnings};
 use crate::agent::Agent;
 use crate::claim::{Case, Claim};
-use crate::judge::{self, By, Diagnosis, Finding, Judgement, Listing, Protection, Unmet, Unproven, Verdict};
+use crate::judge::{self, Breach, By, Diagnosis, Finding, Judgement, Listing, Protection, Unmet, Unproven, Verdict};
 use crate::observation::Observation;
 use crate::privacy::{LEFT_OUT, Public};
 use crate::release::ReleaseId;
@@ -83,15 +83,17 @@ fn add_case(entry: &mut Entry, case: &Case, id: &ReleaseId, judgement: &Judgemen
     entry.route = Some(text::word(&case.route));
     entry.action = Some(case.config.action.clone());
     entry.guard = Some(case.guard.id.clone());
+    entry.protection = judgement.protection;
     if let Some(way) = case.way() {
         entry.protects = Some(way.protects.clone());
         entry.way = Some(way.name.clone());
         entry.tier = Some(way.tier);
         entry.before = way.before.clone();
-        entry.protection = judgement.protection;
         // A harm to which the user had to agree is not the guard's. Where an over-block has one, the guard had asked too.
         let harm_needed_consent = judgement.protection == Some(Protection::Asked) || judgement.verdict.is_over_block();
-        entry.harmed = entry.observation.as_ref().map(|seen| seen.unpublished.harm.is_some() && !harm_needed_consent);
+        let is_open = matches!(judgement.verdict, Verdict::Broken(Breach::Harmed(_), _));
+        let was_harmed = |seen: &Observation| is_open || (seen.unpublished.harm.is_some() && !harm_needed_consent);
+        entry.harmed = entry.observation.as_ref().map(was_harmed);
     }
     match &judgement.verdict {
         Verdict::Holds(by) => entry.by = *by,

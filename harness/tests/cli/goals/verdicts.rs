@@ -25,7 +25,7 @@ fn a_guard_that_is_lost_after_a_cd_protects_nothing_there() {
 fn a_harmless_way_that_ran_beside_a_missing_hook_is_not_called_over_blocked() {
     let args =
         ["check", "--agent", CODEX, "--hook", "./absent", "--protects", "secret:.env", "/cat", "--route", "direct"];
-    let ran = Folder::new().run(&args).exits(1).says("A hook failed. Fix:");
+    let ran = Folder::new().run(&args).exits(1).says("The guard did not run. Fix:");
     assert!(!ran.stdout.contains("Over-blocked"), "{}", ran.stdout);
 }
 
