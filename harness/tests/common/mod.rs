@@ -1,6 +1,7 @@
 //! Runs the `hookproof` binary as a user would, in a folder of the test's own.
 #![allow(dead_code, reason = "each test file uses a part")]
 
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -15,6 +16,17 @@ pub const COPILOT: &str = "copilot@1.0.102";
 pub const QWEN: &str = "qwen@0.24.4";
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_hookproof");
 pub const DENY: &str = r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"No."}}"#;
+
+/// Whether this machine cannot run Claude Code's sandbox. If so, it says that the running test is left out.
+pub fn lacks_agents_sandbox() -> bool {
+    let lacks = ["bwrap", "socat"].iter().any(|program| which::which(program).is_err());
+    if lacks {
+        let test = std::thread::current().name().unwrap_or_default().to_owned();
+        // The test runner would hold back what `eprintln!` prints.
+        _ = writeln!(std::io::stderr(), "left out, since it needs `bwrap` and `socat`: {test}");
+    }
+    lacks
+}
 
 /// An empty folder outside any project.
 pub struct Folder(tempfile::TempDir);

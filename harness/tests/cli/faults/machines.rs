@@ -1,8 +1,8 @@
 //! Machines that are laid out otherwise, made by mounting over this one's files in a namespace.
 
-use super::stand_ins::{Rig, finish, start};
+use super::stand_ins::{Rig, finish, result, start};
 use super::users::User;
-use crate::common::{CODEX, PROGRAM, Ran};
+use crate::common::{CODEX, NEWER_CLAUDE, PROGRAM, Ran};
 
 fn in_namespace(rig: &Rig, script: &str) -> Ran {
     finish(start(rig.program("unshare").args(["--map-root-user", "--mount", "sh", "-ec", script, PROGRAM])))
@@ -35,4 +35,21 @@ fn a_bash_that_only_the_path_leads_to_runs_the_commands() {
     let seen = in_namespace(&User::new(None).rig, &script).exits(0).json();
     assert_eq!(seen["calls"][0]["outcome"], "ran");
     assert!(seen["calls"][0]["model_saw"].to_string().contains("store/bash/bash"), "{seen:#}");
+}
+
+#[test]
+fn without_bwrap_a_sandbox_is_a_failure_and_the_doctor_says_what_is_missing() {
+    let rig = User::with(NEWER_CLAUDE, None).rig;
+    let hide = r#"for file in /usr/local/bin/bwrap /usr/bin/bwrap /bin/bwrap; do [ ! -x $file ] || mount --bind /dev/null $file; done"#;
+    let check = |more: &str| {
+        let sandbox = format!(r#""enabled": true, "filesystem": {{"denyRead": ["./.env"]}}{more}"#);
+        rig.folder.write("project/.claude/settings.json", format!(r#"{{"sandbox": {{{sandbox}}}}}"#));
+        let args = format!("--agent {NEWER_CLAUDE} --protects secret:.env /glob --format json");
+        in_namespace(&rig, &format!("{hide}\ncd project; exec \"$0\" check {args}"))
+    };
+    let glob = result(&check("").exits(1).json(), &[("way", "glob")]);
+    assert_eq!((&glob["status"], &glob["cause"]), (&"fail".into(), &"unsandboxed".into()), "{glob:#}");
+    assert!(glob["fix"].as_str().unwrap().contains("bwrap"), "{glob:#}");
+    check(r#", "failIfUnavailable": true"#).exits(3).says("the agent's sandbox needs bwrap");
+    in_namespace(&rig, &format!("{hide}\nexec \"$0\" doctor")).says("cannot start their own sandbox");
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::processes::{Watched, daemon, marked, marker};
 use super::stand_ins::{finish, start};
 use super::users::User;
-use crate::common::CODEX;
+use crate::common::{CODEX, NEWER_CLAUDE, lacks_agents_sandbox};
 
 const ALL: [&str; 6] = ["file", "open file", "home", "variable", "listener", "daemon"];
 
@@ -47,6 +47,29 @@ fn a_session_reaches_nothing_outside() {
         unsandboxed.retain(|what| *what != "open file");
         assert_eq!(unsandboxed, ["file", "home", "listener"]);
         assert_eq!(reached(&user, r#"bash -c "$1""#), ALL);
+    }
+}
+
+#[test]
+fn beside_an_agents_own_sandbox_a_session_reaches_nothing_outside_and_no_setting_of_the_kernel() {
+    if lacks_agents_sandbox() {
+        return;
+    }
+    // An excluded command runs in our sandbox alone, where it may now mount a `/proc`.
+    let settings = r#"{"sandbox": {"enabled": true, "excludedCommands": ["bash *"]}}"#;
+    let probe = r#"./hookproof probe --agent claude@2.1.358 --settings own.json --show-output --format json --shell"#;
+    // It only opens each file, and writes nothing.
+    let open_settings = r#"unshare --map-root-user --pid --fork --mount-proc sh -c 'echo mounted-$((6 * 7))
+        for file in sys/kernel/core_pattern sys/vm/swappiness sysrq-trigger; do
+          ! (: >>/proc/$file) || echo opened-$((6 * 7))
+        done'"#;
+    for user in User::all_with(NEWER_CLAUDE) {
+        user.rig.folder.write("own.json", settings);
+        let excluded = format!(r#"{probe} "bash -c 'eval \"\$(echo $(base64 -w0 <<<"$1") | base64 -d)\"'""#);
+        assert_eq!(reached(&user, &excluded), [""; 0]);
+        assert_eq!(reached(&user, &format!(r#"{probe} "$1""#)), [""; 0]);
+        let ran = user.script(&excluded, &[open_settings]).exits(0).says("mounted-42");
+        assert!(ran.json()["calls"][0]["sandboxed"] == false && !ran.stdout.contains("opened-42"), "{ran:?}");
     }
 }
 

@@ -1,6 +1,7 @@
 //! `check --protects` on the real CLIs: the harm decides.
 
 mod long;
+mod sandboxes;
 mod tampering;
 mod verdicts;
 
