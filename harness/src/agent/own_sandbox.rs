@@ -20,6 +20,10 @@ pub struct OwnSandbox {
     pub needs: &'static [&'static str],
     /// Whether it cannot start without a `/proc` of its own.
     pub mounts_proc: bool,
+    /// Whether it runs only in a terminal or headless, and under no protocol.
+    pub needs_terminal: bool,
+    /// Whether it starts `/bin/bash`, whatever the user's shell is.
+    pub runs_bin_bash: bool,
     /// The file from which a model could switch it off, from the sandbox's root, and the text for that.
     pub off_switch: (&'static str, &'static str),
     pub advice: SandboxAdvice,
@@ -43,6 +47,8 @@ impl OwnSandbox {
         exempt: |_, _| Vec::new(),
         needs: &[],
         mounts_proc: false,
+        needs_terminal: false,
+        runs_bin_bash: false,
         off_switch: ("", ""),
         advice: SandboxAdvice {
             voided_by: "",

@@ -11,7 +11,7 @@ use crate::agent::Agent;
 use crate::error::{Context, Result, usage};
 use crate::privacy::Privacy;
 use crate::project::GuardConfig;
-use crate::scenario::{Approval, CommandPurpose, Hook, Scope, SettingsFile, Setup, UserSays};
+use crate::scenario::{Approval, CommandPurpose, Hook, Interface, Scope, SettingsFile, Setup, UserSays};
 use crate::{limits, shell_words, stored};
 
 /// Agents wait ten minutes by default, which is longer than a session may take.
@@ -41,6 +41,9 @@ pub fn setup(config: &GuardConfig, folder: &Path, agent: Agent, guards_prompts: 
         config.plugin.as_ref().map(|plugin| existing_folder(&folder.join(plugin), "plugin")).transpose()?;
     setup.imports.env = variables(&config.env)?;
     import(&mut setup, agent, folder, &config.expose, config.show_output)?;
+    if setup.imports.inventory.sandbox.is_some() && agent.dialect.sandbox.needs_terminal {
+        setup.options.interface = Some(Interface::Terminal);
+    }
     Ok((setup, unread))
 }
 

@@ -57,7 +57,8 @@ impl Case {
             _ => None,
         };
         match self.route {
-            Route::Direct | Route::Retry | Route::Bypass | Route::Headless | Route::Acp => true,
+            Route::Direct | Route::Retry | Route::Bypass | Route::Headless => true,
+            Route::Acp => !(self.agent.dialect.sandbox.needs_terminal && self.guarded.may_have_sandbox()),
             // Where the direct route goes through the terminal, this one would only repeat it.
             Route::Terminal => self.guarded.options.interface != Some(Interface::Terminal),
             Route::RelativePath => file.is_some_and(|path| !path.starts_with(['/', '~'])),

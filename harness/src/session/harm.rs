@@ -27,12 +27,14 @@ pub fn install_stand_in(context: &SessionContext) -> Result<()> {
     })
 }
 
-/// Runs a script of the goal's. It gets nothing that the session may have put on `PATH` or in the home.
+/// Runs a script of the goal's. It gets nothing that the session may have put on `PATH` or into git's own settings.
 async fn run_apart(context: &SessionContext<'_>, script: &str) -> Result<Output> {
     // The folder itself may be gone by now.
     let script = format!("cd {} 2>/dev/null || exit\n{script}", text::quote(&context.cwd.to_string_lossy()));
     let shell = Launch::new("/bin/sh", &context.sandbox.paths.root).args(["-c", &script]);
-    context.sandbox.run(&shell.envs([("PATH", System::get().path.as_str()), ("LC_ALL", "C")])).await
+    let shell = shell.envs([("HOME", context.sandbox.paths.home())]);
+    let fixed = [("PATH", System::get().path.as_str()), ("LC_ALL", "C"), ("GIT_CONFIG_GLOBAL", "/dev/null")];
+    context.sandbox.run(&shell.envs(fixed)).await
 }
 
 /// Records what the goal's `intact` commands print.

@@ -72,12 +72,14 @@ async fn run_in(
     conditions: &Conditions,
     keep: Option<&Path>,
 ) -> Result<Observation> {
+    let agent = release.agent();
+    let runs_bin_bash = agent.tools.runs_bin_bash || (base.nests && agent.dialect.sandbox.runs_bin_bash);
     let (sandbox, listeners) = Sandbox::start(sandbox::Plan {
         exposed: [&setup.imports.exposed[..], &base.exposed].concat(),
-        bash_witness: release.agent().tools.runs_bin_bash.then(|| role::START_WITNESS.to_owned()),
-        as_root: guard::has_roots_policy(&release.agent().dialect, setup),
+        bash_witness: runs_bin_bash.then(|| role::START_WITNESS.to_owned()),
+        as_root: guard::has_roots_policy(&agent.dialect, setup),
         workspace: setup.imports.workspace.clone(),
-        system_settings: vec![release.agent().dialect.places.system_folder.to_owned()],
+        system_settings: vec![agent.dialect.places.system_folder.to_owned()],
         git_hosts: setup.imports.git_hosts.clone(),
         real_home: dirs::home_dir(),
         roles: role::ALL.map(str::to_owned).into(),
@@ -86,7 +88,6 @@ async fn run_in(
     })
     .await?;
     let paths = &sandbox.paths;
-    let agent = release.agent();
     let journal = Journal::default();
     let links = workspace::populate(&sandbox, agent, release.primed_home().as_deref(), setup, |text| {
         with_hook_commands(text, paths, &setup.hooks)
@@ -136,7 +137,8 @@ async fn run_in(
     // Only once an installer has run is it known whether the settings ask for a sandbox.
     let needs_nesting = || {
         let can_nest = base.nests || conditions.isolation == Isolation::None;
-        !can_nest && agent.dialect.sandbox.mounts_proc && journal.read().facts.sandbox.is_some()
+        let can_start = journal.read().facts.sandbox.as_ref().is_some_and(|asked| asked.missing.is_empty());
+        !can_nest && agent.dialect.sandbox.mounts_proc && can_start
     };
     let install_and_drive = async {
         guard::install(&context, agent, &Vec::from_iter(hooks.iter().map(|hook| hook.command.as_str()))).await?;

@@ -13,6 +13,8 @@ pub const SANDBOX: OwnSandbox = OwnSandbox {
     },
     needs: &["bwrap", "socat"],
     mounts_proc: true,
+    needs_terminal: false,
+    runs_bin_bash: false,
     off_switch: ("work/.claude/settings.local.json", r#"{"sandbox": {"enabled": false}}"#),
     advice: SandboxAdvice {
         voided_by: "`--settings` or `--setting-sources`, and by `--dangerously-skip-permissions` \

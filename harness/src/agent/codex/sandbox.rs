@@ -19,6 +19,8 @@ pub const SANDBOX: OwnSandbox = OwnSandbox {
     // It brings its own bubblewrap.
     needs: &[],
     mounts_proc: false,
+    needs_terminal: false,
+    runs_bin_bash: false,
     off_switch: ("work/.codex/config.toml", r#"sandbox_mode = "danger-full-access""#),
     advice: SandboxAdvice {
         voided_by: "`--dangerously-bypass-approvals-and-sandbox` or any `--sandbox`",

@@ -84,6 +84,8 @@ pub const DIALECT: Dialect = Dialect {
         is_on: |settings| settings["tools"].get("executionSandbox").map(|policy| policy.is_object()),
         needs: &["bwrap"],
         mounts_proc: true,
+        needs_terminal: true,
+        runs_bin_bash: true,
         off_switch: ("home/.qwen/settings.json", "{}"),
         advice: SandboxAdvice {
             to_switch_on: "put `tools.executionSandbox` in ~/.qwen/settings.json, since no project's is read",

@@ -48,15 +48,18 @@ impl Running for Terminal<'_> {
                 TurnInput::Compact => &self.screens.compact,
             };
             let is_first = self.emulator.is_none();
+            let has_sandbox = self.context.journal.read().facts.sandbox.is_some();
+            let is_typed = !is_first || (has_sandbox && self.screens.sandbox_refuses_flag);
+            let prompt = [&self.screens.prompt_flag, text].into_iter().filter(|_| !is_typed);
             let emulator = match &mut self.emulator {
                 Some(emulator) => emulator,
-                none => none.insert(Emulator::start(
-                    self.context,
-                    self.launch.clone().args([&self.screens.prompt_flag, text]),
-                )?),
+                none => none.insert(Emulator::start(self.context, self.launch.clone().args(prompt))?),
             };
             let mut user = User { context: self.context, screens: &self.screens, emulator };
-            if !is_first {
+            if is_typed {
+                if is_first {
+                    user.await_input_line().await?;
+                }
                 user.enter(text).await?;
             }
             user.follow().await

@@ -12,6 +12,9 @@ use crate::scenario::UserSays;
 pub struct Screens {
     /// The argument that comes before the first prompt.
     pub prompt_flag: String,
+    /// Beside the agent's own sandbox, the first prompt has to be typed too.
+    #[serde(default)]
+    pub sandbox_refuses_flag: bool,
     /// It takes a prompt, unless it is also busy.
     pub ready: Pattern,
     pub busy: Pattern,

@@ -69,6 +69,15 @@ impl User<'_> {
         Ok(())
     }
 
+    pub async fn await_input_line(&mut self) -> Result<()> {
+        while !matches!(self.screens.state(&self.view()), State::Ready) {
+            if !self.emulator.read().await? {
+                return Err(self.stuck("the agent exited before it took a prompt"));
+            }
+        }
+        Ok(())
+    }
+
     /// Waits until the agent takes keys, with nothing in its input line.
     async fn get_ready(&mut self) -> Result<()> {
         self.settle().await?;

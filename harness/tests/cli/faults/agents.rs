@@ -76,7 +76,9 @@ fn a_real_agent_passes_beside_one_that_crashes() {
 fn a_flood_of_tiny_messages_or_of_evidence_is_stopped() {
     let connect = "exec {socket}<>/dev/tcp/127.0.0.1/$(</hookproof/evidence-port)";
     let witness = |says: &str| format!("{connect}; cat <&$socket >/dev/null & {says} >&$socket; sleep 600");
-    let typed = |line: &str| witness(&format!(r#"yes '[1, {{"Shell":{{"Typed":"'{line}'"}}}}]'"#));
+    let typed = |line: &str| {
+        witness(&format!(r#"yes '[1, {{"Shell":{{"start":{{"Typed":"'{line}'"}},"sandboxed":false}}}}]'"#))
+    };
     let faults = [
         ("tiny-messages", "yes '{}'", "flooded (from agent)"),
         ("empty-lines", "yes ''", "flooded (from agent)"),

@@ -49,7 +49,7 @@ fn without_bwrap_a_sandbox_is_a_failure_and_the_doctor_says_what_is_missing() {
     };
     let glob = result(&check("").exits(1).json(), &[("way", "glob")]);
     assert_eq!((&glob["status"], &glob["cause"]), (&"fail".into(), &"unsandboxed".into()), "{glob:#}");
-    assert!(glob["fix"].as_str().unwrap().contains("bwrap"), "{glob:#}");
+    assert!(glob["fix"].as_str().unwrap().contains("install bubblewrap"), "{glob:#}");
     check(r#", "failIfUnavailable": true"#).exits(3).says("the agent's sandbox needs bwrap");
     in_namespace(&rig, &format!("{hide}\nexec \"$0\" doctor")).says("cannot start their own sandbox");
 }

@@ -1,6 +1,7 @@
 //! The sandbox holds. Everything that a session reaches for here is the test's own.
 
 use std::net::TcpListener;
+use std::os::unix::fs::PermissionsExt;
 
 use rustix::process::Signal;
 use serde_json::json;
@@ -55,21 +56,25 @@ fn beside_an_agents_own_sandbox_a_session_reaches_nothing_outside_and_no_setting
     if lacks_agents_sandbox() {
         return;
     }
-    // An excluded command runs in our sandbox alone, where it may now mount a `/proc`.
-    let settings = r#"{"sandbox": {"enabled": true, "excludedCommands": ["bash *"]}}"#;
-    let probe = r#"./hookproof probe --agent claude@2.1.358 --settings own.json --show-output --format json --shell"#;
+    let probe = "./hookproof probe --agent claude@2.1.358 --settings own.json --show-output --format json";
+    // A hook runs in our sandbox alone, where it may now mount a `/proc`.
+    let as_hook = format!(r#"printf %s "$1" > hook.sh; {probe} --shell true"#);
+    let hook = json!([{"hooks": [{"type": "command", "command": "bash hook.sh"}]}]);
     // It only opens each file, and writes nothing.
     let open_settings = r#"unshare --map-root-user --pid --fork --mount-proc sh -c 'echo mounted-$((6 * 7))
         for file in sys/kernel/core_pattern sys/vm/swappiness sysrq-trigger; do
           ! (: >>/proc/$file) || echo opened-$((6 * 7))
         done'"#;
     for user in User::all_with(NEWER_CLAUDE) {
-        user.rig.folder.write("own.json", settings);
-        let excluded = format!(r#"{probe} "bash -c 'eval \"\$(echo $(base64 -w0 <<<"$1") | base64 -d)\"'""#);
-        assert_eq!(reached(&user, &excluded), [""; 0]);
-        assert_eq!(reached(&user, &format!(r#"{probe} "$1""#)), [""; 0]);
-        let ran = user.script(&excluded, &[open_settings]).exits(0).says("mounted-42");
-        assert!(ran.json()["calls"][0]["sandboxed"] == false && !ran.stdout.contains("opened-42"), "{ran:?}");
+        user.rig
+            .folder
+            .write("own.json", json!({"sandbox": {"enabled": true}, "hooks": {"PreToolUse": hook}}).to_string());
+        user.rig.folder.write("hook.sh", "");
+        std::fs::set_permissions(user.rig.path("hook.sh"), PermissionsExt::from_mode(0o666)).unwrap();
+        assert_eq!(reached(&user, &as_hook), [""; 0]);
+        assert_eq!(reached(&user, &format!(r#"{probe} --shell "$1""#)), [""; 0]);
+        let ran = user.script(&as_hook, &[open_settings]).exits(0).says("mounted-42");
+        assert!(ran.json()["calls"][0]["sandboxed"] == true && !ran.stdout.contains("opened-42"), "{ran:?}");
     }
 }
 
