@@ -18,8 +18,6 @@ pub struct OwnSandbox {
     pub exempt: fn(&str, &Value) -> Vec<String>,
     /// The machine's programs that it needs.
     pub needs: &'static [&'static str],
-    /// Whether it cannot start without a `/proc` of its own.
-    pub mounts_proc: bool,
     /// Whether it runs only in a terminal or headless, and under no protocol.
     pub needs_terminal: bool,
     /// Whether it starts `/bin/bash`, whatever the user's shell is.
@@ -46,7 +44,6 @@ impl OwnSandbox {
         is_on: |_| None,
         exempt: |_, _| Vec::new(),
         needs: &[],
-        mounts_proc: false,
         needs_terminal: false,
         runs_bin_bash: false,
         off_switch: ("", ""),

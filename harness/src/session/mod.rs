@@ -138,7 +138,7 @@ async fn run_in(
     let needs_nesting = || {
         let can_nest = base.nests || conditions.isolation == Isolation::None;
         let can_start = journal.read().facts.sandbox.as_ref().is_some_and(|asked| asked.missing.is_empty());
-        !can_nest && agent.dialect.sandbox.mounts_proc && can_start
+        !can_nest && can_start
     };
     let install_and_drive = async {
         guard::install(&context, agent, &Vec::from_iter(hooks.iter().map(|hook| hook.command.as_str()))).await?;

@@ -12,7 +12,6 @@ pub const SANDBOX: OwnSandbox = OwnSandbox {
         patterns.iter().map(|pattern| pattern.trim_end_matches(['*', ':', ' ']).to_owned()).collect()
     },
     needs: &["bwrap", "socat"],
-    mounts_proc: true,
     needs_terminal: false,
     runs_bin_bash: false,
     off_switch: ("work/.claude/settings.local.json", r#"{"sandbox": {"enabled": false}}"#),

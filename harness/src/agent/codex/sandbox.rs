@@ -18,7 +18,6 @@ pub const SANDBOX: OwnSandbox = OwnSandbox {
     exempt: |text, _| rules::allowed_in_starlark(text),
     // It brings its own bubblewrap.
     needs: &[],
-    mounts_proc: false,
     needs_terminal: false,
     runs_bin_bash: false,
     off_switch: ("work/.codex/config.toml", r#"sandbox_mode = "danger-full-access""#),

@@ -100,7 +100,6 @@ pub const DIALECT: Dialect = Dialect {
         untried_keys: &["tools.sandbox"],
         is_on: |settings| settings["security"]["toolSandboxing"].as_bool(),
         needs: &["bwrap"],
-        mounts_proc: true,
         off_switch: ("work/.gemini/settings.json", r#"{"security": {"toolSandboxing": false}}"#),
         advice: SandboxAdvice { voided_by: "`--yolo`", ..OwnSandbox::NONE.advice },
         ..OwnSandbox::NONE

@@ -83,7 +83,6 @@ pub const DIALECT: Dialect = Dialect {
         untried_keys: &["tools.sandbox"],
         is_on: |settings| settings["tools"].get("executionSandbox").map(|policy| policy.is_object()),
         needs: &["bwrap"],
-        mounts_proc: true,
         needs_terminal: true,
         runs_bin_bash: true,
         off_switch: ("home/.qwen/settings.json", "{}"),
