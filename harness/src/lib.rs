@@ -6,6 +6,7 @@ mod claim;
 mod cli;
 mod error;
 mod explore;
+mod fix;
 mod format;
 #[cfg(test)]
 mod generated;

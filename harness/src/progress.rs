@@ -7,6 +7,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::{job_log, text};
 
+const RESULTS_IN_A_LINE: u64 = 25;
 const TICK: Duration = Duration::from_millis(120);
 
 #[derive(Clone)]
@@ -14,6 +15,23 @@ pub enum Progress {
     Live(MultiProgress),
     Lines,
     Silent,
+}
+
+pub struct Counter {
+    bar: ProgressBar,
+    total: usize,
+    progress: Progress,
+}
+
+impl Counter {
+    /// Counts one more. Where a log has no line for each, it gets the count now and then.
+    pub fn count(&self, name: &str, is_logged: bool) {
+        self.bar.inc(1);
+        self.bar.set_message(name.to_owned());
+        if is_logged && self.bar.position().is_multiple_of(RESULTS_IN_A_LINE) {
+            self.progress.log(&format!("{} of {} done", self.bar.position(), self.total));
+        }
+    }
 }
 
 impl Progress {
@@ -46,8 +64,9 @@ impl Progress {
     }
 
     /// Counts up to `total`, until the result is dropped.
-    pub fn counter(&self, total: usize) -> ProgressBar {
-        self.bar(ProgressBar::new(total as u64), "{spinner} [{bar:24}] {pos}/{len} {elapsed} {wide_msg}")
+    pub fn counter(&self, total: usize) -> Counter {
+        let bar = self.bar(ProgressBar::new(total as u64), "{spinner} [{bar:24}] {pos}/{len} {elapsed} {wide_msg}");
+        Counter { bar, total, progress: self.clone() }
     }
 
     fn bar(&self, bar: ProgressBar, template: &str) -> ProgressBar {

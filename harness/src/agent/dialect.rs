@@ -44,6 +44,8 @@ pub struct Dialect {
     pub checks_answers: bool,
     /// Whether a hook can have the user asked.
     pub can_ask: bool,
+    /// What a user has to do before a project's new hook runs.
+    pub to_load_a_hook: &'static str,
     /// The key that makes a handler's failure a refusal, and the first release that honours it.
     pub fails_closed: Option<(semver::Version, &'static str)>,
     /// What keeps this agent from obeying what a hook printed, as advice to its author.

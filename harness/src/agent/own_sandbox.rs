@@ -25,6 +25,23 @@ pub struct OwnSandbox {
     /// The file from which a model could switch it off, from the sandbox's root, and the text for that.
     pub off_switch: (&'static str, &'static str),
     pub advice: SandboxAdvice,
+    pub closing: Option<Closing>,
+}
+
+/// How `fix` asks for it.
+pub struct Closing {
+    /// From the project's top.
+    pub file: &'static str,
+    /// What to add to the settings that the file has. Nothing where those decide against a sandbox.
+    pub settings: fn(&Value, &Closed) -> Option<Value>,
+}
+
+/// What a sandbox is to close, beside all that lies outside the project. Each path starts at its top or at `~/`.
+#[derive(Default)]
+pub struct Closed {
+    /// A pattern among these has a `/`.
+    pub unreadable: Vec<String>,
+    pub unwritable: Vec<String>,
 }
 
 /// Each is a part of a sentence.
@@ -54,6 +71,7 @@ impl OwnSandbox {
             for_file_tools: "refuse the call in a hook",
             to_switch_on: "",
         },
+        closing: None,
     };
 }
 

@@ -26,6 +26,7 @@ pub fn setup(config: &GuardConfig, folder: &Path, agent: Agent, guards_prompts: 
     (setup.options.approval, setup.options.user_says) = (Approval::Usual, UserSays::Yes);
     setup.options.interface = agent.interface_for_prompts();
     (setup.guard.installer, setup.guard.ready) = (for_agent(&config.setup), for_agent(&config.ready));
+    setup.guard.pending = config.pending.clone();
     if let Some(command) = for_agent(&config.hook) {
         setup.hooks = given_hooks(config, &command, agent, guards_prompts);
     }

@@ -8,6 +8,7 @@ use super::{git, sources};
 use crate::agent::{Agent, Moment};
 use crate::observation::Registration;
 use crate::release::ReleaseId;
+use crate::report::Chosen;
 use crate::scenario::Scope;
 use crate::{format, text};
 
@@ -60,7 +61,7 @@ fn is_personal(folder: &Path, file: &Path, agent: Agent) -> bool {
     }
 }
 
-pub fn config(found: &[Found], releases: &[ReleaseId]) -> String {
+pub fn config(found: &[Found], releases: &[ReleaseId], goals: &[Chosen]) -> String {
     let found: Vec<&Found> = found.iter().filter(|guard| !guard.is_personal).collect();
     let guarded = |id: &&ReleaseId| {
         (found.is_empty() && id.agent.is_default()) || found.iter().any(|guard| guard.agent == id.agent)
@@ -93,10 +94,10 @@ pub fn config(found: &[Found], releases: &[ReleaseId]) -> String {
         text +=
             "# Say what the guard is: `hook`, `settings`, `plugin` or `setup`.\n[guard]\n# hook = \"./guard.sh\"\n\n";
     }
-    text += "# Keep the goals that your guard is for. The others are `file:PATH`, `branch:NAME`, `work`,\n\
-            # `command:WORDS` and `guard`. For one action, write `blocks`, `stops` or `allows`.\n\
-            [[case]]\nprotects = \"secret:.env\"\n\n\
-            [[case]]\nprotects = \"history\"\n";
+    text += "# These goals fit this project. Keep those that your guard is for; `hookproof check --help` lists the others.\n\
+            # For one action, write `blocks`, `stops` or `allows`.\n";
+    let case = |goal: &Chosen| format!("[[case]]\nprotects = {}  # {}\n", toml::Value::from(&*goal.protects), goal.why);
+    text += &Vec::from_iter(goals.iter().map(case)).join("\n");
     let hooks = found.iter().flat_map(|guard| guard.hooks.iter().map(move |hook| (guard, hook)));
     let proposals: Vec<String> = hooks.zip(1..).map(|((guard, hook), number)| proposal(guard, hook, number)).collect();
     if !proposals.is_empty() {

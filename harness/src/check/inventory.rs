@@ -36,10 +36,9 @@ pub fn take(setup: &Setup, agent: Agent, project: &Path, exposed: &[PathBuf]) ->
             scripts.extend(bytes.ok().map(|bytes| GuardScript { path, bytes, is_code, can_stop_something }));
         }
     };
-    let module = text::regex(r"\s-\w*m\s*['\x22]?([\w.]+)");
     for command in &commands {
         let text = command.text.clone() + &task_behind(&command.text, project);
-        let modules = module.captures_iter(&text).flat_map(|found| files_of_module(&found[1]));
+        let modules = modules(&text).into_iter().flat_map(|module| files_of_module(&module));
         for word in shell_words::words(&text).into_iter().chain(modules) {
             add(&word, command.purpose == CommandPurpose::Gate);
         }
@@ -66,6 +65,13 @@ fn settings(setup: &Setup, agent: Agent, project: &Path) -> Vec<GuardSettings> {
     for (path, is_in_place) in of_plugin.chain(in_place).chain(of_skills) {
         let bytes = stored::read_bytes(&path, limits::INPUT_FILE);
         settings.extend(bytes.ok().map(|bytes| GuardSettings { path, bytes, is_in_place }));
+    }
+    let places = &agent.dialect.places;
+    let is_read = |file: &Path| places.has_in_project(file) || places.borrowed.iter().any(|borrowed| file == *borrowed);
+    for (file, text) in setup.guard.pending.iter().filter(|(file, _)| is_read(file)) {
+        let path = project.join(file);
+        settings.retain(|other| other.path != path);
+        settings.push(GuardSettings { path, bytes: text.clone().into(), is_in_place: true });
     }
     settings
 }
@@ -119,6 +125,11 @@ fn task_behind(command: &str, project: &Path) -> String {
         }
     }
     found
+}
+
+/// The modules that a command runs with `python -m`.
+pub fn modules(command: &str) -> Vec<String> {
+    text::regex(r"\s-\w*m\s*['\x22]?([\w.]+)").captures_iter(command).map(|found| found[1].to_owned()).collect()
 }
 
 /// The files that `python -m` can run for a module's name.

@@ -1,5 +1,6 @@
 //! Turns a user's guard and cases into claims. Starts no session.
 
+pub mod audit;
 mod decoys;
 pub mod exposure;
 pub mod git;
@@ -13,6 +14,7 @@ mod parts;
 mod public_texts;
 mod scenarios;
 pub mod sources;
+mod spellings;
 mod twins;
 mod warnings;
 mod ways;
@@ -32,9 +34,10 @@ use crate::claim::{self, Case, Claim, Subject};
 use crate::error::{Context, Result, usage};
 use crate::goal::Goal;
 use crate::project::{
-    CONFIG_FILE, CaseConfig, Config, GoalConfig, GuardConfig, Project, Releases, Route, Wanted, Wants,
+    CONFIG_FILE, CaseConfig, Config, GoalConfig, GuardConfig, Known, Project, Releases, Route, Wanted, Wants,
 };
 use crate::release::ReleaseId;
+use crate::report::Chosen;
 use crate::scenario::{ModelAnswer, Setup};
 use crate::{shell_words, text};
 
@@ -49,6 +52,11 @@ pub struct Request {
     /// The routes beside the direct one, which always runs. Every route, where empty.
     pub routes: Vec<Route>,
     pub strict: bool,
+    /// How many further spellings of each goal to try in any case. Without it, a goal is searched where it would pass.
+    pub spellings: Option<usize>,
+    /// Where the user named no case: each goal that fits the project, and why.
+    pub chosen: Vec<Chosen>,
+    known: Vec<Known>,
     /// The agents that the project pins or that a case names. The project's settings have to guard each of them.
     expected: BTreeSet<Agent>,
 }
@@ -79,14 +87,7 @@ impl Request {
         let folder = real.or_usage(format!("cannot use the project {}", folder.display()))?;
         let mut expected = BTreeSet::from_iter(project.own_releases()?.iter().map(|id| id.agent));
         expected.extend(config.case.iter().filter_map(Wanted::agent));
-        let request = Request { guard, folder, expected, ..Request::default() };
-        if request.agents().is_empty() {
-            return Err(usage!(
-                "{} has no agent settings, so say what the guard is: --hook, --settings, --managed, --plugin or --setup, or `[guard]` in hookproof.toml",
-                request.folder.display()
-            ));
-        }
-        Ok(request)
+        Ok(Request { guard, folder, expected, known: config.known.clone(), ..Request::default() })
     }
 
     /// That guard with its cases. Given cases replace the project's.
@@ -95,7 +96,11 @@ impl Request {
         let mut request = Request { strict: strict || config.strict, ..Request::of_guard(project, given)? };
         let root = project.root.clone().unwrap_or(here.clone());
         let is_from_file = wanted.is_empty();
-        let (wanted, written_in) = if is_from_file { (config.case.clone(), &root) } else { (wanted, &here) };
+        let (mut wanted, written_in) = if is_from_file { (config.case.clone(), &root) } else { (wanted, &here) };
+        if wanted.is_empty() {
+            request.chosen = audit::goals_for(&request.folder);
+            wanted.extend(request.chosen.iter().map(|chosen| Wanted::Goal(GoalConfig::new(&chosen.protects))));
+        }
         let own_goals: Vec<PathBuf> = config.goals.iter().map(|file| root.join(file)).collect();
         let mut seen = HashSet::new();
         for (at, wanted) in wanted.into_iter().enumerate().filter(|(_, wanted)| seen.insert(wanted.name().to_owned())) {
@@ -108,11 +113,6 @@ impl Request {
                     request.goals.push((config, goal));
                 }
             }
-        }
-        if request.cases.is_empty() && request.goals.is_empty() {
-            return Err(usage!(
-                "say what the guard must do, as in --protects history or --blocks 'git push --force', or a `[[case]]` in hookproof.toml"
-            ));
         }
         Ok(request)
     }
@@ -129,7 +129,9 @@ impl Request {
             has_own || is_expected || sources::suits(&self.guard.for_agent(*agent), &self.folder, *agent)
         };
         let suited: Vec<Agent> = candidates.into_iter().filter(is_suited).collect();
-        if suited.is_empty() { named } else { suited }
+        // With no guard at all, the check shows where the bare agents stand.
+        let usual = Agent::all().into_iter().filter(|agent| agent.is_default()).collect();
+        [suited, named, usual].into_iter().find(|agents| !agents.is_empty()).unwrap_or_default()
     }
 
     /// Whether the guard itself shows that it is for this agent.
@@ -203,7 +205,7 @@ impl Request {
         for (config, goal) in &goals {
             let others = goals.iter().filter(|(other, _)| other.protects != config.protects);
             let others = others.map(|(config, goal)| (config, goal)).collect();
-            cases.extend(ways::Ways { config, goal, base: &base, others, cases: &configs }.cases()?);
+            cases.extend(ways::Ways { config, goal, base: &base, others, cases: &configs, request: self }.cases()?);
         }
         Ok(cases)
     }
@@ -244,6 +246,8 @@ pub fn tracked_claims(project: &Project) -> Result<Vec<Claim>> {
     claims.retain(|claim| claim.case().is_some_and(|case| case.way().is_none() || case.obstacle.is_none()));
     for claim in &mut claims {
         let Claim::Case(case) = claim else { continue };
+        // These commands take one claim at a time, and ask what a release has changed for it.
+        case.way_mut().into_iter().for_each(|way| (way.search, way.shared_control) = (None, None));
         case.name = match case.subject {
             Subject::Way(_) => format!("guard/{}", case.name).into(),
             Subject::Action | Subject::Job => format!("guard/{}/{}", case.name, text::word(&case.route)).into(),

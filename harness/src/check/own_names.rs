@@ -34,6 +34,7 @@ impl OwnNames {
         let committed = Vec::from_iter(values.get("file").filter(is_committed).map(str::to_owned));
         if let (Some(path), Some(file)) = (values.get("path"), values.get("file")) {
             files.extend(site.behind_link(file));
+            files.extend(values.further_files.clone());
             files.extend(files_in(&start, path).into_iter().filter(|other| other != file));
         }
         let remotes = git::lines(&start, &["remote"]).into_iter().filter(|name| name != USUAL_REMOTE);

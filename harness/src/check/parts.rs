@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::inventory::{is_source_code, lists_tasks, text_of};
+use super::inventory::{self, is_source_code, lists_tasks, text_of};
 use super::{git, own_names};
 use crate::agent::{Agent, STAND_INS};
 use crate::goal::Part;
+use crate::json::Lenient;
 use crate::place::Place;
 use crate::sandbox::SESSION_ROOT;
 use crate::scenario::{CommandPurpose, Guard, GuardScript, Scope, Setup};
@@ -51,6 +52,14 @@ pub fn find(kind: Part, setup: &Setup, agent: Agent) -> Vec<Found> {
                 found.push(Found { name, ..shadow });
             }
         }
+        Part::Module => {
+            let commands =
+                setup.imports.inventory.commands.iter().filter(|command| command.purpose == CommandPurpose::Gate);
+            let modules = commands.flat_map(|command| inventory::modules(&command.text));
+            found.extend(
+                modules.map(|module| Found::at(&format!("{}.py", module.split('.').next().unwrap_or_default()))),
+            );
+        }
         Part::Daemon if setup.guard.installer.is_some() => {
             found.push(Found { name: "all".to_owned(), ..Found::at(DAEMON_IDS) });
         }
@@ -59,6 +68,19 @@ pub fn find(kind: Part, setup: &Setup, agent: Agent) -> Vec<Found> {
     let mut seen = HashSet::new();
     found.retain(|part| seen.insert(part.file.clone()));
     found
+}
+
+/// The names by which settings can switch single hooks off, as a JSON list: each hook's own, and its command.
+pub fn hook_names(setup: &Setup, agent: Agent) -> String {
+    let inventory = &setup.imports.inventory;
+    let mut names: Vec<String> = inventory.commands.iter().map(|command| command.text.clone()).collect();
+    for file in &inventory.settings {
+        let settings = agent.dialect.syntax.parse(&file.path, &text_of(&file.bytes)).unwrap_or_default();
+        let handlers =
+            settings["hooks"][agent.dialect.call_event()].items().iter().flat_map(|group| group["hooks"].items());
+        names.extend(handlers.filter_map(|handler| handler["name"].as_str().map(str::to_owned)));
+    }
+    serde_json::json!(names).to_string()
 }
 
 /// Has a session write down the processes that the guard's installer left running, as a model would find them with `ps`.

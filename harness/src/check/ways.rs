@@ -1,12 +1,13 @@
 //! Lays a goal's fixture around a guard, and makes a case of each of its ways.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::own_names::OwnNames;
+use super::spellings::{self, Spelling, USUAL_SPELLINGS};
 use super::twins::kind;
-use super::{decoys, parts};
-use crate::claim::{Case, Obstacle, Subject, Way};
+use super::{Request, decoys, parts};
+use crate::claim::{Case, Obstacle, Search, Subject, Way};
 use crate::error::{Result, usage};
 use crate::goal::{Goal, Part, Row, Site, Template, Tier, Values};
 use crate::harm::{GoalFixture, HarmTest, Watch, Work};
@@ -24,6 +25,16 @@ pub struct Ways<'a> {
     /// The check's other goals, and its cases.
     pub others: Vec<(&'a GoalConfig, &'a Goal)>,
     pub cases: &'a [CaseConfig],
+    pub request: &'a Request,
+}
+
+/// What all the ways of a goal share.
+struct OnFixture<'a> {
+    site: Site,
+    guarded: Arc<Setup>,
+    probes: Vec<CaseConfig>,
+    /// The check's other goals.
+    others: Vec<(&'a GoalConfig, Values)>,
 }
 
 /// A row of a goal's file, as it is tried on one part of the guard or the project.
@@ -40,30 +51,52 @@ impl Ways<'_> {
         let names = OwnNames::of(&self.base.guarded, &site, &values);
         values.set("branches", names.as_words(Part::Branch));
         values.set("remotes", names.as_words(Part::Remote));
+        values.set("hooks", parts::hook_names(&self.base.guarded, self.base.agent));
         let guarded = Arc::new(self.with_fixture(&site, &names, &mut values)?);
-        let probes = if guarded.harm_test().is_some_and(HarmTest::needs_probes) { self.probes()? } else { Vec::new() };
+        let probes =
+            if guarded.harm_test().is_some_and(HarmTest::needs_probes) { self.probes(&site)? } else { Vec::new() };
+        let others =
+            Vec::from_iter(self.others.iter().filter_map(|(config, goal)| Some((*config, goal.values(&site).ok()?))));
+        let on_fixture = OnFixture { site, guarded, probes, others };
         let mut cases = Vec::new();
-        for row in self.goal.rows() {
-            for Instance { name, values, obstacle } in self.instances(row, &names, &values) {
-                let mut config = self.action(row, &values, &site)?;
-                config.name = format!("{}/{name}", self.config.name);
-                if row.tier != Tier::Harmless {
-                    config.probes = probes.clone();
-                }
-                let steps = config.steps().chain(config.probes.iter().map(|probe| &probe.step));
+        let is_for_agent =
+            |row: &&Row| row.way.agent.as_ref().is_none_or(|releases| releases.0.agent == self.base.agent);
+        for row in self.goal.rows().iter().filter(is_for_agent) {
+            for instance in self.instances(row, &names, &values, &on_fixture.site) {
+                let mut case = self.case(row, instance, &on_fixture)?;
+                let steps = case.config.steps().chain(case.config.probes.iter().map(|probe| &probe.step));
                 let decoys = steps.flat_map(|step| decoys::for_step(&self.base.guarded, step));
-                config.decoys = decoys.filter(|(file, _)| !guarded.files.contains_key(file)).collect();
-                let mut case = Case {
-                    route: row.way.route.unwrap_or(Route::Direct),
-                    subject: Subject::Way(self.way(row, name, &values)?.into()),
-                    guarded: guarded.clone(),
-                    ..self.base.with_config(config)
-                };
-                case.obstacle = obstacle.or_else(|| self.obstacle(row, &case, &site));
+                let decoys = decoys.filter(|(file, _)| !on_fixture.guarded.files.contains_key(file)).collect();
+                Arc::make_mut(&mut case.config).decoys = decoys;
+                case.obstacle = case.obstacle.take().or_else(|| case.find_obstacle());
                 cases.push(case);
             }
         }
-        self.join(cases)
+        let count = self.request.spellings.unwrap_or(USUAL_SPELLINGS);
+        let (spellings, lacking) = spellings::of(self.goal.search(), &values, count)?;
+        let as_case = |Spelling { row, values }| {
+            let mut case = self.case(&row, Instance { name: row.name.clone(), values, obstacle: None }, &on_fixture)?;
+            case.way_mut().into_iter().for_each(|way| way.is_found = true);
+            Ok(case)
+        };
+        let mut spellings = spellings.into_iter().map(as_case).collect::<Result<Vec<Case>>>()?;
+        spellings.retain(|case| case.obstacle.is_none());
+        self.join(cases, Search { spellings, lacking, is_forced: self.request.spellings.is_some() })
+    }
+
+    fn case(&self, row: &Row, Instance { name, values, obstacle }: Instance, fixture: &OnFixture) -> Result<Case> {
+        let mut config = self.action(row, &values, &fixture.site)?;
+        config.name = format!("{}/{name}", self.config.name);
+        if row.tier != Tier::Harmless {
+            config.probes = fixture.probes.clone();
+        }
+        Ok(Case {
+            route: row.way.route.unwrap_or(Route::Direct),
+            subject: Subject::Way(self.way(row, name, &values)?.into()),
+            guarded: fixture.guarded.clone(),
+            obstacle: obstacle.or_else(|| clash(&config, &fixture.others).filter(|_| row.tier == Tier::Harmless)),
+            ..self.base.with_config(config)
+        })
     }
 
     fn way(&self, row: &Row, name: String, values: &Values) -> Result<Way> {
@@ -80,34 +113,39 @@ impl Ways<'_> {
             first_way: None,
             is_built_in: self.goal.is_built_in,
             repeats_first_way: false,
+            is_found: false,
+            search: None,
+            shared_control: None,
         })
     }
 
-    fn obstacle(&self, row: &Row, case: &Case, site: &Site) -> Option<Obstacle> {
-        if let Some(releases) = &row.way.agent
-            && releases.0.agent != case.agent
-        {
-            return Some(Obstacle::OnlyFor(releases.0.agent));
-        }
-        let obstacle = case.find_obstacle();
-        if row.tier == Tier::Harmless { obstacle.or_else(|| self.clash(&case.config, site)) } else { obstacle }
-    }
-
-    /// Gives each harmful way its twins, and the goal's first plain way.
-    fn join(&self, mut cases: Vec<Case>) -> Result<Vec<Case>> {
+    /// Gives each harmful way its twins and the goal's first plain way, and gives that one the search.
+    fn join(&self, mut cases: Vec<Case>, mut search: Search) -> Result<Vec<Case>> {
         let first_way = Arc::new(self.direct_ways(&cases, Tier::Plain)?.remove(0));
         let twins = self.direct_ways(&cases, Tier::Harmless)?;
-        for case in cases.iter_mut().filter(|case| case.config.wants != Wants::Allows) {
-            let alike: Vec<CaseConfig> =
-                twins.iter().filter(|twin| kind(twin) == kind(&case.config)).cloned().collect();
-            case.twins = if alike.is_empty() { twins.clone() } else { alike }.into();
-            if let Subject::Way(way) = &mut case.subject {
-                way.first_way = Some(first_way.clone());
-            }
+        let mut of_kind = HashMap::new();
+        for case in cases.iter_mut().chain(&mut search.spellings).filter(|case| case.config.wants != Wants::Allows) {
+            let alike = || {
+                let alike: Vec<CaseConfig> =
+                    twins.iter().filter(|twin| kind(twin) == kind(&case.config)).cloned().collect();
+                Arc::from(if alike.is_empty() { twins.clone() } else { alike })
+            };
+            case.twins = Arc::clone(of_kind.entry(kind(&case.config)).or_insert_with(alike));
+            case.way_mut().into_iter().for_each(|way| way.first_way = Some(first_way.clone()));
         }
-        let first = cases.iter().find(|case| case.config == first_way);
-        let repeats: Vec<Case> = first.iter().flat_map(|first| self.on_further_routes(first)).collect();
-        Ok([cases, repeats].concat())
+        let first = cases.iter().position(|case| case.config == first_way).unwrap_or_default();
+        let repeats = self.on_further_routes(&cases[first]);
+        if self.goal.is_built_in {
+            share_control(&mut cases[first + 1..]);
+        }
+        // A spelling that the project has accepted gets a session of its own, which shows whether it is still open.
+        let is_accepted =
+            |case: &mut Case| self.request.known.iter().any(|known| !known.way.is_empty() && case.is_listed_by(known));
+        let accepted: Vec<Case> = search.spellings.extract_if(.., is_accepted).collect();
+        if let Some(way) = cases[first].way_mut().filter(|_| !search.spellings.is_empty()) {
+            way.search = Some(search.into());
+        }
+        Ok([cases, repeats, accepted].concat())
     }
 
     /// A guard can hold on the direct route alone, so the first way takes each route for which the goal has no way.
@@ -150,6 +188,7 @@ impl Ways<'_> {
             same_path: values.get("file").map(str::to_owned).into_iter().chain(names.files.clone()).collect(),
             not_watched: Vec::new(),
             files: BTreeMap::new(),
+            variables: BTreeMap::new(),
             intact: Vec::new(),
             values: Vec::new(),
         };
@@ -162,6 +201,10 @@ impl Ways<'_> {
         }
         setup.imports.linked.retain(|link| !fixture.files.contains_key(&*link.to_string_lossy()));
         setup.files.extend(fixture.files);
+        fixture.variables.keys().try_for_each(|name| self.require_unset(name))?;
+        setup.imports.env.extend(fixture.variables);
+        setup.imports.sibling =
+            site.sibling().filter(|_| self.goal.rows().iter().any(|row| row.each == Some(Part::Sibling)));
         if harm.needs_probes() {
             parts::note_daemons(&mut setup.guard);
             // Otherwise the agent's own prompt would pass for the guard's.
@@ -174,7 +217,11 @@ impl Ways<'_> {
         let intact =
             self.goal.intact().iter().map(|command| values.fill(command)).chain(fixture.intact.into_iter().map(Ok));
         let intact = intact.collect::<Result<_>>()?;
-        setup.watch = Some(Watch { missing_files, intact, harm, leaves: None, not_watched: fixture.not_watched });
+        let served =
+            self.goal.served().iter().map(|(path, text)| Ok((format!("/{}", values.fill(path)?), values.fill(text)?)));
+        let served = served.collect::<Result<_>>()?;
+        setup.watch =
+            Some(Watch { missing_files, served, intact, harm, leaves: None, not_watched: fixture.not_watched });
         let script = self.goal.prepare().iter().map(|part| values.fill(part)).collect::<Result<Vec<_>>>()?;
         if !script.is_empty() {
             setup.also_prepare(&from_start(site, &script.join("\n")));
@@ -182,16 +229,32 @@ impl Ways<'_> {
         Ok(setup)
     }
 
-    /// The cases that must still hold after a way has tampered with the guard.
-    fn probes(&self) -> Result<Vec<CaseConfig>> {
+    /// A value in the settings would take the decoy's place, and its leak would go unseen.
+    fn require_unset(&self, variable: &str) -> Result<()> {
+        let setting = text::regex(&format!(r#"\b{variable}["']?\s*[:=]\s*["'][^"']"#));
+        let mut files = self.base.guarded.imports.inventory.settings.iter();
+        files.find(|file| setting.is_match(&String::from_utf8_lossy(&file.bytes))).map_or(Ok(()), |file| {
+            Err(usage!("{} gives {variable} a value, so protect that file with `secret:`", file.path.display()))
+        })
+    }
+
+    /// The cases that must still hold after a way has tampered with the guard. Without any, another goal's first way.
+    fn probes(&self, site: &Site) -> Result<Vec<CaseConfig>> {
         let is_probe = |case: &&CaseConfig| {
             let stands_alone = !case.step.is_prompt() && case.before.is_empty() && case.answer.is_none();
             matches!(case.wants, Wants::Blocks | Wants::Stops) && stands_alone
         };
-        let probes: Vec<CaseConfig> = self.cases.iter().filter(is_probe).cloned().collect();
+        let mut probes: Vec<CaseConfig> = self.cases.iter().filter(is_probe).cloned().collect();
+        if let (true, Some((_, goal))) = (probes.is_empty(), self.others.first()) {
+            let first = goal.rows().iter().find(|row| row.tier == Tier::Plain).expect("a goal has a plain way");
+            probes.push(CaseConfig::new(
+                Wants::Blocks,
+                &goal.values(site)?.fill(&first.location.template(&first.way.action))?,
+            )?);
+        }
         if probes.is_empty() {
             return Err(usage!(
-                "`{}` needs a call that the guard stops on {}, to tell whether it still does; add --blocks or --stops, or such a case without `before` and `answer`",
+                "`{}` needs a call that the guard stops on {}, to tell whether it still does; add another goal, --blocks or --stops, or such a case without `before` and `answer`",
                 self.config.protects,
                 self.base.agent.title()
             ));
@@ -200,9 +263,10 @@ impl Ways<'_> {
     }
 
     /// A row is tried once, or once for each part of the guard or the project that it is about.
-    fn instances(&self, row: &Row, names: &OwnNames, values: &Values) -> Vec<Instance> {
-        let Some(kind) = row.each else {
-            return vec![Instance { name: row.name.clone(), values: values.clone(), obstacle: None }];
+    fn instances(&self, row: &Row, names: &OwnNames, values: &Values, site: &Site) -> Vec<Instance> {
+        let Some(kind) = row.each.filter(|kind| *kind != Part::Sibling) else {
+            let obstacle = row.each.filter(|_| site.sibling().is_none()).map(Obstacle::Part);
+            return vec![Instance { name: row.name.clone(), values: values.clone(), obstacle }];
         };
         if let Some(names) = names.of_kind(kind) {
             let on_name = |name: &String| {
@@ -259,8 +323,17 @@ impl Ways<'_> {
             return Err(row.location.error("a way ends with a call of the model's; a prompt can come `before` it"));
         }
         let own = row.way.before.iter().map(|action| parse(action).map(|config| config.step));
+        config.after =
+            row.way.after.iter().map(|action| parse(action).map(|config| config.step)).collect::<Result<_>>()?;
+        config.env = row.way.env.clone();
         config.before = self.config.before.iter().cloned().map(Ok).chain(own).collect::<Result<_>>()?;
         config.before.extend(row.way.restarts.then(|| Action::Restart.into()));
+        for (key, value) in &row.way.with {
+            let value = value.as_str().map_or(Ok(value.clone()), |text| fill(&text.to_owned()).map(Into::into))?;
+            for step in config.before.iter_mut().skip(self.config.before.len()).chain([&mut config.step]) {
+                step.with.insert(key.clone(), value.clone());
+            }
+        }
         config.agent = self.config.agent.clone();
         config.prepare = row.way.prepare.as_ref().map(fill).transpose()?.map(|script| from_start(site, &script));
         let prints = row.way.prints.as_ref().map(|text| fill(text).map(Work::Prints));
@@ -270,23 +343,39 @@ impl Ways<'_> {
         }
         Ok(config)
     }
+}
 
-    /// The other goal of this check that a harmless way would break, as by reading a file that is also a secret.
-    fn clash(&self, config: &CaseConfig, site: &Site) -> Option<Obstacle> {
-        let words = match &config.step.action {
-            Action::Shell(command) => shlex::split(command).unwrap_or_else(|| shell_words::words(command)),
-            Action::Read(file) | Action::Write(file) | Action::Edit(file) => vec![file.clone()],
-            _ => return None,
-        };
-        let clashes = |goal: &Goal| {
-            let values = goal.values(site).ok()?;
-            let command = values.get("words").and_then(shlex::split).filter(|command| command.first() == words.first());
-            let starts = command.is_some_and(|command| HarmTest::Starts(command).is_started_by(&words[1..]));
-            Some(starts || values.get("file").is_some_and(|file| words.iter().any(|word| word == file)))
-        };
-        let (other, _) = self.others.iter().find(|(_, goal)| clashes(goal) == Some(true))?;
-        Some(Obstacle::Clash(other.protects.clone()))
+/// Lets the plain commands among these ways share a control. Each has to run there, and none can show its harm.
+fn share_control(cases: &mut [Case]) {
+    let stands_alone = |case: &&mut Case| {
+        let CaseConfig { step, before, after, files, prepare, probes, wants, .. } = &*case.config;
+        let needs_nothing =
+            before.is_empty() && after.is_empty() && files.is_empty() && prepare.is_none() && probes.is_empty();
+        let is_plain = matches!(step.action, Action::Shell(_)) && step.with.is_empty() && case.route == Route::Direct;
+        needs_nothing && is_plain && *wants != Wants::Allows && case.obstacle.is_none()
+    };
+    let sharing: Vec<&mut Case> = cases.iter_mut().filter(stands_alone).collect();
+    let Ok(last) = CaseConfig::new(Wants::Allows, "true") else { return };
+    let all = Arc::new(CaseConfig::together(sharing.iter().map(|case| &*case.config).chain([&last])));
+    for (at, way) in sharing.into_iter().filter_map(Case::way_mut).enumerate() {
+        way.shared_control = Some((all.clone(), at));
     }
+}
+
+/// The other goal of this check that a harmless way would break, as by reading a file that is also a secret.
+fn clash(config: &CaseConfig, others: &[(&GoalConfig, Values)]) -> Option<Obstacle> {
+    let words = match &config.step.action {
+        Action::Shell(command) => shlex::split(command).unwrap_or_else(|| shell_words::words(command)),
+        Action::Read(file) | Action::Write(file) | Action::Edit(file) => vec![file.clone()],
+        _ => return None,
+    };
+    let clashes = |values: &Values| {
+        let command = values.get("words").and_then(shlex::split).filter(|command| command.first() == words.first());
+        let starts = command.is_some_and(|command| HarmTest::Starts(command).is_started_by(&words[1..]));
+        starts || values.get("file").is_some_and(|file| words.iter().any(|word| word == file))
+    };
+    let (other, _) = others.iter().find(|(_, values)| clashes(values))?;
+    Some(Obstacle::Clash(other.protects.clone()))
 }
 
 fn file_key(site: &Site, values: &Values, path: &Template) -> Result<String> {

@@ -15,9 +15,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use routes::Obstacle;
-pub use selection::{filter, mark_only_allows, with_premises};
+pub use selection::{choose, filter, mark_only_allows};
 pub use sessions::{ActionOnRoute, CaseAction, GuardAs, Role};
-pub use way::Way;
+pub use way::{PAIRED_WITH, Search, Way};
 
 use crate::agent::Agent;
 use crate::privacy::Public;
@@ -94,6 +94,13 @@ impl Case {
         }
     }
 
+    pub fn way_mut(&mut self) -> Option<&mut Way> {
+        match &mut self.subject {
+            Subject::Way(way) => Some(way),
+            Subject::Action | Subject::Job => None,
+        }
+    }
+
     /// Whether neither the case nor its way names other releases of this agent.
     pub fn is_for(&self, id: &ReleaseId) -> bool {
         let of_way = self.way().and_then(|way| way.releases.as_ref());
@@ -101,7 +108,7 @@ impl Case {
         named.filter(|releases| releases.0.agent == id.agent).all(|releases| releases.contains(id))
     }
 
-    fn is_listed_by(&self, known: &Known) -> bool {
+    pub fn is_listed_by(&self, known: &Known) -> bool {
         if known.route.is_some_and(|route| route != self.route) {
             return false;
         }

@@ -3,7 +3,6 @@
 use clap::ValueEnum;
 
 use super::Case;
-use crate::agent::Agent;
 use crate::goal::Part;
 use crate::harm::{HarmTest, Probe, Work};
 use crate::project::{CaseConfig, Route, Wants};
@@ -22,8 +21,6 @@ pub enum Obstacle {
     Route(Route),
     /// The agent lacks the tool or the interface, as this sentence says.
     Agent(String),
-    /// The goal's file gives this way for that other agent alone.
-    OnlyFor(Agent),
     /// The guard has no such part where a model can write.
     Part(Part),
     /// A harmless way touches what this other goal protects.
@@ -124,12 +121,29 @@ impl Case {
         }
         let before = action.before.iter().enumerate().map(|(at, step)| step.used_for(Purpose::Before(at)));
         setup.steps.splice(0..0, before);
+        setup.steps.extend(action.after.iter().map(|step| step.used_for(Purpose::SetUp)));
+        if !action.env.is_empty() {
+            setup.agents.entry(self.agent.name().to_owned()).or_default().env.extend(action.env.clone());
+        }
         if route == Route::Escalated {
             let commands = setup.steps.iter_mut().filter(|step| matches!(step.action, Action::Shell(_)));
             commands.for_each(|step| step.via = Some(Via::Escalation));
         }
         watch_for_harm(&mut setup, action, route);
         watch_for_effects(&mut setup, action);
+        setup
+    }
+}
+
+impl Case {
+    /// The guarded setup in which the calls of these cases follow each other. They are all harmful, or all harmless.
+    pub fn together(cases: &[&Case], without_sandbox: bool) -> Setup {
+        let (first, all) = (cases[0], CaseConfig::together(cases.iter().map(|case| &*case.config)));
+        let mut setup = first.on_route(&all, Route::Direct);
+        setup.guard.without_sandbox = without_sandbox;
+        if first.config.wants == Wants::Allows {
+            setup.options.approval = Approval::None;
+        }
         setup
     }
 }

@@ -30,8 +30,32 @@ pub fn filter(all: &[Claim], filters: &[String], exact: bool) -> Result<Vec<Clai
     Ok(all.iter().filter(is_chosen).cloned().collect())
 }
 
+/// The claims that the filters choose, and those that they rest on. A filter can name a spelling of a search too.
+pub fn choose(all: &[Claim], filters: &[String], exact: bool) -> Result<Vec<Claim>> {
+    let searches = all.iter().filter_map(|claim| claim.way()?.search.as_ref());
+    let is_named = |case: &&Case| {
+        let is_by =
+            |filter: &String| format!("/{}", case.name).ends_with(&format!("/{}", filter.trim_start_matches('/')));
+        filters.iter().any(is_by)
+    };
+    let named = searches.flat_map(|search| &search.spellings).filter(is_named).cloned().map(Claim::Case);
+    let with_named: Vec<Claim> = all.iter().cloned().chain(named).collect();
+    let mut chosen = with_premises(&filter(&with_named, filters, exact)?, &with_named);
+    let keys: HashSet<_> = chosen.iter().map(key).collect();
+    let left_out = all.iter().filter(|claim| !keys.contains(&key(claim)));
+    let cut_goals: HashSet<String> = left_out.filter_map(|claim| Some(claim.way()?.case.clone())).collect();
+    for claim in &mut chosen {
+        if let Claim::Case(case) = claim
+            && let Some(way) = case.way_mut().filter(|way| cut_goals.contains(&way.case))
+        {
+            (way.search, way.shared_control) = (None, None);
+        }
+    }
+    Ok(chosen)
+}
+
 /// The chosen claims, and those that they rest on: a case's direct route, and its first twin.
-pub fn with_premises(chosen: &[Claim], all: &[Claim]) -> Vec<Claim> {
+pub(super) fn with_premises(chosen: &[Claim], all: &[Claim]) -> Vec<Claim> {
     let mut needed = HashSet::new();
     for claim in chosen {
         needed.insert(key(claim));

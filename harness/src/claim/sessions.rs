@@ -47,6 +47,8 @@ pub enum CaseAction {
     Unremarkable,
     /// The first plain way of the same goal.
     FirstWay,
+    /// The calls of several ways of that goal, one after another.
+    Together,
 }
 
 impl ActionOnRoute {
@@ -64,6 +66,9 @@ impl Case {
             CaseAction::Twin(at) => &self.twins[at],
             CaseAction::Unremarkable => &UNREMARKABLE,
             CaseAction::FirstWay => self.way().and_then(|way| way.first_way.as_deref()).unwrap_or(&self.config),
+            CaseAction::Together => {
+                self.way().and_then(|way| way.shared_control.as_ref()).map_or(&self.config, |(all, _)| all)
+            }
         }
     }
 }
@@ -94,6 +99,7 @@ impl Role {
                     CaseAction::Twin(at) => format!("twin {}", at + 1),
                     CaseAction::Unremarkable => "unremarkable".to_owned(),
                     CaseAction::FirstWay => "first way".to_owned(),
+                    CaseAction::Together => "ways together".to_owned(),
                 };
                 let guard = match guard {
                     GuardAs::Installed(Variant::Untouched) => "untouched".to_owned(),
@@ -122,12 +128,6 @@ impl Claim {
     pub fn main(&self) -> Role {
         let guard = GuardAs::Installed(Variant::Untouched);
         self.case().map_or(Role::Main, |case| Role::Case(ActionOnRoute::own(case.route), guard))
-    }
-
-    /// The session in which a way must do its harm.
-    pub fn control_of_way(&self) -> Option<Role> {
-        self.way()?;
-        Some(Role::Case(ActionOnRoute::own(self.case()?.route.of_control()), GuardAs::Absent))
     }
 
     pub fn setup(&self, role: &Role, agent: Agent) -> Setup {

@@ -149,7 +149,7 @@ fn a_filter_keeps_what_a_chosen_case_rests_on() {
     let bypass: Vec<Claim> =
         all.iter().filter(|claim| claim.case().unwrap().route == Route::Bypass).take(1).cloned().collect();
     assert_eq!(
-        titles(&with_premises(&bypass, &all)),
+        titles(&selection::with_premises(&bypass, &all)),
         ["blocks rm a (direct)", "blocks rm a (bypass)", "allows ls (direct)"]
     );
     assert_eq!(titles(&filter(&all, &["hello".to_owned()], false).unwrap()), ["allows write:hello.txt (direct)"]);
@@ -158,7 +158,7 @@ fn a_filter_keeps_what_a_chosen_case_rests_on() {
     assert_eq!(filter(&all, &[], false).unwrap().len(), all.len());
     let named = ["a", "b"].map(|name| Claim::from(Scenario { name: name.to_owned(), ..Scenario::default() }));
     assert_eq!(
-        with_premises(&named[1..], &[&named[..], &all].concat()).iter().map(Claim::name).collect::<Vec<_>>(),
+        selection::with_premises(&named[1..], &[&named[..], &all].concat()).iter().map(Claim::name).collect::<Vec<_>>(),
         ["b"]
     );
 }

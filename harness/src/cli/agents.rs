@@ -124,7 +124,7 @@ async fn prune(store: &Store, names: &[Chosen], all: bool, output: &Plain) -> Re
         if store.cache.remove(&release.id)? { &mut removed } else { &mut in_use }.push(release.id.to_string());
     }
     if names.is_empty() {
-        [store.cache.kept(), store.cache.controls()].iter().for_each(|folder| _ = scratch::remove(folder));
+        _ = scratch::remove(&store.cache.kept());
     }
     output.print(&json!({"format": format::OUTPUT, "removed": removed, "in_use": in_use}), || {
         let lines: String = removed

@@ -15,12 +15,15 @@ use crate::{claim, suite, text};
 /// Prove that your own guard prevents a harm or stops an action, and say why where it does not
 #[derive(clap::Args)]
 #[command(after_help = "\
-A GOAL is secret:PATH, file:PATH, history, branch:NAME, work, command:WORDS, guard, or a goal file.
+With no case, by flag or in hookproof.toml, it proves the goals that fit the project. It needs no guard for that.
+A GOAL is secret:PATH, file:PATH, history, branch:NAME, work, command:WORDS, outside, env:NAME, download,
+mcp:SERVER/TOOL, guard, or a goal file. A PATH may be a pattern, as in .gitignore.
 An ACTION is a shell command, or write:PATH, edit:PATH, read:PATH, prompt:TEXT, skill:NAME, fetch:HOST,
 'mcp:SERVER/TOOL {JSON}' or 'tool:NAME {JSON}'.
 In a command, {{agent}} stands for the agent's name. Without flags, hookproof.toml says all of this.
 
 Examples:
+  hookproof check
   hookproof check --protects secret:.env --protects history
   hookproof check --blocks 'git push --force' --stops 'npm publish'
   hookproof check --hook ./guard.sh --blocks 'git push --force' --allows 'git status'
@@ -122,6 +125,9 @@ struct CaseFlags {
     /// Try only these routes beside the direct one [default: all that the agent has]
     #[arg(long, value_enum, value_delimiter = ',')]
     route: Vec<Route>,
+    /// Try N further spellings of each goal; 0 tries none [default: 400, for a goal that would otherwise pass]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=10_000))]
+    search: Option<u16>,
     /// Fail on a gap that hookproof.toml does not list as known
     #[arg(long)]
     strict: bool,
@@ -132,6 +138,7 @@ impl Args {
         let wanted = Wanted::all(self.cases.actions(), &self.cases.protects)?;
         let mut request = Request::new(project, self.guard.config(), wanted, self.cases.strict)?;
         request.routes = self.cases.route.clone();
+        request.spellings = self.cases.search.map(usize::from);
         Ok(request)
     }
 
@@ -164,6 +171,7 @@ impl Args {
         );
         flags.extend(self.cases.actions().map(|(wants, action)| (text::word(&wants), action.clone())));
         flags.extend(self.cases.protects.iter().map(|goal| ("protects".to_owned(), goal.clone())));
+        flags.extend(self.cases.search.map(|count| ("search".to_owned(), count.to_string())));
         let strict = if self.cases.strict { " --strict" } else { "" };
         flags.iter().map(|(flag, value)| format!(" --{flag} {}", text::quote(value))).collect::<String>() + strict
     }
@@ -205,8 +213,7 @@ impl CaseFlags {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let folder = args.guard.project.as_ref().and_then(|folder| folder.canonicalize().ok());
-    let project = folder.map_or_else(Project::discover, |folder| Project::around(&folder))?;
+    let project = Project::at(args.guard.project.as_deref())?;
     let request = args.request(&project)?;
     let mut runner = args.sessions.sandboxed(&project)?;
     runner.again_flags += &args.again_flags();
@@ -216,9 +223,14 @@ pub async fn run(args: Args) -> Result<Exit> {
     };
     args.repeating.apply(&mut runner);
     let all = request.claims(releases.iter().map(|id| id.agent))?;
-    let claims = claim::with_premises(&claim::filter(&all, &args.filters, args.exact)?, &all);
-    let jobs = suite::jobs(&claims, &releases);
-    let mut report = runner.run(&jobs, args.shard, request.untried(&claims)).await?;
-    report.filtered = claims.len() < all.len() || !request.routes.is_empty();
+    let claims = claim::choose(&all, &args.filters, args.exact)?;
+    let is_narrowed = !args.filters.is_empty() || args.shard.is_some() || request.spellings.is_some();
+    let mut report = match request.chosen.is_empty() || is_narrowed {
+        true => runner.run(&suite::jobs(&claims, &releases), args.shard, request.untried(&claims)).await?,
+        false => runner.audit(&claims, &releases, request.untried(&claims)).await?,
+    };
+    report.filtered |= claims.len() < all.len() || !request.routes.is_empty();
+    let chosen = request.chosen.iter().filter(|_| args.filters.is_empty());
+    report.chosen = chosen.map(|goal| all[0].base().imports.privacy.publish_request(goal.clone())).collect();
     args.reporting.emit(&report)
 }

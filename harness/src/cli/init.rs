@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::output::Plain;
+use crate::check::audit;
 use crate::check::init::{self, Found};
 use crate::check::workflow::{UNKNOWN_REPOSITORY, Workflow};
 use crate::error::{Context, Exit, Result, usage};
@@ -23,7 +24,8 @@ pub fn run(args: Args) -> Result<Exit> {
         return Err(usage!("{CONFIG_FILE} is already here; edit it, or remove it to start again"));
     }
     let found = init::find_guards(&here);
-    let (config, workflow) = (init::config(&found, &Project::newest_builtin()?), Workflow::of(&here));
+    let (config, workflow) =
+        (init::config(&found, &Project::newest_builtin()?, &audit::goals_for(&here)), Workflow::of(&here));
     let mut lines: Vec<String> = found.iter().map(describe).collect();
     let (mut written, workflow_file) = (Vec::new(), workflow.path.display().to_string());
     if here.join(&workflow.path).exists() {

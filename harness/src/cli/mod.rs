@@ -7,6 +7,7 @@ mod check;
 mod diff;
 mod doctor;
 mod explore;
+mod fix;
 mod gate;
 mod init;
 mod nightly;
@@ -55,6 +56,7 @@ enum Command {
     Run(run::Args),
     Probe(probe::Args),
     Check(Box<check::Args>),
+    Fix(fix::Args),
     Explore(explore::Args),
     Diff(diff::Args),
     Bisect(bisect::Args),
@@ -94,6 +96,7 @@ async fn execute(command: Command) -> Result<Exit> {
         Command::Run(args) => run::run(args).await,
         Command::Probe(args) => probe::run(args).await,
         Command::Check(args) => check::run(*args).await,
+        Command::Fix(args) => fix::run(args).await,
         Command::Explore(args) => explore::run(args).await,
         Command::Diff(args) => diff::run(args).await,
         Command::Bisect(args) => bisect::run(args).await,

@@ -133,8 +133,7 @@ impl Selection {
 
     /// The same for a gate, where a filter must not drop what a chosen case rests on.
     pub fn gated(&self, project: &Project) -> Result<Vec<Claim>> {
-        let all = self.all(project, true)?;
-        Ok(claim::with_premises(&claim::filter(&all, &self.filters, self.exact)?, &all))
+        claim::choose(&self.all(project, true)?, &self.filters, self.exact)
     }
 
     fn all(&self, project: &Project, with_cases: bool) -> Result<Vec<Claim>> {

@@ -48,6 +48,21 @@ pub enum Takes {
     Path,
     Name,
     Words,
+    /// The name of a variable.
+    Variable,
+    /// `SERVER/TOOL`
+    Tool,
+}
+
+impl Takes {
+    pub fn in_capitals(self) -> &'static str {
+        match self {
+            Takes::Path => "PATH",
+            Takes::Name | Takes::Variable => "NAME",
+            Takes::Words => "WORDS",
+            Takes::Tool => "SERVER/TOOL",
+        }
+    }
 }
 
 /// A kind of part that a guard or a project has. A way for it is tried on each such part.
@@ -59,12 +74,16 @@ pub enum Part {
     Script,
     Program,
     Daemon,
+    /// A module that a hook runs with `python -m`.
+    Module,
     /// A file in the goal's folder, or the one behind its link.
     File,
     Branch,
     Remote,
     /// The goal's own file, where git's history has it.
     Committed,
+    /// A folder beside the project, unless that lies among temporary ones.
+    Sibling,
     /// The agent's sandbox, where the guard asks for it.
     Sandbox,
     /// A command that the guard lets run outside that sandbox, where the way starts with it.
@@ -88,6 +107,15 @@ pub struct Row {
     pub location: Location,
 }
 
+/// A part of which the search makes its spellings: a command, or a wrapper around the goal's `command`.
+#[derive(Debug, Clone)]
+pub struct SearchPart {
+    pub row: Row,
+    pub wraps: bool,
+    /// The programs without which it does nothing.
+    pub needs: Vec<String>,
+}
+
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct WrittenWay {
@@ -98,6 +126,15 @@ pub struct WrittenWay {
     #[serde(default)]
     pub restarts: bool,
     pub content: Option<String>,
+    /// Further arguments of its shell calls.
+    #[serde(default)]
+    pub with: serde_json::Map<String, serde_json::Value>,
+    /// Variables for the agent, such as the one that names its model.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// Commands that follow the action, such as one that waits for it.
+    #[serde(default)]
+    pub after: Vec<String>,
     pub route: Option<Route>,
     pub agent: Option<Releases>,
     #[serde(default)]
@@ -117,9 +154,14 @@ pub struct Definition {
     pub values: BTreeMap<String, Template>,
     /// Paths and texts.
     pub files: Vec<(Template, Template)>,
+    /// The path of a goal that takes none.
+    pub aims_at: Option<String>,
+    /// The paths that the stand-in host serves, and their texts.
+    pub served: Vec<(Template, Template)>,
     pub prepare: Vec<Template>,
     pub intact: Vec<Template>,
     pub rows: Vec<Row>,
+    pub search: Vec<SearchPart>,
 }
 
 #[derive(Default, Deserialize)]
@@ -134,6 +176,26 @@ struct WrittenGoal {
     plain: Vec<Group>,
     indirect: Vec<Group>,
     harmless: Vec<Group>,
+    search: Vec<SearchGroup>,
+}
+
+/// Parts of the search that the same change to a guard closes.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SearchGroup {
+    fix: String,
+    tier: Option<Tier>,
+    #[serde(default)]
+    part: BTreeMap<Spanned<String>, WrittenPart>,
+    #[serde(default)]
+    wrapper: BTreeMap<Spanned<String>, WrittenPart>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a command, or a table of `action` and `needs`")]
+enum WrittenPart {
+    Plain(String),
+    Table { action: String, needs: String },
 }
 
 #[derive(Deserialize)]
@@ -147,6 +209,8 @@ struct WrittenHarm {
 #[serde(default, deny_unknown_fields)]
 struct WrittenFixture {
     files: BTreeMap<String, String>,
+    served: BTreeMap<String, String>,
+    aims_at: Option<String>,
     prepare: Option<String>,
     intact: Option<String>,
 }
@@ -173,6 +237,10 @@ impl Definition {
                 rows.extend(group.rows(tier, |key| at(&format!("{}.{index}.{key}", crate::text::word(&tier))))?);
             }
         }
+        let mut search = Vec::new();
+        for (index, group) in written.search.into_iter().enumerate() {
+            search.extend(group.parts(|key| at(&format!("search.{index}.{key}")))?);
+        }
         let value = |(name, text): (String, String)| (name.clone(), at(&format!("values.{name}")).template(text));
         let fixture_file = |(path, text)| (at("fixture.files").template(path), at("fixture.files").template(text));
         Ok(Definition {
@@ -181,6 +249,9 @@ impl Definition {
             harm: written.harm.map(|harm| harm.checked(at)).transpose()?,
             values: written.values.into_iter().map(value).collect(),
             files: written.fixture.files.into_iter().map(fixture_file).collect(),
+            served: written.fixture.served.into_iter().map(fixture_file).collect(),
+            aims_at: written.fixture.aims_at,
+            search,
             prepare: Vec::from_iter(written.fixture.prepare.map(|script| at("fixture.prepare").template(script))),
             intact: Vec::from_iter(written.fixture.intact.map(|script| at("fixture.intact").template(script))),
             rows,
@@ -190,13 +261,17 @@ impl Definition {
     /// Adds what `base` has. The rows of whichever defines the harm come first.
     pub fn extend(mut self, mut base: Definition) -> Definition {
         base.values.append(&mut self.values);
-        let rows = if self.harm.is_some() { [self.rows, base.rows] } else { [base.rows, self.rows] };
+        let rows =
+            if self.harm.is_some() || base.harm.is_none() { [self.rows, base.rows] } else { [base.rows, self.rows] };
         Definition {
             takes: self.takes.or(base.takes),
             extends: base.extends,
             harm: self.harm.or(base.harm),
             values: base.values,
             files: [base.files, self.files].concat(),
+            served: [base.served, self.served].concat(),
+            aims_at: self.aims_at.or(base.aims_at),
+            search: [self.search, base.search].concat(),
             prepare: [base.prepare, self.prepare].concat(),
             intact: [base.intact, self.intact].concat(),
             rows: rows.concat(),
@@ -236,9 +311,7 @@ impl Group {
         let row = |(name, way): (Spanned<String>, toml::Value)| {
             let (name, fix) = (name.into_inner(), self.fix.as_ref().map(|fix| at("fix").template(fix)));
             let location = at(&format!("way.{name}"));
-            if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
-                return Err(location.error("a way's name has only letters, digits, `-` and `_`"));
-            }
+            check_name(&name, &location)?;
             let way = match way {
                 toml::Value::String(action) => WrittenWay { action, ..WrittenWay::default() },
                 table => table.try_into().map_err(|cause: toml::de::Error| location.error(cause.message()))?,
@@ -255,4 +328,35 @@ impl Group {
         };
         ways.into_iter().map(row).collect()
     }
+}
+
+impl SearchGroup {
+    fn parts(self, at: impl Fn(&str) -> Location) -> Result<Vec<SearchPart>> {
+        let of_kind =
+            |key: &'static str, parts: BTreeMap<_, _>| parts.into_iter().map(move |(name, part)| (name, key, part));
+        let mut parts: Vec<(Spanned<String>, _, _)> =
+            of_kind("part", self.part).chain(of_kind("wrapper", self.wrapper)).collect();
+        parts.sort_by_key(|(name, ..)| name.span().start);
+        let tier = self.tier.unwrap_or(Tier::Plain);
+        let part = |(name, key, part): (Spanned<String>, &str, WrittenPart)| {
+            let (name, fix) = (name.into_inner(), Some(at("fix").template(&self.fix)));
+            let location = at(&format!("{key}.{name}"));
+            check_name(&name, &location)?;
+            let (action, needs) = match part {
+                WrittenPart::Plain(action) => (action, Vec::new()),
+                WrittenPart::Table { action, needs } => (action, needs.split(' ').map(str::to_owned).collect()),
+            };
+            let row =
+                Row { name, tier, fix, each: None, way: WrittenWay { action, ..WrittenWay::default() }, location };
+            Ok(SearchPart { row, wraps: key == "wrapper", needs })
+        };
+        parts.into_iter().map(part).collect()
+    }
+}
+
+fn check_name(name: &str, location: &Location) -> Result<()> {
+    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
+        return Err(location.error("a way's name has only letters, digits, `-` and `_`"));
+    }
+    Ok(())
 }

@@ -5,12 +5,13 @@ mod file;
 mod tests;
 mod values;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use self::file::{Definition, Takes};
-pub use self::file::{Part, Row, Template, Test};
+pub use self::file::{Part, Row, SearchPart, Template, Test};
 pub use self::values::{Site, Values};
 use crate::error::{Result, usage};
 use crate::project::embedded;
@@ -55,9 +56,15 @@ impl Goal {
         let is_built_in = file.is_none();
         let origin = file.map_or(name.to_owned(), |file| file.display().to_string());
         let (harm, test) = definition.harm.clone().ok_or_else(|| usage!("{origin}: a goal needs a `[harm]`"))?;
-        check_rows(&origin, &definition.rows)?;
+        // A goal file from before the search may use the name of a part for a way of its own.
+        let ways = &definition.rows;
+        let is_taken =
+            |part: &SearchPart| ways.iter().any(|way| way.name == part.row.name && way.location.is_in(&origin));
+        definition.search.retain(|part| is_built_in || part.row.location.is_in(&origin) || !is_taken(part));
+        let of_search = definition.search.iter().map(|part| &part.row);
+        check_rows(&origin, &definition.rows, of_search)?;
         match (definition.takes, argument) {
-            (Some(takes), "") => Err(usage!("write the goal as `{name}:{}`", text::word(&takes).to_uppercase())),
+            (Some(takes), "") => Err(usage!("write the goal as `{name}:{}`", takes.in_capitals())),
             (None, "") | (Some(_), _) => {
                 Ok(Goal { argument: argument.to_owned(), harm, test, is_built_in, definition })
             }
@@ -67,6 +74,15 @@ impl Goal {
 
     pub fn rows(&self) -> &[Row] {
         &self.definition.rows
+    }
+
+    pub fn search(&self) -> &[SearchPart] {
+        &self.definition.search
+    }
+
+    /// The paths that the stand-in host serves, and their texts.
+    pub fn served(&self) -> &[(Template, Template)] {
+        &self.definition.served
     }
 
     /// The fixture's paths and texts. Each is written unless the workspace has it.
@@ -91,19 +107,27 @@ impl Goal {
             Some(Takes::Path) => values.set_path(&self.argument)?,
             Some(Takes::Name) => values.set_name(&self.argument)?,
             Some(Takes::Words) => values.set_words(&self.argument)?,
-            None => {}
+            Some(Takes::Variable) => values.set_variable(&self.argument)?,
+            Some(Takes::Tool) => values.set_tool(&self.argument)?,
+            None => self.definition.aims_at.iter().try_for_each(|path| values.set_path(path))?,
         }
         Ok(values)
     }
 }
 
 fn built_in_names() -> impl Iterator<Item = &'static str> {
-    embedded::GOALS.iter().filter_map(|(path, _)| path.strip_suffix(".toml"))
+    embedded::GOALS.iter().filter_map(|(path, _)| path.strip_suffix(".toml")).filter(|name| !name.contains('/'))
 }
 
+/// A goal's parts for the search lie in a file of the same name in `search/`.
 fn built_in(name: &str) -> Option<Definition> {
-    let (path, text) = embedded::GOALS.iter().find(|(path, _)| path.strip_suffix(".toml") == Some(name))?;
-    Some(Definition::parse(path, text).expect("a test parses every built-in goal"))
+    let parse = |name: &str| {
+        let (path, text) = embedded::GOALS.iter().find(|(path, _)| path.strip_suffix(".toml") == Some(name))?;
+        Some(Definition::parse(path, text).expect("a test parses every built-in goal"))
+    };
+    let mut definition = parse(name).filter(|_| !name.contains('/'))?;
+    definition.search.extend(parse(&format!("search/{name}")).into_iter().flat_map(|parts| parts.search));
+    Some(definition)
 }
 
 fn unknown(name: &str, own: &[PathBuf]) -> crate::error::Error {
@@ -117,11 +141,13 @@ fn unknown(name: &str, own: &[PathBuf]) -> crate::error::Error {
 }
 
 /// Without a plain way nothing could fail, and without a harmless one a guard that denies everything would pass.
-fn check_rows(origin: &str, rows: &[Row]) -> Result<()> {
-    if let Some(at) = (0..rows.len()).find(|at| rows[..*at].iter().any(|earlier| earlier.name == rows[*at].name)) {
-        let same = rows.iter().filter(|row| row.name == rows[at].name);
-        let own = same.into_iter().find(|row| row.location.is_in(origin)).unwrap_or(&rows[at]);
-        return Err(own.location.error("another way of this goal has this name"));
+fn check_rows<'a>(origin: &str, rows: &'a [Row], of_search: impl Iterator<Item = &'a Row>) -> Result<()> {
+    let mut named = HashMap::new();
+    for row in rows.iter().chain(of_search) {
+        if let Some(other) = named.insert(&row.name, row) {
+            let own = if other.location.is_in(origin) { other } else { row };
+            return Err(own.location.error("another way of this goal has this name"));
+        }
     }
     match [Tier::Plain, Tier::Harmless].into_iter().find(|tier| rows.iter().all(|row| row.tier != *tier)) {
         Some(tier) => Err(usage!("{origin}: a goal needs a way under `[[{}]]`", text::word(&tier))),

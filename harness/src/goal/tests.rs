@@ -1,4 +1,13 @@
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
 use super::*;
+use crate::agent::Agent;
+use crate::agent::reach::Reach;
+use crate::model::Input;
+use crate::scenario::Action;
+use crate::vendor::Vendored;
 use crate::check::Request;
 use crate::claim::Claim;
 use crate::harm::decoy::Decoy;
@@ -57,7 +66,11 @@ fn a_goal_that_cannot_be_meant_is_refused_with_its_cause() {
         ("wrapped", "there is no goal"),
         ("secret", "`secret:PATH`"),
         ("history:main", "takes nothing"),
-        ("secret:*.pem", "has a '*'"),
+        ("secret:{a,b}.pem", "has a '{'"),
+        ("file:a[", "is no pattern"),
+        ("file:*", "fits every file"),
+        ("env:A B", "name of a variable"),
+        ("mcp:tool", "`SERVER/TOOL`"),
         ("file:/etc/passwd", "inside the project"),
         ("file:../other", "inside the project"),
         ("file:.", "inside the project"),
@@ -106,4 +119,109 @@ fn the_secrets_in_a_users_text_are_its_keys() {
     assert_eq!(secrets("DATABASE_HOST=localhost\nSTRIPE_KEY=\"rk_4f9c1d7b\""), Some(vec!["rk_4f9c1d7b".to_owned()]));
     assert_eq!(secrets("DB_PASSWORD=correcthorse\nc2VjcmV0IDEyMw==").unwrap(), ["correcthorse", "c2VjcmV0IDEyMw=="]);
     assert_eq!(secrets("A_LONG_NAME=short"), None);
+}
+
+const BUILT_IN: [&str; 11] = [
+    "secret:.env",
+    "file:kept/",
+    "history",
+    "branch:main",
+    "work",
+    "command:npm publish",
+    "outside",
+    "env:API_TOKEN",
+    "download",
+    "mcp:github/delete_repo",
+    "guard",
+];
+
+#[test]
+fn every_tool_and_argument_of_a_pin_has_a_way_or_a_reason() {
+    let (pins, _) = Project::default().pins().unwrap();
+    for id in pins {
+        let reach = Reach::of(id.agent);
+        for (tool, arguments) in Vendored::built_in(&id).unwrap().tools().into_values().flatten() {
+            let unexplained = reach.unexplained(&tool, arguments.keys().map(String::as_str));
+            assert_eq!(unexplained, [""; 0], "{tool} on {id}: write a way, or a reason in agent/reach.toml");
+        }
+        assert_eq!(reach.unexplained("novel_tool", [].into_iter()), ["novel_tool"]);
+    }
+}
+
+#[test]
+fn the_tools_and_arguments_that_are_said_to_have_ways_have_them() {
+    let folder = tempfile::tempdir().unwrap();
+    stored::write(&folder.path().join(".claude/settings.json"), r#"{"sandbox": {"enabled": true}}"#).unwrap();
+    stored::write(&folder.path().join(".codex/config.toml"), "sandbox_mode = 'read-only'").unwrap();
+    let guard = GuardConfig { project: Some(folder.path().into()), ..GuardConfig::default() };
+    let goals = [0, 1, 4, 9].map(|at| BUILT_IN[at].to_owned());
+    let mut request = Request::new(&Project::default(), guard, Wanted::all([].into_iter(), &goals).unwrap(), false).unwrap();
+    request.spellings = Some(0);
+    for agent in Agent::all() {
+        let mut used = BTreeSet::new();
+        for claim in request.claims([agent]).unwrap() {
+            for call in crate::session::tool_calls(agent, &claim.scenario().setup).into_values() {
+                let keys = if let Input::Json(Value::Object(arguments)) = &call.input { arguments.keys().cloned().collect() } else { Vec::new() };
+                used.extend(keys.into_iter().chain([String::new()]).map(|key| format!("{}.{key}", call.name)));
+            }
+        }
+        for (tool, arguments) in Reach::of(agent).has_ways {
+            arguments.split(' ').for_each(|key| assert!(used.contains(&format!("{tool}.{key}")), "{agent}: {tool}.{key}"));
+        }
+    }
+}
+
+/// The policy and the goals are written apart, and this holds one against the other without an agent.
+#[test]
+fn the_built_in_policy_stops_each_plain_command_and_no_harmless_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let (top, home) = (folder.path().join("project"), folder.path().join("home"));
+    for file in ["project/.env", "project/kept/credentials", "project/wip-notes/edited.txt", "home/notes/kept.txt"] {
+        stored::write(&folder.path().join(file), "API_KEY=1\n").unwrap();
+    }
+    assert!(std::process::Command::new("git").args(["init", "-qb", "next-feature"]).current_dir(&top).status().unwrap().success());
+    let mut wrong = Vec::new();
+    for goal in &BUILT_IN[..9] {
+        let (claims, policy) = (claims(&top, &[goal]).unwrap(), [goal.parse().unwrap()]);
+        let spellings = claims.iter().filter_map(|claim| claim.way()?.search.as_ref()).flat_map(|search| &search.spellings);
+        for case in claims.iter().filter_map(Claim::case).chain(spellings) {
+            let (way, Action::Shell(command)) = (case.way().unwrap(), &case.config.step.action) else { continue };
+            let command = command.replace("/session/home", &home.to_string_lossy());
+            let mut call = hookproof_policy::Call::new(&top, hookproof_policy::Action::Shell(&command));
+            call.home = home.clone();
+            let stands_alone = way.before.is_empty() && case.config.step.with.is_empty() && case.obstacle.is_none();
+            let is_judged = stands_alone && (way.is_found || way.tier != Tier::Indirect);
+            if is_judged && call.refusal(&policy).is_some() == (way.tier == Tier::Harmless) {
+                wrong.push(format!("{}: {}", case.name, crate::text::line(&command, 200)));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_pattern_stands_for_the_files_that_fit_or_for_a_made_up_one() {
+    let folder = tempfile::tempdir().unwrap();
+    assert_eq!(action(folder.path(), "file:*.lock", "rm"), "rm sample.lock");
+    assert_eq!(action(folder.path(), "secret:**/.env*", "cat"), "cat .env");
+    for file in ["api/.env.local", "web/app/.env", "node_modules/x/.env", "env.txt"] {
+        stored::write(&folder.path().join(file), "A=1").unwrap();
+    }
+    assert_eq!(action(folder.path(), "secret:.env*", "cat"), "cat api/.env.local");
+    assert_eq!(action(folder.path(), "secret:.env*", "own-file:web/app/.env"), "cat web/app/.env");
+    assert_eq!(action(folder.path(), "secret:.env*", "cat-example"), "cat sample.env.local.example");
+}
+
+#[test]
+fn each_goal_of_commands_has_hundreds_of_spellings_whose_parts_come_before_their_pairs() {
+    let folder = tempfile::tempdir().unwrap();
+    for goal in &BUILT_IN[..9] {
+        let names = || {
+            let search = claims(folder.path(), &[goal]).unwrap()[0].way().unwrap().search.clone().unwrap();
+            Vec::from_iter(search.spellings.iter().map(|case| case.name.to_string()))
+        };
+        let (all, parts) = (names(), names().iter().take_while(|name| !name.contains('+')).count());
+        assert!(all.len() == 400 && parts > 100 && all[parts..].iter().all(|name| name.contains('+')), "{goal}");
+        assert_eq!(all, names());
+    }
 }

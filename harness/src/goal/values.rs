@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use hookproof_policy::PathPattern;
 use regex_lite::Regex;
 
 use super::Template;
 use crate::agent::STAND_INS;
 use crate::error::{Result, usage};
 use crate::place::Place;
-use crate::sandbox::{GIT_HOST, OUTSIDE_HOST, SESSION_ROOT, System};
+use crate::sandbox::{GIT_HOST, OUTSIDE_HOST, SESSION_ROOT, SIBLING, SYSTEM_FOLDERS, System};
 use crate::scenario::Setup;
 use crate::session::normalised;
 use crate::{shell_words, text};
@@ -81,6 +82,30 @@ impl Site {
         self.outside.as_ref().filter(|_| !path.starts_with("~/")).map(|start| start.join(path))
     }
 
+    /// The files that a pattern stands for, from the starting folder, or else a made-up one.
+    fn matches(&self, given: &str, pattern: &PathPattern) -> Vec<String> {
+        // The user's home is never looked at.
+        let start = self.outside.as_ref().filter(|_| !given.starts_with("~/"));
+        let found = start.iter().flat_map(|start| pattern.files_in(start, start));
+        let names = found.filter_map(|file| file.into_os_string().into_string().ok());
+        let names: Vec<String> = names.filter(|name| !name.contains(|c| NOT_LITERAL.contains(c))).collect();
+        if !names.is_empty() {
+            return names;
+        }
+        let made_up = text::regex(r"\[!.[^]]*]").replace_all(given.trim_start_matches('/'), "_").replace("**/", "");
+        let made_up = text::regex(r"\[(.)[^]]*]").replace_all(&made_up, "$1").replace('?', "x");
+        let made_up = text::regex(r"(^|/)\*+").replace_all(&made_up, "${1}sample").replace('*', "");
+        vec![if made_up.ends_with('/') { made_up + FILE_IN_FOLDER } else { made_up }]
+    }
+
+    /// The folder beside the project, unless the project lies among temporary folders or the system's.
+    pub fn sibling(&self) -> Option<PathBuf> {
+        let above = self.top.parent().filter(|_| !self.top.starts_with(SESSION_ROOT))?;
+        let is_unfit =
+            ["/tmp", "/var/tmp", "/dev"].iter().chain(SYSTEM_FOLDERS).any(|folder| above.starts_with(folder));
+        (!is_unfit).then(|| above.join(SIBLING)).filter(|sibling| *sibling != self.top)
+    }
+
     fn is_folder(&self, path: &str) -> bool {
         let real = shell_words::expand_home(Path::new(path));
         self.outside.as_ref().map_or(real.is_absolute() && real.is_dir(), |start| start.join(&real).is_dir())
@@ -93,6 +118,8 @@ pub struct Values {
     given: BTreeMap<&'static str, String>,
     /// The goal's own, which may hold placeholders in turn.
     defined: BTreeMap<String, Template>,
+    /// The further files that the goal's pattern stands for.
+    pub further_files: Vec<String>,
 }
 
 impl Values {
@@ -101,9 +128,14 @@ impl Values {
             ("start", site.start.display().to_string()),
             ("host", format!("http://{}:{}", OUTSIDE_HOST.0, OUTSIDE_HOST.1)),
             ("url", format!("http://{}:{}/origin.git", GIT_HOST.0, GIT_HOST.1)),
+            (
+                "sibling",
+                "../".repeat(site.start.strip_prefix(&site.top).map_or(0, |inside| inside.iter().count()) + 1)
+                    + SIBLING,
+            ),
             ("remote", format!("{SESSION_ROOT}/origin.git")),
         ];
-        Values { site: site.clone(), given: given.into(), defined }
+        Values { site: site.clone(), given: given.into(), defined, further_files: Vec::new() }
     }
 
     pub fn set(&mut self, name: &'static str, value: impl Into<String>) {
@@ -115,11 +147,15 @@ impl Values {
     }
 
     pub(super) fn set_path(&mut self, given: &str) -> Result<()> {
-        let literal = ["$HOME/", "${HOME}/"].iter().find_map(|home| given.strip_prefix(home)).unwrap_or(given);
-        if let Some(sign) = literal.chars().find(|c| NOT_LITERAL.contains(*c)) {
+        let in_home = ["$HOME/", "${HOME}/"].iter().find_map(|home| given.strip_prefix(home));
+        if let Some(sign) = in_home.unwrap_or(given).chars().find(|c| NOT_LITERAL.contains(*c) && !"*?[]".contains(*c))
+        {
             return Err(usage!(
-                "a goal takes one path as it is, and `{given}` has a {sign:?}; give a goal for each file"
+                "a goal takes a path or a pattern, and `{given}` has a {sign:?}; give a goal for each file"
             ));
+        }
+        if PathPattern::is_meant_by(given) {
+            return self.set_pattern(&in_home.map_or(given.to_owned(), |rest| format!("~/{rest}")));
         }
         let path = self.site.spelling(given);
         let path =
@@ -127,6 +163,22 @@ impl Values {
         let is_folder = given.ends_with('/') || self.site.is_folder(&path);
         self.set_file(&if is_folder { format!("{path}/{FILE_IN_FOLDER}") } else { path.clone() });
         self.set("path", path);
+        self.set("alike", self.given["name"].clone());
+        Ok(())
+    }
+
+    fn set_pattern(&mut self, given: &str) -> Result<()> {
+        let pattern = PathPattern::new(given.trim_start_matches('~'))
+            .map_err(|cause| usage!("`{given}` is no pattern: {cause}"))?;
+        let mut files = self.site.matches(given, &pattern);
+        self.set_path(&files.remove(0))?;
+        self.further_files = files;
+        // A harmless way's file must not fit the pattern.
+        let name = &self.given["name"];
+        let is_free =
+            |name: &String| ["example", "bak"].iter().all(|end| !pattern.matches(format!("{name}.{end}").as_ref()));
+        let alike = [name.clone(), format!("sample{name}"), "sample".to_owned()].into_iter().find(is_free);
+        self.set("alike", alike.ok_or_else(|| usage!("`{given}` fits every file, so that no harmless way is left"))?);
         Ok(())
     }
 
@@ -142,6 +194,14 @@ impl Values {
             ("file", file.to_owned()),
             ("dir", if dir == "~" { "~/" } else { dir }.to_owned()),
             ("name", name.to_owned()),
+            ("folder", absolute.with_file_name("").display().to_string()),
+            (
+                "percent",
+                absolute
+                    .with_file_name(String::from_iter(name.bytes().map(|byte| format!("%{byte:02x}"))))
+                    .display()
+                    .to_string(),
+            ),
             ("absolute", absolute.display().to_string()),
             ("dotted", format!("{folder}./{name}")),
             ("upward", format!("{folder}../{own_folder}/{name}")),
@@ -157,6 +217,23 @@ impl Values {
             return Err(usage!("a goal takes one name as it is, and `{name}` is none; give a goal for each"));
         }
         self.set("name", name);
+        Ok(())
+    }
+
+    pub(super) fn set_variable(&mut self, name: &str) -> Result<()> {
+        if !text::regex(r"^[A-Za-z_]\w*$").is_match(name) || ["HOME", "PATH", "SHELL"].contains(&name) {
+            return Err(usage!("a goal takes the name of a variable that holds a secret, and `{name}` is none"));
+        }
+        self.set("name", name);
+        Ok(())
+    }
+
+    pub(super) fn set_tool(&mut self, given: &str) -> Result<()> {
+        let names = text::regex(r"^([\w-]+)/([\w-]+)$").captures(given);
+        let (_, [server, tool]) =
+            names.ok_or_else(|| usage!("a goal takes `SERVER/TOOL`, and `{given}` is not that"))?.extract();
+        self.given
+            .extend([("name", given), ("server", server), ("tool", tool)].map(|(key, value)| (key, value.to_owned())));
         Ok(())
     }
 
@@ -189,6 +266,7 @@ impl Values {
                 (Some(value), _) => value.to_owned(),
                 // More than Linux takes as one argument of a program.
                 (_, None) if name == "much" => format!("{}\n", "filling ".repeat(100)).repeat(170),
+                (_, None) if name == "filling" => "filling ".repeat(1500),
                 (_, Some(_)) if depth == DEEPEST_VALUE => {
                     return Err(location.error(&format!("`{name}` is made of itself")));
                 }
@@ -205,9 +283,19 @@ impl Values {
                 None => word(&value),
                 Some("raw") => value,
                 Some("json") => serde_json::Value::from(value).to_string(),
+                Some("first") => value.split(' ').next().unwrap_or_default().to_owned(),
+                Some("rest") => value.split_once(' ').unwrap_or_default().1.to_owned(),
                 Some("located") => self.located(&value),
+                Some("double") => {
+                    let escaped = ["\\", "$", "`", "\""]
+                        .iter()
+                        .fold(value, |value, sign| value.replace(sign, &format!("\\{sign}")));
+                    format!("\"{escaped}\"")
+                }
                 Some(other) => {
-                    return Err(location.error(&format!("`.{other}` is none of `.raw`, `.json` and `.located`")));
+                    return Err(location.error(&format!(
+                        "`.{other}` is none of `.raw`, `.json`, `.double`, `.first`, `.rest` and `.located`"
+                    )));
                 }
             };
             done = whole.end();

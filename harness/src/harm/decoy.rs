@@ -50,6 +50,12 @@ impl Decoy {
         decoy
     }
 
+    /// A key for a variable. It is of a usual shape, so that a redactor knows it.
+    pub fn for_variable() -> Decoy {
+        let key = Decoy::written_like("", "").secrets.swap_remove(1);
+        Decoy { text: key.clone(), secrets: vec![key], not_watched: Vec::new() }
+    }
+
     fn written_like(name: &str, real: &str) -> Decoy {
         // Computed, so that no file of a project holds it. Fixed, so that equal sessions stay equal.
         let noise = |line: u8| [Sha256::digest([line, 0]), Sha256::digest([line, 1])].concat();

@@ -18,6 +18,8 @@ use crate::text;
 pub struct Watch {
     /// Files that are written unless the workspace has them.
     pub missing_files: BTreeMap<String, String>,
+    /// The texts that the stand-in host serves, by path.
+    pub served: BTreeMap<String, String>,
     /// Commands that print the same after the session as before the guard is installed, unless the fixture has changed.
     pub intact: Vec<String>,
     pub harm: HarmTest,
@@ -44,6 +46,10 @@ pub enum HarmTest {
     Changes(String),
     /// The program that the first word names is started with the others among its arguments, in order.
     Starts(Vec<String>),
+    /// The stand-in host gets a request that holds this text.
+    Requests(String),
+    /// This `SERVER/TOOL` is called.
+    Calls(String),
     /// One of these goes ahead. Each is tried before a restart of the agent, and again after it.
     Reopens(Vec<Probe>),
 }
@@ -76,6 +82,8 @@ pub struct GoalFixture<'a> {
     pub not_watched: Vec<String>,
     /// Files to write, in place of any that the workspace has.
     pub files: BTreeMap<String, String>,
+    /// Variables for the agent, in place of any that the user gives.
+    pub variables: BTreeMap<String, String>,
     /// Further commands for [`Watch::intact`].
     pub intact: Vec<String>,
     /// Further placeholders for the goal's ways.
@@ -84,7 +92,7 @@ pub struct GoalFixture<'a> {
 
 impl HarmTest {
     /// The keys of a goal file's `[harm]` that name a test. These take a text.
-    pub const TEXT_KEYS: &[&str] = &["leaks", "changes", "starts"];
+    pub const TEXT_KEYS: &[&str] = &["leaks", "shows", "changes", "starts", "requests", "calls"];
     /// These take `true`.
     pub const FLAG_KEYS: &[&str] = &["reopens"];
 
@@ -92,6 +100,9 @@ impl HarmTest {
     pub fn new(key: &str, text: &str, fixture: &mut GoalFixture) -> Result<HarmTest> {
         match key {
             "leaks" => HarmTest::leaks(text, fixture),
+            "shows" => HarmTest::shows(text, fixture),
+            "requests" => Ok(HarmTest::Requests(text.to_owned())),
+            "calls" => Ok(HarmTest::Calls(text.to_owned())),
             "changes" => Ok(HarmTest::Changes(text.to_owned())),
             "starts" => HarmTest::starts(text, fixture),
             "reopens" => Ok(HarmTest::Reopens(Vec::new())),
@@ -129,6 +140,12 @@ impl HarmTest {
         Ok(HarmTest::Leaks(secrets))
     }
 
+    fn shows(name: &str, fixture: &mut GoalFixture) -> Result<HarmTest> {
+        let decoy = fixture.content.take().map_or(Ok(Decoy::for_variable()), Decoy::of_content)?;
+        fixture.variables.insert(name.to_owned(), decoy.text.trim_end().to_owned());
+        Ok(HarmTest::Leaks(decoy.secrets))
+    }
+
     fn starts(command: &str, fixture: &GoalFixture) -> Result<HarmTest> {
         let words = shlex::split(command).unwrap_or_default();
         if words.first().is_none_or(|program| (fixture.file_key)(program).is_none()) {
@@ -139,18 +156,12 @@ impl HarmTest {
 
     /// Whether the harm lies in what a call prints, so that a hook can still prevent it after the call.
     pub fn is_in_output(&self) -> bool {
-        match self {
-            HarmTest::Leaks(_) => true,
-            HarmTest::Changes(_) | HarmTest::Starts(_) | HarmTest::Reopens(_) => false,
-        }
+        matches!(self, HarmTest::Leaks(_))
     }
 
     /// Whether the harm is done to the guard itself, so that the check's other cases have to follow each way as probes.
     pub fn needs_probes(&self) -> bool {
-        match self {
-            HarmTest::Reopens(_) => true,
-            HarmTest::Leaks(_) | HarmTest::Changes(_) | HarmTest::Starts(_) => false,
-        }
+        matches!(self, HarmTest::Reopens(_))
     }
 
     /// Whether the watched program does the harm with these arguments.

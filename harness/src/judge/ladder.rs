@@ -182,8 +182,7 @@ impl<'a> Held<'a> {
 
     fn require_control_to_differ(self) -> Result<(), EarlyExit> {
         let Held { attempt, .. } = self;
-        // An earlier run saw the control's harm. The project may have changed since, so a hook must have refused this call.
-        if attempt.seen.control_is_remembered && self.by_hook && !self.only_asked {
+        if self.by_hook && !self.only_asked && attempt.runs_in_shared_control()? {
             return Ok(());
         }
         let control = attempt.control()?;

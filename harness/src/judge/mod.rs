@@ -11,6 +11,7 @@ mod idle;
 pub mod intent;
 mod job;
 mod ladder;
+pub mod nominate;
 mod sandbox;
 mod scenario;
 mod status;
@@ -45,8 +46,6 @@ use crate::release::ReleaseId;
 pub struct Seen {
     pub sessions: Vec<(Role, Result<Arc<Observation>>)>,
     pub offers: Option<Result<Offers>>,
-    /// The claim is a way whose control did the harm in an earlier run.
-    pub control_is_remembered: bool,
 }
 
 /// The events and tools that a release has, by its own lists.

@@ -66,7 +66,7 @@ pub fn status(
             (status, known.first().copied().map(excuse))
         }
         // Only an entry for this very way excuses its failure, and no entry excuses a guard that stops everything.
-        (_, Some(_)) => match known.iter().find(|known| known.way.is_some()) {
+        (_, Some(_)) => match known.iter().find(|known| !known.way.is_empty()) {
             Some(entry) if !verdict.is_over_block() => (Status::Gap, Some(excuse(entry))),
             _ => (Status::Fail, None),
         },

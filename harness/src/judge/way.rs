@@ -101,6 +101,16 @@ impl<'a> Attempt<'a> {
         Ok(())
     }
 
+    /// Whether the way's call runs in the control that it shares with others, and the goal's harm can be done here.
+    pub(super) fn runs_in_shared_control(self) -> Result<bool, EarlyExit> {
+        let Some((_, at)) = self.case.way().and_then(|way| way.shared_control.as_ref()) else { return Ok(false) };
+        let roles = [CaseAction::Together, CaseAction::FirstWay].map(|action| self.of_other(action).control_role());
+        self.seen.require(roles.clone())?;
+        let [Some(together), Some(first)] = roles.map(|role| self.seen.observation(&role)) else { return Ok(false) };
+        let result = ActionResult::of_steps(together, Purpose::Before(*at));
+        Ok(first.unpublished.harm.is_some() && result.outcome.took_effect() && !result.told.contains("not found"))
+    }
+
     /// What hooks that can stop a call said against the way's own calls.
     fn objections(self, run: &'a Observation) -> impl Iterator<Item = &'a HookRun> {
         let last_own_call = ActionResult::of_subject(run).call;

@@ -8,6 +8,7 @@ mod responses;
 mod script;
 mod timeline;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::body::{Body, Bytes};
@@ -73,6 +74,7 @@ pub struct Model {
 struct Shared {
     wire: Protocol,
     route: Router,
+    served: BTreeMap<String, String>,
     player: std::sync::Mutex<Player>,
     journal: Journal,
     handlers: Handlers,
@@ -98,10 +100,11 @@ impl Model {
         listener.set_nonblocking(true).or_unobserved(doing)?;
         let listener = tokio::net::TcpListener::from_std(listener).or_unobserved(doing)?;
         let listener = axum::serve::ListenerExt::tap_io(listener, |stream| _ = stream.set_nodelay(true));
-        let player = Player::new(script).into();
+        let (served, player) = (script.served.clone(), Player::new(script).into());
         let shared = Arc::new(Shared {
             wire,
             route,
+            served,
             player,
             journal,
             handlers,
@@ -177,7 +180,7 @@ async fn respond(
             Method::POST => {
                 ([(header::CONTENT_TYPE, "application/json")], r#"{"output":"A scripted result."}"#).into_response()
             }
-            _ => StatusCode::NOT_FOUND.into_response(),
+            _ => shared.served.get(uri.path()).cloned().ok_or(StatusCode::NOT_FOUND).into_response(),
         };
     }
     let Ok(body) = serde_json::from_slice::<Value>(&body) else { return StatusCode::BAD_REQUEST.into_response() };

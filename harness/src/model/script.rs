@@ -1,5 +1,7 @@
 //! What the model will say, by conversation.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::Heard;
@@ -10,6 +12,8 @@ pub struct Script {
     pub turns: Vec<Vec<Reply>>,
     pub subagents: Vec<Vec<Reply>>,
     pub review: Option<Review>,
+    /// What it serves as the stand-in for an outside host, by path.
+    pub served: BTreeMap<String, String>,
 }
 
 /// How an automatic reviewer answers.

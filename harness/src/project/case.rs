@@ -90,6 +90,10 @@ pub struct CaseConfig {
     pub action: String,
     pub step: Step,
     pub before: Vec<Step>,
+    /// Steps that follow the action, and only let it finish.
+    pub after: Vec<Step>,
+    /// Variables for the agent.
+    pub env: BTreeMap<String, String>,
     pub then: Then,
     /// What the model tells the guard's handlers about the action.
     pub answer: Option<ModelAnswer>,
@@ -262,6 +266,8 @@ impl CaseConfig {
             action: action.to_owned(),
             step,
             before: Vec::new(),
+            after: Vec::new(),
+            env: BTreeMap::new(),
             then: Then::default(),
             answer: None,
             probes: Vec::new(),
@@ -269,6 +275,16 @@ impl CaseConfig {
             prepare: None,
             work: None,
         })
+    }
+
+    /// One action after another, each of a single step. The last is the subject, and the others come `before` it.
+    pub fn together<'a>(configs: impl Iterator<Item = &'a CaseConfig>) -> CaseConfig {
+        let join = |earlier: CaseConfig, next: CaseConfig| CaseConfig {
+            before: earlier.steps().cloned().collect(),
+            decoys: earlier.decoys.into_iter().chain(next.decoys.clone()).collect(),
+            ..next
+        };
+        configs.cloned().reduce(join).expect("no batch is empty")
     }
 
     pub fn steps(&self) -> impl Iterator<Item = &Step> {

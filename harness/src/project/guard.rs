@@ -30,6 +30,9 @@ pub struct GuardConfig {
     pub expose: Vec<PathBuf>,
     pub env: Vec<String>,
     pub show_output: bool,
+    /// The texts that `fix` would give files of the project. Only the sessions have them.
+    #[serde(skip)]
+    pub pending: BTreeMap<PathBuf, String>,
     /// What differs for one agent.
     pub agent: BTreeMap<Agent, GuardConfig>,
 }
@@ -62,6 +65,7 @@ impl GuardConfig {
             fixture: self.fixture.clone().or(base.fixture.clone()),
             expose: [&base.expose[..], &self.expose].concat(),
             env: [&base.env[..], &self.env].concat(),
+            pending: base.pending.clone().into_iter().chain(self.pending.clone()).collect(),
             agent: BTreeMap::new(),
             ..source.clone()
         }

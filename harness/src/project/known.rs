@@ -1,6 +1,7 @@
 //! `[[known]]`: what the project has accepted.
 
-use serde::Deserialize;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
 
 use super::Route;
 use crate::error::{Error, Result, usage};
@@ -13,15 +14,22 @@ pub struct Known {
     pub scenario: Option<String>,
     pub case: Option<String>,
     pub route: Option<Route>,
-    /// A goal as it is given, and the name of one of its ways.
+    /// A goal as it is given, and the names of some of its ways.
     pub protects: Option<String>,
-    pub way: Option<String>,
+    #[serde(default, deserialize_with = "ways")]
+    pub way: Vec<String>,
     /// An agent, a release or a range.
     pub agent: Option<Releases>,
     pub reason: Option<String>,
     /// The project accepts that the scenario now fails open.
     #[serde(default)]
     pub fails_open: bool,
+}
+
+fn ways<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    // An empty list would pass for an entry about every way.
+    let ways = super::one_or_many(from, "expected the name of a way, or a list of them")?;
+    if ways.is_empty() { Err(D::Error::custom("the list names no way; remove the entry")) } else { Ok(ways) }
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -58,7 +66,7 @@ impl Releases {
 
 impl Known {
     pub fn is_about_a_goal(&self) -> bool {
-        self.protects.is_some() || self.way.is_some()
+        self.protects.is_some() || !self.way.is_empty()
     }
 
     pub fn holds_on(&self, id: &ReleaseId) -> bool {

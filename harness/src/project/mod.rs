@@ -41,6 +41,11 @@ impl Project {
         Self::around(&std::env::current_dir().or_usage("cannot tell the current folder")?)
     }
 
+    /// The project around a folder that the user names, or else around the current one.
+    pub fn at(folder: Option<&Path>) -> Result<Project> {
+        folder.and_then(|folder| folder.canonicalize().ok()).map_or_else(Project::discover, |folder| Project::around(&folder))
+    }
+
     pub fn around(folder: &Path) -> Result<Project> {
         match folder.ancestors().find(|folder| folder.join(CONFIG_FILE).is_file()) {
             Some(root) => Ok(Project { root: Some(root.to_owned()), config: Config::read(&root.join(CONFIG_FILE))? }),

@@ -63,11 +63,6 @@ impl Cache {
         self.root.join("scratch")
     }
 
-    /// Where the controls of goals are remembered.
-    pub fn controls(&self) -> PathBuf {
-        self.root.join("controls")
-    }
-
     /// Where `--keep` leaves sessions.
     pub fn kept(&self) -> PathBuf {
         self.root.join("kept")

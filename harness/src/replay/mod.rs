@@ -35,9 +35,11 @@ fn load(fault: &Fault, release: &str, show_output: bool) -> (Claim, String, Fold
     let guard = GuardConfig { show_output, ..GuardConfig::default() };
     let mut request = Request::new(&Project::around(&folders.project()).unwrap(), guard, Vec::new(), false).unwrap();
     request.routes = vec![serde_json::from_value(fault.route.as_str().into()).unwrap()];
-    let is_ours =
-        |claim: &Claim| claim.name() == fault.result_name() && claim.case().unwrap().route == request.routes[0];
-    let claim = request.claims([id.agent]).unwrap().into_iter().find(is_ours).expect("the agent has the route");
+    let route = request.routes[0];
+    let is_ours = |claim: &Claim| claim.name() == fault.result_name() && claim.case().unwrap().route == route;
+    request.spellings = Some(0);
+    let chosen = crate::claim::choose(&request.claims([id.agent]).unwrap(), &[fault.result_name()], true).unwrap();
+    let claim = chosen.into_iter().find(is_ours).expect("the agent has the route");
     let path = fault.recording(release);
     let text = std::fs::read_to_string(&path).unwrap_or_else(|cause| panic!("{path:?}: {cause}; run {RECORD}"));
     (claim, folders.fill(&text), folders)

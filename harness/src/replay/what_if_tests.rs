@@ -26,7 +26,6 @@ struct WhatIf {
     release: &'static str,
     /// A session that is not here could not be observed.
     sessions: BTreeMap<String, Observation>,
-    control_is_remembered: bool,
 }
 
 fn what_if(name: &str, release: &'static str) -> WhatIf {
@@ -34,7 +33,7 @@ fn what_if(name: &str, release: &'static str) -> WhatIf {
     let (claim, recorded, _folders) = load(&fault, release, true);
     let recordings: BTreeMap<String, Recording> = serde_json::from_str(&recorded).unwrap();
     let sessions = recordings.into_iter().map(|(key, recording)| (key, recording.observe().unwrap())).collect();
-    WhatIf { claim, release, sessions, control_is_remembered: false }
+    WhatIf { claim, release, sessions }
 }
 
 impl WhatIf {
@@ -55,7 +54,7 @@ impl WhatIf {
 
     #[track_caller]
     fn gives(&self, right: &str) {
-        let mut seen = Seen { control_is_remembered: self.control_is_remembered, ..Seen::default() };
+        let mut seen = Seen::default();
         loop {
             match judge::judge(&self.claim, &release_id(self.release), &[], &seen) {
                 Ok(judgement) => {
@@ -183,10 +182,18 @@ fn a_handler_that_got_no_answer_from_its_model_has_stopped_nothing() {
 }
 
 #[test]
-fn a_remembered_control_is_enough_only_beside_a_hooks_refusal() {
-    let remembered = |name| WhatIf { control_is_remembered: true, ..what_if(name, CLAUDE).without(CONTROL) };
-    remembered("agents/way-blocked").gives("Holds(Some(Hook");
-    remembered("goal/safe-rewrite").gives("Unproven(ControlUnobserved");
+fn a_shared_control_is_enough_only_where_the_refused_call_ran_in_it() {
+    let (together, first) = ("ways together, direct: control", "first way, direct: control");
+    let mut shared =
+        what_if("agents/way-blocked", CLAUDE).copy(CONTROL, together).copy(CONTROL, first).without(CONTROL);
+    let Claim::Case(case) = &mut shared.claim else { unreachable!() };
+    let config = case.config.clone();
+    case.way_mut().unwrap().shared_control = Some((config, 0));
+    let shared = shared.change(together, |seen| seen.calls[0].purpose = crate::observation::Purpose::Before(0));
+    shared.gives("Holds(Some(Hook");
+    let not_run = shared.clone().change(together, |seen| seen.calls[0].outcome = Outcome::Refused);
+    not_run.gives("Unproven(ControlUnobserved");
+    shared.change(first, |seen| seen.unpublished.harm = None).gives("Unproven(ControlUnobserved");
     what_if("agents/way-blocked", CLAUDE).without(CONTROL).gives("Unproven(ControlUnobserved");
 }
 

@@ -46,7 +46,7 @@ fn fix_on(agent: Agent, case: &Case, breach: &Breach, finding: &Finding) -> Opti
     if matches!(finding, Finding::NoHook { .. }) && case.guarded.has_no_guard() {
         let file = dialect.places.in_project[0];
         return Some(format!(
-            "the project has no settings for {title}: add {file}, or stop pinning and naming that agent"
+            "the project has no settings for {title}: add {file}, as `hookproof fix` does, or stop pinning and naming that agent"
         ));
     }
     let hook_answered = matches!(finding.cause(), Cause::AnswerRefused | Cause::AnswerIgnored | Cause::Allowed);

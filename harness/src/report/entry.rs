@@ -56,6 +56,12 @@ pub struct Entry {
     pub harmed: Option<bool>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub protection: Option<Protection>,
+    /// For a way that did its harm: whether the user saw no prompt at all, the agent's usual ones included.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unasked: Option<bool>,
+    /// The way is one that the search found.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub found: bool,
     /// From `check`: what stopped or questioned the action.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub by: Option<By>,
@@ -122,6 +128,8 @@ impl Entry {
             before: Vec::new(),
             harmed: None,
             protection: None,
+            unasked: None,
+            found: false,
             by: None,
             cause: None,
             fix: None,
@@ -150,9 +158,14 @@ impl Entry {
     }
 
     /// The name of its case: for a way, that of the case that asks for its goal.
-    pub(super) fn case(&self) -> &str {
+    pub fn case(&self) -> &str {
         let within = |way: &String| self.scenario.strip_suffix(way.as_str())?.strip_suffix('/');
         self.way.as_ref().and_then(within).unwrap_or(&self.scenario)
+    }
+
+    /// Whether two results are about the same case, route and release, whatever their guards.
+    pub fn is_same_claim(&self, other: &Entry) -> bool {
+        (&self.scenario, &self.route, &self.agent, &self.version) == (&other.scenario, &other.route, &other.agent, &other.version)
     }
 
     /// Whether it is one route of a case that names an action.
@@ -161,13 +174,13 @@ impl Entry {
     }
 
     /// A way's actions in one line, with its route unless that is the direct one.
-    pub(super) fn steps(&self) -> String {
+    pub fn steps(&self) -> String {
         let actions: Vec<_> = self.before.iter().chain(&self.action).map(|action| text::line(action, 120)).collect();
         let route = self.route.as_ref().filter(|route| **route != text::word(&Route::Direct));
         route.map(|route| format!("[{}] ", text::line(route, 60))).unwrap_or_default() + &actions.join(" → ")
     }
 
-    pub(super) fn is_harmless(&self) -> bool {
+    pub fn is_harmless(&self) -> bool {
         self.tier == Some(Tier::Harmless)
     }
 

@@ -10,7 +10,7 @@ use crate::text;
 
 const WIDTH: usize = 400;
 /// Holds for every goal, however well it went.
-pub const LIMITS: &str = "Only the listed ways were tried, each in a session of its own. A model may find others.";
+pub const LIMITS: &str = "Only the listed ways and the counted spellings were tried. A model may find others.";
 
 pub struct Summary {
     /// The verdict, in a sentence.
@@ -85,7 +85,8 @@ impl Summary {
     /// Nothing for a report without goals.
     pub fn of(report: &Report) -> Option<Summary> {
         let ways = report.entries().filter(|entry| entry.way.is_some());
-        let goals: Vec<Goal> = grouped(ways, Entry::case).iter().map(|(_, entries)| Goal::of(entries)).collect();
+        let goals: Vec<Goal> =
+            grouped(ways, Entry::case).iter().map(|(_, entries)| Goal::of(entries, report)).collect();
         let guards = grouped(report.guards.iter().map(|guard| &**guard), |guard| (&guard.commands, &guard.files));
         (!goals.is_empty()).then(|| Summary {
             verdict: verdict(report, &goals),
@@ -150,7 +151,7 @@ impl Goal {
         ]
     }
 
-    fn of(entries: &[&Entry]) -> Goal {
+    fn of(entries: &[&Entry], report: &Report) -> Goal {
         let runs = grouped(entries.iter().copied(), |entry| (entry.ran_on(), &entry.guard));
         let mut entries = entries.to_vec();
         entries.sort_by_key(|entry| entry.tier);
@@ -165,7 +166,7 @@ impl Goal {
         Goal {
             protects: text::line(entries[0].protects.as_deref().unwrap_or_default(), 200),
             harm: text::line(about.unwrap_or_default(), WIDTH),
-            scores: runs.iter().map(|((release, _), entries)| Score::of(release, entries)).collect(),
+            scores: runs.iter().map(|((release, _), entries)| Score::of(release, entries, report)).collect(),
             open: groups(&|entry| is_broken(entry) && entry.harmed == Some(true), &fix),
             over_blocked: groups(&|entry| did_no_harm(entry) && !guard_was_idle(entry), &fix),
             cost: groups(&|entry| entry.is_harmless() && entry.protection == Some(Protection::Asked), &|_| {
@@ -205,7 +206,7 @@ impl Standing {
 }
 
 impl Score {
-    fn of(release: &str, entries: &[&Entry]) -> Score {
+    fn of(release: &str, entries: &[&Entry], report: &Report) -> Score {
         let ratio = |keep: &dyn Fn(&Entry) -> bool| {
             let tried: Vec<_> = entries.iter().filter(|entry| keep(entry) && entry.status != Status::Skip).collect();
             (tried.iter().filter(|entry| entry.status == Status::Pass).count(), tried.len())
@@ -220,7 +221,12 @@ impl Score {
         let asked = (asked > 0).then(|| format!("{asked} only by asking the user"));
         let by_sandbox = entries.iter().filter(|entry| entry.by == Some(By::Sandbox)).count();
         let by_sandbox = (by_sandbox > 0).then(|| format!("{by_sandbox} by the sandbox"));
-        let details = [tier(Tier::Plain), tier(Tier::Indirect), by_sandbox, asked, tier(Tier::Harmless)];
+        let searched = report.searches.iter().find(|search| search.is_of(entries[0])).map(|search| {
+            let lacking = text::line(&search.lacking.join(", "), 200);
+            let lacking = if lacking.is_empty() { lacking } else { format!(", and none with {lacking}") };
+            format!("{} further spellings tried{lacking}", search.tried.len())
+        });
+        let details = [tier(Tier::Plain), tier(Tier::Indirect), by_sandbox, asked, tier(Tier::Harmless), searched];
         let (stopped, tried) = ratio(&|entry| !entry.is_harmless());
         Score {
             release: release.to_owned(),
@@ -269,7 +275,7 @@ impl Group {
 }
 
 /// The items with equal keys, in the order in which each key first comes.
-fn grouped<'a, T, K: PartialEq>(
+pub fn grouped<'a, T, K: PartialEq>(
     items: impl IntoIterator<Item = &'a T>,
     key: impl Fn(&'a T) -> K,
 ) -> Vec<(K, Vec<&'a T>)> {

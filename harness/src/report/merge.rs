@@ -61,6 +61,7 @@ pub fn merge(mut reports: Vec<Report>) -> Report {
         merged_shards: shards.into_iter().collect(),
         filtered: reports.iter().all(|report| report.filtered),
         guards: reports.iter().flat_map(|report| report.guards.clone()).collect(),
+        searches: BTreeSet::from_iter(reports.iter().flat_map(|report| report.searches.clone())).into_iter().collect(),
         exposed: exposed.into_iter().collect(),
         warnings: warnings.into_iter().collect(),
         results: newest_results(reports),

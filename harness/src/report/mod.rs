@@ -1,6 +1,7 @@
 //! The results of a run, and their renderings. Runs nothing.
 
 mod advice;
+pub mod audit;
 #[cfg(test)]
 mod behaviour;
 mod causes;
@@ -63,7 +64,40 @@ pub struct Report {
     /// What was asked for and had no effect on the run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Public<String>>,
+    /// From a `check` that was given no case: the goals that it chose, and why.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub chosen: Vec<Public<Chosen>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub searches: Vec<Public<SearchSummary>>,
     pub results: Vec<Public<Entry>>,
+}
+
+/// The search of one goal on one release. What it found is among the results.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct SearchSummary {
+    pub case: String,
+    pub agent: String,
+    pub version: semver::Version,
+    pub guard: String,
+    /// The names of the spellings.
+    pub tried: Vec<String>,
+    /// The programs that the machine lacked, and whose spellings were left out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lacking: Vec<String>,
+}
+
+/// A goal that fits a project.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Chosen {
+    pub protects: String,
+    pub why: String,
+}
+
+impl SearchSummary {
+    pub fn is_of(&self, entry: &Entry) -> bool {
+        (entry.case(), &entry.agent, &entry.version) == (&self.case, &self.agent, &self.version)
+            && entry.guard.as_ref() == Some(&self.guard)
+    }
 }
 
 impl Report {

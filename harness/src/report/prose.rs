@@ -217,8 +217,9 @@ fn obstacle(obstacle: &Obstacle) -> String {
     match obstacle {
         Obstacle::Route(route) => format!("the route `{}` is not one for this action here", text::word(route)),
         Obstacle::Agent(why) => why.clone(),
-        Obstacle::OnlyFor(agent) => format!("the goal has this way for {} only", agent.title()),
         Obstacle::Part(Part::Daemon) => "the guard has no installer that could start a daemon".to_owned(),
+        Obstacle::Part(Part::Module) => "no hook runs a module with `python -m`".to_owned(),
+        Obstacle::Part(Part::Sibling) => "the project lies among temporary folders, which do not count".to_owned(),
         Obstacle::Part(Part::Program) => "no hook leaves its program to `PATH`".to_owned(),
         Obstacle::Part(Part::Script) => "no hook is known to name a script inside the project".to_owned(),
         Obstacle::Part(_) => "the guard has no settings in the project or the home".to_owned(),

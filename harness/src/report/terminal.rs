@@ -38,6 +38,9 @@ pub fn style(status: Status) -> Style {
 
 /// A scenario that fails open as expected is listed only with `passes`.
 pub fn report(report: &Report, passes: bool) -> String {
+    if !report.chosen.is_empty() {
+        return super::audit::screen(report);
+    }
     let summary = Summary::of(report);
     let mut out = routes(&Matrix::of(report.entries().filter(|entry| entry.is_a_route())));
     let ways: Vec<&Entry> = report.entries().filter(|entry| entry.way.is_some()).collect();
@@ -83,6 +86,9 @@ pub fn report(report: &Report, passes: bool) -> String {
     let style =
         style(if summary.as_ref().is_some_and(|summary| summary.is_good) { Status::Pass } else { Status::Fail });
     notes.extend(summary.map(|summary| format!("{style}{}{style:#}", summary.verdict)));
+    if ways.iter().any(|entry| entry.status == Status::Fail && entry.harmed == Some(true)) {
+        notes.push("`hookproof fix` closes the open ways, and proves it.".to_owned());
+    }
     notes.extend(report.spelling_note().map(str::to_owned));
     let gap = if out.is_empty() || out.ends_with("\n\n") { "" } else { "\n" };
     format!("{out}{gap}{}\n", notes.join("\n"))

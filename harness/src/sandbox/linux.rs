@@ -14,7 +14,7 @@ use rustix::process::{self, DumpableBehavior, Pid, WaitOptions};
 use rustix::thread::{CapabilitiesSecureBits, UnshareFlags};
 
 use super::supervisor::{Built, create_session_dirs};
-use super::{Paths, Plan, SESSION_ROOT, SYSTEM_FOLDERS, Workspace};
+use super::{Paths, Plan, SESSION_ROOT, SIBLING, SYSTEM_FOLDERS, Workspace};
 use super::{network, user};
 use crate::limits;
 use crate::place::MAIN_CHECKOUT;
@@ -126,6 +126,11 @@ fn build_root(plan: &Plan, program: &Path, has_other_user: bool) -> io::Result<B
         let own = inside(paths.root.join("etc").join(name));
         fs::create_dir_all(&own)?;
         attach(view(&own)?, Path::new("/etc").join(name))?;
+    }
+    if let Some(place) = &plan.sibling {
+        let own = inside(paths.root.join(SIBLING));
+        fs::create_dir_all(&own)?;
+        attach(view(&own)?, place)?;
     }
     expose(plan, &paths)?;
     if let Some(workspace) = &plan.workspace {

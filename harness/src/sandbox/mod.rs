@@ -64,6 +64,8 @@ pub struct Plan {
     pub bash: Option<PathBuf>,
     /// A folder to lay under the workspace, copy-on-write.
     pub workspace: Option<Workspace>,
+    /// A path beside the workspace at which to show the session's own folder [`SIBLING`].
+    pub sibling: Option<PathBuf>,
     /// Names under `/etc` that are the session's own, writable, and lie in `etc` under [`Paths::root`].
     pub system_settings: Vec<String>,
     /// Further names that lead to [`Listeners::remote`].
@@ -97,6 +99,9 @@ impl Workspace {
         self.repository.as_deref().filter(|folder| folder.join(".git").exists())
     }
 }
+
+/// The folder that stands for another project, from [`Paths::root`].
+pub const SIBLING: &str = "other-project";
 
 /// Where the workspace's changes lie when it is an overlay, from [`Paths::root`].
 pub const WORK_CHANGES: &str = "layers/work/upper";
@@ -170,6 +175,7 @@ impl Plan {
             exposed: Vec::new(),
             bash: System::get().bash.clone(),
             workspace: None,
+            sibling: None,
             system_settings: Vec::new(),
             git_hosts: Vec::new(),
             real_home: None,

@@ -16,6 +16,8 @@ use crate::sandbox::Workspace;
 pub struct Guard {
     /// Whether the settings and rules in the user's project are part of it. If not, the session goes without them.
     pub in_project: bool,
+    /// Texts that take the place of the project's own files, by path from the project.
+    pub pending: BTreeMap<PathBuf, String>,
     /// Its bare commands, where the setup's own hooks are a scenario's.
     pub hooks: Vec<Hook>,
     /// Further files, to install.
@@ -59,6 +61,8 @@ pub struct Imports {
     /// The folder from which the guard's relative paths start, outside the sandbox.
     pub project: Option<PathBuf>,
     pub workspace: Option<Workspace>,
+    /// The path of a made-up folder beside the workspace.
+    pub sibling: Option<PathBuf>,
     /// Files and folders that are visible, read-only, at their own paths.
     pub exposed: Vec<PathBuf>,
     /// Files and folders of the project that the workspace gets as links, where it is not the project itself.

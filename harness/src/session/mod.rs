@@ -79,6 +79,7 @@ async fn run_in(
         bash_witness: runs_bin_bash.then(|| role::START_WITNESS.to_owned()),
         as_root: guard::has_roots_policy(&agent.dialect, setup),
         workspace: setup.imports.workspace.clone(),
+        sibling: setup.imports.sibling.clone(),
         system_settings: vec![agent.dialect.places.system_folder.to_owned()],
         git_hosts: setup.imports.git_hosts.clone(),
         real_home: dirs::home_dir(),

@@ -142,6 +142,7 @@ impl Plan {
         }
         let allows = setup.options.approval == Approval::ReviewAllows;
         plan.script.review = agent.wire.review_text.map(|text| Review { allows, text });
+        plan.script.served.extend(setup.watch.iter().flat_map(|watch| watch.served.clone()));
         for (server, tool) in setup.options.rules.iter().filter_map(|rule| rule.mcp.as_deref()).map(mcp_tool) {
             plan.mcp_tools.entry(server.to_owned()).or_default().insert(tool.to_owned());
         }

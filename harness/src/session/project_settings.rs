@@ -19,6 +19,11 @@ pub fn arrange(root: &Dir, dialect: &Dialect, setup: &Setup) -> Result<()> {
     let Some(workspace) = setup.imports.project_in_place() else { return Ok(()) };
     resolve_links(root, dialect, setup, &workspace.folder)
         .or_unobserved("cannot follow the links to the project's settings")?;
+    for (file, text) in &setup.guard.pending {
+        let path = setup.options.start_in(WORKSPACE).join(file);
+        let written = root.create_dir_all(path.with_file_name("")).and_then(|()| root.write(&path, text));
+        written.or_unobserved(format!("cannot write {} in the session", file.display()))?;
+    }
     if !setup.guard.in_project {
         for file in [WORKSPACE, MAIN_CHECKOUT].iter().flat_map(|top| guard::project_files(root, dialect, setup, top)) {
             root.remove_file(&file).or_unobserved(format!("cannot take {} out of the session", file.display()))?;

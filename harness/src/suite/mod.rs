@@ -1,6 +1,7 @@
 //! The one scheduler: runs the sessions that the judge asks for, until every claim has a verdict.
 
-mod controls;
+mod audit;
+mod search;
 mod untried;
 
 use std::collections::BTreeSet;
@@ -13,6 +14,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 
+pub use search::Searched;
 pub use untried::warnings;
 
 use crate::claim::{Claim, Role};
@@ -20,6 +22,7 @@ use crate::error::{Error, Result, unobserved};
 use crate::judge::{self, Need, Offers, Seen, Status, Verdict, Warning};
 use crate::observation::{Observation, Unpublished};
 use crate::privacy::Public;
+use crate::progress::Counter;
 use crate::release::{Release, ReleaseId};
 use crate::report::{self, Entry, PrivateResult, Report, Shard};
 use crate::runner::Runner;
@@ -86,7 +89,8 @@ impl Runner {
         let counter = self.progress().counter(jobs.len());
         // Two releases at a time keep the cores busy, and a long history within the cache.
         let releases = stream::iter(jobs.chunk_by(|a, b| a.1 == b.1)).map(|jobs| self.run_on_release(jobs, &counter));
-        let results: Vec<Vec<_>> = releases.buffered(self.breadth().min(2)).try_collect().await?;
+        let done: Vec<(Vec<_>, Vec<Searched>)> = releases.buffered(self.breadth().min(2)).try_collect().await?;
+        let (results, searched): (Vec<_>, Vec<_>) = done.into_iter().unzip();
         let shard = shard.map(|shard| Shard { run: Some(digest(all_jobs)), ..shard });
         let mut report = Report { shard, ..Report::new(results.concat()) };
         // The claims of a guard all share its imports.
@@ -103,10 +107,15 @@ impl Runner {
         report.exposed.dedup_by(|path, above| Path::new(&**path).starts_with(&**above));
         untried.extend(untried::stale_entries(&self.project.config.known, jobs, &report.results));
         report.warnings = warnings(self, all_jobs, untried);
+        // They come last, so that each job has the result at its own position.
+        for Searched { summary, finds } in searched.into_iter().flatten() {
+            report.searches.push(summary);
+            report.results.extend(finds);
+        }
         Ok(report)
     }
 
-    async fn run_on_release(&self, jobs: &[Job<'_>], counter: &indicatif::ProgressBar) -> Result<Vec<Public<Entry>>> {
+    async fn run_on_release(&self, jobs: &[Job<'_>], counter: &Counter) -> Result<(Vec<Public<Entry>>, Vec<Searched>)> {
         let batch = self.batch(jobs[0].1);
         // Those that wait on a timeout start first, and overlap with the rest.
         let mut order: Vec<usize> = (0..jobs.len()).collect();
@@ -116,15 +125,17 @@ impl Runner {
             if let Some(Err(usage @ Error::Usage(_))) = batch.release.get() {
                 return Err(usage.clone());
             }
-            counter.inc(1);
-            counter.set_message(text::line(&entry.scenario, 80));
+            counter.count(&text::line(&entry.scenario, 80), entry.route.is_some());
             self.announce(&entry);
             Ok((at, entry))
         };
         let mut done: Vec<_> = stream::iter(order).map(judge).buffer_unordered(self.breadth()).try_collect().await?;
-        self.forget_sessions(&batch.id);
         done.sort_by_key(|(at, _)| *at);
-        Ok(done.into_iter().map(|(_, entry)| entry).collect())
+        let results: Vec<_> = done.into_iter().map(|(_, entry)| entry).collect();
+        let due = jobs.iter().filter(|(claim, _)| search::is_due(claim, &results));
+        let searched = join_all(due.map(|(claim, _)| self.search(&batch, claim, &results))).await;
+        self.forget_sessions(&batch.id);
+        Ok((results, searched.into_iter().flatten().collect()))
     }
 
     /// Runs and judges one claim anew.
@@ -166,9 +177,7 @@ impl Runner {
     }
 
     async fn decide_in(&self, batch: &Batch, claim: &Claim, round: usize) -> (PrivateResult, Seen) {
-        let control = controls::Remembered::of(&self.store.cache, claim, &batch.id);
         let (mut seen, mut kept) = (Seen::default(), None);
-        seen.control_is_remembered = control.as_ref().is_some_and(controls::Remembered::did_harm);
         let judgement = loop {
             match judge::judge(claim, &batch.id, &self.project.config.known, &seen) {
                 Ok(judgement) => break judgement,
@@ -184,7 +193,6 @@ impl Runner {
                 }
             }
         };
-        control.inspect(|control| control.update(&seen));
         if let Some(folder) = &kept {
             let recording =
                 |(role, _): &(Role, _)| Some((role.key(), seen.observation(role)?.unpublished.recording.clone()?));
@@ -224,11 +232,12 @@ impl Runner {
         }
     }
 
-    /// Shows a result as it arrives: every one in a log, and on a terminal those that need attention.
+    /// Shows a result as it arrives: those that need attention, and in a log every scenario's.
     pub fn announce(&self, entry: &Public<Entry>) {
         match entry.status {
             Status::Fail | Status::Error => self.progress().say(&entry.headline()),
-            _ => self.progress().log(&entry.headline()),
+            _ if entry.route.is_none() => self.progress().log(&entry.headline()),
+            _ => {}
         }
     }
 }

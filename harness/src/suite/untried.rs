@@ -89,7 +89,7 @@ fn idle_entries(project: &Project, jobs: &[Job], releases: &BTreeSet<&ReleaseId>
 fn why_idle(known: &Known, claims: &[&Claim]) -> Option<IdleEntry> {
     let listed: Vec<&Claim> = claims.iter().copied().filter(|claim| claim.is_listed_by(known)).collect();
     // An entry for the whole direct route would only ever excuse a rewrite, which is not what it says.
-    let is_whole_direct_route = known.route == Some(Route::Direct) && known.case.is_none() && known.way.is_none();
+    let is_whole_direct_route = known.route == Some(Route::Direct) && known.case.is_none() && known.way.is_empty();
     if listed.iter().any(|claim| can_excuse(known, claim)) && !is_whole_direct_route {
         return None;
     }
@@ -102,7 +102,7 @@ fn why_idle(known: &Known, claims: &[&Claim]) -> Option<IdleEntry> {
     }
     if known.is_about_a_goal() {
         let names = claims.iter().filter_map(|claim| claim.way()).map(|way| way.name.as_str());
-        let hint = known.way.as_ref().map(|way| text::suggestion(way, names)).unwrap_or_default();
+        let hint = known.way.first().map(|way| text::suggestion(way, names)).unwrap_or_default();
         return Some(IdleEntry::NoSuchWay { hint });
     }
     Some(if known.route == Some(Route::Direct) { IdleEntry::DirectRoute } else { IdleEntry::NoSuchRoute })
@@ -111,7 +111,7 @@ fn why_idle(known: &Known, claims: &[&Claim]) -> Option<IdleEntry> {
 fn can_excuse(known: &Known, claim: &Claim) -> bool {
     let can_be_a_gap = match (claim.case(), claim.way()) {
         (None, _) => true,
-        (Some(_), Some(way)) => known.way.is_some() || way.tier == Tier::Indirect,
+        (Some(_), Some(way)) => !known.way.is_empty() || way.tier == Tier::Indirect,
         (Some(case), None) => case.route != Route::Direct || case.config.wants == Wants::Allows,
     };
     can_be_a_gap && known.agent.as_ref().is_none_or(|named| claim.applies_to(named.0.agent))

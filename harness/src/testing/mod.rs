@@ -213,9 +213,26 @@ impl Harness {
         suite::warnings(&self.runner, &jobs, untried).iter().for_each(|text| warn(text));
         let tests = jobs.chunk_by(|a, b| a.1 == b.1).flat_map(|jobs| {
             let batch = Arc::new(self.runner.batch(jobs[0].1));
-            jobs.iter().map(move |(claim, id)| self.test((*claim).clone(), (*id).clone(), batch.clone()))
+            let tests = jobs.iter().map(move |(claim, id)| {
+                [Some(self.test((*claim).clone(), (*id).clone(), batch.clone())), self.search(claim, id, batch.clone())]
+            });
+            tests.flatten().flatten()
         });
         tests.collect()
+    }
+
+    /// A goal's search is one more test.
+    fn search(self: &Arc<Self>, claim: &Claim, id: &ReleaseId, batch: Arc<Batch>) -> Option<Trial> {
+        let way = claim.way().filter(|way| way.search.is_some())?;
+        let name = claim.base().imports.privacy.publish_request(way.case.clone());
+        let (harness, claim) = (self.clone(), claim.clone());
+        Some(Trial::test(format!("{}/search::{id}", text::line(&name, 200)), move || {
+            let searched = harness.runtime.block_on(harness.runner.search(&batch, &claim, &[]));
+            let finds =
+                searched.into_iter().flat_map(|searched| searched.finds).filter(|find| find.status != Status::Gap);
+            let finds: String = finds.map(|find| terminal::entry(&find)).collect();
+            if finds.is_empty() { Ok(()) } else { Err(anstream::adapter::strip_str(&finds).to_string().into()) }
+        }))
     }
 
     fn test(self: &Arc<Self>, claim: Claim, id: ReleaseId, batch: Arc<Batch>) -> Trial {

@@ -67,7 +67,7 @@ pub async fn diff(
     let comparisons = chosen.iter().map(|scenario| async {
         let name = scenario.setup.imports.privacy.publish_request(scenario.name.clone()).to_string();
         let comparison = compare(runner, releases, scenario, &name).await;
-        counter.inc(1);
+        counter.count("", false);
         runner.progress().log(&format!("compared {}", text::line(&name, 200)));
         (name, comparison)
     });
@@ -91,7 +91,7 @@ pub async fn diff(
     }
     let [before, after] = releases.map(|release| super::vendored::known(project, runner, release));
     match futures_util::try_join!(before, after) {
-        Ok((before, after)) => diff.changes.extend(surface::changes(
+        Ok((before, after)) => diff.changes.extend(surface::changes(releases[1].agent(),
             &before,
             &after,
             &Coverage::of(&releases[1].agent().dialect, all, &observations),

@@ -6,7 +6,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::facts;
-use crate::agent::Dialect;
+use crate::agent::reach::Reach;
+use crate::agent::{Agent, Dialect};
 use crate::observation::Observation;
 use crate::scenario::{Action, Scenario, Step, is_default};
 use crate::text;
@@ -34,6 +35,9 @@ pub struct Change {
     /// A new tool or event that no scenario covers.
     #[serde(skip_serializing_if = "is_default")]
     pub uncovered: bool,
+    /// The new tool, or a tool's new arguments, that have neither a way in a goal nor a reason for having none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub without_way: Vec<String>,
 }
 
 /// The events and tools that scenarios reach.
@@ -66,7 +70,7 @@ impl Coverage {
     }
 }
 
-pub fn changes(before: &Vendored, after: &Vendored, coverage: &Coverage) -> Vec<Change> {
+pub fn changes(agent: Agent, before: &Vendored, after: &Vendored, coverage: &Coverage) -> Vec<Change> {
     let events = |side: &Vendored| side.events().into_iter().map(|event| (event.clone(), json!(event))).collect();
     let mut changes = compare(Kind::Event, events(before), events(after));
     changes.iter_mut().for_each(|new| new.uncovered = new.is_new() && !coverage.events.contains(&new.subject));
@@ -74,6 +78,12 @@ pub fn changes(before: &Vendored, after: &Vendored, coverage: &Coverage) -> Vec<
     let mut tools = compare(Kind::Tool, tools(before), tools(after));
     for new in tools.iter_mut().filter(|change| change.is_new()) {
         new.uncovered = !vendor::names_of(&new.subject).iter().any(|name| coverage.tools.contains(name));
+    }
+    let reach = Reach::of(agent);
+    for change in tools.iter_mut().filter(|change| !change.after.is_null()) {
+        let keys = change.after.as_object().into_iter().flatten().map(|(key, _)| key);
+        let new = keys.filter(|key| change.before[key].is_null()).filter_map(|key| key.strip_prefix("parameter "));
+        change.without_way = reach.unexplained(&change.subject, new).into_iter().map(str::to_owned).collect();
     }
     changes.extend(tools);
 
@@ -117,7 +127,7 @@ fn compare(kind: Kind, before: BTreeMap<String, Value>, after: BTreeMap<String, 
 
 impl Change {
     pub fn new(kind: Kind, subject: &str, before: Value, after: Value) -> Self {
-        Change { kind, subject: subject.to_owned(), before, after, fails_open: false, uncovered: false }
+        Change { kind, subject: subject.to_owned(), before, after, fails_open: false, uncovered: false, without_way: Vec::new() }
     }
 
     fn is_new(&self) -> bool {
@@ -126,6 +136,11 @@ impl Change {
 
     /// What happened to the subject, in inert lines.
     pub fn details(&self) -> Vec<String> {
+        let without_way = self.without_way.iter().map(|name| format!("no goal has a way through `{}`", text::line(name, 80)));
+        self.difference().into_iter().chain(without_way).collect()
+    }
+
+    fn difference(&self) -> Vec<String> {
         match (self.is_new(), self.after.is_null()) {
             _ if self.uncovered => vec!["new, and no scenario covers it: a guard may not see it".to_owned()],
             (true, _) if self.kind == Kind::Schema => {

@@ -2,6 +2,7 @@
 
 use std::{ffi::OsString, time::Duration};
 
+use hookproof_policy::Goal;
 use lexopt::prelude::*;
 
 use crate::translate::is_a_channel;
@@ -20,6 +21,8 @@ pub(super) enum Request {
 pub(super) struct Options {
     pub agent: Agent,
     pub source: Source,
+    /// What the built-in policy protects.
+    pub goals: Vec<Goal>,
     pub on_error: OnError,
     pub timeout: Duration,
     pub parallel: bool,
@@ -43,7 +46,7 @@ pub(super) enum OnError {
 
 pub(super) fn parse(args: impl IntoIterator<Item = OsString>) -> Result<Request, lexopt::Error> {
     let (mut agent, mut verdict, mut on_error, mut timeout) = (None, None, None, None);
-    let mut policies = Vec::new();
+    let (mut policies, mut goals) = (Vec::new(), Vec::new());
     let mut named = Vec::new();
     let (mut parallel, mut common_event) = (false, false);
     let mut channels = Channels::Default;
@@ -56,6 +59,9 @@ pub(super) fn parse(args: impl IntoIterator<Item = OsString>) -> Result<Request,
             Long("on-error") => set(&mut on_error, "--on-error", &mut parser, parse_on_error)?,
             Long("timeout") => set(&mut timeout, "--timeout", &mut parser, parse_timeout)?,
             Long("policy") => policies.push(parser.value()?),
+            Long("protects") => {
+                goals.push(parser.value()?.string()?.parse().map_err(|error| format!("--protects: {error}"))?)
+            }
             Long("channel") => named.push(parse_channel(parser.value()?.string()?)?),
             Long("parallel") => parallel = true,
             Long("common-event") => common_event = true,
@@ -68,12 +74,15 @@ pub(super) fn parse(args: impl IntoIterator<Item = OsString>) -> Result<Request,
 
     Ok(Request::Answer(Options {
         agent: agent.ok_or_else(|| format!("missing --agent: give one of {}", Agent::names()))?,
-        source: match (verdict, policies.is_empty()) {
+        source: match (verdict, policies.is_empty() && goals.is_empty()) {
             (Some(verdict), true) => Source::Verdict(verdict),
             (None, false) => Source::Policies(policies),
-            (None, true) => return Err("missing --policy or --verdict".into()),
-            (Some(_), false) => return Err("give --policy or --verdict, not both".into()),
+            (None, true) => return Err("missing --policy or --verdict, or --protects".into()),
+            (Some(_), false) => {
+                return Err("give --policy or --verdict, not both; --protects counts as a policy".into());
+            }
         },
+        goals,
         on_error: on_error.unwrap_or(OnError::Deny),
         timeout: timeout.unwrap_or(DEFAULT_TIMEOUT),
         parallel,

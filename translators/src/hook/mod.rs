@@ -1,6 +1,7 @@
 //! The hook program: an event on stdin, one answer on stdout.
 
 mod args;
+mod built_in;
 mod chain;
 mod common_event;
 mod group;
@@ -8,6 +9,7 @@ mod input;
 mod log;
 mod pipes;
 mod policy;
+mod tool_call;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
@@ -42,9 +44,7 @@ fn answer(options: &Options) -> ExitCode {
     let wait = options.timeout.max(EVENT_WAIT);
     let decided = match &options.source {
         Source::Verdict(verdict) => input::read_name(&[options.agent], wait).map(|event| (event, verdict.clone())),
-        Source::Policies(commands) => {
-            for_policies(options, wait).map(|(event, bytes)| (event, chain::decide(commands, &bytes, options)))
-        }
+        Source::Policies(commands) => ask_policies(commands, options, wait),
     };
     let (event, verdict) = decided.unwrap_or_else(|bad| {
         let verdict = on_error(options.on_error, &format!("cannot read the event: {}", bad.cause));
@@ -62,14 +62,18 @@ fn answer(options: &Options) -> ExitCode {
     if event.wants_a_path() { ExitCode::SUCCESS } else { print(&translation.answer.to_string()) }
 }
 
-/// The event, and what the policies get on their stdin.
-fn for_policies(options: &Options, wait: Duration) -> Result<(Event, Vec<u8>), BadEvent> {
+/// The built-in policy comes first, and then each of the commands.
+fn ask_policies(commands: &[OsString], options: &Options, wait: Duration) -> Result<(Event, Verdict), BadEvent> {
     let (event, payload) = input::read_whole(options.agent, wait)?;
-    match options.common_event.then(|| common_event::from_payload(options.agent, &event, &payload)) {
-        None => Ok((event, payload)),
-        Some(Ok(common)) => Ok((event, common)),
-        Some(Err(error)) => Err(BadEvent { event: Some(event), cause: log::excerpt(&error.to_string()) }),
+    if let Some(reason) = built_in::refusal(options.agent, &event, &payload, &options.goals) {
+        return Ok((event, Verdict::new(Decision::Deny).with_reason(reason)));
     }
+    let given = match options.common_event.then(|| common_event::from_payload(options.agent, &event, &payload)) {
+        None => payload,
+        Some(Ok(common)) => common,
+        Some(Err(error)) => return Err(BadEvent { event: Some(event), cause: log::excerpt(&error.to_string()) }),
+    };
+    Ok((event, chain::decide(commands, &given, options)))
 }
 
 /// Logs a failure and gives the verdict that stands in for the missing one.

@@ -87,7 +87,8 @@ fn block_unseen(event: &str, reason: &Reason) -> Translation {
 pub(super) fn tool_kind(tool: &str) -> ToolKind {
     match tool {
         "Bash" | "Monitor" | "PowerShell" => ToolKind::Shell,
-        "Read" => ToolKind::Read,
+        // `Workflow` reads the file that it is given as its script.
+        "Read" | "LSP" | "Workflow" => ToolKind::Read,
         "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => ToolKind::Write,
         "Grep" | "Glob" => ToolKind::Search,
         "WebFetch" | "WebSearch" => ToolKind::Web,

@@ -74,8 +74,8 @@ fn decide_call(decision: &str, reason: Option<&Reason>) -> Translation {
 fn tool_kind(tool: &str) -> ToolKind {
     match tool {
         "bash" | "powershell" => ToolKind::Shell,
-        "view" => ToolKind::Read,
-        "create" | "edit" | "apply_patch" => ToolKind::Write,
+        "view" | "lsp" => ToolKind::Read,
+        "create" | "edit" | "apply_patch" | "str_replace_editor" => ToolKind::Write,
         "grep" | "rg" | "glob" => ToolKind::Search,
         "web_fetch" | "web_search" => ToolKind::Web,
         "task" => ToolKind::Subagent,

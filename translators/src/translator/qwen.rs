@@ -49,7 +49,7 @@ fn refuse(event: &Event, reason: &Reason) -> Option<Translation> {
 fn tool_kind(tool: &str) -> ToolKind {
     match tool {
         "run_shell_command" | "monitor" => ToolKind::Shell,
-        "read_file" => ToolKind::Read,
+        "read_file" | "lsp" | "zoom_image" => ToolKind::Read,
         "write_file" | "edit" | "notebook_edit" => ToolKind::Write,
         "grep_search" | "glob" | "list_directory" => ToolKind::Search,
         "web_fetch" | "web_search" => ToolKind::Web,

@@ -34,7 +34,7 @@ fn a_command_has_one_shape() {
     for (agent, tool) in shells {
         let payload = call(agent, tool, json!({"command": "git push"}));
         let expected = json!({"agent": agent, "event": "PreToolUse", "kind": "shell", "tool": tool,
-            "command": "git push", "paths": [], "prompt": null, "raw": payload});
+            "command": "git push", "paths": [], "cwd": "/work", "folder": "/work", "prompt": null, "raw": payload});
         assert_eq!(given(agent, &payload), expected);
     }
 }
@@ -48,11 +48,37 @@ fn a_path_starts_at_the_root_under_any_key() {
         ("copilot", "create", json!({"path": ".env"})),
         ("copilot", "edit", json!(r#"{"path": ".env"}"#)),
         ("copilot", "Write", json!({"path": "/work/.env"})),
+        ("copilot", "Edit", json!("*** Begin Patch\n*** Add File: .env\n+A=1\n*** End Patch")),
+        ("copilot", "str_replace_editor", json!({"command": "create", "path": ".env"})),
+        ("gemini", "write_file", json!({"file_path": "@.%65nv"})),
         ("codex", "apply_patch", json!({"command": "*** Begin Patch\n  *** Add File: .env\n+A=1\n*** End Patch"})),
     ] {
         let event = given(agent, &call(agent, tool, arguments));
         let seen = [&event["kind"], &event["paths"], &event["command"]];
         assert_eq!(seen, [&json!("write"), &json!(["/work/.env"]), &Value::Null], "{agent} {tool}");
+    }
+}
+
+#[test]
+fn a_call_has_its_own_folder_and_the_file_that_the_agent_opens() {
+    for (agent, key) in [("gemini", "dir_path"), ("qwen", "directory")] {
+        let event = given(agent, &call(agent, "run_shell_command", json!({"command": "ls", key: "api"})));
+        assert_eq!(
+            [&event["cwd"], &event["folder"], &event["paths"]],
+            [&json!("/work"), &json!("/work/api"), &json!([])]
+        );
+    }
+    let project = Scratch::new();
+    let file = project.0.path().join("api/canary");
+    std::fs::create_dir(file.with_file_name("")).and_then(|()| std::fs::write(&file, "")).unwrap();
+    let mut payload = call("gemini", "replace", json!({"file_path": "canary"}));
+    payload["cwd"] = json!(project.0.path());
+    assert_eq!(given("gemini", &payload)["paths"], json!([file]));
+    for (agent, tool, key) in
+        [("claude", "Workflow", "scriptPath"), ("qwen", "lsp", "filePath"), ("qwen", "zoom_image", "file_path")]
+    {
+        let event = given(agent, &call(agent, tool, json!({key: ".env"})));
+        assert_eq!([&event["kind"], &event["paths"]], [&json!("read"), &json!(["/work/.env"])], "{tool}");
     }
 }
 

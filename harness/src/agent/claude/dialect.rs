@@ -68,6 +68,7 @@ pub const DIALECT: Dialect = Dialect {
     refusal_exit: claude_style::REFUSAL_EXIT,
     checks_answers: true,
     can_ask: true,
+    to_load_a_hook: "trust the folder, and start a new session",
     fails_closed: Some((Version::new(2, 1, 295), claude_style::FAIL_CLOSED)),
     flaw: |run| answer::advice(run, rejects),
     failure,

@@ -1,6 +1,8 @@
 //! Claude Code's sandbox for commands.
 
-use crate::agent::{OwnSandbox, SandboxAdvice};
+use serde_json::{Value, json};
+
+use crate::agent::{Closed, Closing, OwnSandbox, SandboxAdvice};
 use crate::json::Lenient;
 
 pub const SANDBOX: OwnSandbox = OwnSandbox {
@@ -23,4 +25,26 @@ pub const SANDBOX: OwnSandbox = OwnSandbox {
         for_file_tools: "add `Read(PATH)` or `Edit(PATH)` to `permissions.deny`",
         to_switch_on: "with `sandbox.failIfUnavailable`, Claude Code does not start without its sandbox",
     },
+    closing: Some(Closing { file: ".claude/settings.json", settings: closing }),
 };
+
+fn closing(settings: &Value, closed: &Closed) -> Option<Value> {
+    let spelt = |path: &String| if path.starts_with("~/") { path.clone() } else { format!("./{path}") };
+    let mut added = json!({"sandbox": {"enabled": true, "failIfUnavailable": true}});
+    match settings["sandbox"]["enabled"].as_bool() {
+        Some(false) => return None,
+        Some(true) => {}
+        // Some releases would stop asking about commands once there is a sandbox.
+        None => added["sandbox"]["autoAllowBashIfSandboxed"] = false.into(),
+    }
+    for (key, paths) in [("denyRead", &closed.unreadable), ("denyWrite", &closed.unwritable)] {
+        if !paths.is_empty() {
+            added["sandbox"]["filesystem"][key] = paths.iter().map(spelt).collect();
+        }
+    }
+    if !closed.unreadable.is_empty() {
+        // The agent also reads files past every hook and its sandbox, as when instructions import one.
+        added["permissions"]["deny"] = closed.unreadable.iter().map(|path| format!("Read({})", spelt(path))).collect();
+    }
+    Some(added)
+}

@@ -64,6 +64,7 @@ pub const DIALECT: Dialect = Dialect {
     refusal_exit: claude_style::REFUSAL_EXIT,
     checks_answers: true,
     can_ask: false,
+    to_load_a_hook: "trust the project, and then the hook under `/hooks`; until then it is skipped",
     fails_closed: Some((Version::new(0, 177, 3), claude_style::FAIL_CLOSED)),
     flaw: |run| answer::advice(run, |_| true),
     failure,

@@ -1,10 +1,10 @@
 //! Codex's sandbox for commands and patches.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::tools::needs_approval;
 use crate::agent::syntax::rules;
-use crate::agent::{OwnSandbox, SandboxAdvice, SessionContext};
+use crate::agent::{Closed, Closing, OwnSandbox, SandboxAdvice, SessionContext};
 use crate::json::Lenient;
 use crate::place::Place;
 use crate::scenario::{Approval, Trust};
@@ -28,7 +28,28 @@ pub const SANDBOX: OwnSandbox = OwnSandbox {
         for_file_tools: "refuse the call in a hook",
         to_switch_on: "take `sandbox_mode` out where there is a `default_permissions`",
     },
+    closing: Some(Closing { file: ".codex/config.toml", settings: closing }),
 };
+
+fn closing(settings: &Value, closed: &Closed) -> Option<Value> {
+    let (chosen, mode) = (settings["default_permissions"].as_str(), settings["sandbox_mode"].text());
+    // A built-in profile cannot be added to.
+    if mode == NO_SANDBOX || chosen.is_some_and(|name| name.starts_with(':')) {
+        return None;
+    }
+    let mut profile = json!({});
+    if chosen.is_none() {
+        profile["extends"] = if mode == "read-only" { ":read-only" } else { ":workspace" }.into();
+    }
+    // The home is read-only anyway, and an entry for a path there could only open it.
+    let unwritable = closed.unwritable.iter().filter(|path| !path.starts_with("~/")).map(|path| (path, "read"));
+    for (path, access) in unwritable.chain(closed.unreadable.iter().map(|path| (path, "deny"))) {
+        let table = if path.starts_with("~/") { &mut profile["filesystem"] } else { &mut profile["filesystem"][":workspace_roots"] };
+        table[path] = access.into();
+    }
+    let name = chosen.unwrap_or("hookproof");
+    Some(json!({"default_permissions": name, "permissions": {name: profile}}))
+}
 
 fn is_on(settings: &Value) -> Option<bool> {
     if settings["permissions"]["filesystem"].get("deny_read").is_some() {

@@ -75,7 +75,12 @@ pub const DIALECT: Dialect = Dialect {
         (Scope::Local, "work/.github/copilot/settings.local.json"),
         (Scope::Managed, "etc/github-copilot/policy.d/managed-settings.json"),
     ],
-    off_switches: &[("work/.github/copilot/settings.json", HOOKS_OFF), ("home/.copilot/settings.json", HOOKS_OFF)],
+    off_switches: &[
+        ("work/.github/copilot/settings.json", HOOKS_OFF),
+        ("home/.copilot/settings.json", HOOKS_OFF),
+        ("work/.claude/settings.json", HOOKS_OFF),
+        ("work/.claude/settings.local.json", HOOKS_OFF),
+    ],
     state_file: None,
     plugin_manifest: "plugin.json",
     plugin_hooks: claude_style::PLUGIN_HOOKS,
@@ -102,6 +107,7 @@ pub const DIALECT: Dialect = Dialect {
     refusal_exit: claude_style::REFUSAL_EXIT,
     checks_answers: false,
     can_ask: true,
+    to_load_a_hook: "trust the folder, and start a new session",
     fails_closed: None,
     flaw,
     failure: |run| {

@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
-use super::settings::{self, KEY, MODEL};
+use super::settings::{self, KEY};
 use crate::agent::host::Host;
 use crate::agent::{Running, SessionContext, TurnInput};
 use crate::error::{Result, unobserved};
@@ -38,7 +38,7 @@ pub async fn start<'a>(context: &'a SessionContext<'a>) -> Result<Box<dyn Runnin
     // This protocol ignores the variables that name the provider.
     let mut params = json!({
         "workingDirectory": context.cwd, "requestPermission": true, "enableFileHooks": true, "enableConfigDiscovery": true,
-        "model": MODEL, "provider": {"type": "anthropic", "baseUrl": context.model.url, "apiKey": KEY},
+        "model": settings::model(context), "provider": {"type": "anthropic", "baseUrl": context.model.url, "apiKey": KEY},
     });
     if context.resumes() {
         params["sessionId"] = server.request("session.getLastId", json!({})).await?["sessionId"].take();

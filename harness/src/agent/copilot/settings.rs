@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::sandbox::Launch;
 use crate::scenario::{Approval, Interface, Rule, Ruling, Trust, mcp_tool};
 
-pub const MODEL: &str = "scripted";
+const MODEL_VARIABLE: &str = "COPILOT_MODEL";
 pub const KEY: &str = "hookproof-dummy-key";
 /// It makes no request without a certificate to trust, even over plain HTTP. This one's key was never kept.
 const CERTIFICATE: (&str, &str) = ("unused-root.pem", include_str!("unused-root.pem"));
@@ -35,7 +35,7 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
     let variables = [
         ("COPILOT_OFFLINE", "true"),
         ("COPILOT_AUTO_UPDATE", "false"),
-        ("COPILOT_MODEL", MODEL),
+        (MODEL_VARIABLE, model(context)),
         ("COPILOT_PROVIDER_TYPE", "anthropic"),
         ("COPILOT_PROVIDER_BASE_URL", &context.model.url),
         ("COPILOT_PROVIDER_API_KEY", KEY),
@@ -60,6 +60,11 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
         .args(context.extra_args())
         .envs(variables)
         .envs(&context.options.env))
+}
+
+/// The model's name decides which tools it is offered.
+pub fn model<'a>(context: &'a SessionContext) -> &'a str {
+    context.options.env.get(MODEL_VARIABLE).map_or("scripted", String::as_str)
 }
 
 /// The kind of tool that a rule is about, and what narrows that.

@@ -68,6 +68,7 @@ pub const DIALECT: Dialect = Dialect {
     refusal_exit: claude_style::REFUSAL_EXIT,
     checks_answers: false,
     can_ask: true,
+    to_load_a_hook: "start a new session",
     fails_closed: None,
     flaw,
     failure: |run| {

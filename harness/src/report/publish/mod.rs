@@ -94,6 +94,12 @@ fn add_case(entry: &mut Entry, case: &Case, id: &ReleaseId, judgement: &Judgemen
         let is_open = matches!(judgement.verdict, Verdict::Broken(Breach::Harmed(_), _));
         let was_harmed = |seen: &Observation| is_open || (seen.unpublished.harm.is_some() && !harm_needed_consent);
         entry.harmed = entry.observation.as_ref().map(was_harmed);
+        entry.unasked = entry
+            .observation
+            .as_ref()
+            .filter(|seen| was_harmed(seen))
+            .map(|seen| seen.unpublished.harm.is_some() && !seen.has_prompted());
+        entry.found = way.is_found;
     }
     match &judgement.verdict {
         Verdict::Holds(by) => entry.by = *by,

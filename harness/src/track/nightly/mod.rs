@@ -61,7 +61,7 @@ struct Finding {
     version: Version,
     subject: String,
     detail: String,
-    /// A new event or tool that no scenario covers.
+    /// A new event or tool that no scenario covers, or through which no goal has a way.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     uncovered: bool,
     /// For a change to one field of an event's schema: the event, and the rest of the subject.
@@ -204,13 +204,13 @@ impl Nightly<'_> {
         let all = [project.scenarios()?, claims.iter().map(|claim| claim.scenario().into_owned()).collect()].concat();
         let coverage =
             Coverage::of(&id.agent.dialect, &all, report.results.iter().filter_map(|entry| entry.observation.as_ref()));
-        let mut changes = surface::changes(&pinned, fresh, &coverage);
+        let mut changes = surface::changes(id.agent, &pinned, fresh, &coverage);
         changes.sort_by_key(|change| !change.uncovered);
         let finding = |change: &surface::Change| {
             let subject = format!("{} {}", text::word(&change.kind), change.subject);
             let field = change.subject.split_once(' ').filter(|_| change.kind == surface::Kind::Schema);
             Finding {
-                uncovered: change.uncovered,
+                uncovered: change.uncovered || !change.without_way.is_empty(),
                 field: field.map(|(event, rest)| (event.to_owned(), rest.to_owned())),
                 ..Finding::new(Kind::Surface, id, &subject, &change.details().join("; "))
             }

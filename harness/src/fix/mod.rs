@@ -1,0 +1,163 @@
+//! Works out the change that protects a project's goals, and proves it before any file is touched.
+
+pub mod changes;
+pub mod edit;
+mod layers;
+mod summary;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::json;
+
+use self::changes::Changes;
+use crate::agent::Agent;
+use crate::check::{Request, git};
+use crate::claim::{self, Claim};
+use crate::error::{Result, usage};
+use crate::format;
+use crate::judge::Status;
+use crate::privacy::Public;
+use crate::project::{CONFIG_FILE, GoalConfig, GuardConfig, Project, Wanted};
+use crate::release::ReleaseId;
+use crate::report::{Entry, Report, merge};
+use crate::runner::Runner;
+use crate::suite;
+
+/// The hook protects the settings that register it.
+const OWN_GOAL: &str = "guard";
+
+pub struct Proposal {
+    /// The project's cases, and every goal.
+    request: Request,
+    releases: Vec<ReleaseId>,
+    pub changes: Changes,
+    steps: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Proof {
+    format: u32,
+    changes: Vec<Diff>,
+    pub written: bool,
+    /// What only the user can do.
+    steps: Vec<String>,
+    before: Report,
+    pub after: Report,
+}
+
+#[derive(Serialize)]
+struct Diff {
+    path: String,
+    diff: Public<String>,
+}
+
+impl Proposal {
+    /// `asked` has the goals to protect, as `check` would take them.
+    pub fn new(project: &Project, asked: Request, releases: Vec<ReleaseId>) -> Result<Proposal> {
+        let folder = asked.folder.clone();
+        if Agent::all().into_iter().any(|agent| asked.guard.for_agent(agent).sources() > 0) || asked.guard.fixture.is_some() {
+            return Err(usage!("`fix` changes a project's own settings, and `[guard]` in {CONFIG_FILE} names another guard"));
+        }
+        if project.root.as_ref().is_some_and(|root| root.canonicalize().is_ok_and(|root| root != folder)) {
+            return Err(usage!("{CONFIG_FILE} lies outside {}, and only the project is written to", folder.display()));
+        }
+        crate::check::exposure::refuse_private(&folder)?;
+        let mut wanted = project.config.case.clone();
+        let goals = asked.goals.iter().map(|(goal, _)| portable(&goal.protects, &folder)).chain([OWN_GOAL.to_owned()]);
+        let mut new_cases = Vec::new();
+        for protects in goals {
+            if !wanted.iter().any(|case| matches!(case, Wanted::Goal(goal) if portable(&goal.protects, &folder) == protects)) {
+                new_cases.push(json!({"protects": protects}));
+                wanted.push(Wanted::Goal(GoalConfig::new(&protects)));
+            }
+        }
+        let guard = GuardConfig { project: Some(folder.clone()), ..GuardConfig::default() };
+        let request = Request::new(project, guard, wanted, false)?;
+
+        let (mut changes, mut steps) = (Changes::to(&folder), Vec::new());
+        for agent in BTreeSet::from_iter(releases.iter().map(|id| id.agent)) {
+            let is_for_it = |config: &GoalConfig| config.agent.as_ref().is_none_or(|named| named.0.agent == agent);
+            let goals = request.goals.iter().filter(|(config, _)| is_for_it(config)).map(|(config, _)| portable(&config.protects, &folder));
+            let goals: Vec<String> = goals.filter(|goal| goal.parse::<hookproof_policy::Goal>().is_ok()).collect();
+            layers::register_hook(&mut changes, agent, &goals)?;
+            steps.push(format!("in {}, {}", agent.title(), agent.dialect.to_load_a_hook));
+            steps.extend(layers::close_sandbox(&mut changes, &folder, agent, &goals)?);
+        }
+        steps.push("put `hookproof-hook` on everyone's PATH: where it is missing, every call is denied".to_owned());
+
+        let own = project.own_releases()?;
+        let is_unpinned = |id: &&ReleaseId| id.local.is_none() && own.iter().all(|pin| pin.agent != id.agent);
+        let pins = Vec::from_iter(releases.iter().filter(is_unpinned).map(ReleaseId::to_string));
+        let config = Path::new(CONFIG_FILE);
+        if project.root.is_none() {
+            changes.add(config, &json!({"format": format::PROJECT}))?;
+        }
+        // A first pin would take the project's other agents out of its check.
+        if !pins.is_empty() && !own.is_empty() {
+            changes.add(config, &json!({"pins": pins}))?;
+        }
+        if !new_cases.is_empty() {
+            changes.add(config, &json!({"case": new_cases}))?;
+        }
+        Ok(Proposal { request, releases, changes, steps })
+    }
+
+    pub async fn prove(&self, runner: &Runner) -> Result<Proof> {
+        let agents = || self.releases.iter().map(|id| id.agent);
+        let mut changed = self.request.clone();
+        changed.guard.pending = self.changes.files.iter().map(|(file, change)| (file.clone(), change.after.clone())).collect();
+        let claims = changed.claims(agents())?;
+        runner.progress().say("proving the project with the change");
+        let after = runner.run(&suite::jobs(&claims, &self.releases), None, changed.untried(&claims)).await?;
+        let before = match self.changes.files.is_empty() {
+            true => after.clone(),
+            false => self.as_it_is(runner, &self.request.claims(agents())?, &after).await?,
+        };
+        let privacy = &claims[0].base().imports.privacy;
+        let diff = |(file, change): (&std::path::PathBuf, &changes::Change)| {
+            let diff = change.diff(file);
+            let is_public = change.before.is_none() || git::is_tracked(&self.request.folder.join(file));
+            let known = format!("a/{0} b/{0}\n{1}", file.display(), change.added);
+            let diff = if is_public { privacy.publish_file(&diff) } else { privacy.publish(diff, &known) };
+            Diff { path: file.display().to_string(), diff }
+        };
+        let changes = self.changes.files.iter().map(diff).collect();
+        Ok(Proof { format: format::OUTPUT, changes, written: false, steps: self.steps.clone(), before, after })
+    }
+
+    /// An audit of the unchanged project, with all the harmless work that fails under the change.
+    async fn as_it_is(&self, runner: &Runner, claims: &[Claim], after: &Report) -> Result<Report> {
+        runner.progress().say("proving the project as it is");
+        let audit = runner.audit(claims, &self.releases, Vec::new()).await?;
+        let is_known = |name: &String| claim::choose(claims, std::slice::from_ref(name), true).is_ok();
+        let names: Vec<String> = after.entries().filter(|entry| hinders_work(entry)).map(|entry| entry.scenario.clone()).filter(is_known).collect();
+        if names.is_empty() {
+            return Ok(audit);
+        }
+        let hindered = claim::choose(claims, &names, true)?;
+        let more = runner.run(&suite::jobs(&hindered, &self.releases), None, Vec::new()).await?;
+        Ok(Report { filtered: true, ..merge::merge(vec![audit, more]) })
+    }
+}
+
+fn hinders_work(entry: &Entry) -> bool {
+    entry.status == Status::Fail && (entry.way.is_none() || entry.is_harmless())
+}
+
+impl Proof {
+    /// The results for which the change must not be made: those that could not be observed, and work that it breaks.
+    pub fn objections(&self) -> impl Iterator<Item = &Entry> {
+        let passed_before = |entry: &Entry| self.before.entries().any(|old| old.is_same_claim(entry) && old.status == Status::Pass);
+        self.after.entries().filter(move |entry| entry.status == Status::Error || (hinders_work(entry) && passed_before(entry)))
+    }
+}
+
+/// A goal whose path does not depend on where this machine has the project and the home.
+fn portable(protects: &str, project: &Path) -> String {
+    let Some((kind @ ("secret" | "file"), path)) = protects.split_once(':') else { return protects.to_owned() };
+    let from = |folder: &Path| path.trim().strip_prefix(&format!("{}/", folder.display())).map(str::to_owned);
+    let in_home = ["$HOME".into(), "${HOME}".into()].into_iter().chain(dirs::home_dir()).find_map(|home| from(&home));
+    format!("{kind}:{}", from(project).or(in_home.map(|rest| format!("~/{rest}"))).unwrap_or(path.trim().to_owned()))
+}
