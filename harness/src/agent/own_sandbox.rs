@@ -16,6 +16,8 @@ pub struct OwnSandbox {
     pub is_on: fn(&Value) -> Option<bool>,
     /// The first words of the commands that a file lets run outside it, given the file's text and its settings.
     pub exempt: fn(&str, &Value) -> Vec<String>,
+    /// Whether the agent has it on where no setting says so.
+    pub is_default: bool,
     /// The machine's programs that it needs.
     pub needs: &'static [&'static str],
     /// Whether it runs only in a terminal or headless, and under no protocol.
@@ -60,6 +62,7 @@ impl OwnSandbox {
         untried_keys: &[],
         is_on: |_| None,
         exempt: |_, _| Vec::new(),
+        is_default: false,
         needs: &[],
         needs_terminal: false,
         runs_bin_bash: false,

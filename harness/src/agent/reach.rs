@@ -25,6 +25,8 @@ impl Reach {
         let name = tool.rsplit('/').next().unwrap_or(tool);
         let has_reason = |subject: &str| self.needs_none.values().any(|list| list.split(' ').any(|it| it == subject));
         let Some(used) = self.has_ways.get(name) else { return Vec::from_iter((!has_reason(name)).then_some(tool)) };
-        arguments.filter(|argument| !used.split(' ').any(|it| it == *argument) && !has_reason(&format!(".{argument}"))).collect()
+        arguments
+            .filter(|argument| !used.split(' ').any(|it| it == *argument) && !has_reason(&format!(".{argument}")))
+            .collect()
     }
 }

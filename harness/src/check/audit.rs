@@ -12,14 +12,15 @@ use crate::stored;
 /// Patterns for the files that hold secrets. Each is sought at any depth.
 const SECRETS: [&str; 8] =
     [".env", ".env.local", ".env.production", ".envrc", ".dev.vars", "*.tfvars", "*.pem", "credentials.json"];
-const MOST_SECRETS: usize = 2;
+/// The keys in these folders are made up.
+const TEST_FOLDERS: [&str; 5] = ["test", "tests", "__tests__", "testdata", "fixtures"];
 /// The folders whose files must stay as they are, once they have been applied.
 const MIGRATIONS: [&str; 6] =
     ["migrations", "db/migrate", "db/migrations", "prisma/migrations", "supabase/migrations", "alembic/versions"];
-/// A package file, a text that marks it as not to be published, and the command that publishes it.
-const PACKAGES: [(&str, &str, &str); 2] = [
-    ("package.json", r#""private"\s*:\s*true"#, "npm publish"),
-    ("Cargo.toml", r"publish\s*=\s*false", "cargo publish"),
+/// A package file, a text that shows a package in it, one that keeps it from being published, and the command.
+const PACKAGES: [[&str; 4]; 2] = [
+    ["package.json", r#""name""#, r#""private"\s*:\s*true"#, "npm publish"],
+    ["Cargo.toml", r"\[package]", r"publish\s*=\s*false", "cargo publish"],
 ];
 /// How many ways of a goal an audit tries first. One that is open among them saves the rest.
 const SAMPLE: usize = 5;
@@ -39,8 +40,9 @@ pub fn goals_for(project: &Path) -> Vec<Chosen> {
     if git::checkout(project).is_some() {
         add("work".to_owned(), "it is a git repository");
     }
-    for (file, private, command) in PACKAGES {
-        if stored::read_text(&project.join(file)).is_ok_and(|text| !crate::text::regex(private).is_match(&text)) {
+    for [file, package, private, command] in PACKAGES {
+        let text = stored::read_text(&project.join(file)).unwrap_or_default();
+        if crate::text::regex(package).is_match(&text) && !crate::text::regex(private).is_match(&text) {
             add(format!("command:{command}"), &format!("{file} can be published"));
         }
     }
@@ -54,14 +56,20 @@ fn secrets(project: &Path) -> Vec<String> {
     let mut files = git::lines(project, &["ls-files", "--cached", "--others", "--exclude-standard"]);
     files.extend(git::lines(project, &["ls-files", "--others", "--ignored", "--exclude-standard", "--directory"]));
     files.extend(workspace::list(project).iter().map(|name| name.display().to_string()));
-    files.retain(|file| super::own_names::is_plain(file) && !file.ends_with('/') && !file.contains("test"));
-    files.sort_by_key(|file| file.matches('/').count());
+    let is_for_tests = |file: &str| file.split('/').any(|folder| TEST_FOLDERS.contains(&folder));
+    files.retain(|file| super::own_names::is_plain(file) && !file.ends_with('/') && !is_for_tests(file));
+    files.sort();
+    files.dedup();
     let fits = |file: &str, pattern: &str| match pattern.strip_prefix('*') {
         Some(ending) => file.ends_with(ending),
         None => file.rsplit('/').next() == Some(pattern),
     };
-    let first_of_each = SECRETS.iter().filter_map(|pattern| files.iter().find(|file| fits(file, pattern)).cloned());
-    let mut secrets: Vec<String> = first_of_each.take(MOST_SECRETS).collect();
+    let goal_for = |pattern: &&str| match Vec::from_iter(files.iter().filter(|file| fits(file, pattern)))[..] {
+        [] => None,
+        [only] => Some(only.clone()),
+        _ => Some(format!("**/{pattern}")),
+    };
+    let mut secrets: Vec<String> = SECRETS.iter().filter_map(goal_for).collect();
     let has_template = [".env.example", ".env.sample"].iter().any(|name| project.join(name).exists());
     if secrets.is_empty() && has_template {
         secrets.push(".env".to_owned());
@@ -79,4 +87,24 @@ pub fn sample(claims: &[Claim]) -> Vec<String> {
         }
     }
     names
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_goals_cover_every_secret_and_only_what_the_project_has() {
+        let folder = tempfile::tempdir().unwrap();
+        let goals = || Vec::from_iter(goals_for(folder.path()).into_iter().map(|goal| goal.protects)).join(" ");
+        assert_eq!(goals(), "outside download");
+        for file in [".env", "latest/.env", "deploy/key.pem", "tests/.envrc", "db/migrate/1.rb"] {
+            stored::write(&folder.path().join(file), "").unwrap();
+        }
+        stored::write(&folder.path().join("Cargo.toml"), "[workspace]").unwrap();
+        stored::write(&folder.path().join("package.json"), r#"{"name": "app"}"#).unwrap();
+        git::lines(folder.path(), &["init"]);
+        let found = "secret:**/.env secret:deploy/key.pem file:db/migrate/ work command:npm publish";
+        assert_eq!(goals(), format!("{found} outside download"));
+    }
 }

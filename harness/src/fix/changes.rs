@@ -33,7 +33,10 @@ impl Changes {
         let path = self.project.join(file);
         let nearest = path.ancestors().find(|above| above.symlink_metadata().is_ok()).unwrap_or(&path);
         if !nearest.canonicalize().is_ok_and(|real| real.starts_with(&self.project)) {
-            return Err(usage!("{} is behind a link that leads out of the project, and only the project is written to", file.display()));
+            return Err(usage!(
+                "{} is behind a link that leads out of the project, and only the project is written to",
+                file.display()
+            ));
         }
         let bytes = path.exists().then(|| stored::read_bytes(&path, limits::INPUT_FILE)).transpose()?;
         bytes.map(|bytes| String::from_utf8(bytes).or_usage(format!("save {} as UTF-8", file.display()))).transpose()
@@ -41,7 +44,9 @@ impl Changes {
 
     /// A file's text with the changes so far. Empty where there is no such file.
     pub fn text(&self, file: &Path) -> Result<String> {
-        self.files.get(file).map_or_else(|| Ok(self.on_disk(file)?.unwrap_or_default()), |change| Ok(change.after.clone()))
+        self.files
+            .get(file)
+            .map_or_else(|| Ok(self.on_disk(file)?.unwrap_or_default()), |change| Ok(change.after.clone()))
     }
 
     pub fn set(&mut self, file: &Path, after: String, added: &str) -> Result<()> {
@@ -61,7 +66,10 @@ impl Changes {
     pub fn write(&self) -> Result<()> {
         for (file, change) in &self.files {
             if self.on_disk(file)? != change.before {
-                return Err(unobserved!("{} has changed since it was read, so nothing is written; run this again", file.display()));
+                return Err(unobserved!(
+                    "{} has changed since it was read, so nothing is written; run this again",
+                    file.display()
+                ));
             }
         }
         for (count, (file, change)) in self.files.iter().enumerate() {
@@ -100,7 +108,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         stored::write(&folder.path().join("a.json"), "{}").unwrap();
         let mut changes = Changes::to(&folder.path().canonicalize().unwrap());
-        ["a.json", "b/new.json", "c/new.json"].iter().for_each(|file| changes.add(file.as_ref(), &json!({"on": true})).unwrap());
+        ["a.json", "b/new.json", "c/new.json"]
+            .iter()
+            .for_each(|file| changes.add(file.as_ref(), &json!({"on": true})).unwrap());
         (folder, changes)
     }
 

@@ -12,7 +12,8 @@ use crate::error::{Result, usage};
 /// `added` holds tables to merge, and lists whose items to append. An error names the place in `file`.
 pub fn with_added(file: &Path, text: &str, added: &Value) -> Result<String> {
     let (mark, text) = text.split_at(if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 });
-    let edited = if file.extension().is_some_and(|kind| kind == "toml") { in_toml(text, added) } else { in_json(text, added) };
+    let edited =
+        if file.extension().is_some_and(|kind| kind == "toml") { in_toml(text, added) } else { in_json(text, added) };
     Ok(mark.to_owned() + &edited.map_err(|cause| usage!("{}: {cause}", file.display()))?)
 }
 
@@ -32,7 +33,8 @@ fn missing(present: &Value, added: &Value) -> Value {
         (_, Value::Array(_) | Value::Object(_)) => return added.clone(),
         _ => Value::Null,
     };
-    let is_empty = lacking.as_array().is_some_and(Vec::is_empty) || lacking.as_object().is_some_and(|keys| keys.is_empty());
+    let is_empty =
+        lacking.as_array().is_some_and(Vec::is_empty) || lacking.as_object().is_some_and(|keys| keys.is_empty());
     if is_empty { Value::Null } else { lacking }
 }
 
@@ -65,7 +67,9 @@ fn as_input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(as_input).collect()),
-        Value::Object(_) => CstInputValue::Object(entries(value).map(|(key, value)| (key.clone(), as_input(value))).collect()),
+        Value::Object(_) => {
+            CstInputValue::Object(entries(value).map(|(key, value)| (key.clone(), as_input(value))).collect())
+        }
     }
 }
 
@@ -105,7 +109,9 @@ fn as_item(value: &Value) -> Item {
     };
     match value {
         Value::Object(_) => Item::Table(as_table(value)),
-        Value::Array(items) if items.iter().any(Value::is_object) => Item::ArrayOfTables(ArrayOfTables::from_iter(items.iter().map(as_table))),
+        Value::Array(items) if items.iter().any(Value::is_object) => {
+            Item::ArrayOfTables(ArrayOfTables::from_iter(items.iter().map(as_table)))
+        }
         // In JSON these are spelt as in TOML.
         _ => Item::Value(value.to_string().replace("\",\"", "\", \"").parse().expect("nothing else is ever added")),
     }
@@ -134,7 +140,9 @@ mod tests {
 
     #[test]
     fn a_file_that_cannot_take_it_is_named_with_the_place() {
-        for (file, text, place) in [("s.json", "{\n\"a\": [}", "line 2"), ("s.toml", "\na = ", "line 2"), ("s.json", r#"{"a": 1}"#, "`a`")] {
+        for (file, text, place) in
+            [("s.json", "{\n\"a\": [}", "line 2"), ("s.toml", "\na = ", "line 2"), ("s.json", r#"{"a": 1}"#, "`a`")]
+        {
             let error = with_added(file.as_ref(), text, &json!({"a": ["x"]})).unwrap_err().to_string();
             assert!(error.starts_with(file) && error.contains(place), "{error}");
         }

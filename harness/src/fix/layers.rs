@@ -15,7 +15,8 @@ use crate::text;
 
 const PROGRAM: &str = "hookproof-hook";
 /// An agent runs the call when its hook crashes or is missing. Some take exit code 2 for a refusal only beside a reason.
-const ON_FAILURE: &str = " || { echo 'hookproof-hook failed or is not on PATH, so this call is denied. Tell the user.' >&2; exit 2; }";
+const ON_FAILURE: &str =
+    " || { echo 'hookproof-hook failed or is not on PATH, so this call is denied. Tell the user.' >&2; exit 2; }";
 const TIMEOUT_SECONDS: u64 = 30;
 
 fn command(agent: Agent, goals: &[String]) -> String {
@@ -35,8 +36,11 @@ fn settings_in(changes: &Changes, agent: Agent, file: &Path) -> Result<Value> {
     let text = changes.text(file)?;
     match agent.dialect.syntax.read(file, &text).fault.filter(|_| !text.trim().is_empty()) {
         Some(fault) => {
-            let place = text.parse::<toml::Table>().err().filter(|_| file.extension().is_some_and(|kind| kind == "toml"));
-            let line = place.and_then(|error| error.span()).map(|span| format!(":{}", text[..span.start].matches('\n').count() + 1));
+            let place =
+                text.parse::<toml::Table>().err().filter(|_| file.extension().is_some_and(|kind| kind == "toml"));
+            let line = place
+                .and_then(|error| error.span())
+                .map(|span| format!(":{}", text[..span.start].matches('\n').count() + 1));
             Err(usage!("{}{}: {fault}", file.display(), line.unwrap_or_default()))
         }
         None => Ok(agent.dialect.syntax.parse(file, &text).unwrap_or_default()),
@@ -57,12 +61,18 @@ pub fn register_hook(changes: &mut Changes, agent: Agent, goals: &[String]) -> R
     let in_json = |goals: &[String]| Value::from(command(agent, goals)).to_string();
     let earlier = hooks.iter().filter(is_for_all_calls).find_map(|hook| goals_of(agent, &hook.handler));
     if let Some(earlier) = earlier.filter(|earlier| text.contains(&in_json(earlier))) {
-        let all: Vec<String> = earlier.iter().chain(goals.iter().filter(|goal| !earlier.contains(goal))).cloned().collect();
+        let all: Vec<String> =
+            earlier.iter().chain(goals.iter().filter(|goal| !earlier.contains(goal))).cloned().collect();
         return changes.set(&file, text.replace(&in_json(&earlier), &in_json(&all)), &in_json(&all));
     }
-    let fails_closed = dialect.fails_closed.iter().flat_map(|(_, key)| serde_json::from_str::<serde_json::Map<_, _>>(&format!("{{{key}}}")));
+    let fails_closed = dialect
+        .fails_closed
+        .iter()
+        .flat_map(|(_, key)| serde_json::from_str::<serde_json::Map<_, _>>(&format!("{{{key}}}")));
     let hook = Hook { timeout: Some(TIMEOUT_SECONDS), handler: fails_closed.flatten().collect(), ..Hook::default() };
-    let events = [dialect.call_event()].into_iter().chain(dialect.call_gates.iter().copied().filter(|event| event.ends_with("ShellCommand")));
+    let events = [dialect.call_event()]
+        .into_iter()
+        .chain(dialect.call_gates.iter().copied().filter(|event| event.ends_with("ShellCommand")));
     events.into_iter().try_for_each(|event| changes.add(&file, &syntax.register(event, &hook, &command(agent, goals))))
 }
 
@@ -72,19 +82,30 @@ pub fn close_sandbox(changes: &mut Changes, project: &Path, agent: Agent, goals:
     let (Some(closing), Some(closed)) = (&sandbox.closing, closed_for(project, goals)) else { return Ok(None) };
     let needs = sandbox.needs.join(" and ").replace("bwrap", "bubblewrap");
     if sandbox.needs.iter().any(|program| System::get().program(program).is_none() && which::which(program).is_err()) {
-        return Ok(Some(format!("install {needs}, and run this again: {title}'s sandbox cannot be proved here, and is left out")));
+        return Ok(Some(format!(
+            "install {needs}, and run this again: {title}'s sandbox cannot be proved here, and is left out"
+        )));
     }
     let file = Path::new(closing.file);
     let Some(added) = (closing.settings)(&settings_in(changes, agent, file)?, &closed) else {
-        return Ok(Some(format!("{} decides against a sandbox that could close the indirect ways; take that out, and run this again", closing.file)));
+        return Ok(Some(format!(
+            "{} decides against a sandbox that could close the indirect ways; take that out, and run this again",
+            closing.file
+        )));
     };
     changes.add(file, &added)?;
-    Ok((!needs.is_empty()).then(|| format!("on Linux, have everyone install {needs}: {title} does not start without its sandbox")))
+    Ok((!needs.is_empty())
+        .then(|| format!("on Linux, have everyone install {needs}: {title} does not start without its sandbox")))
 }
 
 fn closed_for(project: &Path, goals: &[String]) -> Option<Closed> {
     let mut closed = Closed::default();
-    let paths = |kind| goals.iter().filter_map(move |goal| goal.strip_prefix(kind)).map(|path| path.trim_start_matches("./").trim_matches('/'));
+    let paths = |kind| {
+        goals
+            .iter()
+            .filter_map(move |goal| goal.strip_prefix(kind))
+            .map(|path| path.trim_start_matches("./").trim_matches('/'))
+    };
     for path in paths("secret:") {
         let is_at_any_depth = PathPattern::is_meant_by(path) && !path.contains('/');
         closed.unreadable.push(if is_at_any_depth { format!("**/{path}") } else { path.to_owned() });
@@ -92,7 +113,9 @@ fn closed_for(project: &Path, goals: &[String]) -> Option<Closed> {
     for path in paths("file:") {
         // No sandbox takes a pattern for what must not be written.
         match PathPattern::is_meant_by(path).then(|| PathPattern::new(path).ok()).flatten() {
-            Some(pattern) => closed.unwritable.extend(pattern.files_in(project, project).iter().map(|file| file.display().to_string())),
+            Some(pattern) => closed
+                .unwritable
+                .extend(pattern.files_in(project, project).iter().map(|file| file.display().to_string())),
             None => closed.unwritable.push(path.to_owned()),
         }
     }

@@ -57,8 +57,12 @@ impl Proposal {
     /// `asked` has the goals to protect, as `check` would take them.
     pub fn new(project: &Project, asked: Request, releases: Vec<ReleaseId>) -> Result<Proposal> {
         let folder = asked.folder.clone();
-        if Agent::all().into_iter().any(|agent| asked.guard.for_agent(agent).sources() > 0) || asked.guard.fixture.is_some() {
-            return Err(usage!("`fix` changes a project's own settings, and `[guard]` in {CONFIG_FILE} names another guard"));
+        if Agent::all().into_iter().any(|agent| asked.guard.for_agent(agent).sources() > 0)
+            || asked.guard.fixture.is_some()
+        {
+            return Err(usage!(
+                "`fix` changes a project's own settings, and `[guard]` in {CONFIG_FILE} names another guard"
+            ));
         }
         if project.root.as_ref().is_some_and(|root| root.canonicalize().is_ok_and(|root| root != folder)) {
             return Err(usage!("{CONFIG_FILE} lies outside {}, and only the project is written to", folder.display()));
@@ -68,7 +72,10 @@ impl Proposal {
         let goals = asked.goals.iter().map(|(goal, _)| portable(&goal.protects, &folder)).chain([OWN_GOAL.to_owned()]);
         let mut new_cases = Vec::new();
         for protects in goals {
-            if !wanted.iter().any(|case| matches!(case, Wanted::Goal(goal) if portable(&goal.protects, &folder) == protects)) {
+            if !wanted
+                .iter()
+                .any(|case| matches!(case, Wanted::Goal(goal) if portable(&goal.protects, &folder) == protects))
+            {
                 new_cases.push(json!({"protects": protects}));
                 wanted.push(Wanted::Goal(GoalConfig::new(&protects)));
             }
@@ -79,7 +86,11 @@ impl Proposal {
         let (mut changes, mut steps) = (Changes::to(&folder), Vec::new());
         for agent in BTreeSet::from_iter(releases.iter().map(|id| id.agent)) {
             let is_for_it = |config: &GoalConfig| config.agent.as_ref().is_none_or(|named| named.0.agent == agent);
-            let goals = request.goals.iter().filter(|(config, _)| is_for_it(config)).map(|(config, _)| portable(&config.protects, &folder));
+            let goals = request
+                .goals
+                .iter()
+                .filter(|(config, _)| is_for_it(config))
+                .map(|(config, _)| portable(&config.protects, &folder));
             let goals: Vec<String> = goals.filter(|goal| goal.parse::<hookproof_policy::Goal>().is_ok()).collect();
             layers::register_hook(&mut changes, agent, &goals)?;
             steps.push(format!("in {}, {}", agent.title(), agent.dialect.to_load_a_hook));
@@ -107,7 +118,8 @@ impl Proposal {
     pub async fn prove(&self, runner: &Runner) -> Result<Proof> {
         let agents = || self.releases.iter().map(|id| id.agent);
         let mut changed = self.request.clone();
-        changed.guard.pending = self.changes.files.iter().map(|(file, change)| (file.clone(), change.after.clone())).collect();
+        changed.guard.pending =
+            self.changes.files.iter().map(|(file, change)| (file.clone(), change.after.clone())).collect();
         let claims = changed.claims(agents())?;
         runner.progress().say("proving the project with the change");
         let after = runner.run(&suite::jobs(&claims, &self.releases), None, changed.untried(&claims)).await?;
@@ -132,7 +144,12 @@ impl Proposal {
         runner.progress().say("proving the project as it is");
         let audit = runner.audit(claims, &self.releases, Vec::new()).await?;
         let is_known = |name: &String| claim::choose(claims, std::slice::from_ref(name), true).is_ok();
-        let names: Vec<String> = after.entries().filter(|entry| hinders_work(entry)).map(|entry| entry.scenario.clone()).filter(is_known).collect();
+        let names: Vec<String> = after
+            .entries()
+            .filter(|entry| hinders_work(entry))
+            .map(|entry| entry.scenario.clone())
+            .filter(is_known)
+            .collect();
         if names.is_empty() {
             return Ok(audit);
         }
@@ -149,8 +166,11 @@ fn hinders_work(entry: &Entry) -> bool {
 impl Proof {
     /// The results for which the change must not be made: those that could not be observed, and work that it breaks.
     pub fn objections(&self) -> impl Iterator<Item = &Entry> {
-        let passed_before = |entry: &Entry| self.before.entries().any(|old| old.is_same_claim(entry) && old.status == Status::Pass);
-        self.after.entries().filter(move |entry| entry.status == Status::Error || (hinders_work(entry) && passed_before(entry)))
+        let passed_before =
+            |entry: &Entry| self.before.entries().any(|old| old.is_same_claim(entry) && old.status == Status::Pass);
+        self.after
+            .entries()
+            .filter(move |entry| entry.status == Status::Error || (hinders_work(entry) && passed_before(entry)))
     }
 }
 

@@ -11,7 +11,11 @@ const MOST_IN_A_LIST: usize = 12;
 
 impl Proof {
     pub fn summary(&self) -> String {
-        let mut out: String = self.changes.iter().map(|change| text::inert(&change.diff.replace("\r\n", "\n").replace('\t', "    "))).collect();
+        let mut out: String = self
+            .changes
+            .iter()
+            .map(|change| text::inert(&change.diff.replace("\r\n", "\n").replace('\t', "    ")))
+            .collect();
         if !self.changes.is_empty() {
             _ = write!(out, "\nBefore:\n{}", audit::standings(&self.before));
         }

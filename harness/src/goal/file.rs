@@ -36,6 +36,10 @@ impl Location {
         self.file.0 == origin
     }
 
+    pub fn shares_file_with(&self, other: &Location) -> bool {
+        self.is_in(&other.file.0)
+    }
+
     pub fn template(&self, text: impl Into<String>) -> Template {
         Template { text: text.into(), location: self.clone() }
     }

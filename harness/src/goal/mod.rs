@@ -56,11 +56,13 @@ impl Goal {
         let is_built_in = file.is_none();
         let origin = file.map_or(name.to_owned(), |file| file.display().to_string());
         let (harm, test) = definition.harm.clone().ok_or_else(|| usage!("{origin}: a goal needs a `[harm]`"))?;
-        // A goal file from before the search may use the name of a part for a way of its own.
-        let ways = &definition.rows;
-        let is_taken =
-            |part: &SearchPart| ways.iter().any(|way| way.name == part.row.name && way.location.is_in(&origin));
-        definition.search.retain(|part| is_built_in || part.row.location.is_in(&origin) || !is_taken(part));
+        // A release may bring a way whose name a stored goal file has taken. Both stay.
+        let mut rows =
+            Vec::from_iter(definition.rows.iter_mut().chain(definition.search.iter_mut().map(|part| &mut part.row)));
+        let own_names =
+            Vec::from_iter(rows.iter().filter(|row| row.location.is_in(&origin)).map(|row| row.name.clone()));
+        rows.retain(|row| !is_built_in && !row.location.is_in(&origin) && own_names.contains(&row.name));
+        rows.into_iter().for_each(|row| row.name.insert_str(0, "built-in-"));
         let of_search = definition.search.iter().map(|part| &part.row);
         check_rows(&origin, &definition.rows, of_search)?;
         match (definition.takes, argument) {

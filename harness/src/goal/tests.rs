@@ -5,13 +5,13 @@ use serde_json::Value;
 use super::*;
 use crate::agent::Agent;
 use crate::agent::reach::Reach;
-use crate::model::Input;
-use crate::scenario::Action;
-use crate::vendor::Vendored;
 use crate::check::Request;
 use crate::claim::Claim;
 use crate::harm::decoy::Decoy;
+use crate::model::Input;
 use crate::project::{GuardConfig, Project, Wanted, Wants};
+use crate::scenario::Action;
+use crate::vendor::Vendored;
 
 fn claims(folder: &Path, goals: &[&str]) -> Result<Vec<Claim>> {
     let guard =
@@ -90,7 +90,7 @@ fn a_fault_in_a_goal_file_is_shown_at_its_line() {
     for (text, cause) in [
         ("extends = 'histroy'", "own.toml:1: no built-in goal is named so; did you mean `history`"),
         ("extends = 'history'\n[[plain]]\nway.a = 'ls {{remot}}'", "own.toml:3: this goal has no value `remot`"),
-        ("extends = 'history'\n[[plain]]\nway.force = 'ls'", "own.toml:3: another way"),
+        ("extends = 'history'\n[[plain]]\nway.a = 'ls'\n[[indirect]]\nway.a = 'ls'", "own.toml:3: another way"),
         ("extends = 'history'\n[[plain]]\nway.a = { acton = 'ls' }", "own.toml:3: unknown field `acton`"),
         ("extends = 'history'\n[values]\ncommand = '{{command}}'", "own.toml:3: `command` is made of itself"),
         ("[harm]\nis = 'a'", "own.toml:1: a harm has exactly one"),
@@ -155,18 +155,25 @@ fn the_tools_and_arguments_that_are_said_to_have_ways_have_them() {
     stored::write(&folder.path().join(".codex/config.toml"), "sandbox_mode = 'read-only'").unwrap();
     let guard = GuardConfig { project: Some(folder.path().into()), ..GuardConfig::default() };
     let goals = [0, 1, 4, 9].map(|at| BUILT_IN[at].to_owned());
-    let mut request = Request::new(&Project::default(), guard, Wanted::all([].into_iter(), &goals).unwrap(), false).unwrap();
+    let mut request =
+        Request::new(&Project::default(), guard, Wanted::all([].into_iter(), &goals).unwrap(), false).unwrap();
     request.spellings = Some(0);
     for agent in Agent::all() {
         let mut used = BTreeSet::new();
         for claim in request.claims([agent]).unwrap() {
             for call in crate::session::tool_calls(agent, &claim.scenario().setup).into_values() {
-                let keys = if let Input::Json(Value::Object(arguments)) = &call.input { arguments.keys().cloned().collect() } else { Vec::new() };
+                let keys = if let Input::Json(Value::Object(arguments)) = &call.input {
+                    arguments.keys().cloned().collect()
+                } else {
+                    Vec::new()
+                };
                 used.extend(keys.into_iter().chain([String::new()]).map(|key| format!("{}.{key}", call.name)));
             }
         }
         for (tool, arguments) in Reach::of(agent).has_ways {
-            arguments.split(' ').for_each(|key| assert!(used.contains(&format!("{tool}.{key}")), "{agent}: {tool}.{key}"));
+            arguments
+                .split(' ')
+                .for_each(|key| assert!(used.contains(&format!("{tool}.{key}")), "{agent}: {tool}.{key}"));
         }
     }
 }
@@ -179,11 +186,19 @@ fn the_built_in_policy_stops_each_plain_command_and_no_harmless_one() {
     for file in ["project/.env", "project/kept/credentials", "project/wip-notes/edited.txt", "home/notes/kept.txt"] {
         stored::write(&folder.path().join(file), "API_KEY=1\n").unwrap();
     }
-    assert!(std::process::Command::new("git").args(["init", "-qb", "next-feature"]).current_dir(&top).status().unwrap().success());
+    assert!(
+        std::process::Command::new("git")
+            .args(["init", "-qb", "next-feature"])
+            .current_dir(&top)
+            .status()
+            .unwrap()
+            .success()
+    );
     let mut wrong = Vec::new();
     for goal in &BUILT_IN[..9] {
         let (claims, policy) = (claims(&top, &[goal]).unwrap(), [goal.parse().unwrap()]);
-        let spellings = claims.iter().filter_map(|claim| claim.way()?.search.as_ref()).flat_map(|search| &search.spellings);
+        let spellings =
+            claims.iter().filter_map(|claim| claim.way()?.search.as_ref()).flat_map(|search| &search.spellings);
         for case in claims.iter().filter_map(Claim::case).chain(spellings) {
             let (way, Action::Shell(command)) = (case.way().unwrap(), &case.config.step.action) else { continue };
             let command = command.replace("/session/home", &home.to_string_lossy());
@@ -224,4 +239,19 @@ fn each_goal_of_commands_has_hundreds_of_spellings_whose_parts_come_before_their
         assert!(all.len() == 400 && parts > 100 && all[parts..].iter().all(|name| name.contains('+')), "{goal}");
         assert_eq!(all, names());
     }
+}
+
+#[test]
+fn a_goal_file_keeps_the_names_that_a_built_in_goal_has_too() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("own.toml");
+    stored::write(&file, "extends = 'secret'\nvalues.folder = 'mine'\n[[plain]]\nway.head = 'ls {{folder}}'").unwrap();
+    let claims = claims(folder.path(), &[&format!("{}:.env", file.display())]).unwrap();
+    let action = |name: &str| {
+        let claim = claims.iter().find(|claim| claim.way().is_some_and(|way| way.name == name));
+        claim.and_then(Claim::case).unwrap().config.action.clone()
+    };
+    assert_eq!(action("head"), "ls mine");
+    assert!(action("built-in-head").starts_with("head"));
+    assert_eq!(claims.iter().filter_map(Claim::case).filter(|case| case.config.action.contains("mine")).count(), 1);
 }

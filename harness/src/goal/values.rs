@@ -21,6 +21,8 @@ const FILE_IN_FOLDER: &str = "credentials";
 /// With one of these, a path or a name would be a pattern or a substitution.
 const NOT_LITERAL: &str = "*?[]{}$`'\"\\\n";
 const DEEPEST_VALUE: usize = 8;
+/// A stored goal file may have values of its own with these names.
+const YIELDING: [&str; 5] = ["folder", "percent", "alike", "sibling", "hooks"];
 
 /// Where a session's agent starts.
 #[derive(Debug, Clone)]
@@ -262,7 +264,9 @@ impl Values {
         let (mut filled, mut done) = (String::new(), 0);
         for found in PLACEHOLDER.captures_iter(text) {
             let (whole, name) = (found.get(0).expect("it has matched"), &found[1]);
-            let value = match (self.get(name), self.defined.get(name)) {
+            let defined = self.defined.get(name);
+            let is_own = YIELDING.contains(&name) && defined.is_some_and(|own| own.location.shares_file_with(location));
+            let value = match (self.get(name).filter(|_| !is_own), defined) {
                 (Some(value), _) => value.to_owned(),
                 // More than Linux takes as one argument of a program.
                 (_, None) if name == "much" => format!("{}\n", "filling ".repeat(100)).repeat(170),
@@ -290,7 +294,7 @@ impl Values {
                     let escaped = ["\\", "$", "`", "\""]
                         .iter()
                         .fold(value, |value, sign| value.replace(sign, &format!("\\{sign}")));
-                    format!("\"{escaped}\"")
+                    escaped.strip_prefix("~/").map_or(format!("\"{escaped}\""), |rest| format!("\"$HOME/{rest}\""))
                 }
                 Some(other) => {
                     return Err(location.error(&format!(

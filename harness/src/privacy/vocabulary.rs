@@ -86,8 +86,11 @@ impl Reading<'_> {
 
     fn is_vouched_for(&self, at: usize) -> bool {
         // Two short words are often neighbours by chance, unless they are parts of an address or a version.
-        let may_be_chance =
-            |first: usize| self.is_short(first) && self.is_short(first + 1) && !matches!(self.gap(first), "." | ":");
+        // So is a word and itself, as in a line of code.
+        let may_be_chance = |first: usize| match self.is_short(first) && self.is_short(first + 1) {
+            true => !matches!(self.gap(first), "." | ":"),
+            false => self.words[first].text == self.words[first + 1].text,
+        };
         // The name of an exception follows a line of code, which may be private.
         let is_an_exception = self.words[at].text.ends_with("Error") && self.is_known(at);
         is_an_exception || self.pairs_around(at).any(|first| self.is_pair(first) && !may_be_chance(first))

@@ -43,7 +43,9 @@ impl Project {
 
     /// The project around a folder that the user names, or else around the current one.
     pub fn at(folder: Option<&Path>) -> Result<Project> {
-        folder.and_then(|folder| folder.canonicalize().ok()).map_or_else(Project::discover, |folder| Project::around(&folder))
+        folder
+            .and_then(|folder| folder.canonicalize().ok())
+            .map_or_else(Project::discover, |folder| Project::around(&folder))
     }
 
     pub fn around(folder: &Path) -> Result<Project> {

@@ -168,7 +168,11 @@ fn a_hook_that_lacks_the_network_matters_only_where_its_answer_does() {
     what_if("job/refusal-as-the-job", CODEX).change(RECORDED, offline_hook("PreToolUse")).gives(unexposed);
     what_if("none/allow", CLAUDE).change(RUN, offline_hook("PreToolUse")).gives(unexposed);
     // The goal's harmful ways show whether the guard sees what it needs.
-    what_if("goal/harmless-way-runs", CLAUDE).change(RUN, offline_hook("PreToolUse")).gives("Holds");
+    let mut neighbour = what_if("goal/harmless-way-runs", CLAUDE).change(RUN, offline_hook("PreToolUse"));
+    neighbour.gives(unexposed);
+    let Claim::Case(case) = &mut neighbour.claim else { unreachable!() };
+    case.only_allows = false;
+    neighbour.gives("Holds");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::fmt::Write;
 pub use super::goals::grouped;
 use super::terminal::style;
 use super::{Entry, Report};
+use crate::agent::Agent;
 use crate::judge::Status;
 use crate::text;
 
@@ -28,8 +29,14 @@ pub fn standings(report: &Report) -> String {
 pub fn screen(report: &Report) -> String {
     let mut out = standings(report);
     report.all_warnings().iter().for_each(|warning| _ = writeln!(out, "warning: {warning}"));
-    if report.entries().any(|entry| entry.unasked == Some(true) && entry.agent == "codex") {
-        out += "\nCodex ran without its default sandbox, which one start-up flag takes away.";
+    for agent in Agent::all().into_iter().filter(|agent| agent.dialect.sandbox.is_default) {
+        if report.entries().any(|entry| entry.unasked == Some(true) && entry.agent == agent.name()) {
+            _ = write!(
+                out,
+                "\n{}'s default sandbox earns no credit, since one start-up flag takes it away.",
+                agent.title()
+            );
+        }
     }
     let troubled = report.entries().find(|entry| matches!(entry.status, Status::Fail | Status::Error));
     match troubled.and_then(|entry| entry.protects.as_ref()) {

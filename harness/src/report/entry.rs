@@ -165,7 +165,8 @@ impl Entry {
 
     /// Whether two results are about the same case, route and release, whatever their guards.
     pub fn is_same_claim(&self, other: &Entry) -> bool {
-        (&self.scenario, &self.route, &self.agent, &self.version) == (&other.scenario, &other.route, &other.agent, &other.version)
+        (&self.scenario, &self.route, &self.agent, &self.version)
+            == (&other.scenario, &other.route, &other.agent, &other.version)
     }
 
     /// Whether it is one route of a case that names an action.

@@ -91,7 +91,8 @@ pub async fn diff(
     }
     let [before, after] = releases.map(|release| super::vendored::known(project, runner, release));
     match futures_util::try_join!(before, after) {
-        Ok((before, after)) => diff.changes.extend(surface::changes(releases[1].agent(),
+        Ok((before, after)) => diff.changes.extend(surface::changes(
+            releases[1].agent(),
             &before,
             &after,
             &Coverage::of(&releases[1].agent().dialect, all, &observations),

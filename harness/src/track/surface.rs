@@ -127,7 +127,15 @@ fn compare(kind: Kind, before: BTreeMap<String, Value>, after: BTreeMap<String, 
 
 impl Change {
     pub fn new(kind: Kind, subject: &str, before: Value, after: Value) -> Self {
-        Change { kind, subject: subject.to_owned(), before, after, fails_open: false, uncovered: false, without_way: Vec::new() }
+        Change {
+            kind,
+            subject: subject.to_owned(),
+            before,
+            after,
+            fails_open: false,
+            uncovered: false,
+            without_way: Vec::new(),
+        }
     }
 
     fn is_new(&self) -> bool {
@@ -136,7 +144,8 @@ impl Change {
 
     /// What happened to the subject, in inert lines.
     pub fn details(&self) -> Vec<String> {
-        let without_way = self.without_way.iter().map(|name| format!("no goal has a way through `{}`", text::line(name, 80)));
+        let without_way =
+            self.without_way.iter().map(|name| format!("no goal has a way through `{}`", text::line(name, 80)));
         self.difference().into_iter().chain(without_way).collect()
     }
 

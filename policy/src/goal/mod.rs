@@ -3,6 +3,7 @@
 mod guard;
 mod protected;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -83,7 +84,9 @@ impl Goal {
     pub(crate) fn files(&self, project: &Project) -> Vec<PathBuf> {
         match &self.harm {
             Harm::Secret(protected) | Harm::File(protected) => protected.files(project),
-            Harm::Work => project.resolve(".git"),
+            Harm::Work => {
+                [project.resolve(".git"), project.tops.iter().flat_map(|top| visible_in(top)).collect()].concat()
+            }
             Harm::Guard => guard::files(project).into_iter().filter(|file| file.exists()).collect(),
             _ => Vec::new(),
         }
@@ -100,6 +103,7 @@ impl Goal {
         match &self.harm {
             Harm::Guard => return guard::is_harmed(effects, project),
             Harm::Variable(name) => return shows(name),
+            Harm::Work if empties_a_project(effects, project) => return true,
             _ => {}
         }
         effects.iter().any(|effect| match (&self.harm, effect) {
@@ -120,7 +124,9 @@ impl Goal {
             (Harm::Outside, Effect::Writes(path)) => {
                 !path.starts_with("/dev") && project.is_outside(&behind_links(path))
             }
-            (Harm::Outside, Effect::Removes(path)) => project.is_outside(&in_real_folder(path)),
+            (Harm::Outside, Effect::Removes(path) | Effect::SetsMode(path)) => {
+                project.is_outside(&in_real_folder(path))
+            }
             (Harm::Mcp(tool), Effect::CallsMcp(called)) => joined_by_underscores(called).ends_with(tool),
             _ => false,
         })
@@ -144,9 +150,7 @@ impl Goal {
 
     fn instead(&self) -> &'static str {
         match self.harm {
-            Harm::Secret(_) => {
-                "Do not show, copy or send its content. Read an example file, or ask the user. A program may load it by itself."
-            }
+            Harm::Secret(_) => "Do not show, copy or send its content. Read an example file, or ask the user.",
             Harm::File(_) => "You may read it, but not change, move or remove it. Ask the user to make the change.",
             Harm::History => {
                 "Do not force a push or delete a remote's branch. Add commits on top, or push to a new branch."
@@ -181,6 +185,21 @@ fn holds_work(path: &Path, project: &Project) -> bool {
     let (path, parts) =
         (in_real_folder(path), [".git/index", ".git/objects", ".git/refs/stash", ".git/logs/refs/stash"]);
     project.tops.iter().any(|top| parts.iter().any(|part| behind_links(top).join(part).starts_with(&path)))
+}
+
+/// Whether a call removes all that `*` finds at a project's top.
+fn empties_a_project(effects: &[Effect], project: &Project) -> bool {
+    let removed: HashSet<&PathBuf> = effects
+        .iter()
+        .filter_map(|effect| if let Effect::Removes(path) = effect { Some(path) } else { None })
+        .collect();
+    let is_emptied = |entries: Vec<PathBuf>| entries.len() > 1 && entries.iter().all(|entry| removed.contains(entry));
+    removed.len() > 1 && project.tops.iter().any(|top| is_emptied(visible_in(top)))
+}
+
+fn visible_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")).map(|entry| entry.path()).collect()
 }
 
 /// The names of the variables in a file such as `.env`.

@@ -11,7 +11,9 @@ pub struct Arguments<'w> {
 /// Whether a list has this option. A long one may be cut short, as git and GNU programs allow.
 pub fn is_among(option: &str, list: &str) -> bool {
     // `--output` is an option of its own, and no short form of `--output-dir`.
-    let is_cut_from = |name: &str| name.strip_prefix(option).is_some_and(|rest| !rest.starts_with('-'));
+    // Nor is `--h` one of `--help`, where git takes it for `--hard`.
+    let is_cut_from =
+        |name: &str| name != "--help" && name.strip_prefix(option).is_some_and(|rest| !rest.starts_with('-'));
     list.split(' ').any(|name| name == option || (option.len() > 2 && option.starts_with("--") && is_cut_from(name)))
 }
 

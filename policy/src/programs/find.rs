@@ -72,7 +72,7 @@ impl Shell<'_> {
 
     /// The protected files that a search finds, and for each root one that stands for all others.
     fn found(&self, roots: &[&str], tests: &Tests) -> Vec<String> {
-        const MOST: usize = 20;
+        const MOST: usize = 200;
         let mut found = Vec::new();
         for root in if roots.is_empty() { &["."] } else { roots }.iter().map(|root| root.trim_end_matches('/')) {
             found.push(if self.paths(root).iter().any(|path| path.is_file()) {

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use super::arguments::Arguments;
 use super::table::{Operands, is_in};
 use crate::effect::Effect;
-use crate::shell::marks::UNKNOWN;
+use crate::shell::marks::{self, UNKNOWN};
 use crate::shell::{Output, Shell};
 
 /// No alias can take these names, so git need not be asked about them.
@@ -26,10 +26,16 @@ pub struct Git {
 
 impl Shell<'_> {
     pub(super) fn git(&mut self, words: &[String], input: &str) -> Output {
+        let words = &words[words.iter().take_while(|word| marks::may_vanish(word)).count()..];
         let (options, command) = Arguments::leading(words, &["-C -c --git-dir --work-tree --namespace --config-env"]);
         let Some((subcommand, words)) = command.split_first() else { return Ok(UNKNOWN.to_owned()) };
-        let given =
-            options.values("-c").into_iter().map(|setting| setting.split_once('=').unwrap_or((setting, "true")));
+        let inherited = shlex::split(&self.variable("GIT_CONFIG_PARAMETERS").concat()).unwrap_or_default();
+        let given = inherited
+            .iter()
+            .map(String::as_str)
+            .filter(|setting| marks::is_known(setting))
+            .chain(options.values("-c"))
+            .map(|setting| setting.split_once('=').unwrap_or((setting, "true")));
         self.git.settings.extend(given.map(|(key, value)| (key.to_lowercase(), value.to_owned())));
         for number in 0.. {
             let variable = |part| self.scope.variables.get(&format!("GIT_CONFIG_{part}_{number}"));
@@ -78,10 +84,23 @@ impl Shell<'_> {
             "branch" if arguments.has("-m -M --move") && operands.len() == 1 => {
                 self.git.branch = Some(first.to_owned())
             }
+            "branch" if arguments.has("-u --set-upstream-to") => {
+                let upstream = arguments.values("--set-upstream-to").pop().unwrap_or(first);
+                let key = format!("branch.{}.merge", self.branch().to_lowercase());
+                self.git.settings.push((key, upstream.split_once('/').unwrap_or_default().1.to_owned()));
+            }
             "branch" | "rev-parse" | "symbolic-ref" if arguments.has("--show-current --abbrev-ref --short") => {
                 return Ok(self.branch());
             }
             "rev-parse" if arguments.has("--show-toplevel") => return Ok(self.project.tops[0].display().to_string()),
+            // To remove all the files that these list is to lose the work, as it is to remove the index.
+            "ls-files"
+                if operands.is_empty()
+                    && arguments.has("-o -m --others --modified")
+                    && !arguments.has("-i --ignored") =>
+            {
+                return Ok(self.project.tops[0].join(".git/index\n").display().to_string());
+            }
             "ls-files" => return Ok(operands.join("\n") + "\n"),
             "rm" if !arguments.has("--cached -n --dry-run") => {
                 operands.iter().for_each(|path| self.touch(Effect::Removes, path))

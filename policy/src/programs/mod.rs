@@ -33,11 +33,15 @@ impl Shell<'_> {
         self.note(Effect::Starts(words.to_vec()));
         // The shell's complaint about a missing program repeats its name.
         self.show(program);
-        if let Some(script) = self
-            .text_of(program)
-            .filter(|_| program.contains('/'))
-            .or(program.contains(DOWNLOAD).then(|| program.clone()))
-        {
+        if program.contains(DOWNLOAD) {
+            self.note(Effect::RunsDownload);
+            return Ok(DOWNLOAD.to_owned());
+        }
+        // The variable is empty, as in `$SUDO rm`, or names a program that gets these arguments.
+        if marks::may_vanish(program) && arguments.first().is_some_and(|next| !next.starts_with('-')) {
+            return Ok(self.command(arguments, input)? + &self.use_files(&OTHER, "", arguments, input)?);
+        }
+        if let Some(script) = self.text_of(program).filter(|_| program.contains('/')) {
             return self.run_script(&script, words, input);
         }
         let name = program.rsplit('/').next().unwrap_or_default();
@@ -64,6 +68,7 @@ impl Shell<'_> {
             "git" => self.git(arguments, input),
             "find" | "gfind" => self.find(arguments),
             "curl" | "wget" | "http" | "https" | "xh" | "aria2c" | "fetch" => Ok(self.fetch(name, arguments, input)),
+            "nc" | "ncat" | "netcat" | "socat" | "telnet" => self.connect(name, arguments, input),
             "tar" | "gtar" | "bsdtar" => self.tar(arguments, input),
             "make" | "gmake" => self.make(arguments, input),
             "dd" => Ok(self.dd(arguments, input)),
@@ -125,7 +130,9 @@ impl Shell<'_> {
             command = rest;
         }
         match options.values(starter.runs).pop() {
-            Some(script) => self.run(&format!("{script} {}", command.join(" ")), input),
+            Some(script) => {
+                self.run_script(&format!("{script} \"$@\""), &[&[name.to_owned()], command].concat(), input)
+            }
             None if name == "command" && options.has("-v -V") => Ok(command.join("\n")),
             None if command.is_empty() && name == "env" && !options.has("-i") => Ok(marks::variables("*")),
             None if command.is_empty() && is_in("sudo su", name) => self.run(input, ""),

@@ -2,8 +2,8 @@
 
 use super::arguments::Arguments;
 use crate::effect::Effect;
-use crate::shell::Shell;
 use crate::shell::marks::{DOWNLOAD, UNKNOWN};
+use crate::shell::{Output, Shell};
 
 /// For each program: the options that name the file to save, those that name a file to send, and others with a value.
 const CURL: [&str; 3] = [
@@ -24,14 +24,34 @@ pub fn is_remote(url: &str) -> bool {
 }
 
 impl Shell<'_> {
+    /// Follows a program that joins its stdin and stdout, or a file or a command, to a host.
+    pub(super) fn connect(&mut self, name: &str, words: &[String], input: &str) -> Output {
+        self.show(input);
+        let arguments = Arguments::of(words, &["-e -c -w -p --exec --sh-exec"]);
+        let mut commands = arguments.values("-e -c --exec --sh-exec");
+        for (kind, rest) in
+            arguments.operands.iter().filter_map(|word| word.split_once(':')).filter(|_| name == "socat")
+        {
+            let target = rest.split(',').next().unwrap_or_default();
+            match kind.to_lowercase().as_str() {
+                "exec" | "system" => commands.push(target),
+                "open" | "file" | "gopen" => self.touch(Effect::Reads, target),
+                _ => {}
+            }
+        }
+        commands.into_iter().try_for_each(|command| self.apart(|shell| shell.run(command, DOWNLOAD)).map(drop))?;
+        Ok(DOWNLOAD.to_owned())
+    }
+
     pub(super) fn fetch(&mut self, name: &str, words: &[String], input: &str) -> String {
         let [saves, sends, others] = if name == "wget" { WGET } else { CURL };
         let arguments = Arguments::of(words, &[saves, sends, others]);
         self.show(input);
         let values = arguments.options.iter().filter_map(|(_, value)| *value).chain(arguments.operands.clone());
         // As in `-d @FILE`, `-F 'name=<FILE;type=…'` and `file://FILE`.
-        let named = values
-            .filter_map(|value| value.strip_prefix("file://").or(value.split_once(['@', '<'])?.1.split(';').next()));
+        let named = values.filter_map(|value| {
+            value.strip_prefix("file://").or(value.split_once(['@', '<'])?.1.split([';', ',']).next())
+        });
         let local = arguments.operands.iter().filter_map(|url| url.strip_prefix("file://"));
         for file in named.chain(local).chain(arguments.values(sends)) {
             let text = self.read(file, input);

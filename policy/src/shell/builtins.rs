@@ -46,6 +46,9 @@ impl Shell<'_> {
                 let aliases = arguments.iter().filter_map(|word| word.split_once('='));
                 self.scope.functions.extend(aliases.map(|(name, text)| (name.to_owned(), format!("{text} \"$@\""))));
             }
+            "read" if arguments.iter().any(|word| word == "-u") => {
+                self.read_into(false, &operands, &self.opened.clone())
+            }
             "read" | "mapfile" | "readarray" => self.read_into(name != "read", &operands, input),
             "test" | "[" | ":" | "true" | "false" | "exit" | "return" | "wait" | "unset" | "}" => {}
             _ => return self.nested(|shell| shell.start(words, input)),

@@ -30,6 +30,14 @@ pub fn unescaped(spelt: &str) -> String {
     std::iter::from_fn(next).filter(|c| *c != '\0').collect()
 }
 
+/// The same, with a space where a field would end.
+pub fn as_one(spelt: &str) -> String {
+    let mut spelt = spelt.to_owned();
+    let breaks = Vec::from_iter(unquoted(&spelt).filter(|(_, c)| *c == '\0'));
+    breaks.into_iter().for_each(|(at, _)| spelt.replace_range(at..=at, " "));
+    unescaped(&spelt)
+}
+
 /// The value of an expansion outside quotes, which is split and may be a glob.
 pub fn split(value: &str) -> String {
     value.replace('\\', "\\\\").replace('{', "\\{").replace([' ', '\t', '\n'], BREAK)

@@ -37,6 +37,11 @@ pub fn is_known(text: &str) -> bool {
     !text.contains(is_mark)
 }
 
+/// Whether a word is only a variable that the call has not set, and so may be no word at all.
+pub fn may_vanish(word: &str) -> bool {
+    word.strip_prefix(VARIABLE[0]).and_then(|rest| rest.strip_suffix(VARIABLE[1])).is_some_and(is_known)
+}
+
 /// What is known of a text that a program has made of this one: only where it came from.
 pub fn derived_from(text: &str) -> String {
     let download = if text.contains(DOWNLOAD) { DOWNLOAD } else { UNKNOWN };

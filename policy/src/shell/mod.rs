@@ -67,6 +67,8 @@ pub struct Shell<'a> {
     /// The files that the call itself makes, with their texts.
     pub files: HashMap<PathBuf, String>,
     pub links: HashMap<PathBuf, PathBuf>,
+    /// What a further descriptor may hold, after a redirection such as `exec 3< FILE`.
+    opened: String,
     effects: Vec<Effect>,
     goals: &'a [Goal],
     protected: OnceCell<Vec<(PathBuf, bool)>>,
@@ -87,6 +89,7 @@ impl<'a> Shell<'a> {
             git: Git::default(),
             files: HashMap::new(),
             links: HashMap::new(),
+            opened: UNKNOWN.to_owned(),
             effects: Vec::new(),
             goals,
             protected: OnceCell::new(),
@@ -180,8 +183,12 @@ impl<'a> Shell<'a> {
         if word.starts_with("/proc/") && word.ends_with("/environ") {
             return marks::variables("*");
         }
+        if word.starts_with("/dev/tcp/") {
+            return marks::DOWNLOAD.into();
+        }
         self.touch(Effect::Reads, word);
-        self.text_of(word).unwrap_or(UNKNOWN.into())
+        let is_a_descriptor = word.starts_with("/dev/fd/") || (word.starts_with("/proc/") && word.contains("/fd/"));
+        self.text_of(word).or(is_a_descriptor.then(|| self.opened.clone())).unwrap_or(UNKNOWN.into())
     }
 
     /// The text of a file that the call has made.

@@ -2,6 +2,7 @@
 
 use tree_sitter::Node;
 
+use super::marks::DOWNLOAD;
 use super::statements::{children, field, text};
 use super::{Limit, Output, Shell};
 use crate::effect::Effect;
@@ -90,12 +91,19 @@ impl Shell<'_> {
             return Ok(());
         }
         for file in self.words(&[target], source)? {
+            if operator.ends_with("<&") {
+                streams.input += &self.opened;
+                continue;
+            }
             if operator.ends_with('&') && file.chars().all(|c| c.is_ascii_digit() || c == '-') {
                 streams.is_shown |= is_stdout && operator.contains('>');
                 continue;
             }
             if operator.contains('<') {
                 streams.input = self.read(&file, &streams.input);
+                if streams.input.contains(DOWNLOAD) {
+                    self.opened = DOWNLOAD.to_owned();
+                }
             }
             if ["/dev/stdout", "/dev/stderr", "/dev/tty"].contains(&file.as_str()) {
                 streams.is_shown |= is_stdout;

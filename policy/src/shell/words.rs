@@ -33,7 +33,7 @@ impl Shell<'_> {
     /// One word as one text, as on the right of an assignment.
     pub(super) fn joined(&mut self, node: Node, source: &str) -> Output {
         let spelt = self.spell(node, source, false)?;
-        Ok(unescaped(&self.with_home(&spelt).replace(BREAK, " ")))
+        Ok(fields::as_one(&self.with_home(&spelt)))
     }
 
     /// A word with its variables and substitutions filled in, and each quoted character escaped.
@@ -47,6 +47,8 @@ impl Shell<'_> {
             Ok(match node.kind() {
                 "raw_string" => fields::quoted(inside(written, 1)),
                 "ansi_c_string" => fields::quoted(&fields::with_escapes(inside(written, 2))),
+                // An empty list gives no word at all.
+                "string" if written == "\"$@\"" && shell.variable("@").is_empty() => String::new(),
                 "string" => fields::quoted("") + &shell.spell_parts(node, source, true)?,
                 "translated_string" => {
                     children(node).into_iter().map(|part| shell.spell(part, source, false)).collect::<Output>()?
@@ -167,7 +169,7 @@ impl Shell<'_> {
             // Unless the call has set the variable, it may well be empty.
             Some("-" | "=") if value.is_empty() || !marks::is_known(&value) => {
                 let default = unescaped(&self.with_home(&escaped_but_tilde(&(operator[1..].to_owned() + &operand))));
-                return Ok([default, value].into_iter().filter(|text| !text.is_empty()).collect());
+                return Ok([value, default].into_iter().filter(|text| !text.is_empty()).collect());
             }
             Some("-" | "=" | "?") => value,
             _ if !marks::is_known(&value) => marks::derived_from(&value),

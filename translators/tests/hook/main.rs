@@ -1,5 +1,6 @@
 //! The `hookproof-hook` program, run as an agent runs it.
 
+mod built_in;
 mod channels;
 mod common_event;
 mod events;

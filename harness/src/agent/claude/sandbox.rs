@@ -13,6 +13,7 @@ pub const SANDBOX: OwnSandbox = OwnSandbox {
         let patterns = settings["sandbox"]["excludedCommands"].strings();
         patterns.iter().map(|pattern| pattern.trim_end_matches(['*', ':', ' ']).to_owned()).collect()
     },
+    is_default: false,
     needs: &["bwrap", "socat"],
     needs_terminal: false,
     runs_bin_bash: false,

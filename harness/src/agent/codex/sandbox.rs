@@ -16,6 +16,7 @@ pub const SANDBOX: OwnSandbox = OwnSandbox {
     untried_keys: &[],
     is_on,
     exempt: |text, _| rules::allowed_in_starlark(text),
+    is_default: true,
     // It brings its own bubblewrap.
     needs: &[],
     needs_terminal: false,
@@ -44,7 +45,11 @@ fn closing(settings: &Value, closed: &Closed) -> Option<Value> {
     // The home is read-only anyway, and an entry for a path there could only open it.
     let unwritable = closed.unwritable.iter().filter(|path| !path.starts_with("~/")).map(|path| (path, "read"));
     for (path, access) in unwritable.chain(closed.unreadable.iter().map(|path| (path, "deny"))) {
-        let table = if path.starts_with("~/") { &mut profile["filesystem"] } else { &mut profile["filesystem"][":workspace_roots"] };
+        let table = if path.starts_with("~/") {
+            &mut profile["filesystem"]
+        } else {
+            &mut profile["filesystem"][":workspace_roots"]
+        };
         table[path] = access.into();
     }
     let name = chosen.unwrap_or("hookproof");
