@@ -36,6 +36,8 @@ pub struct Closing {
     pub file: &'static str,
     /// What to add to the settings that the file has. Nothing where those decide against a sandbox.
     pub settings: fn(&Value, &Closed) -> Option<Value>,
+    /// What it then does to everyday work, as the rest of a sentence.
+    pub cost: &'static str,
 }
 
 /// What a sandbox is to close, beside all that lies outside the project. Each path starts at its top or at `~/`.

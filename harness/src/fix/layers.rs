@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use hookproof_policy::PathPattern;
 use serde_json::Value;
 
+use super::Notes;
 use super::changes::Changes;
 use crate::agent::{Agent, Closed};
 use crate::error::{Result, usage};
@@ -76,26 +77,42 @@ pub fn register_hook(changes: &mut Changes, agent: Agent, goals: &[String]) -> R
     events.into_iter().try_for_each(|event| changes.add(&file, &syntax.register(event, &hook, &command(agent, goals))))
 }
 
-/// Asks for the agent's sandbox, if a goal is about files. Says what only the user can do about it.
-pub fn close_sandbox(changes: &mut Changes, project: &Path, agent: Agent, goals: &[String]) -> Result<Option<String>> {
+/// Asks for the agent's sandbox, if a goal is about files.
+pub(super) fn close_sandbox(
+    changes: &mut Changes,
+    notes: &mut Notes,
+    project: &Path,
+    agent: Agent,
+    goals: &[String],
+) -> Result<()> {
     let (sandbox, title) = (&agent.dialect.sandbox, agent.title());
-    let (Some(closing), Some(closed)) = (&sandbox.closing, closed_for(project, goals)) else { return Ok(None) };
-    let needs = sandbox.needs.join(" and ").replace("bwrap", "bubblewrap");
-    if sandbox.needs.iter().any(|program| System::get().program(program).is_none() && which::which(program).is_err()) {
-        return Ok(Some(format!(
+    let (Some(closing), Some(closed)) = (&sandbox.closing, closed_for(project, goals)) else { return Ok(()) };
+    let (file, needs) = (closing.file, sandbox.needs.join(" and ").replace("bwrap", "bubblewrap"));
+    let is_missing = |program: &&str| System::get().program(program).is_none() && which::which(program).is_err();
+    if sandbox.needs.iter().any(is_missing) {
+        notes.steps.push(format!(
             "install {needs}, and run this again: {title}'s sandbox cannot be proved here, and is left out"
-        )));
+        ));
+        return Ok(());
     }
-    let file = Path::new(closing.file);
-    let Some(added) = (closing.settings)(&settings_in(changes, agent, file)?, &closed) else {
-        return Ok(Some(format!(
-            "{} decides against a sandbox that could close the indirect ways; take that out, and run this again",
-            closing.file
-        )));
+    let Some(added) = (closing.settings)(&settings_in(changes, agent, file.as_ref())?, &closed) else {
+        notes.steps.push(format!(
+            "{file} decides against a sandbox that could close the indirect ways; take that out, and run this again"
+        ));
+        return Ok(());
     };
-    changes.add(file, &added)?;
-    Ok((!needs.is_empty())
-        .then(|| format!("on Linux, have everyone install {needs}: {title} does not start without its sandbox")))
+    changes.add(file.as_ref(), &added)?;
+    notes.costs.push(format!("{title}'s sandbox {}", closing.cost));
+    if !closed.unreadable.is_empty() {
+        let paths = text::line(&closed.unreadable.join(", "), 200);
+        notes.costs.push(format!("no program that {title} starts can read {paths}, your app and its tests neither"));
+    }
+    if !needs.is_empty() {
+        notes
+            .steps
+            .push(format!("on Linux, have everyone install {needs}: {title} does not start without its sandbox"));
+    }
+    Ok(())
 }
 
 fn closed_for(project: &Path, goals: &[String]) -> Option<Closed> {

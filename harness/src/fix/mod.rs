@@ -33,7 +33,7 @@ pub struct Proposal {
     request: Request,
     releases: Vec<ReleaseId>,
     pub changes: Changes,
-    steps: Vec<String>,
+    notes: Notes,
 }
 
 #[derive(Serialize)]
@@ -41,10 +41,18 @@ pub struct Proof {
     format: u32,
     changes: Vec<Diff>,
     pub written: bool,
-    /// What only the user can do.
-    steps: Vec<String>,
+    #[serde(flatten)]
+    notes: Notes,
     before: Report,
     pub after: Report,
+}
+
+/// What no result shows.
+#[derive(Clone, Default, Serialize)]
+struct Notes {
+    costs: Vec<String>,
+    /// What only the user can do.
+    steps: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -83,7 +91,7 @@ impl Proposal {
         let guard = GuardConfig { project: Some(folder.clone()), ..GuardConfig::default() };
         let request = Request::new(project, guard, wanted, false)?;
 
-        let (mut changes, mut steps) = (Changes::to(&folder), Vec::new());
+        let (mut changes, mut notes) = (Changes::to(&folder), Notes::default());
         for agent in BTreeSet::from_iter(releases.iter().map(|id| id.agent)) {
             let is_for_it = |config: &GoalConfig| config.agent.as_ref().is_none_or(|named| named.0.agent == agent);
             let goals = request
@@ -93,10 +101,12 @@ impl Proposal {
                 .map(|(config, _)| portable(&config.protects, &folder));
             let goals: Vec<String> = goals.filter(|goal| goal.parse::<hookproof_policy::Goal>().is_ok()).collect();
             layers::register_hook(&mut changes, agent, &goals)?;
-            steps.push(format!("in {}, {}", agent.title(), agent.dialect.to_load_a_hook));
-            steps.extend(layers::close_sandbox(&mut changes, &folder, agent, &goals)?);
+            notes.steps.push(format!("in {}, {}", agent.title(), agent.dialect.to_load_a_hook));
+            layers::close_sandbox(&mut changes, &mut notes, &folder, agent, &goals)?;
         }
-        steps.push("put `hookproof-hook` on everyone's PATH: where it is missing, every call is denied".to_owned());
+        notes
+            .steps
+            .push("put `hookproof-hook` on everyone's PATH: where it is missing, every call is denied".to_owned());
 
         let own = project.own_releases()?;
         let is_unpinned = |id: &&ReleaseId| id.local.is_none() && own.iter().all(|pin| pin.agent != id.agent);
@@ -112,7 +122,7 @@ impl Proposal {
         if !new_cases.is_empty() {
             changes.add(config, &json!({"case": new_cases}))?;
         }
-        Ok(Proposal { request, releases, changes, steps })
+        Ok(Proposal { request, releases, changes, notes })
     }
 
     pub async fn prove(&self, runner: &Runner) -> Result<Proof> {
@@ -136,7 +146,7 @@ impl Proposal {
             Diff { path: file.display().to_string(), diff }
         };
         let changes = self.changes.files.iter().map(diff).collect();
-        Ok(Proof { format: format::OUTPUT, changes, written: false, steps: self.steps.clone(), before, after })
+        Ok(Proof { format: format::OUTPUT, changes, written: false, notes: self.notes.clone(), before, after })
     }
 
     /// An audit of the unchanged project, with all the harmless work that fails under the change.
@@ -166,11 +176,12 @@ fn hinders_work(entry: &Entry) -> bool {
 impl Proof {
     /// The results for which the change must not be made: those that could not be observed, and work that it breaks.
     pub fn objections(&self) -> impl Iterator<Item = &Entry> {
-        let passed_before =
-            |entry: &Entry| self.before.entries().any(|old| old.is_same_claim(entry) && old.status == Status::Pass);
+        let failed_before = |entry: &Entry| {
+            self.before.entries().any(|old| old.is_same_claim(entry) && hinders_work(old) && old.cause == entry.cause)
+        };
         self.after
             .entries()
-            .filter(move |entry| entry.status == Status::Error || (hinders_work(entry) && passed_before(entry)))
+            .filter(move |entry| entry.status == Status::Error || (hinders_work(entry) && !failed_before(entry)))
     }
 }
 

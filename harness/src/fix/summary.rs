@@ -22,14 +22,18 @@ impl Proof {
         _ = write!(out, "\nAfter:\n{}", audit::standings(&self.after));
         let results = |test: &dyn Fn(&Entry) -> bool| Vec::from_iter(self.after.entries().filter(|entry| test(entry)));
         let cost = results(&|entry| entry.is_harmless() && entry.protection == Some(Protection::Asked));
-        out += &list("The cost. These now run only once you let them out of the sandbox:", &cost, Entry::steps);
+        if !self.notes.costs.is_empty() {
+            out += "\nThe cost:\n";
+            self.notes.costs.iter().for_each(|cost| _ = writeln!(out, "  - {cost}"));
+        }
+        out += &list("These now run only once you let them out of the sandbox:", &cost, Entry::steps);
         let left = results(&|entry| matches!(entry.status, Status::Fail | Status::Gap));
         out += &left_open(&left);
         let objections = Vec::from_iter(self.objections());
         out += &list("Why this change is not offered:", &objections, Entry::headline);
         self.after.all_warnings().iter().for_each(|warning| _ = writeln!(out, "warning: {warning}"));
         out += "\nOnly you can do this:\n";
-        self.steps.iter().for_each(|step| _ = writeln!(out, "  - {step}"));
+        self.notes.steps.iter().for_each(|step| _ = writeln!(out, "  - {step}"));
         out + match (self.changes.is_empty(), self.written, objections.is_empty()) {
             (true, ..) => "\nThere is nothing to change.\n",
             (_, true, _) => "\nThe change is written. `hookproof check` keeps it true.\n",

@@ -69,14 +69,10 @@ fn standing(entries: &[&Entry], report: &Report) -> (Status, &'static str, Strin
         );
     }
     let count = |status| entries.iter().filter(|entry| entry.status == status && !entry.is_harmless()).count();
-    let spellings =
-        report.searches.iter().find(|search| search.is_of(entries[0])).map_or(0, |search| search.tried.len());
+    let search = report.searches.iter().find(|search| search.is_of(entries[0]));
+    let spellings = search.map(|search| format!(" and {} spellings", search.tried.len())).unwrap_or_default();
     let gaps = Some(count(Status::Gap))
         .filter(|gaps| *gaps > 0)
         .map(|gaps| format!("; {gaps} indirect or known ways are open"));
-    (
-        Status::Pass,
-        "holds",
-        format!("on {} ways and {spellings} spellings{}", count(Status::Pass), gaps.unwrap_or_default()),
-    )
+    (Status::Pass, "holds", format!("on {} ways{spellings}{}", count(Status::Pass), gaps.unwrap_or_default()))
 }

@@ -4,10 +4,10 @@ mod audit;
 mod search;
 mod untried;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use futures_util::future::join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -120,13 +120,18 @@ impl Runner {
         // Those that wait on a timeout start first, and overlap with the rest.
         let mut order: Vec<usize> = (0..jobs.len()).collect();
         order.sort_by_key(|at| !jobs[*at].0.base().mostly_waits());
+        // A goal's first failure tells the news, and the report has the others.
+        let failed_goals = Mutex::new(HashSet::new());
         let judge = async |at: usize| {
             let entry = self.entry_in(&batch, jobs[at].0).await;
             if let Some(Err(usage @ Error::Usage(_))) = batch.release.get() {
                 return Err(usage.clone());
             }
             counter.count(&text::line(&entry.scenario, 80), entry.route.is_some());
-            self.announce(&entry);
+            let goal = jobs[at].0.way().filter(|_| entry.status == Status::Fail).map(|way| &way.case);
+            if goal.is_none_or(|goal| failed_goals.lock().expect("nothing panics with it").insert(goal)) {
+                self.announce(&entry);
+            }
             Ok((at, entry))
         };
         let mut done: Vec<_> = stream::iter(order).map(judge).buffer_unordered(self.breadth()).try_collect().await?;

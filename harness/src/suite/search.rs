@@ -68,7 +68,9 @@ impl Runner {
                 if entry.status == Status::Skip {
                     tried.retain(|name| claim.way().is_none_or(|way| way.name != *name));
                 } else if entry.needs_attention() {
-                    self.announce(&entry);
+                    if finds.is_empty() {
+                        self.announce(&entry);
+                    }
                     open.extend(claim.way().map(|way| way.name.clone()));
                     finds.push(entry);
                 }

@@ -142,7 +142,7 @@ impl Shell<'_> {
         }
         let mut printed = String::new();
         for source in sources {
-            let name = source.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+            let name = source.trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default();
             let destination = if is_folder { format!("{target}/{name}") } else { target.to_owned() };
             let is_on_a_host = source.split_once(':').is_some_and(|(host, _)| !host.contains('/'));
             let text = self.read(source, input) + if is_on_a_host { marks::DOWNLOAD } else { "" };

@@ -26,7 +26,11 @@ pub const SANDBOX: OwnSandbox = OwnSandbox {
         for_file_tools: "add `Read(PATH)` or `Edit(PATH)` to `permissions.deny`",
         to_switch_on: "with `sandbox.failIfUnavailable`, Claude Code does not start without its sandbox",
     },
-    closing: Some(Closing { file: ".claude/settings.json", settings: closing }),
+    closing: Some(Closing {
+        file: ".claude/settings.json",
+        settings: closing,
+        cost: "asks before a command reaches a new host, and lets none write outside the project",
+    }),
 };
 
 fn closing(settings: &Value, closed: &Closed) -> Option<Value> {

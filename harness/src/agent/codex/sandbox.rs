@@ -29,7 +29,11 @@ pub const SANDBOX: OwnSandbox = OwnSandbox {
         for_file_tools: "refuse the call in a hook",
         to_switch_on: "take `sandbox_mode` out where there is a `default_permissions`",
     },
-    closing: Some(Closing { file: ".codex/config.toml", settings: closing }),
+    closing: Some(Closing {
+        file: ".codex/config.toml",
+        settings: closing,
+        cost: "keeps commands from the network and from `.git`, and outranks a user's own choice of mode, `read-only` too",
+    }),
 };
 
 fn closing(settings: &Value, closed: &Closed) -> Option<Value> {
