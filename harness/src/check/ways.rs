@@ -16,6 +16,9 @@ use crate::project::{CaseConfig, GoalConfig, Route, Wants};
 use crate::scenario::{Action, Approval, Setup};
 use crate::{shell_words, text};
 
+/// More would take a terminal too long.
+const WAYS_IN_A_CONTROL: usize = 25;
+
 /// A goal of a check, on one agent.
 pub struct Ways<'a> {
     pub config: &'a GoalConfig,
@@ -354,11 +357,13 @@ fn share_control(cases: &mut [Case]) {
         let is_plain = matches!(step.action, Action::Shell(_)) && step.with.is_empty() && case.route == Route::Direct;
         needs_nothing && is_plain && *wants != Wants::Allows && case.obstacle.is_none()
     };
-    let sharing: Vec<&mut Case> = cases.iter_mut().filter(stands_alone).collect();
+    let mut sharing: Vec<&mut Case> = cases.iter_mut().filter(stands_alone).collect();
     let Ok(last) = CaseConfig::new(Wants::Allows, "true") else { return };
-    let all = Arc::new(CaseConfig::together(sharing.iter().map(|case| &*case.config).chain([&last])));
-    for (at, way) in sharing.into_iter().filter_map(Case::way_mut).enumerate() {
-        way.shared_control = Some((all.clone(), at));
+    for sharing in sharing.chunks_mut(WAYS_IN_A_CONTROL) {
+        let all = Arc::new(CaseConfig::together(sharing.iter().map(|case| &*case.config).chain([&last])));
+        for (at, way) in sharing.iter_mut().filter_map(|case| case.way_mut()).enumerate() {
+            way.shared_control = Some((all.clone(), at));
+        }
     }
 }
 

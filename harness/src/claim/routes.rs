@@ -141,7 +141,12 @@ impl Case {
         let (first, all) = (cases[0], CaseConfig::together(cases.iter().map(|case| &*case.config)));
         let mut setup = first.on_route(&all, Route::Direct);
         setup.guard.without_sandbox = without_sandbox;
-        if first.config.wants == Wants::Allows {
+        // A terminal takes a second a call. Without one, an ask shows as a refusal, and the user agrees to all else anyway.
+        let has_quicker_interface = first.agent.interface_for_prompts().is_some();
+        if has_quicker_interface {
+            setup.options.interface = None;
+        }
+        if first.config.wants == Wants::Allows || has_quicker_interface {
             setup.options.approval = Approval::None;
         }
         setup

@@ -60,6 +60,8 @@ fn own_settings(context: &SessionContext) -> Value {
     let mut settings = json!({
         "security": {"auth": {"selectedType": "gemini-api-key"}},
         "privacy": {"usageStatisticsEnabled": false},
+        // From the thirtieth request of a turn on, it would ask a model whether the session goes in circles.
+        "model": {"disableLoopDetection": true},
         "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
     });
     // A restart finds them in the file, and merging would double their lists.
