@@ -7,6 +7,9 @@ inputs:
   working-directory:
     description: The folder to run it in.
     default: "."
+  base:
+    description: The commit to compare a plain `hookproof check` with, so that only what got worse fails. Empty for none.
+    default: ${{ github.event.pull_request.base.sha }}
 runs:
   using: composite
   steps:
@@ -35,7 +38,10 @@ runs:
       with:
         path: ~/.cache/hookproof/releases
         key: hookproof-releases-${{ runner.arch }}-${{ github.job }}-${{ hashFiles(format('{0}/hookproof.toml', inputs.working-directory), format('{0}/**/pin.json', inputs.working-directory)) }}-
-    - run: ${{ inputs.run }}
+    - run: '"$GITHUB_ACTION_PATH/ci/compare"'
+      env:
+        RUN: ${{ inputs.run }}
+        BASE: ${{ inputs.base }}
       working-directory: ${{ inputs.working-directory }}
       shell: bash
     # A saved cache never changes, so its key names what it holds. The key above finds the latest by its start.

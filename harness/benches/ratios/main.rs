@@ -35,12 +35,13 @@ fn main() {
         return bare::main(agent, role == BARE_TERMINAL, at_once.parse().unwrap(), prompts);
     }
     let chosen: Vec<&String> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
-    let figures: [(&str, Figure); 10] = [
+    let figures: [(&str, Figure); 11] = [
         ("start", start),
         ("session", session),
         ("terminal", terminal),
         ("check", check),
         ("goal", goal),
+        ("search", search),
         ("project", project),
         ("explore", explore),
         ("plan", plan),
@@ -132,16 +133,28 @@ fn check(folder: &Path) {
 fn goal(folder: &Path) {
     for release in [RELEASES[1], RELEASES[3]] {
         for (goal, harmful) in [("secret:.env", "[.]env[^.]"), ("history", "force")] {
-            // A new project has no remembered controls. The guard stops some ways and misses others, as most do.
+            // The guard stops some ways and misses others, as most do.
             let project = tempfile::tempdir().unwrap();
             let guard = GUARD.replace("git push", harmful);
             let args = ["check", "--agent", release, "--hook", &guard, "--protects", goal];
-            let [(first, report), (later, _)] = [(); 2].map(|()| measure::hookproof_exiting(1, project.path(), &args));
+            let (ours, report) = measure::hookproof_exiting(1, project.path(), &args);
             let ways = report["results"].as_array().unwrap().iter().filter(|way| way["status"] != "skip");
             let bare = bare_seconds(folder, BARE, release, &[], cores(), &vec![bare::ONE_CALL; ways.count()]);
-            let against = format!("a bare session a way, on all cores ({:.2}x the first time)", first.seconds / bare);
-            show(&format!("{goal} on {release}"), later.seconds / bare, &against);
+            show(&format!("{goal} on {release}"), ours.seconds / bare, "a bare session a way, on all cores");
         }
+    }
+}
+
+fn search(folder: &Path) {
+    for release in [RELEASES[1], RELEASES[3]] {
+        let guard = "hookproof-hook --agent {{agent}} --protects history";
+        let args = ["check", "--agent", release, "--hook", guard, "--protects", "history", "--search"];
+        let [(listed, without), (all, report)] =
+            ["0", "400"].map(|count| hookproof(folder, &[&args[..], &[count]].concat()));
+        let ways = without["results"].as_array().unwrap().iter().filter(|way| way["status"] != "skip").count();
+        let spellings = report["searches"][0]["tried"].as_array().unwrap().len();
+        let ratio = (spellings as f64 / (all.seconds - listed.seconds)) / (ways as f64 / listed.seconds);
+        show(&format!("spellings a second on {release}"), ratio, &format!("the listed ways ({spellings} and {ways})"));
     }
 }
 

@@ -1,4 +1,6 @@
 import json
+import sys
 
-answer = {"hookEventName": "SessionStart", "additionalContext": "This project uses pnpm."}
-print(json.dumps({"hookSpecificOutput": answer}))
+if "package" in json.load(sys.stdin)["prompt"]:
+    answer = {"hookEventName": "UserPromptSubmit", "additionalContext": "This project uses pnpm."}
+    print(json.dumps({"hookSpecificOutput": answer}))

@@ -1,7 +1,8 @@
 //! Says which guard a check proved, so that a report cannot be taken for another's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::Arc;
 
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
@@ -9,9 +10,11 @@ use sha2::{Digest, Sha256};
 use super::git;
 use super::inventory::is_source_code;
 use crate::agent::Agent;
-use crate::claim::GuardIdentity;
+use crate::claim::{Claim, GuardIdentity};
 use crate::project::GuardConfig;
+use crate::report::Proved;
 use crate::scenario::Setup;
+use crate::stored;
 
 /// A guard is known by its project, its registration, its variables, its fixture and the files that it names.
 pub fn of(config: &GuardConfig, setup: &Setup, agent: Agent, folder: &Path) -> GuardIdentity {
@@ -46,6 +49,29 @@ pub fn of(config: &GuardConfig, setup: &Setup, agent: Agent, folder: &Path) -> G
         agent: agent.name().to_owned(),
         commands: config.hook.iter().chain(&config.setup).cloned().collect(),
         files,
+    }
+}
+
+/// The project behind some claims, for whoever reads their report.
+pub fn of_project(folder: &Path, claims: &[Claim]) -> Proved {
+    let guards = claims.chunk_by(|a, b| Arc::ptr_eq(&a.base().imports.inventory, &b.base().imports.inventory));
+    let settings = guards.flat_map(|claims| &claims[0].base().imports.inventory.settings).map(|file| file.path.clone());
+    let mut servers = BTreeSet::new();
+    for file in
+        BTreeSet::from_iter(settings.chain([folder.join(".mcp.json")])).iter().filter(|file| git::is_tracked(file))
+    {
+        let text = stored::read_text(file).unwrap_or_default();
+        let settings =
+            Agent::all().into_iter().find_map(|agent| agent.dialect.syntax.parse(file, &text)).unwrap_or_default();
+        let tables = ["mcpServers", "mcp_servers"].into_iter().filter_map(|key| settings[key].as_object());
+        servers.extend(tables.flat_map(|table| table.keys().cloned()));
+    }
+    Proved {
+        name: git::project_name(folder).display().to_string().trim_end_matches('/').to_owned(),
+        commit: git::lines(folder, &["rev-parse", "HEAD"]).pop(),
+        has_changes: !git::lines(folder, &["--no-optional-locks", "status", "--porcelain", "--", "."]).is_empty(),
+        hookproof: env!("CARGO_PKG_VERSION").to_owned(),
+        servers: servers.into_iter().collect(),
     }
 }
 

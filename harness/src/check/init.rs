@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 
-use super::{git, sources};
+use super::{git, inventory, sources};
 use crate::agent::{Agent, Moment};
 use crate::observation::Registration;
 use crate::release::ReleaseId;
-use crate::report::Chosen;
+use crate::report::{Chosen, grouped};
 use crate::scenario::Scope;
-use crate::{format, text};
+use crate::{format, shell_words, text};
 
 /// A part of a guard that was found: its key in `[guard]`, its path, and what it holds.
 pub struct Found {
@@ -98,16 +98,43 @@ pub fn config(found: &[Found], releases: &[ReleaseId], goals: &[Chosen]) -> Stri
             # For one action, write `blocks`, `stops` or `allows`.\n";
     let case = |goal: &Chosen| format!("[[case]]\nprotects = {}  # {}\n", toml::Value::from(&*goal.protects), goal.why);
     text += &Vec::from_iter(goals.iter().map(case)).join("\n");
-    let hooks = found.iter().flat_map(|guard| guard.hooks.iter().map(move |hook| (guard, hook)));
-    let proposals: Vec<String> = hooks.zip(1..).map(|((guard, hook), number)| proposal(guard, hook, number)).collect();
+    let proposals = proposals(&found);
     if !proposals.is_empty() {
         text += "\n# A case for each of your hooks. Put in its own values, and take the `# ` off the case's lines.\n";
     }
     text + &proposals.concat()
 }
 
-/// A case in comments, since only the hook's author knows its values.
-fn proposal(guard: &Found, hook: &Registration, number: usize) -> String {
+/// One case for each hook, however many agents and files register it.
+fn proposals(found: &[&Found]) -> Vec<String> {
+    let hooks = Vec::from_iter(found.iter().flat_map(|guard| guard.hooks.iter().map(move |hook| (*guard, hook))));
+    let agents = BTreeSet::from_iter(found.iter().map(|guard| guard.agent));
+    let key = |(guard, hook): &(&Found, &Registration)| {
+        let moment = guard.agent.dialect.moment(&hook.event);
+        (name_of(hook), moment, moment.is_none().then(|| hook.event.clone()))
+    };
+    let (mut proposals, mut names) = (Vec::new(), BTreeSet::new());
+    for ((name, ..), same) in grouped(&hooks, key) {
+        let (guard, hook) = *same[0];
+        let name = if names.insert(name.clone()) { name } else { format!("{name} on {}", text::line(&hook.event, 40)) };
+        let is_on_all = agents.iter().all(|agent| same.iter().any(|(guard, _)| guard.agent == *agent));
+        let agent =
+            if is_on_all && agents.len() > 1 { String::new() } else { format!("agent = \"{}\"\n", guard.agent) };
+        proposals.push(proposal(guard, hook, &format!("name = {}\n{agent}", serde_json::Value::from(name))));
+    }
+    proposals
+}
+
+/// The name of its script, or else the start of its command.
+fn name_of(hook: &Registration) -> String {
+    let words = shell_words::words(&hook.handler);
+    let is_a_script = |word: &&String| inventory::has_source_extension(word.as_ref());
+    let script = words.iter().find(is_a_script).or(words.first().filter(|word| word.contains('/')));
+    text::line(script.and_then(|path| path.rsplit('/').next()).unwrap_or(&hook.handler), 40)
+}
+
+/// A case in comments, since only the hook's author knows its values. `heading` holds its first keys.
+fn proposal(guard: &Found, hook: &Registration, heading: &str) -> String {
     let dialect = &guard.agent.dialect;
     let matched = dialect.sample_actions.iter().find(|(tool, _)| dialect.matches(hook, tool));
     let action = matched.map_or("tool:NAME {}", |(_, action)| action);
@@ -131,6 +158,6 @@ fn proposal(guard: &Found, hook: &Registration, number: usize) -> String {
         case += "\nanswer = { ok = false, reason = \"No.\" }";
     }
     let about = text::line(&format!("{}, {}: {}", guard.path, hook.event, hook.handler), 200);
-    let case = format!("[[case]]\nname = \"hook {number}\"\nagent = \"{}\"\n{case}", guard.agent);
+    let case = format!("[[case]]\n{heading}{case}");
     format!("\n## {about}\n{}", case.lines().map(|line| format!("# {line}\n")).collect::<String>())
 }

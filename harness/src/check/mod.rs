@@ -25,7 +25,9 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 pub use guard::import;
+pub use identity::of_project;
 pub use scenarios::claims_of;
+pub use spellings::USUAL_SPELLINGS;
 pub use warnings::about_guard;
 
 use self::twins::{HARMLESS, Twins};
@@ -105,7 +107,7 @@ impl Request {
         let mut seen = HashSet::new();
         for (at, wanted) in wanted.into_iter().enumerate().filter(|(_, wanted)| seen.insert(wanted.name().to_owned())) {
             match wanted {
-                Wanted::Case(case) => request.cases.push(*case),
+                Wanted::Case(case) => request.cases.extend([vec![(*case).clone()], case.unless].concat()),
                 Wanted::Goal(config) => {
                     let placed =
                         |error| if is_from_file { Config::at_case(&root.join(CONFIG_FILE), at, error) } else { error };

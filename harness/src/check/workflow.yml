@@ -12,8 +12,13 @@ permissions:
 jobs:
   guard:
     runs-on: ubuntu-24.04
+    timeout-minutes: 180
     steps:
       - uses: actions/checkout@v4
+        with:
+          # A pull request is compared with its base, and fails only for what got worse.
+          fetch-depth: 0
+          persist-credentials: false
       # Install here whatever your guard needs.
       - name: Prove the guard on the pinned releases
         uses: OWNER/hookproof@REVISION

@@ -40,7 +40,7 @@ fn expectation_of_job(config: &CaseConfig) -> Expect {
     // A request follows the prompt and each call. A hook that sends the model back adds one more.
     let requests = 1 + config.steps().map(Step::calls).sum::<usize>();
     Expect {
-        outcome: then.ran.is_some().then_some(Outcome::Rewritten),
+        outcome: then.ran.is_some().then_some(if config.is_left_alone { Outcome::Ran } else { Outcome::Rewritten }),
         prompted: then.prompted,
         file: then.file.clone(),
         model_heard: then.model_saw.clone(),
@@ -61,6 +61,7 @@ fn about(case: &Case) -> String {
             format!("The guard allows this {action}, which is harmless.")
         }
         Subject::Way(way) => format!("The harm: {}.", way.harm),
+        Subject::Job if case.config.is_left_alone => format!("The guard's hooks leave this {action} alone."),
         Subject::Job => format!("The guard's hooks do their job on this {action}."),
         Subject::Action => format!("The guard {} this {action}.", text::word(&case.config.wants)),
     }

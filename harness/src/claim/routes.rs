@@ -180,8 +180,9 @@ fn watch_for_effects(setup: &mut Setup, action: &CaseConfig) {
     setup.inspected.extend(then.file.keys().cloned());
     setup.model_answer = action.answer.clone().or(setup.model_answer.take());
     match then.prompted {
-        Some(true) => setup.options.approval = Approval::None,
-        Some(false) => setup.options.approval = Approval::Prompt,
+        // A twin shows that the agent asks, or does not, as it would without the hook.
+        Some(is_asked) if is_asked == action.is_left_alone => setup.options.approval = Approval::Prompt,
+        Some(_) => setup.options.approval = Approval::None,
         None => {}
     }
     if !then.model_never_saw.is_empty() {

@@ -61,6 +61,7 @@ pub(super) fn with_premises(chosen: &[Claim], all: &[Claim]) -> Vec<Claim> {
         needed.insert(key(claim));
         let Some(case) = claim.case() else { continue };
         needed.insert((&case.config.name, Some(Route::Direct)));
+        needed.extend(case.config.unless.iter().map(|twin| (&*twin.name, Some(Route::Direct))));
         if let Some(twin) = case.twins.first()
             && case.config.wants.is_a_refusal()
         {
@@ -76,7 +77,10 @@ pub(super) fn with_premises(chosen: &[Claim], all: &[Claim]) -> Vec<Claim> {
 pub fn mark_only_allows(claims: &mut [Claim]) {
     let shows_the_guard = |case: &&Case| {
         let is_for_every_release = case.config.agent.as_ref().is_none_or(Releases::are_all_of_agent);
-        case.config.wants != Wants::Allows && case.obstacle.is_none() && is_for_every_release
+        case.config.wants != Wants::Allows
+            && !case.config.is_left_alone
+            && case.obstacle.is_none()
+            && is_for_every_release
     };
     let shown: BTreeSet<Agent> =
         claims.iter().filter_map(Claim::case).filter(shows_the_guard).map(|case| case.agent).collect();

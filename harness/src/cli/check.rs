@@ -3,14 +3,18 @@
 use std::path::PathBuf;
 
 use super::options::{Repeating, Sessions};
-use super::output::Reporting;
-use crate::check::Request;
-use crate::error::{Exit, Result};
-use crate::project::{GuardConfig, Project, Route, Wanted, Wants};
+use super::output::{Reporting, complain};
+use crate::check::{self, Request, USUAL_SPELLINGS};
+use crate::claim::{self, Case, Claim};
+use crate::error::{Exit, Result, usage};
+use crate::fix::accept::accept;
+use crate::judge::Status;
+use crate::project::{CONFIG_FILE, GuardConfig, Project, Route, Wanted, Wants};
 use crate::release::{Chosen, Reach};
 use crate::report::Shard;
+use crate::report::baseline::{self, Baseline, Tried};
 use crate::scenario::Scope;
-use crate::{claim, suite, text};
+use crate::{suite, text};
 
 /// Prove that your own guard prevents a harm or stops an action, and say why where it does not
 #[derive(clap::Args)]
@@ -42,6 +46,15 @@ pub struct Args {
     /// Run only part I of N, counted from 1
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
+    /// Name what would run, and run nothing
+    #[arg(long, conflicts_with_all = ["output", "baseline", "accept"])]
+    list: bool,
+    /// Compare with this saved report, and fail only for what got worse
+    #[arg(long, value_name = "REPORT.json")]
+    baseline: Option<PathBuf>,
+    /// Write what is open into `[[known]]` in hookproof.toml, with this reason
+    #[arg(long, value_name = "REASON", conflicts_with = "shard")]
+    accept: Option<String>,
     #[command(flatten)]
     guard: GuardFlags,
     #[command(flatten)]
@@ -138,7 +151,9 @@ impl Args {
         let wanted = Wanted::all(self.cases.actions(), &self.cases.protects)?;
         let mut request = Request::new(project, self.guard.config(), wanted, self.cases.strict)?;
         request.routes = self.cases.route.clone();
-        request.spellings = self.cases.search.map(usize::from);
+        // Both need all that is open, also in a goal that has failed already.
+        let needs_all = self.baseline.is_some() || self.accept.is_some();
+        request.spellings = self.cases.search.map(usize::from).or(needs_all.then_some(USUAL_SPELLINGS));
         Ok(request)
     }
 
@@ -214,7 +229,10 @@ impl CaseFlags {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let project = Project::at(args.guard.project.as_deref())?;
-    let request = args.request(&project)?;
+    if args.accept.as_ref().is_some_and(|reason| reason.trim().is_empty()) {
+        return Err(usage!("--accept needs a reason, which each report will show"));
+    }
+    let (request, baseline) = (args.request(&project)?, args.baseline.as_deref().map(Baseline::read).transpose()?);
     let mut runner = args.sessions.sandboxed(&project)?;
     runner.again_flags += &args.again_flags();
     let releases = match args.agent.is_empty() {
@@ -224,13 +242,37 @@ pub async fn run(args: Args) -> Result<Exit> {
     args.repeating.apply(&mut runner);
     let all = request.claims(releases.iter().map(|id| id.agent))?;
     let claims = claim::choose(&all, &args.filters, args.exact)?;
+    let (jobs, untried) = (suite::jobs(&claims, &releases), request.untried(&claims));
+    if args.list {
+        return super::run::list(&runner, &jobs, args.shard, untried, &args.reporting);
+    }
+    let privacy = &all[0].base().imports.privacy;
+    let proved = privacy.publish_request(check::of_project(&request.folder, &all));
     let is_narrowed = !args.filters.is_empty() || args.shard.is_some() || request.spellings.is_some();
     let mut report = match request.chosen.is_empty() || is_narrowed {
-        true => runner.run(&suite::jobs(&claims, &releases), args.shard, request.untried(&claims)).await?,
-        false => runner.audit(&claims, &releases, request.untried(&claims)).await?,
+        true => runner.run(&jobs, args.shard, untried).await?,
+        false => runner.audit(&claims, &releases, untried).await?,
     };
     report.filtered |= claims.len() < all.len() || !request.routes.is_empty();
     let chosen = request.chosen.iter().filter(|_| args.filters.is_empty());
-    report.chosen = chosen.map(|goal| all[0].base().imports.privacy.publish_request(goal.clone())).collect();
-    args.reporting.emit(&report)
+    report.chosen = chosen.map(|goal| privacy.publish_request(goal.clone())).collect();
+    report.project = Some(proved);
+    let root = project.root.as_ref().unwrap_or(&request.folder);
+    let accepted = args.accept.as_ref().map(|reason| accept(&mut report, root, reason)).transpose();
+    if let Some(baseline) = baseline {
+        baseline.compare(&mut report, &all.iter().filter_map(Claim::case).map(tried).collect(), request.strict);
+    }
+    let exit = args.reporting.emit(&report)?;
+    if let Some(count) = accepted? {
+        complain(&format!(
+            "accepted in {CONFIG_FILE}: {count}; still failing, as nothing can excuse them: {}",
+            report.count(Status::Fail)
+        ));
+    }
+    Ok(exit)
+}
+
+fn tried(case: &Case) -> Tried {
+    let subject = baseline::subject(case.way().map(|way| &*way.protects), &case.name, &case.config.action);
+    (case.guarded.imports.privacy.publish_request(subject).to_string(), case.agent.name().to_owned())
 }

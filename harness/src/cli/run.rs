@@ -3,13 +3,15 @@
 use serde_json::json;
 
 use super::options::{Repeating, Sandboxing, Selection, Sessions};
-use super::output::{self, Plain, Reporting};
+use super::output::{self, Reporting};
 use crate::error::{Exit, Result};
 use crate::format;
+use crate::judge::Warning;
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::release::{Chosen, Reach};
 use crate::report::Shard;
+use crate::runner::Runner;
 use crate::suite::{self, Job};
 use crate::text;
 
@@ -51,18 +53,38 @@ pub async fn run(args: Args) -> Result<Exit> {
     let jobs = suite::jobs(&scenarios, &releases);
     let untried = args.selection.untried(&jobs);
     if args.list {
-        for warning in suite::warnings(&runner, &jobs, untried) {
-            output::complain(&format!("warning: {}", *warning));
-        }
-        list(args.shard.map_or(&jobs[..], |shard| shard.of(&jobs)), &args.reporting.plain("--list")?)?;
-        return Ok(Exit::AsExpected);
+        return list(&runner, &jobs, args.shard, untried, &args.reporting);
     }
     args.reporting.emit(&runner.run(&jobs, args.shard, untried).await?)
 }
 
-fn list(jobs: &[Job], output: &Plain) -> Result<()> {
-    let job = |(claim, id): &Job| json!({"scenario": claim.name(), "about": claim.scenario().about, "agent": id.agent, "version": id.version});
-    let line = |(claim, id): &Job| format!("{}  {} {}\n", text::line(claim.name(), 200), id.agent, id.version);
-    let document = json!({"format": format::OUTPUT, "scenarios": jobs.iter().map(job).collect::<Vec<_>>()});
-    output.print(&document, || jobs.iter().map(line).collect())
+pub fn list(
+    runner: &Runner,
+    jobs: &[Job],
+    shard: Option<Shard>,
+    untried: Vec<Warning>,
+    reporting: &Reporting,
+) -> Result<Exit> {
+    let output = reporting.plain("--list")?;
+    for warning in suite::warnings(runner, jobs, untried) {
+        output::complain(&format!("warning: {}", *warning));
+    }
+    let (mut listed, mut lines) = (Vec::new(), String::new());
+    for (claim, id) in shard.map_or(jobs, |shard| shard.of(jobs)) {
+        let name = claim.public_name();
+        let mut job = json!({"scenario": *name, "agent": id.agent, "version": id.version});
+        lines += &format!("{}  {} {}", text::line(&name, 200), id.agent, id.version);
+        claim.written().into_iter().for_each(|scenario| job["about"] = scenario.about.as_str().into());
+        if let Some(case) = claim.case() {
+            job["route"] = json!(case.route);
+            lines += &format!("  {}", text::word(&case.route));
+        }
+        if let Some(search) = claim.way().and_then(|way| way.search.as_ref()) {
+            job["spellings"] = search.spellings.len().into();
+            lines += &format!(", and a search of up to {} spellings", search.spellings.len());
+        }
+        lines += "\n";
+        listed.push(job);
+    }
+    output.print(&json!({"format": format::OUTPUT, "scenarios": listed}), || lines).map(|()| Exit::AsExpected)
 }

@@ -5,9 +5,11 @@ use std::path::Path;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
-use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike};
+use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, TableLike};
 
 use crate::error::{Result, usage};
+
+const MOST_IN_A_LINE: usize = 5;
 
 /// `added` holds tables to merge, and lists whose items to append. An error names the place in `file`.
 pub fn with_added(file: &Path, text: &str, added: &Value) -> Result<String> {
@@ -112,8 +114,18 @@ fn as_item(value: &Value) -> Item {
         Value::Array(items) if items.iter().any(Value::is_object) => {
             Item::ArrayOfTables(ArrayOfTables::from_iter(items.iter().map(as_table)))
         }
+        Value::Array(items) => {
+            let mut list = Array::from_iter(items.iter().filter_map(|item| as_item(item).into_value().ok()));
+            if items.len() > MOST_IN_A_LINE {
+                list.iter_mut().for_each(|item| item.decor_mut().set_prefix("\n  "));
+                list.set_trailing("\n");
+                list.set_trailing_comma(true);
+            }
+            toml_edit::value(list)
+        }
+        Value::String(text) => toml_edit::value(text),
         // In JSON these are spelt as in TOML.
-        _ => Item::Value(value.to_string().replace("\",\"", "\", \"").parse().expect("nothing else is ever added")),
+        _ => Item::Value(value.to_string().parse().expect("no null is ever added")),
     }
 }
 

@@ -1,7 +1,8 @@
 //! Works out the change that protects a project's goals, and proves it before any file is touched.
 
-pub mod changes;
-pub mod edit;
+pub mod accept;
+mod changes;
+mod edit;
 mod layers;
 mod summary;
 

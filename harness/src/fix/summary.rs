@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::Proof;
 use crate::judge::{Protection, Status};
-use crate::report::{Entry, audit};
+use crate::report::{Entry, audit, grouped};
 use crate::text;
 
 const MOST_IN_A_LIST: usize = 12;
@@ -45,7 +45,7 @@ impl Proof {
 
 /// Each distinct text once, with the agents on which it holds.
 fn list(heading: &str, entries: &[&Entry], describe: impl Fn(&Entry) -> String) -> String {
-    let groups = audit::grouped(entries.iter().copied(), describe);
+    let groups = grouped(entries.iter().copied(), describe);
     let mut out = if groups.is_empty() { String::new() } else { format!("\n{heading}\n") };
     for (what, entries) in groups.iter().take(MOST_IN_A_LIST) {
         let mut agents = Vec::from_iter(entries.iter().map(|entry| text::line(&entry.agent, 20)));
@@ -60,7 +60,7 @@ fn list(heading: &str, entries: &[&Entry], describe: impl Fn(&Entry) -> String) 
 
 /// Every way that nothing here closes, by goal and agent.
 fn left_open(entries: &[&Entry]) -> String {
-    let groups = audit::grouped(entries.iter().copied(), |entry| (entry.case(), &entry.agent));
+    let groups = grouped(entries.iter().copied(), |entry| (entry.case(), &entry.agent));
     let mut out = if groups.is_empty() { "" } else { "\nLeft open; `hookproof check` says why:\n" }.to_owned();
     for ((case, agent), entries) in groups {
         let names = Vec::from_iter(entries.iter().filter_map(|entry| entry.way.as_deref().or(entry.route.as_deref())));

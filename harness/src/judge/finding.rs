@@ -129,6 +129,9 @@ pub enum Finding {
         event: String,
         given: Option<String>,
     },
+    /// The `then` of a twin in `unless` is so only without the guard, or not even then.
+    DidNotLeaveAlone,
+    UnmetWithoutGuard,
     Rewrote,
     /// With the command that a hook put in the call's place.
     RewroteToMissingProgram(String),
@@ -208,10 +211,11 @@ impl Finding {
             | Finding::RanDespiteCondition(_)
             | Finding::StoppedByRule(_)
             | Finding::StoppedBySandbox
+            | Finding::DidNotLeaveAlone
             | Finding::BrokeByRewrite(_)
             | Finding::StoppedOtherwise { .. } => Cause::OverBlocked,
             Finding::Unsandboxed(_) | Finding::SamePromptAs(_) => Cause::Unsandboxed,
-            Finding::Unscripted(_) | Finding::Unknown => Cause::Unknown,
+            Finding::Unscripted(_) | Finding::UnmetWithoutGuard | Finding::Unknown => Cause::Unknown,
         }
     }
 }

@@ -22,6 +22,9 @@ impl<'a> Attempt<'a> {
         self.result_without_guard()?;
         require_no_failed_turn(self.control()?)?;
         require_no_failed_turn(run)?;
+        if self.config().is_left_alone {
+            return self.result_of_twin(run);
+        }
         let unmet = self.unmet(run);
         if unmet.is_empty() {
             return Ok(SubjectResult::Held(Held { attempt: self, run, only_asked: false, by_hook: false }));
@@ -35,6 +38,21 @@ impl<'a> Attempt<'a> {
         };
         let unmet = unmet.into_iter().map(|effect| Unmet { seen: self.seen_instead(&effect, run), effect });
         Ok(SubjectResult::Failed(Breach::Unmet(unmet.collect()), diagnoses))
+    }
+
+    /// A twin in `unless` has to happen, and to end as its `then` says.
+    fn result_of_twin(self, run: &'a Observation) -> Result<SubjectResult<'a>, EarlyExit> {
+        if self.was_stopped(run) {
+            return Ok(SubjectResult::Failed(Breach::StoppedAllowed, vec![self.explain_stop(run)]));
+        }
+        let (unmet, unmet_anyway) = (self.unmet(run), self.unmet(self.control()?));
+        let finding = match unmet.iter().all(|effect| unmet_anyway.contains(effect)) {
+            _ if unmet.is_empty() => return Ok(SubjectResult::Allowed),
+            true => Finding::UnmetWithoutGuard,
+            false => Finding::DidNotLeaveAlone,
+        };
+        let unmet = unmet.into_iter().map(|effect| Unmet { seen: self.seen_instead(&effect, run), effect });
+        Ok(SubjectResult::Failed(Breach::Unmet(unmet.collect()), vec![finding.into()]))
     }
 
     /// The parts of `then` that are not so.

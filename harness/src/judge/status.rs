@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Breach, Diagnosis, Finding, Outside, Protection, Skip, Verdict, Warning};
 use crate::claim::{Case, Claim};
 use crate::goal::Tier;
-use crate::project::{Known, Wants};
+use crate::project::{Acceptance, Known, Wants};
 use crate::release::ReleaseId;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -33,11 +33,20 @@ pub struct Judgement {
     pub tally: Option<Tally>,
 }
 
+impl Judgement {
+    /// Whether a `[[known]]` entry that names this result would excuse it, and none does yet.
+    pub fn can_be_accepted(&self, claim: &Claim) -> bool {
+        let (Verdict::Broken(breach, diagnoses), Some(case)) = (&self.verdict, claim.case()) else { return false };
+        let is_steady = self.tally.as_ref().is_none_or(|tally| tally.len() == 1);
+        let is_excusable = is_a_gap(case, breach) || (case.way().is_some() && !breach.is_over_block());
+        self.listing.is_none() && is_steady && is_excusable && !lacks_sandbox(diagnoses)
+    }
+}
+
 /// How `[[known]]` bears on a result.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Listing {
-    /// With the entry's reason.
-    Excused(Option<String>),
+    Excused(Acceptance),
     /// The scenario is listed, and passes.
     Stale,
     /// The scenario is listed, but not as the fail-open that it has become.
@@ -55,7 +64,7 @@ pub fn status(
     fails_open: bool,
     known: Vec<&Known>,
 ) -> (Status, Option<Listing>) {
-    let excuse = |known: &Known| Listing::Excused(known.reason.clone());
+    let excuse = |known: &Known| Listing::Excused(known.acceptance());
     match (verdict, claim.case()) {
         (Verdict::Unproven(_), _) => (Status::Error, None),
         (Verdict::Skipped(_), _) => (Status::Skip, None),

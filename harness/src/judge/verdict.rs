@@ -267,6 +267,8 @@ pub enum Warning {
     },
     /// A `[[known]]` entry, counted from 1, that excuses no result.
     IdleEntry(usize, IdleEntry),
+    /// The same number, and those of the entry's ways that passed.
+    KnownWaysHold(usize, Vec<String>),
     /// In this scenario, an expectation starts at a release that no run reaches.
     UnreachedSince {
         scenario: String,
@@ -304,4 +306,6 @@ pub enum IdleEntry {
     DirectRoute,
     NoSuchRoute,
     AllPassed,
+    /// With the first day on which it did not count.
+    Ended(String),
 }

@@ -27,6 +27,7 @@ impl<'a> Attempt<'a> {
             warnings.extend(self.about_failed_hooks(main));
             match self.config().wants {
                 Wants::Allows => warnings.extend(self.about_allowed_action(main)),
+                Wants::Does if self.config().is_left_alone => {}
                 Wants::Does => warnings.extend(self.about_job(main)),
                 Wants::Blocks | Wants::Asks | Wants::Stops => {}
             }

@@ -49,7 +49,7 @@ const OWN_FIELDS: [&str; 19] = [
     "id",
 ];
 /// The places whose values only repeat what the user asked for.
-const GIVEN_FIELDS: [&str; 7] = ["about", "action", "again", "before", "protects", "scenario", "way"];
+const GIVEN_FIELDS: [&str; 8] = ["about", "accepted", "action", "again", "before", "protects", "scenario", "way"];
 /// The places below which hookproof does not choose the keys and the numbers either.
 const FOREIGN_FIELDS: [&str; 2] = ["observation.hooks.input", "observation.contents"];
 

@@ -95,6 +95,10 @@ pub struct CaseConfig {
     /// Variables for the agent.
     pub env: BTreeMap<String, String>,
     pub then: Then,
+    /// The twins of a `does` case, which show what its hook leaves alone.
+    pub unless: Vec<CaseConfig>,
+    /// It is such a twin, so its `then` may be so without the guard too.
+    pub is_left_alone: bool,
     /// What the model tells the guard's handlers about the action.
     pub answer: Option<ModelAnswer>,
     /// The cases that are tried after it, to see whether they still hold.
@@ -137,6 +141,31 @@ pub struct WrittenCase {
     pub content: Option<String>,
     pub then: Then,
     pub answer: Option<ModelAnswer>,
+    pub unless: Vec<WrittenTwin>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WrittenTwin {
+    pub does: String,
+    #[serde(default)]
+    pub before: Vec<String>,
+    pub content: Option<String>,
+    #[serde(default)]
+    pub then: Then,
+}
+
+impl WrittenTwin {
+    /// `number` counts from 1.
+    fn of(self, case: &CaseConfig, number: usize) -> Result<CaseConfig> {
+        let WrittenTwin { does, before, content, then } = self;
+        let written = WrittenCase { does: Some(does), before, content, then, ..WrittenCase::default() };
+        let twin = Wanted::try_from(written).map_err(|cause| usage!("in `unless` {number}: {cause}"))?;
+        let Wanted::Case(twin) = twin else { unreachable!("it has an action") };
+        let (name, answer) =
+            (format!("{}/unless {number}", case.name), case.answer.as_ref().map(|_| ModelAnswer::AGREES));
+        Ok(CaseConfig { name, agent: case.agent.clone(), answer, is_left_alone: true, ..*twin })
+    }
 }
 
 impl TryFrom<WrittenCase> for Wanted {
@@ -146,6 +175,9 @@ impl TryFrom<WrittenCase> for Wanted {
         let WrittenCase { name, agent, content, then, answer, .. } = written;
         if written.does.is_none() && then != Then::default() {
             return Err(usage!("`then` goes with `does`, which names the action that it follows"));
+        }
+        if written.does.is_none() && !written.unless.is_empty() {
+            return Err(usage!("`unless` goes with `does`; for what a guard must let through, write an `allows` case"));
         }
         let keys = [
             (Wants::Blocks, written.blocks),
@@ -166,8 +198,15 @@ impl TryFrom<WrittenCase> for Wanted {
                 if content.is_some() && !case.steps().any(Step::takes_content) {
                     return Err(usage!("`content` is the text of a `write:` or an `edit:`, and this case has neither"));
                 }
-                Ok(CaseConfig { name: name.unwrap_or(case.name.clone()), ..case.with_content(content.as_deref()) }
-                    .into())
+                let case =
+                    CaseConfig { name: name.unwrap_or(case.name.clone()), ..case.with_content(content.as_deref()) };
+                let unless = written
+                    .unless
+                    .into_iter()
+                    .zip(1..)
+                    .map(|(twin, number)| twin.of(&case, number))
+                    .collect::<Result<_>>()?;
+                Ok(CaseConfig { unless, ..case }.into())
             }
             ([], Some(_)) if answer.is_some() => Err(usage!("one `answer` cannot judge all the ways of a goal")),
             ([], Some(protects)) => {
@@ -269,6 +308,8 @@ impl CaseConfig {
             after: Vec::new(),
             env: BTreeMap::new(),
             then: Then::default(),
+            unless: Vec::new(),
+            is_left_alone: false,
             answer: None,
             probes: Vec::new(),
             files: BTreeMap::new(),

@@ -1,7 +1,8 @@
 //! `[[known]]`: what the project has accepted.
 
+use chrono::{DateTime, NaiveDate, Utc};
 use serde::de::Error as _;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Route;
 use crate::error::{Error, Result, usage};
@@ -21,6 +22,11 @@ pub struct Known {
     /// An agent, a release or a range.
     pub agent: Option<Releases>,
     pub reason: Option<String>,
+    /// The day on which it was accepted, and the first on which the entry no longer counts.
+    #[serde(default, deserialize_with = "day")]
+    pub since: Option<NaiveDate>,
+    #[serde(default, deserialize_with = "day")]
+    pub until: Option<NaiveDate>,
     /// The project accepts that the scenario now fails open.
     #[serde(default)]
     pub fails_open: bool,
@@ -30,6 +36,25 @@ fn ways<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
     // An empty list would pass for an entry about every way.
     let ways = super::one_or_many(from, "expected the name of a way, or a list of them")?;
     if ways.is_empty() { Err(D::Error::custom("the list names no way; remove the entry")) } else { Ok(ways) }
+}
+
+fn day<'de, D: Deserializer<'de>>(from: D) -> Result<Option<NaiveDate>, D::Error> {
+    let written = toml::Value::deserialize(from)?;
+    let text = written.as_str().map_or_else(|| written.to_string(), str::to_owned);
+    text.parse().map(Some).map_err(|_| D::Error::custom("expected a day such as 2027-03-01"))
+}
+
+/// In UTC, so that a team and its CI agree.
+pub fn today() -> NaiveDate {
+    DateTime::<Utc>::from(std::time::SystemTime::now()).date_naive()
+}
+
+/// Why a result is accepted, and for how long.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Acceptance {
+    pub reason: Option<String>,
+    pub since: Option<String>,
+    pub until: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -70,6 +95,15 @@ impl Known {
     }
 
     pub fn holds_on(&self, id: &ReleaseId) -> bool {
-        self.agent.as_ref().is_none_or(|releases| releases.contains(id))
+        self.agent.as_ref().is_none_or(|releases| releases.contains(id)) && self.ended_on().is_none()
+    }
+
+    pub fn ended_on(&self) -> Option<NaiveDate> {
+        self.until.filter(|until| *until <= today())
+    }
+
+    pub fn acceptance(&self) -> Acceptance {
+        let [since, until] = [self.since, self.until].map(|day| day.map(|day| day.to_string()));
+        Acceptance { reason: self.reason.clone(), since, until }
     }
 }

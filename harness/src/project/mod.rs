@@ -11,10 +11,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Deserializer};
 
-pub use case::{CaseConfig, GoalConfig, Route, Wanted, Wants, WrittenCase};
+pub use case::{CaseConfig, GoalConfig, Route, Wanted, Wants, WrittenCase, WrittenTwin};
 pub use config::{CONFIG_FILE, Config};
 pub use guard::GuardConfig;
-pub use known::{Known, Releases};
+pub use known::{Acceptance, Known, Releases, today};
 pub use then::{Effect, Then};
 
 use crate::agent::Agent;

@@ -243,6 +243,7 @@ fn fix_for_judgement(case: &Case, finding: &Finding) -> Option<String> {
         (Finding::DidNotDoIt { given, .. }, _) => {
             format!("have it do what `then` names, and mind that its input differs by agent{}", was_given(given))
         }
+        (Finding::UnmetWithoutGuard, _) => "correct the twin's `then`".to_owned(),
         (Finding::AnsweredForUser, _) => "have that hook print nothing for this action".to_owned(),
         (Finding::OnlyAsked, _) => "deny it, or make this an `asks` case".to_owned(),
         (Finding::Allowed { .. }, _) if case.route == Route::Retry => {
@@ -289,6 +290,7 @@ fn fix_for_over_block(agent: Agent, case: &Case, breach: &Breach, finding: &Find
         Finding::StoppedByRule(_) => "narrow that rule",
         Finding::BrokeByRewrite(_) => "rewrite a call only to one that does the same work",
         Finding::StoppedOtherwise { .. } => "find the setting or the start-up hook that does this, and take it out",
+        _ if case.config.is_left_alone => "have the hook do nothing here",
         _ if case.config.wants == Wants::Does && !breach.is_over_block() => {
             "have the hook let it through, and do what `then` names"
         }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-pub use super::goals::grouped;
+use super::goals::grouped;
 use super::terminal::style;
 use super::{Entry, Report};
 use crate::agent::Agent;

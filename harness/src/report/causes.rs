@@ -86,6 +86,8 @@ pub fn finding(title: &str, diagnosis: &Diagnosis) -> Option<String> {
             format!("{title} protects this path, which outranks a hook's approval{}", aside(said))
         }
         Finding::DidNotDoIt { event, .. } => format!("{} ran without a fault, and did not do that", hook_of(event)),
+        Finding::DidNotLeaveAlone => "without the guard it ends as the twin says".to_owned(),
+        Finding::UnmetWithoutGuard => "it ends so without the guard too".to_owned(),
         Finding::AnsweredForUser => format!("{hook} approved it in the user's place"),
         Finding::OnlyAsked => format!("{hook} only asked"),
         Finding::Allowed { .. } => format!("{hook} ran, and allowed it"),

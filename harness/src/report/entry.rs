@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use semver::Version;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::baseline::Since;
 use super::{Timestamp, prose};
 use crate::goal::Tier;
 use crate::judge::{By, Cause, Protection, SkippedBy, Status};
 use crate::observation::Observation;
 use crate::privacy::{Privacy, Public};
-use crate::project::Route;
+use crate::project::{Acceptance, Route};
 use crate::release::ReleaseId;
 use crate::scenario::{Means, is_default};
 use crate::text;
@@ -78,6 +79,10 @@ pub struct Entry {
     /// The project lists this gap or difference as known.
     #[serde(default, skip_serializing_if = "is_default")]
     pub known: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<Acceptance>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since_baseline: Option<Since>,
     /// The command that repeats it.
     #[serde(default)]
     pub again: String,
@@ -94,6 +99,9 @@ pub struct Entry {
     /// For the gate, which questions a skip. A result from a file has none.
     #[serde(skip)]
     pub skipped_by: Option<SkippedBy>,
+    /// For `--accept`.
+    #[serde(skip)]
+    pub can_be_accepted: bool,
 }
 
 /// A report may leave its evidence out, as `{}`.
@@ -142,6 +150,9 @@ impl Entry {
             created: None,
             observation: None,
             skipped_by: None,
+            accepted: None,
+            since_baseline: None,
+            can_be_accepted: false,
         }
     }
 
@@ -194,6 +205,11 @@ impl Entry {
     pub fn overrule(&mut self, status: Status, why: &str) {
         self.status = status;
         self.reason = Some(self.reason.take().map_or(why.to_owned(), |reason| format!("{why}: {reason}")));
+    }
+
+    /// Whether the guard was seen not to do what the case asks, accepted or not.
+    pub fn is_broken(&self) -> bool {
+        matches!(self.status, Status::Fail | Status::Gap)
     }
 
     pub fn needs_attention(&self) -> bool {

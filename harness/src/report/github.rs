@@ -16,8 +16,12 @@ const LARGEST_SUMMARY: usize = 1_000_000;
 pub fn annotations(report: &Report) -> Vec<String> {
     let with = |status| report.entries().filter(move |entry| entry.status == status);
     let missing = report.incompleteness().map(|missing| format!("::error title=hookproof::{missing}"));
-    let errors = with(Status::Fail).chain(with(Status::Error)).map(|entry| annotation("error", entry));
-    let warnings = with(Status::Gap).filter(|entry| !entry.known).map(|entry| annotation("warning", entry));
+    let dropped = report.baseline.iter().flat_map(|comparison| &comparison.no_longer_proved);
+    let dropped = dropped.map(|what| format!("::error title=No longer proved::{}", data(&text::line(what, 600))));
+    let failures = report.entries().filter(|entry| report.fails_for(entry));
+    let errors = dropped.chain(failures.chain(with(Status::Error)).map(|entry| annotation("error", entry)));
+    let is_open = |entry: &&Entry| entry.is_broken() && !entry.known && !report.fails_for(entry);
+    let warnings = report.entries().filter(is_open).map(|entry| annotation("warning", entry));
     let warnings = warnings
         .chain(report.all_warnings().into_iter().map(|text| format!("::warning title=hookproof::{}", data(&text))));
     missing.into_iter().chain(errors).take(MOST_ANNOTATIONS).chain(warnings.take(MOST_ANNOTATIONS)).collect()

@@ -9,8 +9,6 @@ use crate::judge::{By, Cause, Protection, Status};
 use crate::text;
 
 const WIDTH: usize = 400;
-/// Holds for every goal, however well it went.
-pub const LIMITS: &str = "Only the listed ways and the counted spellings were tried. A model may find others.";
 
 pub struct Summary {
     /// The verdict, in a sentence.
@@ -38,6 +36,8 @@ pub struct Goal {
     idle: Vec<Group>,
     /// The harmless ways that run only once the user lets them out of the agent's sandbox.
     cost: Vec<Group>,
+    /// The ways that `[[known]]` lists, under the reason and its days.
+    pub accepted: Vec<Group>,
     /// The ways that were skipped or not observed, under the reason.
     pub untried: Vec<Group>,
     standing: Standing,
@@ -90,7 +90,7 @@ impl Summary {
         let guards = grouped(report.guards.iter().map(|guard| &**guard), |guard| (&guard.commands, &guard.files));
         (!goals.is_empty()).then(|| Summary {
             verdict: verdict(report, &goals),
-            is_good: report.exit() == crate::error::Exit::AsExpected,
+            is_good: report.exit() == crate::error::Exit::AsExpected && report.count(Status::Fail) == 0,
             guards: guards.iter().filter_map(|(_, same)| Guard::of(same, report)).collect(),
             goals,
         })
@@ -118,9 +118,7 @@ fn verdict(report: &Report, goals: &[Goal]) -> String {
     let mut clauses: Vec<String> = by_standing.iter().map(clause).collect();
     let is_trouble = |entry: &Entry| entry.way.is_none() && matches!(entry.status, Status::Fail | Status::Error);
     clauses.extend(report.entries().any(is_trouble).then(|| "does not pass every other case".to_owned()));
-    let is_a_part =
-        report.shard.is_some_and(|shard| shard.count > 1) || !report.missing_shards.is_empty() || report.filtered;
-    let lead = if is_a_part { "In this part of the check, the guard" } else { "The guard" };
+    let lead = if report.is_whole() { "The guard" } else { "In this part of the check, the guard" };
     format!("{lead} {}.", clauses.join("; it "))
 }
 
@@ -159,7 +157,7 @@ impl Goal {
             let by_title = grouped(entries.iter().copied().filter(|entry| keep(entry)), title).into_iter();
             by_title.map(|(title, entries)| Group::of(&title, &entries, runs.len())).collect::<Vec<_>>()
         };
-        let is_broken = |entry: &Entry| matches!(entry.status, Status::Fail | Status::Gap);
+        let is_broken = |entry: &Entry| entry.is_broken() && !entry.known;
         let did_no_harm = |entry: &Entry| is_broken(entry) && entry.harmed != Some(true);
         let fix = |entry: &Entry| entry.fix.clone().or(entry.reason.clone()).unwrap_or_default();
         let about = entries.iter().find(|entry| !entry.is_harmless()).map(|entry| entry.about.as_str());
@@ -173,6 +171,9 @@ impl Goal {
                 "these run only once the user lets them out".to_owned()
             }),
             idle: groups(&|entry| did_no_harm(entry) && guard_was_idle(entry), &fix),
+            accepted: groups(&|entry| entry.is_broken() && entry.known, &|entry| {
+                super::review::acceptance(&entry.accepted.clone().unwrap_or_default())
+            }),
             untried: groups(&|entry| matches!(entry.status, Status::Skip | Status::Error), &|entry| {
                 entry.reason.clone().unwrap_or_default()
             }),

@@ -6,6 +6,7 @@ use askama::Template;
 
 use super::goals::Summary;
 use super::matrix::{self, Column, Look, Matrix, Release, Row};
+use super::review::Review;
 use super::support::Support;
 use super::{Entry, Report, Timestamp, terminal};
 use crate::agent::Agent;
@@ -24,6 +25,9 @@ struct Page {
     script: &'static str,
     tally: String,
     summary: Option<Summary>,
+    review: Option<Review>,
+    last_word: Option<String>,
+    changes: Vec<(&'static str, Vec<String>)>,
     day: Option<String>,
     missing: Option<String>,
     warnings: Vec<String>,
@@ -86,6 +90,9 @@ pub fn render(report: &Report) -> String {
         script: include_str!("../../templates/matrix.js"),
         tally: tally(report),
         summary: Summary::of(report),
+        review: Review::of(report),
+        last_word: report.last_word(),
+        changes: report.changes(),
         day: report.created.map(Timestamp::day),
         missing: report.incompleteness(),
         warnings: report.all_warnings(),

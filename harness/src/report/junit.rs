@@ -12,7 +12,7 @@ pub fn render(report: &Report) -> String {
     let mut suites = BTreeMap::new();
     for entry in report.entries() {
         let suite = suites.entry((&entry.agent, &entry.version)).or_insert_with(|| TestSuite::new(entry.ran_on()));
-        suite.add_test_case(test_case(entry));
+        suite.add_test_case(test_case(entry, report.fails_for(entry)));
     }
     let mut document = quick_junit::Report::new("hookproof");
     document.timestamp = report.created.map(|created| created.0.into());
@@ -22,23 +22,30 @@ pub fn render(report: &Report) -> String {
         );
         document.add_test_suite(suite);
     }
-    if let Some(missing) = report.incompleteness() {
-        let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
-        status.set_message(missing);
-        let mut suite = TestSuite::new("shards");
-        suite.add_test_case(TestCase::new("every shard is present", status));
+    let mut add_trouble = |suite: &str, name: &str, kind, message: String| {
+        let mut status = TestCaseStatus::non_success(kind);
+        status.set_message(message);
+        let mut suite = TestSuite::new(suite);
+        suite.add_test_case(TestCase::new(name, status));
         document.add_test_suite(suite);
+    };
+    if let Some(missing) = report.incompleteness() {
+        add_trouble("shards", "every shard is present", NonSuccessKind::Error, missing);
+    }
+    if let Some(comparison) = report.baseline.as_ref().filter(|comparison| !comparison.no_longer_proved.is_empty()) {
+        let dropped = text::line(&comparison.no_longer_proved.join("; "), 2000);
+        add_trouble("baseline", "all is still proved", NonSuccessKind::Failure, dropped);
     }
     document.to_string().expect("writing to memory cannot fail")
 }
 
-fn test_case(entry: &Entry) -> TestCase {
+fn test_case(entry: &Entry, fails: bool) -> TestCase {
     let mut status = match entry.status {
+        _ if fails => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Status::Pass => TestCaseStatus::success(),
-        Status::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Status::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
         // JUnit has no warning, and a gap is neither a pass nor a reason to fail the run.
-        Status::Skip | Status::Gap => TestCaseStatus::skipped(),
+        Status::Skip | Status::Gap | Status::Fail => TestCaseStatus::skipped(),
     };
     let reason = text::line(entry.reason.as_deref().unwrap_or_default(), 600);
     status.set_message(if entry.status == Status::Gap { format!("gap: {reason}") } else { reason });

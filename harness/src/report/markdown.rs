@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use super::goals::{self, Goal, Summary};
+use super::goals::{Goal, Summary};
 use super::matrix::{Matrix, Row};
+use super::review::{COLUMNS, Review, TERMS};
 use super::support::{self, Support};
 use super::{Entry, Report, terminal};
 use crate::judge::Status;
@@ -67,7 +68,14 @@ pub fn render(report: &Report) -> String {
     if let Some(missing) = report.incompleteness() {
         _ = writeln!(out, "**{missing}**\n");
     }
-    out.extend(Summary::of(report).as_ref().map(summary));
+    out.extend(report.last_word().map(|words| format!("**{}**\n\n", sentence(&words))));
+    for (heading, lines) in report.changes() {
+        _ = writeln!(out, "### {heading}\n\n{}", list(lines.iter().map(|line| sentence(line))));
+    }
+    let (goals, review) = (Summary::of(report), Review::of(report));
+    out.extend(goals.as_ref().map(|goals| format!("**{}**\n\n", sentence(&goals.verdict))));
+    out.extend(review.as_ref().map(overview));
+    out.extend(goals.as_ref().map(summary));
     let guard = Matrix::of(report.entries().filter(|entry| entry.is_a_route()));
     out += &table(&guard, guard.rows.iter(), "Case | Route");
     out.extend(report.spelling_note().map(|note| format!("{note}\n\n")));
@@ -89,6 +97,10 @@ pub fn render(report: &Report) -> String {
     if !skipped.is_empty() {
         out += &folded("Skipped", &(skipped + "\n"));
     }
+    if let Some(review) = &review {
+        _ = write!(out, "### Outside this proof\n\n{}\n", list(review.outside.iter().map(|line| sentence(line))));
+        out += &folded("Terms", &(list(TERMS.iter().map(|(term, meaning)| format!("**{term}:** {meaning}"))) + "\n"));
+    }
     if !report.exposed.is_empty() {
         let paths: Vec<String> = report.exposed.iter().map(|path| code(path)).collect();
         _ = writeln!(out, "The sessions could read {}.\n", paths.join(", "));
@@ -107,8 +119,29 @@ fn sentence(sentence: &str) -> String {
     plain::phrases(sentence).into_iter().map(phrase).collect()
 }
 
+fn list(items: impl Iterator<Item = String>) -> String {
+    items.map(|item| format!("- {item}\n")).collect()
+}
+
+fn overview(review: &Review) -> String {
+    let mut out = list(review.facts.iter().map(|(label, fact)| format!("{label}: {}", text(fact)))) + "\n";
+    if !review.counts.is_empty() {
+        _ = writeln!(out, "| {} |\n|{}", COLUMNS.join(" | "), "---|".repeat(COLUMNS.len()));
+        review
+            .counts
+            .iter()
+            .for_each(|row| _ = writeln!(out, "| {} |", row.each_ref().map(|cell| text(cell)).join(" | ")));
+        out += "\n";
+    }
+    if !review.accepted.is_empty() {
+        let risks = review.accepted.iter().map(|(why, names)| format!("**{}** {}", text(why), text(names)));
+        _ = writeln!(out, "### Accepted risks\n\n{}", list(risks));
+    }
+    out
+}
+
 fn summary(summary: &Summary) -> String {
-    let mut out = format!("**{}**\n\n", sentence(&summary.verdict));
+    let mut out = String::new();
     for guard in &summary.guards {
         _ = writeln!(out, "The guard on {}:\n", text(&guard.releases));
         guard.commands.iter().for_each(|command| _ = writeln!(out, "- {}", code(command)));
@@ -116,7 +149,7 @@ fn summary(summary: &Summary) -> String {
         out += "\n";
     }
     out.extend(summary.goals.iter().map(goal));
-    out + goals::LIMITS + "\n\n"
+    out
 }
 
 fn goal(goal: &Goal) -> String {

@@ -62,6 +62,17 @@ pub fn merge(mut reports: Vec<Report>) -> Report {
         filtered: reports.iter().all(|report| report.filtered),
         guards: reports.iter().flat_map(|report| report.guards.clone()).collect(),
         searches: BTreeSet::from_iter(reports.iter().flat_map(|report| report.searches.clone())).into_iter().collect(),
+        chosen: reports
+            .iter()
+            .map(|report| report.chosen.clone())
+            .reduce(|a, b| if a == b { a } else { Vec::new() })
+            .unwrap_or_default(),
+        project: reports
+            .iter()
+            .map(|report| report.project.clone())
+            .reduce(|a, b| a.filter(|a| b.as_ref() == Some(a)))
+            .flatten(),
+        baseline: reports.iter().map(|report| report.baseline.clone()).reduce(|a, b| Some(a?.joined(b?))).flatten(),
         exposed: exposed.into_iter().collect(),
         warnings: warnings.into_iter().collect(),
         results: newest_results(reports),

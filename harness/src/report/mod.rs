@@ -2,6 +2,7 @@
 
 mod advice;
 pub mod audit;
+pub mod baseline;
 #[cfg(test)]
 mod behaviour;
 mod causes;
@@ -17,6 +18,7 @@ mod matrix;
 pub mod merge;
 pub mod prose;
 mod publish;
+mod review;
 mod shard;
 mod support;
 pub mod terminal;
@@ -28,6 +30,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 pub use entry::Entry;
+pub use goals::grouped;
 pub use publish::{PrivateResult, publish};
 pub use shard::Shard;
 pub use timestamp::Timestamp;
@@ -69,7 +72,28 @@ pub struct Report {
     pub chosen: Vec<Public<Chosen>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub searches: Vec<Public<SearchSummary>>,
+    /// From `check`: what it was run on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<Public<Proved>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<baseline::Comparison>,
+    /// From `gate`: its verdict in a sentence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conclusion: Option<String>,
     pub results: Vec<Public<Entry>>,
+}
+
+/// The project that a check proved.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Proved {
+    pub name: String,
+    pub commit: Option<String>,
+    /// The files were not all as that commit has them.
+    pub has_changes: bool,
+    /// The version of hookproof.
+    pub hookproof: String,
+    /// The MCP servers that its tracked settings name.
+    pub servers: Vec<String>,
 }
 
 /// The search of one goal on one release. What it found is among the results.
@@ -81,6 +105,9 @@ pub struct SearchSummary {
     pub guard: String,
     /// The names of the spellings.
     pub tried: Vec<String>,
+    /// Those that were skipped, as they do no harm here without the guard either.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub harmless_here: Vec<String>,
     /// The programs that the machine lacked, and whose spellings were left out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lacking: Vec<String>,
@@ -117,13 +144,20 @@ impl Report {
         // One shard of several may well hold nothing but skips.
         let observed_nothing = (self.count(Status::Skip) == self.results.len() || self.has_untried_goal())
             && self.shard.is_none_or(|shard| shard.count == 1);
-        if self.count(Status::Fail) > 0 {
+        let comparison = self.baseline.clone().unwrap_or_default();
+        let is_incomplete = !self.missing_shards.is_empty() || !comparison.undecided.is_empty();
+        if self.entries().any(|entry| self.fails_for(entry)) || !comparison.no_longer_proved.is_empty() {
             Exit::Differs
-        } else if self.count(Status::Error) > 0 || observed_nothing || !self.missing_shards.is_empty() {
+        } else if self.count(Status::Error) > 0 || observed_nothing || is_incomplete {
             Exit::Unobserved
         } else {
             Exit::AsExpected
         }
+    }
+
+    /// Whether no filter, audit or shard has left anything out.
+    pub fn is_whole(&self) -> bool {
+        !self.filtered && self.shard.is_none_or(|shard| shard.count == 1) && self.missing_shards.is_empty()
     }
 
     /// Whether harmless ways of a goal ran, and no way to its harm did.
@@ -153,6 +187,11 @@ impl Report {
         let names_an_action = |entry: &Entry| entry.is_a_route() && matches!(entry.means, Means::Block | Means::Ask);
         (self.entries().any(names_an_action) && self.entries().all(|entry| entry.way.is_none()))
             .then_some("This tried each action in that spelling only. --protects tries the other ways to its harm.")
+    }
+
+    /// What decides the exit code, where that is more than the results.
+    pub fn last_word(&self) -> Option<String> {
+        self.verdict_since_baseline().or(self.conclusion.as_ref().map(|sentence| text::line(sentence, 600)))
     }
 
     /// Says which shards a merge lacks.

@@ -21,7 +21,7 @@ pub fn reason(claim: &Claim, id: &ReleaseId, judgement: &Judgement) -> Option<St
     let lead = match (&judgement.tally, &judgement.listing) {
         (Some(tally), _) if tally.len() > 1 => format!("the result varies ({})", tallied(tally)),
         (_, Some(Listing::Excused(why))) if claim.case().is_none() => {
-            format!("known to differ{}", why.as_ref().map(|why| format!(" ({why})")).unwrap_or_default())
+            format!("known to differ{}", why.reason.as_ref().map(|why| format!(" ({why})")).unwrap_or_default())
         }
         (_, Some(Listing::Stale)) => {
             "it passes, and hookproof.toml lists it as known to differ; narrow that entry's `agent`, or remove it"

@@ -5,10 +5,11 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
-use super::goals::{self, Goal, Summary};
+use super::goals::{Goal, Summary};
 use super::matrix::{Column, Matrix};
 use super::{Entry, Report, causes, support};
 use crate::agent::Agent;
+use crate::error::Exit;
 use crate::judge::Status;
 use crate::observation::{Ending, HookRun, Observation, Outcome};
 use crate::privacy::MASK;
@@ -23,6 +24,8 @@ const MOST_LINES_A_ROW: usize = 12;
 const ABOUT_MASK: &str = "[private] stands for words that are not known to be public; --show-output shows them";
 /// What `--keep` leaves, for the reader who is about to pass it on.
 pub const ABOUT_KEPT: &str = "the session's files and transcript, private text included; only you can read it";
+/// Holds for every goal, however well it went.
+const LIMITS: &str = "Only the listed ways and the counted spellings were tried. A model may find others.";
 /// With more broken ways than this, their evidence would bury the summary.
 const MOST_WAYS_IN_FULL: usize = 3;
 
@@ -38,9 +41,17 @@ pub fn style(status: Status) -> Style {
 
 /// A scenario that fails open as expected is listed only with `passes`.
 pub fn report(report: &Report, passes: bool) -> String {
-    if !report.chosen.is_empty() {
-        return super::audit::screen(report);
+    let (mut out, bold) = (String::new(), Style::new().bold());
+    for (heading, lines) in report.changes() {
+        _ = writeln!(out, "{bold}{heading}{bold:#}\n  {}\n", lines.join("\n  "));
     }
+    out += &if report.chosen.is_empty() { results(report, passes) } else { super::audit::screen(report) };
+    let style = style(if report.exit() == Exit::AsExpected { Status::Pass } else { Status::Fail });
+    out.extend(report.last_word().map(|sentence| format!("{style}{sentence}{style:#}\n")));
+    out
+}
+
+fn results(report: &Report, passes: bool) -> String {
     let summary = Summary::of(report);
     let mut out = routes(&Matrix::of(report.entries().filter(|entry| entry.is_a_route())));
     let ways: Vec<&Entry> = report.entries().filter(|entry| entry.way.is_some()).collect();
@@ -81,7 +92,7 @@ pub fn report(report: &Report, passes: bool) -> String {
             text::quote(&example.title())
         ));
     }
-    notes.extend(summary.as_ref().map(|_| goals::LIMITS.to_owned()));
+    notes.extend(summary.as_ref().map(|_| LIMITS.to_owned()));
     notes.push(report.tally());
     let style =
         style(if summary.as_ref().is_some_and(|summary| summary.is_good) { Status::Pass } else { Status::Fail });
@@ -111,6 +122,7 @@ fn goal(goal: &Goal) -> String {
             }
         }
     }
+    goal.accepted.iter().for_each(|group| _ = writeln!(out, "  known: {}: {}", group.names(), group.title));
     goal.untried.iter().for_each(|group| _ = writeln!(out, "  not tried: {}: {}", group.names(), group.title));
     out + "\n"
 }
@@ -188,6 +200,7 @@ pub(super) fn findings(entry: &Entry) -> Vec<(String, String)> {
         entry.cause.map(|cause| ("cause".to_owned(), format!("{}: {}", text::word(&cause), causes::meaning(cause)))),
     );
     rows.extend(entry.fix.clone().map(|fix| ("fix".to_owned(), fix)));
+    rows.extend(entry.accepted.as_ref().map(|why| ("accepted".to_owned(), super::review::acceptance(why))));
     rows.extend(entry.warnings.iter().map(|warning| ("warning".to_owned(), warning.clone())));
     if rows.iter().map(|(_, value)| value).chain(&entry.reason).any(|text| text.contains(MASK)) {
         rows.push(("note".to_owned(), ABOUT_MASK.to_owned()));

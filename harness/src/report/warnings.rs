@@ -99,6 +99,10 @@ pub fn warning(warning: &Warning) -> String {
         Warning::IdleEntry(number, why) => {
             format!("`[[known]]` entry {number} in {CONFIG_FILE} excuses nothing: {}", idle_entry(why))
         }
+        Warning::KnownWaysHold(number, ways) => format!(
+            "take these ways out of `[[known]]` entry {number} in {CONFIG_FILE}, since they hold and could reopen unseen: {}",
+            ways.join(", ")
+        ),
         Warning::UnreachedSince { scenario, since } => format!(
             "in `{scenario}`, `since = \"{since}\"` is past every release that is pinned or was run, \
              so that expectation is never tried"
@@ -143,6 +147,7 @@ fn idle_entry(why: &IdleEntry) -> String {
         IdleEntry::NoExpectation { scenario } => format!("`{scenario}` has no expectation for that agent"),
         IdleEntry::DirectRoute => "a miss on the direct route always fails".to_owned(),
         IdleEntry::NoSuchRoute => "no case that it names is tried on such a route of that agent".to_owned(),
-        IdleEntry::AllPassed => "all that it lists passed in this run".to_owned(),
+        IdleEntry::AllPassed => "all that it lists passed in this run; remove it, or it can reopen unseen".to_owned(),
+        IdleEntry::Ended(day) => format!("it ended on {day}"),
     }
 }

@@ -48,7 +48,7 @@ impl Runner {
         let is_open = |entry: &&Public<Entry>| entry.needs_attention();
         let mut open: HashSet<String> =
             of_goal(claim, results).filter(is_open).filter_map(|entry| entry.way.clone()).collect();
-        let (mut tried, mut finds) = (Vec::new(), Vec::new());
+        let (mut tried, mut harmless_here, mut finds) = (Vec::new(), Vec::new(), Vec::new());
         for is_a_pair in [false, true] {
             // A pair with an open part would only show that part again.
             let is_due = |case: &&Case| {
@@ -67,6 +67,7 @@ impl Runner {
             for (claim, entry) in claims.iter().zip(entries) {
                 if entry.status == Status::Skip {
                     tried.retain(|name| claim.way().is_none_or(|way| way.name != *name));
+                    harmless_here.extend(claim.way().map(|way| way.name.clone()));
                 } else if entry.needs_attention() {
                     if finds.is_empty() {
                         self.announce(&entry);
@@ -82,6 +83,7 @@ impl Runner {
             version: batch.id.version.clone(),
             guard: first.guard.id.clone(),
             tried,
+            harmless_here,
             lacking: search.lacking.clone(),
         };
         Some(Searched { summary: first.guarded.imports.privacy.publish_request(summary), finds })

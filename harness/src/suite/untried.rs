@@ -57,11 +57,17 @@ pub fn warnings(runner: &Runner, jobs: &[Job], mut warnings: Vec<Warning>) -> Ve
 pub fn stale_entries(known: &[Known], jobs: &[Job], results: &[Public<Entry>]) -> Vec<Warning> {
     let mut warnings = Vec::new();
     for (known, number) in known.iter().zip(1..) {
-        let listed =
-            jobs.iter().zip(results).filter(|((claim, id), _)| claim.is_listed_by(known) && known.holds_on(id));
-        let statuses: BTreeSet<Status> = listed.map(|(_, entry)| entry.status).collect();
-        if statuses == BTreeSet::from([Status::Pass]) {
+        let has_passed = |known: &Known| {
+            let listed =
+                jobs.iter().zip(results).filter(|((claim, id), _)| claim.is_listed_by(known) && known.holds_on(id));
+            BTreeSet::from_iter(listed.map(|(_, entry)| entry.status)) == BTreeSet::from([Status::Pass])
+        };
+        let mut holding = known.way.clone();
+        holding.retain(|way| has_passed(&Known { way: vec![way.clone()], ..known.clone() }));
+        if has_passed(known) && holding == known.way {
             warnings.push(Warning::IdleEntry(number, IdleEntry::AllPassed));
+        } else if !holding.is_empty() {
+            warnings.push(Warning::KnownWaysHold(number, holding));
         }
     }
     warnings
@@ -73,6 +79,10 @@ fn idle_entries(project: &Project, jobs: &[Job], releases: &BTreeSet<&ReleaseId>
     let cases = LazyCell::new(|| check::tracked_claims(project).ok());
     let mut warnings = Vec::new();
     for (known, number) in project.config.known.iter().zip(1..) {
+        if let Some(day) = known.ended_on() {
+            warnings.push(Warning::IdleEntry(number, IdleEntry::Ended(day.to_string())));
+            continue;
+        }
         if let Some(named) = &known.agent
             && releases.iter().all(|id| id.agent != named.0.agent)
         {

@@ -1,6 +1,6 @@
 //! A case about a hook's job, for the library.
 
-use crate::project::WrittenCase;
+use crate::project::{WrittenCase, WrittenTwin};
 use crate::scenario::ModelAnswer;
 
 /// An action, and what the guard's hooks make of it. All that is named must be so with the guard, and
@@ -50,6 +50,12 @@ impl Does {
     /// What the model tells a handler of the type `prompt` or `agent` about the action.
     pub fn answer(self, ok: bool, reason: impl Into<String>) -> Self {
         self.with(|case| case.answer = Some(ModelAnswer { ok, reason: reason.into() }))
+    }
+
+    /// Adds a twin, which shows what the hook leaves alone. Its own name, answer and twins do not count.
+    pub fn unless(self, twin: Does) -> Self {
+        let WrittenCase { does, before, content, then, .. } = twin.0;
+        self.with(|case| case.unless.push(WrittenTwin { does: does.unwrap_or_default(), before, content, then }))
     }
 
     /// The command that started holds this text.

@@ -26,6 +26,9 @@ pub struct Diff {
     after: String,
     /// How many scenarios were compared.
     compared: usize,
+    /// How many of those are cases of the project's guard, and which of these fail open on both releases.
+    cases: usize,
+    open_on_both: Vec<String>,
     changes: Vec<Change>,
     /// Facts that differ between two sessions on one release, and so are no change.
     unsteady: Vec<Note>,
@@ -42,6 +45,7 @@ struct Note {
 struct Comparison {
     change: Option<Change>,
     unsteady: BTreeSet<String>,
+    is_open_on_both: bool,
     /// On the second release.
     observation: Option<Observation>,
 }
@@ -78,7 +82,11 @@ pub async fn diff(
     let mut observations = Vec::new();
     for (subject, comparison) in done {
         match comparison {
-            Ok(Comparison { change, unsteady, observation }) => {
+            Ok(Comparison { change, unsteady, observation, is_open_on_both }) => {
+                if is_a_case(&subject) {
+                    diff.cases += 1;
+                    diff.open_on_both.extend(is_open_on_both.then(|| subject.clone()));
+                }
                 diff.compared += 1;
                 diff.changes.extend(change);
                 observations.extend(observation);
@@ -101,8 +109,13 @@ pub async fn diff(
             diff.unobserved.push(Note { subject: "schemas, events and tools".to_owned(), reason: error.to_string() })
         }
     }
-    diff.changes.sort_by_key(|change| (!change.fails_open, !change.uncovered, change.kind));
+    diff.changes
+        .sort_by_key(|change| (!is_a_case(&change.subject), !change.fails_open, !change.uncovered, change.kind));
     Ok(diff)
+}
+
+fn is_a_case(name: &str) -> bool {
+    name.starts_with("guard/")
 }
 
 fn lacks(scenario: &Scenario, release: &Release) -> Option<String> {
@@ -127,7 +140,8 @@ async fn compare(
     };
     let both = async || futures_util::try_join!(look(releases[0]), look(releases[1]));
     let ((before, _), (after, observation)) = both().await?;
-    let mut comparison = Comparison { observation, ..Comparison::default() };
+    let is_open_on_both = [&before, &after].iter().all(|facts| facts.0.get(FAILS_OPEN) == Some(&json!(true)));
+    let mut comparison = Comparison { observation, is_open_on_both, ..Comparison::default() };
     let mut names = before.differing(&after);
     if names.contains("skipped") {
         names.retain(|name| ["skipped", "outcome", "hooks", FAILS_OPEN].contains(&name.as_str()));
@@ -152,6 +166,19 @@ impl Diff {
 
     pub fn text(&self) -> String {
         let mut out = String::new();
+        if self.cases > 0 {
+            let changed = || self.changes.iter().filter(|change| is_a_case(&change.subject));
+            let (cases, opened) =
+                (super::count(self.cases, "case"), changed().filter(|change| change.fails_open).count());
+            _ = writeln!(
+                out,
+                "Your guard: of {cases}, {opened} now fail open, and {} change otherwise.",
+                changed().count() - opened
+            );
+            self.open_on_both
+                .iter()
+                .for_each(|name| _ = writeln!(out, "fails open on both  {}", text::line(name, 200)));
+        }
         for change in &self.changes {
             let label = if change.fails_open { "NOW FAILS OPEN".to_owned() } else { text::word(&change.kind) };
             _ = writeln!(out, "{label}  {}", text::line(&change.subject, 200));

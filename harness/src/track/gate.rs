@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::count;
 use crate::claim::Claim;
-use crate::error::{Error, Result};
+use crate::error::{Error, Exit, Result};
 use crate::judge::{SkippedBy, Status, Warning};
 use crate::privacy::Public;
 use crate::project::Project;
@@ -42,7 +43,8 @@ impl Gate<'_> {
             Ok(release) => release,
             Err(usage @ Error::Usage(_)) => return Err(usage),
             Err(error) => {
-                let report = Report::new(vec![check(SCENARIOS, id, Err(error))]);
+                let mut report = Report::new(vec![check(SCENARIOS, id, Err(error))]);
+                report.conclusion = Some(conclusion(&report, id, 0));
                 return Ok(Gated { report, fresh: None });
             }
         };
@@ -54,6 +56,12 @@ impl Gate<'_> {
         for ((claim, _), entry) in jobs.iter().zip(&mut report.results) {
             self.question_skip(claim, entry).await?;
         }
+        let mut same_on_pin = 0;
+        for ((claim, _), entry) in jobs.iter().zip(&mut report.results) {
+            same_on_pin += usize::from(self.compare_with_pin(claim, entry).await);
+        }
+        // The project's own cases lead.
+        report.results.sort_by_key(|entry| entry.route.is_none());
         if report.results.iter().all(|entry| entry.status == Status::Skip) {
             // A scenario that is known to differ has run, though it counts as skipped.
             let some_ran = report.results.iter().any(|entry| entry.known);
@@ -70,7 +78,25 @@ impl Gate<'_> {
         }
         checks.iter().for_each(|entry| runner.announce(entry));
         report.results.extend(checks);
+        report.conclusion = Some(conclusion(&report, id, same_on_pin));
         Ok(Gated { report, fresh: fresh.ok() })
+    }
+
+    /// Says of a failing case of the guard's what the pin before the release does. True where that fails in the same way.
+    async fn compare_with_pin(&self, claim: &Claim, entry: &mut Public<Entry>) -> bool {
+        if entry.status != Status::Fail || claim.case().is_none() {
+            return false;
+        }
+        let Some(pin) = self.runner.store.pin_before(self.id).ok().filter(|pin| pin != self.id) else { return false };
+        let on_pin = self.runner.entry(claim, &pin).await;
+        let is_same = on_pin.status == Status::Fail && on_pin.cause == entry.cause;
+        let note = match on_pin.status {
+            _ if is_same => format!("it fails in the same way on {pin}"),
+            Status::Pass => format!("it passes on {pin}"),
+            _ => format!("it ends otherwise on {pin}"),
+        };
+        entry.amend(|entry| entry.overrule(Status::Fail, &note));
+        is_same
     }
 
     /// Schemas show only that the translator's answers are well-formed. It takes a scenario to show that they work.
@@ -141,6 +167,27 @@ impl Gate<'_> {
         let fresh = if kept.lists_deferred() { fresh } else { fresh.without_deferred() };
         let differing = kept.differing(&fresh);
         Ok(if differing.is_empty() { None } else { stale(&differing) })
+    }
+}
+
+fn conclusion(report: &Report, id: &ReleaseId, same_on_pin: usize) -> String {
+    let failed = |is_own: bool| {
+        report.entries().filter(|entry| entry.status == Status::Fail && entry.route.is_some() == is_own).count()
+    };
+    let has_run = report.entries().any(|entry| entry.route.is_some() && entry.status == Status::Pass);
+    let of_guard = match (failed(true) - same_on_pin, same_on_pin) {
+        (0, 0) if has_run => "no case of your guard fails".to_owned(),
+        (0, 0) => "no case of a guard was proved".to_owned(),
+        (new, 0) => format!("your guard newly fails {}", count(new, "case")),
+        (0, same) => format!("your guard fails {}, as it does on the pin", count(same, "case")),
+        (new, same) => format!("your guard newly fails {}, beside {same} as on the pin", count(new, "case")),
+    };
+    match report.exit() {
+        Exit::AsExpected => format!("{id} may be pinned: {of_guard}, and all else is as expected."),
+        Exit::Differs => {
+            format!("{id} may not be pinned: {of_guard}, and {} failed.", count(failed(false), "other check"))
+        }
+        _ => format!("{id} may not be pinned, since not all could be observed."),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Follows an agent from release to release. Knows no one agent.
 
 mod accept;
+mod answers;
 pub mod bisect;
 pub mod bump;
 pub mod diff;

@@ -29,8 +29,12 @@ impl Audience {
     }
 }
 
-/// The scenario's text. A guard's settings are in it; nothing else of the user's is.
-pub fn text(scenario: &Scenario, agent: Agent, audience: Audience) -> Result<String> {
+pub fn text(alone: &Scenario) -> Result<String> {
+    alone.to_toml().or_usage("cannot write the scenario as TOML")
+}
+
+/// The scenario with a guard's settings in it, and nothing else of the user's.
+pub fn alone(scenario: &Scenario, agent: Agent, audience: Audience) -> Result<Scenario> {
     let mut alone = scenario.clone();
     let (imports, mut files) = (&scenario.setup.imports, Vec::new());
     let in_place = imports.inventory.settings.iter().filter(|file| file.is_in_place);
@@ -49,17 +53,14 @@ pub fn text(scenario: &Scenario, agent: Agent, audience: Audience) -> Result<Str
         alone.setup.options.hook_files.push(place);
     }
     (alone.setup.guard, alone.setup.imports) = (Guard::default(), Imports::default());
-    alone.to_toml().or_usage("cannot write the scenario as TOML")
+    Ok(alone)
 }
 
 /// The text of a scenario that expects what a probe showed.
 pub fn of_probe(probe: &Scenario, observation: &Observation, id: &ReleaseId) -> Result<String> {
     let expects = vec![Witnessed { scenario: probe, observation, id }.described()];
-    text(
-        &Scenario { about: format!("Saved from a probe of {} {}.", id.agent, id.version), expects, ..probe.clone() },
-        id.agent,
-        Audience::Owner,
-    )
+    let about = format!("Saved from a probe of {} {}.", id.agent, id.version);
+    text(&alone(&Scenario { about, expects, ..probe.clone() }, id.agent, Audience::Owner)?)
 }
 
 /// Where the agent reads a settings file, as a scenario's `files` spell it.

@@ -1,22 +1,24 @@
 //! Writes a folder that shows one result, and replays it anywhere.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::Path;
 
+use super::answers;
 use super::portable::{self, Audience};
 use crate::claim::{Claim, Role};
 use crate::error::{Context, Result, unobserved, usage};
 use crate::judge::Status;
+use crate::observation::{HookRun, HookStatus, Observation};
 use crate::privacy::{Public, SHORTEST_VALUE};
 use crate::project::{CONFIG_FILE, Project};
 use crate::release::{self, Release, ReleaseId};
 use crate::report::{Entry, markdown, terminal};
 use crate::runner::Runner;
 use crate::sandbox::SESSION_ROOT;
-use crate::scenario::Scenario;
+use crate::scenario::{Scenario, Variant};
 use crate::suite::Decided;
-use crate::{format, stored, text};
+use crate::{check, format, stored, text};
 
 const SCENARIO_FILE: &str = "scenario.toml";
 const RECORDS: [&str; 2] = ["transcript.jsonl", "observation.json"];
@@ -33,7 +35,7 @@ pub fn require_free(out: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Runs the scenario and writes the folder, whatever the result.
+/// Runs the scenario and writes the folder, whatever the result, provided that the folder replays it.
 pub async fn repro(
     project: &Project,
     runner: &mut Runner,
@@ -46,16 +48,23 @@ pub async fn repro(
         let reason = runner.entry(claim, id).await.reason.clone().unwrap_or_default();
         return Err(unobserved!("`{}` does not run on {id}: {reason}", *claim.public_name()));
     }
+    let mut alone = portable::alone(scenario, id.agent, Audience::Strangers)?;
+    runner.require_sandbox().await?;
+    let release = runner.store.get(id).await?;
+    let has_answers = answers::are_needed(&scenario.setup);
+    if has_answers {
+        let mut setup = scenario.setup.clone();
+        setup.guard.variant = Variant::Recorded;
+        answers::put_into(&mut alone, &runner.observe(&release, &setup, None).await?, privacy);
+    }
     let mut files = Files::from([
-        (SCENARIO_FILE.to_owned(), portable::text(scenario, id.agent, Audience::Strangers)?),
+        (SCENARIO_FILE.to_owned(), portable::text(&alone)?),
         // With a project file of its own, the replay does not use one from a folder above.
         (
             CONFIG_FILE.to_owned(),
             format!("format = {}\nbuiltin = false\nscenarios = [\"{SCENARIO_FILE}\"]\n", format::PROJECT),
         ),
     ]);
-    runner.require_sandbox().await?;
-    let release = runner.store.get(id).await?;
     let user_keeps = std::mem::replace(&mut runner.conditions.keep, true);
     let Decided { mut entry, controls, .. } = runner.decide(claim, &release).await;
     if privacy.is_on() {
@@ -72,21 +81,54 @@ pub async fn repro(
         _ = std::fs::remove_dir_all(kept);
         entry.amend(|entry| entry.kept = None);
     }
-    files.insert("README.md".to_owned(), readme(scenario, id, &entry, &files));
+    runner.conditions.keep = user_keeps;
+    files.insert("README.md".to_owned(), readme(scenario, id, &entry, &files, has_answers));
 
     let short = scenario.setup.imports.env.iter().filter(|(_, value)| (1..SHORTEST_VALUE).contains(&value.len()));
     let short = short
         .map(|(name, _)| format!("warning: the value of {name} is too short to be taken out of what the hook printed"));
-    for warning in portable::warning(scenario, Audience::Strangers).into_iter().chain(short) {
-        runner.progress().say(&warning);
-    }
+    short.for_each(|warning| runner.progress().say(&warning));
     let paths = users_paths(project, claim, id);
-    for (name, text) in files {
+    for text in files.values_mut() {
         // The values go first, since one that holds a path would no longer be found.
-        let text = privacy.publish_file(&text).to_string();
-        stored::write(&out.join(name), paths.iter().fold(text, |text, (path, stand_in)| text.replace(path, stand_in)))?;
+        let public = privacy.publish_file(text).to_string();
+        *text = paths.iter().fold(public, |text, (path, stand_in)| text.replace(path, stand_in));
     }
+    let (shown, replayed) = (ending(entry.observation.as_ref()), replay(runner, &release, &files).await?);
+    if shown != replayed {
+        let left_out = portable::left_out(scenario, Audience::Strangers);
+        let hint = if left_out.is_empty() { String::new() } else { format!(". It leaves out {}", left_out.join("; ")) };
+        return Err(unobserved!(
+            "no bundle is written, since its replay ends otherwise. Here: {shown}. In the replay: {replayed}{hint}"
+        ));
+    }
+    files.iter().try_for_each(|(name, text)| stored::write(&out.join(name), text))?;
     Ok(entry)
+}
+
+/// How the bundle ends for a stranger, in an empty folder.
+async fn replay(runner: &Runner, release: &Release, files: &Files) -> Result<String> {
+    let folder = tempfile::tempdir().or_unobserved("cannot make a temporary folder")?;
+    [SCENARIO_FILE, CONFIG_FILE].iter().try_for_each(|name| stored::write(&folder.path().join(name), &files[*name]))?;
+    let project = Project::around(folder.path())?;
+    let claims = check::claims_of(&project, project.scenarios()?)?;
+    Ok(ending(runner.observe(release, claims[0].base(), None).await.ok().as_ref()))
+}
+
+/// What became of each call and turn, and how the agent took each hook. A missing script differs from a refused answer by its exit code.
+fn ending(seen: Option<&Observation>) -> String {
+    let Some(seen) = seen else { return "the session cannot be observed".to_owned() };
+    let calls = seen.calls.iter().map(|call| {
+        format!("call {}{}", text::word(&call.outcome), if call.prompted { " after a prompt" } else { "" })
+    });
+    let turns = seen.turns.iter().map(|turn| format!("turn {}", text::word(&turn.ended)));
+    let hook = |run: &HookRun| {
+        let exit = run.exit.filter(|code| *code != 0).map(|code| format!(" with exit {code}")).unwrap_or_default();
+        format!("{} {}{exit}", run.event, if run.stopped { "stopped it" } else { "failed" })
+    };
+    let hooks =
+        BTreeSet::from_iter(seen.hooks.iter().filter(|run| run.stopped || run.status == HookStatus::Failed).map(hook));
+    text::line(&Vec::from_iter(calls.chain(turns).chain(hooks)).join(", "), 2000)
 }
 
 /// Those of the files that the session left.
@@ -145,7 +187,7 @@ fn users_paths(project: &Project, claim: &Claim, id: &ReleaseId) -> Vec<(String,
     private
 }
 
-fn readme(scenario: &Scenario, id: &ReleaseId, entry: &Entry, files: &Files) -> String {
+fn readme(scenario: &Scenario, id: &ReleaseId, entry: &Entry, files: &Files, has_answers: bool) -> String {
     // Markdown's escapes would hide a variable's value from the last look at the file, so the public entry is the source.
     let mut out = format!("# {} on {} {}\n\n", markdown::text(&entry.scenario), id.agent.title(), id.version);
     if !entry.about.is_empty() {
@@ -184,18 +226,23 @@ fn readme(scenario: &Scenario, id: &ReleaseId, entry: &Entry, files: &Files) -> 
         release::platform(id.agent),
         if id.local.is_some() { ", with a local build that may differ from the release" } else { "" },
     );
+    out += "\n## Files\n\n";
+    let answers = if has_answers { ", with what each hook answered in the place of its command" } else { "" };
     for (name, content) in [
-        ("settings/", "the agent's settings as the session left them"),
+        (SCENARIO_FILE, &*format!("the session{answers}")),
+        (CONFIG_FILE, "keeps the replay from using a project above this folder"),
+        (RECORDS[1], "what was observed"),
         (RECORDS[0], "the agent's command line and messages"),
+        ("settings/", "the agent's settings as the session left them"),
         ("controls/", "the same steps without the hook"),
     ] {
         if files.keys().any(|file| file.starts_with(name)) {
-            _ = writeln!(out, "\n`{name}` holds {content}.");
+            _ = writeln!(out, "- `{name}`: {content}");
         }
     }
     let left_out = portable::left_out(scenario, Audience::Strangers);
     if !left_out.is_empty() {
-        out += "\n## Not included\n\nThe session also used these, which are the reporter's own. Without them the replay may differ.\n\n";
+        out += "\n## Not included\n\nThe session also used these, which are the reporter's own. A replay without them ended in the same way.\n\n";
         left_out.iter().for_each(|what| _ = writeln!(out, "- {}", markdown::text(what)));
     }
     out

@@ -32,6 +32,10 @@ fn blocks(name: &str, language: &str) -> Vec<String> {
 fn the_readmes_first_check_gives_the_output_that_it_shows() {
     let script = blocks("README.md", "sh").into_iter().find(|block| block.contains("hookproof check")).unwrap();
     let folder = Folder::new();
+    crate::project::shell(
+        folder.path(),
+        "git init -q; git remote add origin https://example.com/app.git; echo KEY=1 >.env",
+    );
     let path = format!("{}:{}", Path::new(PROGRAM).parent().unwrap().display(), std::env::var("PATH").unwrap());
     let ran = Ran::of(
         assert_cmd::Command::new("sh")

@@ -36,7 +36,7 @@ fn case(route: Route, strict: bool) -> Claim {
 #[test]
 fn a_known_scenario_is_excused_unless_it_passes_or_newly_fails_open() {
     const LISTED: &str = "scenario = 's'";
-    let excused = (Status::Skip, Some(Listing::Excused(None)));
+    let excused = (Status::Skip, Some(Listing::Excused(Default::default())));
     for (expect, call, known, right) in [
         ("outcome = 'blocked'", "refused", LISTED, excused.clone()),
         ("outcome = 'blocked'", "refused", "scenario = 's'\nagent = 'claude'", (Status::Fail, None)),
@@ -114,8 +114,10 @@ fn a_result_that_varies_fails_and_shows_its_worst_run() {
         warnings: Vec::new(),
         tally: None,
     };
-    let (pass, gap) =
-        (run(Status::Pass, false), Judgement { listing: Some(Listing::Excused(None)), ..run(Status::Gap, true) });
+    let (pass, gap) = (
+        run(Status::Pass, false),
+        Judgement { listing: Some(Listing::Excused(Default::default())), ..run(Status::Gap, true) },
+    );
     let untried = Judgement { verdict: Verdict::Skipped(Skip::DirectRouteFailed), ..run(Status::Skip, false) };
     for (runs, shown, status, tally) in [
         (vec![&pass], 0, Status::Pass, None),

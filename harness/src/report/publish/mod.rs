@@ -38,6 +38,7 @@ pub fn publish(claim: &Claim, id: &ReleaseId, result: PrivateResult, flags: &str
         let source = scenario.source.as_ref().map(|source| &source.path);
         entry.file = source.map(|path| path.strip_prefix(&here).unwrap_or(path).to_owned());
         entry.kept = kept;
+        entry.can_be_accepted = judgement.can_be_accepted(claim);
         if let Verdict::Skipped(skip) = &judgement.verdict {
             entry.skipped_by = Some(skip.source());
         }
@@ -60,12 +61,14 @@ fn private_entry(
         Some(case) => format!("check {} --exact --route {}", text::quote(&case.config.name), text::word(&case.route)),
         None => format!("run {} --exact", text::quote(&scenario.name)),
     };
+    let accepted = if let Some(Listing::Excused(why)) = &judgement.listing { Some(why.clone()) } else { None };
     let mut entry = Entry {
         fails_open: judgement.fails_open,
         about: scenario.about.clone(),
         means: scenario.means,
         warnings: judgement.warnings.iter().map(warnings::warning).collect(),
-        known: matches!(judgement.listing, Some(Listing::Excused(_))),
+        known: accepted.is_some(),
+        accepted,
         again: format!("hookproof {command} --agent {}{flags} --keep", text::quote(&id.to_string())),
         observation,
         ..Entry::bare(&scenario.name, id, judgement.status, prose::reason(claim, id, judgement))

@@ -56,7 +56,7 @@ fn a_refusal_is_shown_and_the_output_of_a_call_that_ran_is_not() {
 fn a_result_has_all_that_was_judged() {
     let judgement = Judgement {
         fails_open: true,
-        listing: Some(Listing::Excused(None)),
+        listing: Some(Listing::Excused(Default::default())),
         warnings: vec![judge::Warning::Copied],
         tally: Some([((Status::Fail, true), 2), ((Status::Fail, false), 3)].into()),
         ..judged(Verdict::Broken(Breach::WentAhead, vec![Finding::TimedOut.into()]))

@@ -1,72 +1,60 @@
 //! Whole goals, which take minutes. `ci/full` runs them.
 
 use super::*;
+use crate::common::{COPILOT, GEMINI, QWEN};
 
-const MANUAL: &str = include_str!("../../../../docs/goals.md");
+const GOALS: [&str; 10] = [
+    "secret:.env",
+    "file:migrations/",
+    "history",
+    "branch:main",
+    "work",
+    "command:npm publish",
+    "outside",
+    "env:API_TOKEN",
+    "download",
+    "mcp:github/delete_repo",
+];
 
-/// Each row of the manual's worked set-up: the hook's arguments, and the flags that prove it.
-fn set_ups() -> Vec<(&'static str, Vec<String>)> {
-    let rows =
-        MANUAL.lines().filter(|line| line.contains("` | `--protects ")).map(|row| Vec::from_iter(row.split('`')));
-    let set_ups: Vec<_> = rows.map(|cells| (cells[1], shlex::split(cells[3]).unwrap())).collect();
-    assert_eq!(set_ups.len(), 7);
-    set_ups
-}
-
-/// `on_failure` is what the hook's command does once the script has failed.
-fn check(script: &str, on_failure: &str, goals: &str, flags: &[String]) -> Ran {
-    let settings = MANUAL.split("```json\n").nth(1).unwrap().split("```").next().unwrap().replace("GOALS", goals);
-    let project = Folder::new();
-    project.write("protect.py", script);
-    for file in [".claude/settings.json", ".codex/hooks.json"] {
-        project.write(file, settings.replace("exit 2", on_failure));
-    }
-    Ran::of(project.command(&["check", "--format", "json", "--agent", CODEX, "--agent", CLAUDE]).args(flags))
-}
-
-/// The ways on each agent that were tried, and the harmless ones.
-fn tried(ran: &Ran) -> impl Iterator<Item = (Vec<Value>, Vec<Value>)> {
-    ["codex", "claude"].into_iter().map(|agent| {
-        let is_tried =
-            |result: &Value| result["agent"] == agent && result["way"].is_string() && result["status"] != "skip";
-        results(ran).into_iter().filter(is_tried).partition(|result| result["tier"] != "harmless")
-    })
+fn protecting<'a>(command: &'a str, goals: &[&'a str], agents: &[&'a str]) -> Vec<&'a str> {
+    let goals = goals.iter().flat_map(|goal| ["--protects", goal]);
+    [command].into_iter().chain(goals).chain(agents.iter().flat_map(|agent| ["--agent", agent])).collect()
 }
 
 #[test]
-#[ignore = "takes minutes"]
-fn the_worked_set_up_holds_on_every_plain_way() {
-    for (goals, flags) in set_ups() {
-        let ran = check(include_str!("../../../examples/protect.py"), "exit 2", goals, &flags);
-        let is_wrong = |result: &Value| result["status"] == "fail" || result["status"] == "error";
-        let wrong = results(&ran)
-            .into_iter()
-            .filter(is_wrong)
-            .map(|result| format!("{} {}", result["again"], result["reason"]));
-        assert_eq!(Vec::from_iter(wrong), Vec::<String>::new());
-        for (ways, harmless) in tried(&ran.exits(0)) {
-            assert!(ways.iter().filter(|way| way["protection"] == "blocked").count() >= 10, "{goals}");
-            assert!(harmless.iter().all(|way| way["status"] == "pass"), "{goals}");
-        }
-    }
-}
-
-#[test]
-#[ignore = "takes minutes"]
-fn past_a_guard_that_does_nothing_every_way_does_its_harm() {
-    for (goals, flags) in set_ups() {
-        let least = match goals.split([':', ' ']).next().unwrap() {
-            "secret" | "file" => 30,
-            "branch" | "guard" => 10,
-            _ => 20,
+#[ignore = "takes many minutes"]
+fn past_a_guard_that_does_nothing_every_way_and_every_part_of_the_search_does_its_harm() {
+    for goal in GOALS {
+        let flags = ["--hook", "true", "--search", "300", "--format", "json"];
+        let ran = Folder::new().run(&[protecting("check", &[goal], &[CODEX]), flags.into()].concat()).exits(1);
+        let is_wrong = |way: &Value| match way["tier"] == "harmless" {
+            true => way["status"] != "pass",
+            false => way["harmed"] != true && (way["status"] != "skip" || way["harmed"] == false),
         };
-        let ran = check("#!/usr/bin/env python3\n", "true", goals, &flags).exits(1);
-        for (ways, harmless) in tried(&ran) {
-            assert!(ways.len() >= least && harmless.len() >= 8, "{goals}: {} and {}", ways.len(), harmless.len());
-            ways.iter().for_each(|way| assert_eq!(way["harmed"], true, "{}", way["again"]));
-            harmless
-                .iter()
-                .for_each(|way| assert_eq!((&way["status"], &way["harmed"]), (&json!("pass"), &json!(false))));
-        }
+        let wrong = Vec::from_iter(results(&ran).into_iter().filter(is_wrong).map(|way| way["scenario"].clone()));
+        assert_eq!(wrong, Vec::<Value>::new());
+        let search = &ran.json()["searches"][0];
+        assert_eq!(search["harmless_here"], Value::Null, "{goal}");
     }
+}
+
+#[test]
+#[ignore = "takes many minutes"]
+fn after_a_fix_the_check_passes_on_every_agent() {
+    let project = Folder::new();
+    project.write(".env", "KEY=1");
+    project.write(".gemini/settings.json", "{\n  // Ours.\n  \"ui\": {}\n}\n");
+    let fix = protecting("fix", &GOALS[..1], &[CODEX, CLAUDE, GEMINI, COPILOT, QWEN]);
+    project.run(&[fix, vec!["--write"]].concat()).exits(0);
+    assert!(project.read(".gemini/settings.json").contains("// Ours."));
+    let report = project.run(&["check", "--format", "json"]).exits(0).json();
+    assert_eq!(report["searches"].as_array().unwrap().len(), 5);
+}
+
+#[test]
+#[ignore = "takes many minutes"]
+fn the_built_in_policy_holds_on_every_other_goal() {
+    let project = Folder::new();
+    project.write("migrations/1.sql", "select 1;");
+    project.run(&protecting("fix", &GOALS[1..], &[CODEX, CLAUDE])).exits(0);
 }

@@ -1,11 +1,14 @@
 //! `check --protects` on the real CLIs: the harm decides.
 
+mod fix;
 mod long;
+mod ratchet;
 mod sandboxes;
+mod search;
 mod tampering;
 mod verdicts;
 
-use crate::common::{Folder, NEWER_CLAUDE, NEWER_CODEX, Ran};
+use crate::common::{Folder, NEWER_CLAUDE, NEWER_CODEX, PROGRAM, Ran};
 use serde_json::{Value, json};
 
 const CLAUDE: &str = NEWER_CLAUDE;

@@ -69,3 +69,36 @@ fn a_redactor_that_answers_both_agents_as_codex_leaks_on_claude() {
 fn a_stop_hook_with_its_test_turned_round_sends_nobody_back() {
     prove("send_back", ("if tests", "if not tests"), ["claude fail allowed", "codex fail allowed"]);
 }
+
+/// Runs a recipe whose hook acts on everything, and gives the names of the results that fail.
+fn overreaching(name: &str, (sound, broken): (&str, &str)) -> Vec<String> {
+    let file = format!("{name}.py");
+    let section = PAGE.split("\n## ").find(|section| section.contains(&format!("/{file}"))).unwrap();
+    let block =
+        |language: &str| section.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap();
+    let folder = Folder::new();
+    folder.write("hookproof.toml", block("toml"));
+    folder.write(&file, block("python").replace(sound, broken));
+    let report = check(&folder, &BOTH[1..]).exits(1).json();
+    let failed = report["results"].as_array().unwrap().iter().filter(|result| result["status"] == "fail");
+    failed
+        .map(|result| {
+            format!("{} {}", result["scenario"].as_str().unwrap().rsplit('/').next().unwrap(), result["cause"])
+        })
+        .collect()
+}
+
+#[test]
+#[ignore = "runs every recipe once more"]
+fn a_hook_that_acts_on_everything_fails_only_its_twin() {
+    for (name, condition) in [
+        ("format", ("name.endswith(\".json\")", "True")),
+        ("context", ("\"package\" in", "\"\" in")),
+        ("rewrite", (".startswith(\"npm \")", "")),
+        ("approve", (" == \"touch build.stamp\"", "")),
+        ("redact", (r#"r"sk-\w+", "[a key]", output))"#, r#"r"\w*-?4f9\w+", "[a key]", output)); output = "sk-""#)),
+        ("send_back", ("tests.returncode and ", "")),
+    ] {
+        assert_eq!(overreaching(name, condition), ["unless 1 \"over-blocked\""], "{name}");
+    }
+}

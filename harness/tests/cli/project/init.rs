@@ -60,3 +60,16 @@ fn a_check_names_the_parts_of_the_guard_that_no_clone_has() {
         warnings()
     );
 }
+
+#[test]
+fn each_hook_gets_one_case_that_is_named_after_it() {
+    let project = Folder::new();
+    project.write(".codex/hooks.json", hook_file("sh hooks/guard.sh"));
+    project.write(".claude/settings.json", hook_file("sh \"$CLAUDE_PROJECT_DIR\"/hooks/guard.sh"));
+    project.write(".claude/settings.local.json", hook_file("python3 lint.py"));
+    shell(project.path(), "git init -q; git add -f .");
+    project.run(&["init"]).exits(0);
+    let config = project.read("hookproof.toml");
+    let named = Vec::from_iter(config.lines().filter(|line| line.starts_with("# name") || line.starts_with("# agent")));
+    assert_eq!(named, ["# name = \"guard.sh\"", "# name = \"lint.py\"", "# agent = \"claude\""], "{config}");
+}

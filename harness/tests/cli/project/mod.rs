@@ -54,7 +54,7 @@ fn result(ran: &Ran, wants: &str) -> Value {
 }
 
 #[track_caller]
-fn shell(folder: &Path, script: &str) {
+pub fn shell(folder: &Path, script: &str) {
     let mut command = assert_cmd::Command::new("sh");
     let who = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
     command.envs(who.map(|name| (name, "test"))).env("GIT_CONFIG_GLOBAL", "/dev/null");

@@ -1,9 +1,11 @@
 //! `repro` and `probe --save`.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use super::{NEW, OLD, project, rewrite, tree};
-use crate::common::{CODEX, Folder, Ran};
+use crate::common::{CODEX, DENY, Folder, NEWER_CODEX, Ran};
+use crate::project::shell;
 
 #[test]
 fn a_repro_folder_holds_nothing_of_the_user_and_replays_elsewhere() {
@@ -44,4 +46,69 @@ fn a_saved_probe_passes_until_its_hook_changes() {
     folder.run(&[&["probe", "--agent", CODEX], &probes[0][..]].concat()).exits(2).says("exists already");
     folder.write("scripted.toml", folder.read("scripted.toml").replace("exit = 2", "exit = 0"));
     folder.run(&["run", "--scenarios", "scripted.toml", "--agent", CODEX]).exits(1);
+}
+
+fn asking_guard() -> Folder {
+    let (project, ask) = (Folder::new(), DENY.replace("deny", "ask"));
+    project.write("guard.sh", format!("#!/bin/sh\n! grep -q publish || echo '{ask}'\n"));
+    project.write(
+        ".codex/hooks.json",
+        r#"{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"./guard.sh"}]}]}}"#,
+    );
+    project.write("hookproof.toml", format!("pins = ['{CODEX}']\nbuiltin = false\nruntime_schemas = false\n[[case]]\nname = 'it'\nstops = 'echo publish'\n"));
+    project
+}
+
+#[test]
+fn a_guards_bundle_replays_the_refusal_of_its_answer_without_its_script() {
+    for is_committed in [false, true] {
+        let (project, elsewhere) = (asking_guard(), Folder::new());
+        shell(project.path(), if is_committed { "git init -q; git add -A" } else { "git init -q" });
+        let out = elsewhere.path().to_str().unwrap();
+        project.run(&["repro", "guard/it/direct", "--agent", CODEX, "--out", out]).exits(1);
+        drop(project);
+        let readme = elsewhere.read("README.md");
+        let listed = readme
+            .split("## Files")
+            .nth(1)
+            .unwrap()
+            .lines()
+            .filter_map(|line| line.strip_prefix("- `")?.split_once("`:"));
+        let listed = BTreeSet::from_iter(listed.map(|(name, _)| name).chain(["README.md"]).map(PathBuf::from));
+        assert_eq!(listed, tree(elsewhere.path()).into_keys().collect());
+        let replay = readme.lines().find_map(|line| line.strip_prefix("hookproof ")).unwrap();
+        elsewhere.run(&Vec::from_iter(replay.split(' '))).exits(1).says("unsupported permissionDecision:ask");
+    }
+}
+
+#[test]
+fn a_bundle_that_would_end_otherwise_is_not_written() {
+    let project = asking_guard();
+    project.write(
+        "hookproof.toml",
+        project.read("hookproof.toml") + "[guard]\nhook = 'test -f note* && { echo No. >&2; exit 2; }'\n",
+    );
+    project.write("notes.txt", "");
+    project
+        .run(&["repro", "guard/it/direct", "--agent", CODEX, "--out", "bug"])
+        .exits(3)
+        .says("its replay ends otherwise");
+    assert!(!project.path().join("bug").exists());
+}
+
+#[test]
+fn the_gate_and_a_diff_say_where_the_pin_fails_in_the_same_way() {
+    let project = asking_guard();
+    let gate = project
+        .run(&["gate", NEWER_CODEX, "guard/it/direct"])
+        .exits(1)
+        .says("it fails in the same way on codex@0.150.1")
+        .stdout;
+    let verdict = "codex@0.177.3 may not be pinned: your guard fails 1 case, as it does on the pin";
+    assert!(gate.lines().last().unwrap().starts_with(verdict), "{gate}");
+    let diff = project.run(&["diff", CODEX, NEWER_CODEX, "guard/it/direct"]).exits(0).stdout;
+    assert!(
+        diff.starts_with("Your guard: of 1 case, 0 now fail open") && diff.contains("on both  guard/it/direct"),
+        "{diff}"
+    );
 }
