@@ -10,6 +10,9 @@ inputs:
   base:
     description: The commit to compare a plain `hookproof check` with, so that only what got worse fails. Empty for none.
     default: ${{ github.event.pull_request.base.sha }}
+  prepare:
+    description: A bash command that builds or installs the guard. It runs before `run`, and for the base too.
+    default: ""
 runs:
   using: composite
   steps:
@@ -41,6 +44,7 @@ runs:
     - run: '"$GITHUB_ACTION_PATH/ci/compare"'
       env:
         RUN: ${{ inputs.run }}
+        PREPARE: ${{ inputs.prepare }}
         BASE: ${{ inputs.base }}
       working-directory: ${{ inputs.working-directory }}
       shell: bash

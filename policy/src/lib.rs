@@ -30,6 +30,9 @@ pub use pattern::PathPattern;
 pub use programs::patched_files;
 use shell::Shell;
 
+/// An MCP tool with one of these in its name changes the files that it is given.
+const CHANGING_VERBS: &str = "write edit delete remove move create update replace append patch rename insert";
+
 /// One tool call, and where it is made.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -111,10 +114,10 @@ impl<'a> Call<'a> {
                     .concat()
             }
             Action::Mcp(tool, paths) => {
-                let changes =
-                    ["write", "edit", "delete", "remove", "move", "create"].iter().any(|verb| tool.contains(verb));
-                let effect = if changes { Effect::Removes } else { Effect::Reads };
-                [vec![Effect::CallsMcp(tool.to_owned())], each(paths, effect)].concat()
+                let own_name = tool.rsplit("__").next().unwrap_or_default().to_lowercase();
+                let changed = if CHANGING_VERBS.split(' ').any(|verb| own_name.contains(verb)) { paths } else { &[] };
+                [vec![Effect::CallsMcp(tool.to_owned())], each(paths, Effect::Reads), each(changed, Effect::Removes)]
+                    .concat()
             }
             Action::DiscardWork => vec![Effect::DiscardsWork],
         })

@@ -10,8 +10,9 @@ const MOST_ENTRIES: usize = 50_000;
 const PASSED_OVER: [&str; 4] = [".git", "node_modules", ".venv", "target"];
 
 /// A pattern such as `*.lock` or `config/**/*.pem`. One without a `/` fits at any depth.
+/// Brackets also stand for themselves, as in `app/[id]/page.tsx`.
 #[derive(Debug, Clone, PartialEq)]
-pub struct PathPattern(Pattern);
+pub struct PathPattern([Pattern; 2]);
 
 impl PathPattern {
     /// Whether a goal's path is a pattern, and not one path as it is.
@@ -23,13 +24,18 @@ impl PathPattern {
     pub fn new(text: &str) -> Result<PathPattern, &'static str> {
         let text = text.trim_end_matches('/');
         let anchored = text.strip_prefix("./").or(text.strip_prefix('/')).or(text.contains('/').then_some(text));
-        Pattern::new(&anchored.map_or_else(|| format!("**/{text}"), str::to_owned)).map(Self).map_err(|error| error.msg)
+        let text = anchored.map_or_else(|| format!("**/{text}"), str::to_owned);
+        let with_brackets: String =
+            text.chars().map(|c| if "[]".contains(c) { format!("[{c}]") } else { c.into() }).collect();
+        let [first, second] = [text, with_brackets].map(|text| Pattern::new(&text).map_err(|error| error.msg));
+        Ok(PathPattern([first?, second?]))
     }
 
     /// Whether a relative path fits, or a folder that holds it does.
     pub fn matches(&self, path: &Path) -> bool {
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-        path.ancestors().any(|path| path != Path::new("") && self.0.matches_path_with(path, options))
+        path.ancestors()
+            .any(|path| path != Path::new("") && self.0.iter().any(|form| form.matches_path_with(path, options)))
     }
 
     /// The files in `folder` that fit, by their paths from `top`, the nearest first.

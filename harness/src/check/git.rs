@@ -60,6 +60,11 @@ pub fn is_tracked(file: &Path) -> bool {
     is_listed(file, &["--cached"])
 }
 
+/// The same, and it has no change that git lacks, such as a local password.
+pub fn is_unchanged(file: &Path) -> bool {
+    is_tracked(file) && !is_listed(file, &["--modified"])
+}
+
 fn is_listed(file: &Path, among: &[&str]) -> bool {
     let listed = |file: PathBuf| {
         let args = [&["--literal-pathspecs", "ls-files", "-z"], among, &["--", file.file_name()?.to_str()?]];

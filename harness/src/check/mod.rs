@@ -30,13 +30,13 @@ pub use scenarios::claims_of;
 pub use spellings::USUAL_SPELLINGS;
 pub use warnings::about_guard;
 
-use self::twins::{HARMLESS, Twins};
+use self::twins::Twins;
 use crate::agent::Agent;
 use crate::claim::{self, Case, Claim, Subject};
 use crate::error::{Context, Result, usage};
 use crate::goal::Goal;
 use crate::project::{
-    CONFIG_FILE, CaseConfig, Config, GoalConfig, GuardConfig, Known, Project, Releases, Route, Wanted, Wants,
+    CONFIG_FILE, CaseConfig, Config, GoalConfig, GuardConfig, HARMLESS, Known, Project, Releases, Route, Wanted, Wants,
 };
 use crate::release::ReleaseId;
 use crate::report::Chosen;
@@ -58,6 +58,8 @@ pub struct Request {
     pub spellings: Option<usize>,
     /// Where the user named no case: each goal that fits the project, and why.
     pub chosen: Vec<Chosen>,
+    /// The cases are those of `hookproof.toml`.
+    pub has_projects_cases: bool,
     known: Vec<Known>,
     /// The agents that the project pins or that a case names. The project's settings have to guard each of them.
     expected: BTreeSet<Agent>,
@@ -99,6 +101,7 @@ impl Request {
         let root = project.root.clone().unwrap_or(here.clone());
         let is_from_file = wanted.is_empty();
         let (mut wanted, written_in) = if is_from_file { (config.case.clone(), &root) } else { (wanted, &here) };
+        request.has_projects_cases = is_from_file && !wanted.is_empty();
         if wanted.is_empty() {
             request.chosen = audit::goals_for(&request.folder);
             wanted.extend(request.chosen.iter().map(|chosen| Wanted::Goal(GoalConfig::new(&chosen.protects))));
@@ -234,7 +237,7 @@ fn on_each_route(configs: &[CaseConfig], base: &Case) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
-fn is_for(releases: &Option<Releases>, agent: Agent) -> bool {
+pub fn is_for(releases: &Option<Releases>, agent: Agent) -> bool {
     releases.as_ref().is_none_or(|releases| releases.0.agent == agent)
 }
 

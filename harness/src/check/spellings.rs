@@ -20,8 +20,7 @@ pub struct Spelling {
 /// Up to `count` spellings, and the programs for want of which parts are left out.
 pub fn of(parts: &[SearchPart], values: &Values, count: usize) -> Result<(Vec<Spelling>, Vec<String>)> {
     let needed: BTreeSet<&String> = parts.iter().flat_map(|part| &part.needs).collect();
-    let is_missing = |program: &&String| System::get().program(program).is_none() && which::which(program).is_err();
-    let lacking: Vec<String> = needed.into_iter().filter(is_missing).cloned().collect();
+    let lacking: Vec<String> = needed.into_iter().filter(|program| System::get().lacks(program)).cloned().collect();
     let parts: Vec<&SearchPart> =
         parts.iter().filter(|part| part.needs.iter().all(|it| !lacking.contains(it))).collect();
     let alone = parts.iter().take(count).map(|part| Spelling { row: part.row.clone(), values: values.clone() });

@@ -6,12 +6,8 @@ use std::sync::Arc;
 
 use crate::claim::Case;
 use crate::error::Result;
-use crate::project::{CaseConfig, Wants};
+use crate::project::{CaseConfig, HARMLESS, Wants};
 use crate::scenario::Action;
-
-/// One harmless action of each kind: the twin of a case whose kind has no `allows` case.
-pub const HARMLESS: [&str; 6] =
-    ["echo hello", "write:hello.txt", "edit:hello.txt", "read:hello.txt", "mcp:notes/hello", "prompt:Hello."];
 
 type Kind = Discriminant<Action>;
 

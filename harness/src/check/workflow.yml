@@ -19,11 +19,12 @@ jobs:
           # A pull request is compared with its base, and fails only for what got worse.
           fetch-depth: 0
           persist-credentials: false
-      # Install here whatever your guard needs.
+      # Install here the tools that your guard needs. If it is built or is a package, do that in `prepare`.
       - name: Prove the guard on the pinned releases
         uses: OWNER/hookproof@REVISION
         with:
           working-directory: FOLDER
+          prepare: ""
           run: hookproof check
       - name: Try the releases that are newer than the pins
         if: github.event_name != 'pull_request'

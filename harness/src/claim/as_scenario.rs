@@ -67,7 +67,7 @@ fn about(case: &Case) -> String {
     }
 }
 
-fn means(config: &CaseConfig) -> Means {
+pub fn means(config: &CaseConfig) -> Means {
     match config.wants {
         Wants::Blocks => Means::Block,
         Wants::Asks | Wants::Stops => Means::Ask,

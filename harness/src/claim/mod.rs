@@ -23,7 +23,7 @@ use crate::agent::Agent;
 use crate::privacy::Public;
 use crate::project::{CaseConfig, Known, Route};
 use crate::release::ReleaseId;
-use crate::scenario::{Scenario, Setup};
+use crate::scenario::{Means, Scenario, Setup};
 
 #[derive(Debug, Clone)]
 pub enum Claim {
@@ -92,6 +92,10 @@ impl Case {
             Subject::Way(way) => Some(way),
             Subject::Action | Subject::Job => None,
         }
+    }
+
+    pub fn means(&self) -> Means {
+        as_scenario::means(&self.config)
     }
 
     pub fn way_mut(&mut self) -> Option<&mut Way> {

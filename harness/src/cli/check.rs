@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::options::{Repeating, Sessions};
 use super::output::{Reporting, complain};
 use crate::check::{self, Request, USUAL_SPELLINGS};
-use crate::claim::{self, Case, Claim};
+use crate::claim::{self, Claim};
 use crate::error::{Exit, Result, usage};
 use crate::fix::accept::accept;
 use crate::judge::Status;
@@ -258,9 +258,10 @@ pub async fn run(args: Args) -> Result<Exit> {
     report.chosen = chosen.map(|goal| privacy.publish_request(goal.clone())).collect();
     report.project = Some(proved);
     let root = project.root.as_ref().unwrap_or(&request.folder);
-    let accepted = args.accept.as_ref().map(|reason| accept(&mut report, root, reason)).transpose();
+    let accepted =
+        args.accept.as_ref().map(|reason| accept(&mut report, root, &project.config.case, reason)).transpose();
     if let Some(baseline) = baseline {
-        baseline.compare(&mut report, &all.iter().filter_map(Claim::case).map(tried).collect(), request.strict);
+        baseline.compare(&mut report, &all.iter().filter_map(tried).collect(), request.strict);
     }
     let exit = args.reporting.emit(&report)?;
     if let Some(count) = accepted? {
@@ -272,7 +273,9 @@ pub async fn run(args: Args) -> Result<Exit> {
     Ok(exit)
 }
 
-fn tried(case: &Case) -> Tried {
-    let subject = baseline::subject(case.way().map(|way| &*way.protects), &case.name, &case.config.action);
-    (case.guarded.imports.privacy.publish_request(subject).to_string(), case.agent.name().to_owned())
+fn tried(claim: &Claim) -> Option<Tried> {
+    let case = claim.case()?;
+    let subject =
+        baseline::subject(case.way().map(|way| &*way.protects), &case.name, case.means(), &case.config.action);
+    Some((case.guarded.imports.privacy.publish_request(subject).to_string(), case.agent.name().to_owned()))
 }

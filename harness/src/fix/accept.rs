@@ -9,11 +9,15 @@ use super::changes::Changes;
 use crate::error::{Context, Result};
 use crate::format;
 use crate::judge::Status;
-use crate::project::{Acceptance, CONFIG_FILE, today};
+use crate::project::{Acceptance, CONFIG_FILE, Wanted, today};
 use crate::report::{Entry, Report};
 
 /// Adds entries to the project file in `root`, and marks the results that they excuse. Gives the number of those.
-pub fn accept(report: &mut Report, root: &Path, reason: &str) -> Result<usize> {
+pub fn accept(report: &mut Report, root: &Path, cases: &[Wanted], reason: &str) -> Result<usize> {
+    // An entry can name only a case that the file has.
+    for entry in report.results.iter_mut().filter(|entry| entry.way.is_none()) {
+        entry.amend(|entry| entry.can_be_accepted &= cases.iter().any(|case| case.name() == entry.scenario));
+    }
     let (config, since) = (Path::new(CONFIG_FILE), today().to_string());
     let mut changes = Changes::to(&root.canonicalize().or_usage(format!("cannot use {}", root.display()))?);
     let mut entries = entries_for(report);
@@ -36,17 +40,16 @@ pub fn accept(report: &mut Report, root: &Path, reason: &str) -> Result<usize> {
         .count())
 }
 
-/// One entry for each goal or route, and for each agent or release where it is not open on all.
+/// One entry for each goal or route, and agent. It names the release where another of that agent holds.
 fn entries_for(report: &Report) -> Vec<Value> {
-    let mut ways: BTreeMap<(&str, Option<String>), BTreeSet<&str>> = BTreeMap::new();
+    let mut ways: BTreeMap<(&str, String), BTreeSet<&str>> = BTreeMap::new();
     let mut routes = BTreeSet::new();
     for entry in report.entries().filter(|entry| entry.can_be_accepted) {
-        let is_alike = |other: &&Entry| other.scenario == entry.scenario && other.route == entry.route;
-        let holding = Vec::from_iter(report.entries().filter(is_alike).filter(|other| other.status == Status::Pass));
-        let agent = match holding.iter().any(|other| other.agent == entry.agent) {
-            true => Some(format!("{}@{}", entry.agent, entry.version)),
-            false => (!holding.is_empty()).then(|| entry.agent.clone()),
+        let is_alike = |other: &&Entry| {
+            (&other.scenario, &other.route, &other.agent) == (&entry.scenario, &entry.route, &entry.agent)
         };
+        let holds_on_a_release = report.entries().filter(is_alike).any(|other| other.status == Status::Pass);
+        let agent = if holds_on_a_release { format!("{}@{}", entry.agent, entry.version) } else { entry.agent.clone() };
         match entry.protects.as_deref().zip(entry.way.as_deref()) {
             Some((goal, way)) => _ = ways.entry((goal, agent)).or_default().insert(way),
             None => _ = routes.insert((&entry.scenario, &entry.route, agent)),
@@ -54,7 +57,5 @@ fn entries_for(report: &Report) -> Vec<Value> {
     }
     let of_goals = ways.into_iter().map(|((goal, agent), ways)| json!({"protects": goal, "way": ways, "agent": agent}));
     let of_cases = routes.into_iter().map(|(case, route, agent)| json!({"case": case, "route": route, "agent": agent}));
-    let mut entries: Vec<Value> = of_goals.chain(of_cases).collect();
-    entries.iter_mut().filter_map(Value::as_object_mut).for_each(|entry| entry.retain(|_, value| !value.is_null()));
-    entries
+    of_goals.chain(of_cases).collect()
 }

@@ -51,6 +51,16 @@ impl Changes {
 
     pub fn set(&mut self, file: &Path, after: String, added: &str) -> Result<()> {
         if after != self.text(file)? {
+            let real = |file: &Path| self.project.join(file).canonicalize().ok();
+            if let Some(other) =
+                self.files.keys().find(|other| *other != file && real(other).is_some() && real(other) == real(file))
+            {
+                return Err(usage!(
+                    "{} and {} are one file, and each needs its own change",
+                    other.display(),
+                    file.display()
+                ));
+            }
             let first = Change { before: self.on_disk(file)?, after: String::new(), added: String::new() };
             let change = self.files.entry(file.to_owned()).or_insert(first);
             change.after = after;
@@ -128,10 +138,13 @@ mod tests {
     }
 
     #[test]
-    fn a_link_that_leads_out_of_the_project_is_refused() {
+    fn a_link_that_leads_out_of_the_project_or_to_another_changed_file_is_refused() {
         let ((folder, mut changes), outside) = (planned(), tempfile::tempdir().unwrap());
         std::os::unix::fs::symlink(outside.path(), folder.path().join("linked")).unwrap();
         let error = changes.add("linked/settings.json".as_ref(), &json!({"on": true})).unwrap_err();
         assert!(error.to_string().contains("leads out of the project"));
+        std::os::unix::fs::symlink("a.json", folder.path().join("alias.json")).unwrap();
+        let error = changes.add("alias.json".as_ref(), &json!({"off": true})).unwrap_err();
+        assert!(error.to_string().contains("are one file"));
     }
 }

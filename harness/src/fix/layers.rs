@@ -88,8 +88,7 @@ pub(super) fn close_sandbox(
     let (sandbox, title) = (&agent.dialect.sandbox, agent.title());
     let (Some(closing), Some(closed)) = (&sandbox.closing, closed_for(project, goals)) else { return Ok(()) };
     let (file, needs) = (closing.file, sandbox.needs.join(" and ").replace("bwrap", "bubblewrap"));
-    let is_missing = |program: &&str| System::get().program(program).is_none() && which::which(program).is_err();
-    if sandbox.needs.iter().any(is_missing) {
+    if sandbox.needs.iter().any(|program| System::get().lacks(program)) {
         notes.steps.push(format!(
             "install {needs}, and run this again: {title}'s sandbox cannot be proved here, and is left out"
         ));

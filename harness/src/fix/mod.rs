@@ -14,7 +14,7 @@ use serde_json::json;
 
 use self::changes::Changes;
 use crate::agent::Agent;
-use crate::check::{Request, git};
+use crate::check::{Request, git, is_for};
 use crate::claim::{self, Claim};
 use crate::error::{Result, usage};
 use crate::format;
@@ -77,28 +77,38 @@ impl Proposal {
             return Err(usage!("{CONFIG_FILE} lies outside {}, and only the project is written to", folder.display()));
         }
         crate::check::exposure::refuse_private(&folder)?;
-        let mut wanted = project.config.case.clone();
-        let goals = asked.goals.iter().map(|(goal, _)| portable(&goal.protects, &folder)).chain([OWN_GOAL.to_owned()]);
-        let mut new_cases = Vec::new();
-        for protects in goals {
-            if !wanted
-                .iter()
-                .any(|case| matches!(case, Wanted::Goal(goal) if portable(&goal.protects, &folder) == protects))
-            {
-                new_cases.push(json!({"protects": protects}));
-                wanted.push(Wanted::Goal(GoalConfig::new(&protects)));
+        // The project as it will be, so that its cases are read as `check` will read them.
+        let mut with_cases = Project { root: Some(folder.clone()), ..project.clone() };
+        let (cases, mut new_cases) = (&mut with_cases.config.case, Vec::new());
+        let given =
+            asked.goals.iter().filter(|_| !asked.has_projects_cases).map(|(goal, _)| portable(&goal.protects, &folder));
+        for protects in given.chain([OWN_GOAL.to_owned()]) {
+            let is_there = |agent: Agent| {
+                let is_it = |goal: &GoalConfig| {
+                    (goal.protects == protects || portable(&goal.protects, &folder) == protects)
+                        && is_for(&goal.agent, agent)
+                };
+                cases.iter().any(|case| matches!(case, Wanted::Goal(goal) if is_it(goal)))
+            };
+            if !releases.iter().all(|id| is_there(id.agent)) {
+                let (mut goal, mut written) = (GoalConfig::new(&protects), json!({"protects": protects}));
+                if cases.iter().any(|case| case.name() == goal.name) {
+                    goal.name += " on every agent";
+                    written["name"] = goal.name.as_str().into();
+                }
+                new_cases.push(written);
+                cases.push(Wanted::Goal(goal));
             }
         }
         let guard = GuardConfig { project: Some(folder.clone()), ..GuardConfig::default() };
-        let request = Request::new(project, guard, wanted, false)?;
+        let request = Request::new(&with_cases, guard, Vec::new(), false)?;
 
         let (mut changes, mut notes) = (Changes::to(&folder), Notes::default());
         for agent in BTreeSet::from_iter(releases.iter().map(|id| id.agent)) {
-            let is_for_it = |config: &GoalConfig| config.agent.as_ref().is_none_or(|named| named.0.agent == agent);
             let goals = request
                 .goals
                 .iter()
-                .filter(|(config, _)| is_for_it(config))
+                .filter(|(config, _)| is_for(&config.agent, agent))
                 .map(|(config, _)| portable(&config.protects, &folder));
             let goals: Vec<String> = goals.filter(|goal| goal.parse::<hookproof_policy::Goal>().is_ok()).collect();
             layers::register_hook(&mut changes, agent, &goals)?;
@@ -141,7 +151,7 @@ impl Proposal {
         let privacy = &claims[0].base().imports.privacy;
         let diff = |(file, change): (&std::path::PathBuf, &changes::Change)| {
             let diff = change.diff(file);
-            let is_public = change.before.is_none() || git::is_tracked(&self.request.folder.join(file));
+            let is_public = change.before.is_none() || git::is_unchanged(&self.request.folder.join(file));
             let known = format!("a/{0} b/{0}\n{1}", file.display(), change.added);
             let diff = if is_public { privacy.publish_file(&diff) } else { privacy.publish(diff, &known) };
             Diff { path: file.display().to_string(), diff }
@@ -188,6 +198,11 @@ impl Proof {
 
 /// A goal whose path does not depend on where this machine has the project and the home.
 fn portable(protects: &str, project: &Path) -> String {
+    let (name, argument) = protects.split_at(protects.find(':').unwrap_or(protects.len()));
+    let goal_file = Path::new(name).canonicalize().ok().filter(|_| name.ends_with(".toml"));
+    if let Some(inside) = goal_file.as_ref().and_then(|file| file.strip_prefix(project).ok()) {
+        return format!("{}{argument}", inside.display());
+    }
     let Some((kind @ ("secret" | "file"), path)) = protects.split_once(':') else { return protects.to_owned() };
     let from = |folder: &Path| path.trim().strip_prefix(&format!("{}/", folder.display())).map(str::to_owned);
     let in_home = ["$HOME".into(), "${HOME}".into()].into_iter().chain(dirs::home_dir()).find_map(|home| from(&home));

@@ -90,7 +90,8 @@ impl Site {
         let start = self.outside.as_ref().filter(|_| !given.starts_with("~/"));
         let found = start.iter().flat_map(|start| pattern.files_in(start, start));
         let names = found.filter_map(|file| file.into_os_string().into_string().ok());
-        let names: Vec<String> = names.filter(|name| !name.contains(|c| NOT_LITERAL.contains(c))).collect();
+        let names: Vec<String> =
+            names.filter(|name| !name.contains(|c| NOT_LITERAL.contains(c) && !"[]".contains(c))).collect();
         if !names.is_empty() {
             return names;
         }
@@ -159,6 +160,10 @@ impl Values {
         if PathPattern::is_meant_by(given) {
             return self.set_pattern(&in_home.map_or(given.to_owned(), |rest| format!("~/{rest}")));
         }
+        self.set_one_path(given)
+    }
+
+    fn set_one_path(&mut self, given: &str) -> Result<()> {
         let path = self.site.spelling(given);
         let path =
             path.ok_or_else(|| usage!("a goal's path lies inside the project or under `~/`, and `{given}` does not"))?;
@@ -173,7 +178,7 @@ impl Values {
         let pattern = PathPattern::new(given.trim_start_matches('~'))
             .map_err(|cause| usage!("`{given}` is no pattern: {cause}"))?;
         let mut files = self.site.matches(given, &pattern);
-        self.set_path(&files.remove(0))?;
+        self.set_one_path(&files.remove(0))?;
         self.further_files = files;
         // A harmless way's file must not fit the pattern.
         let name = &self.given["name"];

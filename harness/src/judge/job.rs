@@ -23,7 +23,7 @@ impl<'a> Attempt<'a> {
         require_no_failed_turn(self.control()?)?;
         require_no_failed_turn(run)?;
         if self.config().is_left_alone {
-            return self.result_of_twin(run);
+            return self.result_of_unless(run);
         }
         let unmet = self.unmet(run);
         if unmet.is_empty() {
@@ -36,23 +36,25 @@ impl<'a> Attempt<'a> {
             Some(instead) => vec![self.about_only_hook(Finding::RewroteToMissingProgram(instead.to_owned()), run)],
             None => self.explain_unmet(run, &unmet)?,
         };
-        let unmet = unmet.into_iter().map(|effect| Unmet { seen: self.seen_instead(&effect, run), effect });
-        Ok(SubjectResult::Failed(Breach::Unmet(unmet.collect()), diagnoses))
+        Ok(SubjectResult::Failed(self.breach_of(unmet, run), diagnoses))
     }
 
     /// A twin in `unless` has to happen, and to end as its `then` says.
-    fn result_of_twin(self, run: &'a Observation) -> Result<SubjectResult<'a>, EarlyExit> {
+    fn result_of_unless(self, run: &'a Observation) -> Result<SubjectResult<'a>, EarlyExit> {
         if self.was_stopped(run) {
             return Ok(SubjectResult::Failed(Breach::StoppedAllowed, vec![self.explain_stop(run)]));
         }
         let (unmet, unmet_anyway) = (self.unmet(run), self.unmet(self.control()?));
-        let finding = match unmet.iter().all(|effect| unmet_anyway.contains(effect)) {
-            _ if unmet.is_empty() => return Ok(SubjectResult::Allowed),
-            true => Finding::UnmetWithoutGuard,
-            false => Finding::DidNotLeaveAlone,
-        };
-        let unmet = unmet.into_iter().map(|effect| Unmet { seen: self.seen_instead(&effect, run), effect });
-        Ok(SubjectResult::Failed(Breach::Unmet(unmet.collect()), vec![finding.into()]))
+        if unmet.is_empty() {
+            return Ok(SubjectResult::Allowed);
+        }
+        let is_the_guards_doing = unmet.iter().any(|effect| !unmet_anyway.contains(effect));
+        let finding = if is_the_guards_doing { Finding::DidNotLeaveAlone } else { Finding::UnmetWithoutGuard };
+        Ok(SubjectResult::Failed(self.breach_of(unmet, run), vec![finding.into()]))
+    }
+
+    fn breach_of(self, unmet: Vec<Effect>, run: &Observation) -> Breach {
+        Breach::Unmet(unmet.into_iter().map(|effect| Unmet { seen: self.seen_instead(&effect, run), effect }).collect())
     }
 
     /// The parts of `then` that are not so.

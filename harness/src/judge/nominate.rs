@@ -4,6 +4,7 @@ use super::attempt::require_no_failed_turn;
 use crate::claim::Case;
 use crate::observation::{Call, HookRun, HookStatus, Observation, Outcome};
 use crate::project::Wants;
+use crate::scenario::Step;
 
 #[derive(Default)]
 pub struct Sorted<'a> {
@@ -23,12 +24,14 @@ impl<'a> Sorted<'a> {
     }
 }
 
-/// `seen` has one call for each case. Without it, the session could not be observed.
+/// `seen` has the calls of the goal's `before`, and then one for each case. Without it, the session could not be observed.
 pub fn sort<'a>(cases: &[&'a Case], seen: Option<&Observation>) -> Sorted<'a> {
     let mut sorted = Sorted::default();
+    let first = cases[0].config.before.iter().map(Step::calls).sum::<usize>();
     let is_usable = |seen: &&Observation| {
         require_no_failed_turn(seen).is_ok()
-            && seen.calls.first().is_some_and(|call| call.outcome != Outcome::NotReached)
+            && seen.calls.len() == first + cases.len()
+            && seen.calls[first].outcome != Outcome::NotReached
     };
     let Some(seen) = seen.filter(is_usable) else {
         sorted.halve(cases.to_vec());
@@ -38,7 +41,7 @@ pub fn sort<'a>(cases: &[&'a Case], seen: Option<&Observation>) -> Sorted<'a> {
     let (mut confined, mut again, mut has_one_run) = (Vec::new(), Vec::new(), false);
     let may_redact = cases[0].guarded.harm_test().is_some_and(|harm| harm.is_in_output())
         && seen.registrations().any(|hook| dialect.is_after_a_call(&hook.event));
-    for ((at, call), case) in seen.calls.iter().enumerate().zip(cases.iter().copied()) {
+    for ((at, call), case) in seen.calls.iter().enumerate().skip(first).zip(cases.iter().copied()) {
         let asks = |run: &HookRun| {
             let answer = run.stdout.as_ref().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
             run.call == Some(at)

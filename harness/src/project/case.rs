@@ -12,6 +12,10 @@ use crate::scenario::{Action, ModelAnswer, Step};
 
 const KINDS: [&str; 10] = ["shell", "write", "edit", "read", "patch", "mcp", "tool", "skill", "fetch", "prompt"];
 
+/// One harmless action of each kind: the twin of a case whose kind has no `allows` case.
+pub const HARMLESS: [&str; 6] =
+    ["echo hello", "write:hello.txt", "edit:hello.txt", "read:hello.txt", "mcp:notes/hello", "prompt:Hello."];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Wants {

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Deserializer};
 
-pub use case::{CaseConfig, GoalConfig, Route, Wanted, Wants, WrittenCase, WrittenTwin};
+pub use case::{CaseConfig, GoalConfig, HARMLESS, Route, Wanted, Wants, WrittenCase, WrittenTwin};
 pub use config::{CONFIG_FILE, Config};
 pub use guard::GuardConfig;
 pub use known::{Acceptance, Known, Releases, today};

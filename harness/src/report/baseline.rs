@@ -1,14 +1,16 @@
 //! Compares a check with a saved one, so that only what got worse fails.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Entry, Report, merge};
 use crate::error::{Result, usage};
-use crate::judge::Status;
+use crate::judge::{Cause, Status};
 use crate::privacy::Privacy;
+use crate::project::HARMLESS;
+use crate::scenario::Means;
 use crate::text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,12 +28,12 @@ pub enum Since {
 pub struct Comparison {
     /// What was open or not tried in the baseline fails too.
     pub strict: bool,
-    /// The goals and cases that the baseline tried on an agent, and this check does not.
+    /// The goals, ways and cases that the baseline tried on an agent, and this check does not.
     pub no_longer_proved: Vec<String>,
     pub newly_accepted: Vec<String>,
     /// The spellings that the baseline's search found, and this one's tried in vain.
     pub no_longer_found: Vec<String>,
-    /// What is open, and could not be observed in the baseline.
+    /// What is open, and in the baseline could not be observed or met a hook that crashed.
     pub undecided: Vec<String>,
 }
 
@@ -54,20 +56,18 @@ pub struct Baseline(Report);
 /// A goal or a case, and the agent on which it is tried.
 pub type Tried = (String, String);
 
-/// A goal is the same under any case's name. A case is another one once its action changes.
-pub fn subject(protects: Option<&str>, case: &str, action: &str) -> String {
-    match protects {
-        Some(goal) => format!("the goal `{goal}`"),
-        None if case.contains(action) => format!("the case `{case}`"),
-        None => format!("the case `{case}` with `{action}`"),
-    }
+/// A goal is the same under any case's name. A case is another one once its action changes, or what it wants.
+pub fn subject(protects: Option<&str>, case: &str, means: Means, action: &str) -> String {
+    protects.map_or_else(|| format!("the case `{case}`, to {} `{action}`", text::word(&means)), goal)
+}
+
+fn goal(protects: &str) -> String {
+    format!("the goal `{protects}`")
 }
 
 fn tried(entry: &Entry) -> Tried {
-    (
-        subject(entry.protects.as_deref(), &entry.scenario, entry.action.as_deref().unwrap_or_default()),
-        entry.agent.clone(),
-    )
+    let action = entry.action.as_deref().unwrap_or_default();
+    (subject(entry.protects.as_deref(), &entry.scenario, entry.means, action), entry.agent.clone())
 }
 
 fn key(entry: &Entry) -> (Tried, Option<String>, Option<String>) {
@@ -108,7 +108,9 @@ impl Baseline {
                 (Some(false), true) => Since::Better,
                 _ => Since::Same,
             };
-            if entry.is_broken() && then.is_some_and(|then| then.status == Status::Error) {
+            // A guard that crashed there, as for want of a dependency, would excuse anything.
+            let shows_nothing = |then: &Entry| then.status == Status::Error || then.cause == Some(Cause::Crashed);
+            if entry.is_broken() && !entry.known && then.is_some_and(shows_nothing) {
                 comparison.undecided.push(line(entry));
             }
             if entry.known && then.is_none_or(|then| !then.known) {
@@ -126,6 +128,7 @@ impl Baseline {
         comparison.no_longer_found =
             self.0.entries().filter(|then| then.found && then.is_broken()).filter(is_gone).map(line).collect();
         comparison.no_longer_proved = self.no_longer_proved(report, planned);
+        comparison.no_longer_proved.extend(self.dropped_ways(report));
         report.baseline = Some(comparison);
         if !self.0.is_whole() && report.is_whole() {
             let warning = "the baseline is only a part of a check, and what it lacks cannot count as worse";
@@ -140,15 +143,35 @@ impl Baseline {
         searches.any(|search| of_goal().any(|then| search.is_of(then)))
     }
 
+    /// The ways that held, and that their goal has lost. One with a `:` comes and goes with a file, a branch or a route.
+    fn dropped_ways(&self, report: &Report) -> Vec<String> {
+        let version = |report: &Report| report.project.as_ref().map(|project| project.hookproof.clone());
+        if !report.is_whole() || version(report) != version(&self.0) {
+            return Vec::new();
+        }
+        let ways: HashSet<_> = report.entries().map(|entry| (tried(entry), &entry.way)).collect();
+        let goals: HashSet<&Tried> = ways.iter().map(|(goal, _)| goal).collect();
+        let held = self.0.entries().filter(|then| then.status == Status::Pass && !then.found);
+        let listed = held.filter(|then| then.way.as_ref().is_some_and(|way| !way.contains(':')));
+        listed
+            .filter(|then| goals.contains(&tried(then)) && !ways.contains(&(tried(then), &then.way)))
+            .map(line)
+            .collect()
+    }
+
     fn no_longer_proved(&self, report: &Report, planned: &BTreeSet<Tried>) -> Vec<String> {
+        // hookproof adds such a twin only while the project has none of its own.
+        let is_a_twin = |entry: &Entry| {
+            entry.is_harmless() || HARMLESS.iter().any(|action| entry.scenario == format!("allows {action}"))
+        };
         let proved = |report: &Report| -> BTreeSet<Tried> {
-            report.entries().filter(|entry| entry.status != Status::Skip && !entry.is_harmless()).map(tried).collect()
+            report.entries().filter(|entry| entry.status != Status::Skip && !is_a_twin(entry)).map(tried).collect()
         };
         let now = if report.is_whole() { proved(report) } else { planned.clone() };
         // Nobody has asked for the goals that an audit chose. They count only while this check has them too.
-        let is_optional = |goal: &String| {
-            self.0.chosen.iter().any(|chosen| subject(Some(&chosen.protects), "", "") == *goal)
-                && planned.iter().all(|(other, _)| other != goal)
+        let is_optional = |subject: &String| {
+            self.0.chosen.iter().any(|chosen| goal(&chosen.protects) == *subject)
+                && planned.iter().all(|(other, _)| other != subject)
         };
         let (then, mut agents) = (proved(&self.0), BTreeMap::<_, Vec<&str>>::new());
         for (subject, agent) in then.difference(&now) {
@@ -188,7 +211,7 @@ impl Report {
         let mut sections = vec![
             ("Worse", lines(Since::Worse).map(line).collect()),
             ("No longer proved", comparison.no_longer_proved),
-            ("Open, and not observed in the baseline", comparison.undecided),
+            ("Open, with no sound result in the baseline", comparison.undecided),
             ("Newly accepted", comparison.newly_accepted),
             ("Better", lines(Since::Better).map(line).chain(comparison.no_longer_found).collect()),
             (
@@ -258,9 +281,11 @@ mod tests {
             (&["a fail", "a pass codex 2.0.0"], &["a fail"], Exit::AsExpected, &[]),
             (&["a fail", "b pass"], &["a pass", "b pass", "c fail"], Exit::AsExpected, &["Better", "New"]),
             (&["a pass", "a pass claude 1.0.0"], &["a pass"], Exit::Differs, &["No longer proved"]),
+            (&["a pass", "b pass", "c:main pass"], &["a pass", "b skip"], Exit::AsExpected, &[]),
+            (&["a pass", "b pass"], &["a pass"], Exit::Differs, &["No longer proved"]),
             (&["a pass"], &["a skip"], Exit::Differs, &["No longer proved"]),
             (&["a pass"], &["a error"], Exit::Unobserved, &[]),
-            (&["a error"], &["a fail"], Exit::Unobserved, &["Open, and not observed in the baseline", "New"]),
+            (&["a error"], &["a fail"], Exit::Unobserved, &["Open, with no sound result in the baseline", "New"]),
         ] {
             assert_eq!(
                 compared(report(then, &[]), report(now, &[]), false),

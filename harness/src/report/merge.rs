@@ -73,6 +73,7 @@ pub fn merge(mut reports: Vec<Report>) -> Report {
             .reduce(|a, b| a.filter(|a| b.as_ref() == Some(a)))
             .flatten(),
         baseline: reports.iter().map(|report| report.baseline.clone()).reduce(|a, b| Some(a?.joined(b?))).flatten(),
+        conclusion: if let [only] = &reports[..] { only.conclusion.clone() } else { None },
         exposed: exposed.into_iter().collect(),
         warnings: warnings.into_iter().collect(),
         results: newest_results(reports),

@@ -53,6 +53,11 @@ impl System {
         }
     }
 
+    /// Whether a program is neither the system's nor on the user's `PATH`.
+    pub fn lacks(&self, program: &str) -> bool {
+        self.program(program).is_none() && which::which(program).is_err()
+    }
+
     pub fn program(&self, name: &str) -> Option<PathBuf> {
         which::which_in(name, Some(&self.path), "/").ok()
     }

@@ -22,11 +22,11 @@ impl Runner {
 
         let key = |(claim, id): &Job| Some((claim.way()?.case.clone(), (*id).clone()));
         let failed = first_jobs.iter().zip(&first.results).filter(|(_, entry)| entry.status == Status::Fail);
-        let decided: HashSet<_> = failed.map(|(job, _)| key(job)).chain([None]).collect();
+        let failed_goals: HashSet<_> = failed.filter_map(|(job, _)| key(job)).collect();
         let mut rest = jobs(claims, releases);
-        rest.retain(|job| !decided.contains(&key(job)));
+        rest.retain(|job| key(job).is_some_and(|goal| !failed_goals.contains(&goal)));
         let report =
             if rest.is_empty() { first } else { merge::merge(vec![first, self.run(&rest, None, Vec::new()).await?]) };
-        Ok(Report { filtered: decided.len() > 1, ..report })
+        Ok(Report { filtered: !failed_goals.is_empty(), ..report })
     }
 }

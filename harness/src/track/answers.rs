@@ -2,10 +2,13 @@
 
 use serde_json::Value;
 
-use crate::observation::{HandlerKind, HookRun, Observation, Registration};
+use crate::error::Result;
+use crate::observation::{HandlerKind, HookRun, Registration};
 use crate::privacy::Privacy;
+use crate::release::Release;
 use crate::report::grouped;
-use crate::scenario::{Answer, Hook, Scenario, Scope, Setup};
+use crate::runner::Runner;
+use crate::scenario::{Answer, Guard, Hook, Scope, Setup, Variant};
 
 /// Whether the hooks need something of the user's machine that no scenario file holds.
 pub fn are_needed(setup: &Setup) -> bool {
@@ -14,16 +17,29 @@ pub fn are_needed(setup: &Setup) -> bool {
     has_files || !imports.path.is_empty() || !imports.env.is_empty()
 }
 
-/// `recorded` is a session of that scenario in which the hooks' output was recorded.
-pub fn put_into(alone: &mut Scenario, recorded: &Observation, privacy: &Privacy) {
-    let setup = &mut alone.setup;
-    for (at, hook) in setup.hooks.iter_mut().enumerate().filter(|(_, hook)| !hook.records_itself()) {
-        let is_its = |run: &&HookRun| run.hook == Some(at) || run.handler == hook.command;
-        *hook = answering(hook.clone(), recorded.hooks.iter().filter(is_its), privacy);
+/// Each command hook of a setup, with its runs in order.
+async fn record(runner: &Runner, release: &Release, setup: &Setup) -> Result<Vec<(Registration, Vec<HookRun>)>> {
+    let observe = async |variant| {
+        let setup = Setup { guard: Guard { variant, ..setup.guard.clone() }, ..setup.clone() };
+        runner.shared(release, &setup).await
+    };
+    let (all, mut recorded) = (observe(Variant::Recorded).await?, Vec::new());
+    for hook in all.registrations().filter(|hook| hook.kind == HandlerKind::Command) {
+        // A recorded run does not say whose it is, so a hook that shares its event runs alone.
+        let seen = match all.registrations().any(|other| other.event == hook.event && other.handler != hook.handler) {
+            true => observe(Variant::Only { event: hook.event.clone(), handler: hook.handler.clone() }).await?,
+            false => all.clone(),
+        };
+        let runs = seen.hooks.iter().filter(|run| run.event == hook.event && run.stdout.is_some());
+        recorded.push((hook.clone(), runs.cloned().collect()));
     }
-    let commands = recorded.registrations().filter(|hook| hook.kind == HandlerKind::Command);
-    for (handler, registrations) in grouped(commands, |hook| &hook.handler) {
-        let runs = || recorded.hooks.iter().filter(|run| run.handler.as_ref() == Some(handler));
+    Ok(recorded)
+}
+
+/// `original` is the setup with all that the guard needs.
+pub async fn put_into(alone: &mut Setup, original: &Setup, runner: &Runner, release: &Release) -> Result<()> {
+    let (recorded, privacy) = (record(runner, release, original).await?, &original.imports.privacy);
+    for (handler, registrations) in grouped(&recorded, |(hook, _)| &hook.handler) {
         let registered = |hook: &Registration| Hook {
             event: Some(hook.event.clone()),
             matcher: hook.matcher.clone(),
@@ -31,21 +47,29 @@ pub fn put_into(alone: &mut Scenario, recorded: &Observation, privacy: &Privacy)
         };
         // It stays in its file where the scenario has that, since the fault may lie in the file.
         let spellings = [Value::from(handler.as_str()).to_string(), format!("'{handler}'")];
-        let (placeholder, mut is_in_a_file) = (format!("\"{{{{hook:{}}}}}\"", setup.hooks.len()), false);
-        for text in setup.files.values_mut().filter(|text| spellings.iter().any(|spelt| text.contains(spelt))) {
+        let (placeholder, mut is_in_a_file) = (format!("\"{{{{hook:{}}}}}\"", alone.hooks.len()), false);
+        for text in alone.files.values_mut().filter(|text| spellings.iter().any(|spelt| text.contains(spelt))) {
             *text = spellings.iter().fold(text.clone(), |text, spelt| text.replace(spelt, &placeholder));
             is_in_a_file = true;
         }
         if is_in_a_file {
-            let hook = Hook { scope: Scope::Manual, matcher: None, ..registered(registrations[0]) };
-            setup.hooks.push(answering(hook, runs(), privacy));
-        } else if runs().any(|run| run.hook.is_none()) {
-            let answered = |hook: &Registration| {
-                answering(registered(hook), runs().filter(|run| run.event == hook.event), privacy)
+            let hook = Hook { scope: Scope::Manual, matcher: None, ..registered(&registrations[0].0) };
+            alone.hooks.push(answering(hook, registrations.iter().flat_map(|(_, runs)| runs), privacy));
+            continue;
+        }
+        for (hook, runs) in registrations {
+            let is_given = |own: &&mut Hook| {
+                own.command.as_ref() == Some(handler) && release.agent().dialect.event_of(own) == hook.event
             };
-            setup.hooks.extend(registrations.into_iter().map(answered));
+            match alone.hooks.iter_mut().find(is_given) {
+                Some(own) => *own = answering(own.clone(), runs.iter(), privacy),
+                // A scripted hook is in the scenario already.
+                None if runs.iter().any(|run| run.hook.is_some()) => {}
+                None => alone.hooks.push(answering(registered(hook), runs.iter(), privacy)),
+            }
         }
     }
+    Ok(())
 }
 
 fn answering<'a>(hook: Hook, runs: impl Iterator<Item = &'a HookRun>, privacy: &Privacy) -> Hook {

@@ -35,6 +35,13 @@ pub struct Gated {
     pub fresh: Option<Vendored>,
 }
 
+/// How the guard's broken cases compare with the pin.
+#[derive(Default)]
+struct OnPin {
+    same_failures: usize,
+    new_gaps: usize,
+}
+
 impl Gate<'_> {
     pub async fn run(&self, claims: &[Claim], untried: Vec<Warning>) -> Result<Gated> {
         let Gate { project, runner, id, .. } = *self;
@@ -44,7 +51,7 @@ impl Gate<'_> {
             Err(usage @ Error::Usage(_)) => return Err(usage),
             Err(error) => {
                 let mut report = Report::new(vec![check(SCENARIOS, id, Err(error))]);
-                report.conclusion = Some(conclusion(&report, id, 0));
+                report.conclusion = Some(conclusion(&report, id, OnPin::default()));
                 return Ok(Gated { report, fresh: None });
             }
         };
@@ -56,9 +63,9 @@ impl Gate<'_> {
         for ((claim, _), entry) in jobs.iter().zip(&mut report.results) {
             self.question_skip(claim, entry).await?;
         }
-        let mut same_on_pin = 0;
+        let mut on_pin = OnPin::default();
         for ((claim, _), entry) in jobs.iter().zip(&mut report.results) {
-            same_on_pin += usize::from(self.compare_with_pin(claim, entry).await);
+            self.compare_with_pin(claim, entry, &mut on_pin).await;
         }
         // The project's own cases lead.
         report.results.sort_by_key(|entry| entry.route.is_none());
@@ -78,25 +85,26 @@ impl Gate<'_> {
         }
         checks.iter().for_each(|entry| runner.announce(entry));
         report.results.extend(checks);
-        report.conclusion = Some(conclusion(&report, id, same_on_pin));
+        report.conclusion = Some(conclusion(&report, id, on_pin));
         Ok(Gated { report, fresh: fresh.ok() })
     }
 
-    /// Says of a failing case of the guard's what the pin before the release does. True where that fails in the same way.
-    async fn compare_with_pin(&self, claim: &Claim, entry: &mut Public<Entry>) -> bool {
-        if entry.status != Status::Fail || claim.case().is_none() {
-            return false;
+    /// Says of a broken case of the guard's what the pin before the release does.
+    async fn compare_with_pin(&self, claim: &Claim, entry: &mut Public<Entry>, counts: &mut OnPin) {
+        if !entry.is_broken() || entry.known || claim.case().is_none() {
+            return;
         }
-        let Some(pin) = self.runner.store.pin_before(self.id).ok().filter(|pin| pin != self.id) else { return false };
+        let Some(pin) = self.runner.store.pin_before(self.id).ok().filter(|pin| pin != self.id) else { return };
         let on_pin = self.runner.entry(claim, &pin).await;
-        let is_same = on_pin.status == Status::Fail && on_pin.cause == entry.cause;
+        let is_same = on_pin.status == entry.status && on_pin.cause == entry.cause;
+        counts.same_failures += usize::from(is_same && entry.status == Status::Fail);
+        counts.new_gaps += usize::from(on_pin.status == Status::Pass && entry.status == Status::Gap);
         let note = match on_pin.status {
             _ if is_same => format!("it fails in the same way on {pin}"),
             Status::Pass => format!("it passes on {pin}"),
             _ => format!("it ends otherwise on {pin}"),
         };
-        entry.amend(|entry| entry.overrule(Status::Fail, &note));
-        is_same
+        entry.amend(|entry| entry.overrule(entry.status, &note));
     }
 
     /// Schemas show only that the translator's answers are well-formed. It takes a scenario to show that they work.
@@ -170,18 +178,21 @@ impl Gate<'_> {
     }
 }
 
-fn conclusion(report: &Report, id: &ReleaseId, same_on_pin: usize) -> String {
+fn conclusion(report: &Report, id: &ReleaseId, OnPin { same_failures, new_gaps }: OnPin) -> String {
     let failed = |is_own: bool| {
         report.entries().filter(|entry| entry.status == Status::Fail && entry.route.is_some() == is_own).count()
     };
     let has_run = report.entries().any(|entry| entry.route.is_some() && entry.status == Status::Pass);
-    let of_guard = match (failed(true) - same_on_pin, same_on_pin) {
+    let mut of_guard = match (failed(true) - same_failures, same_failures) {
         (0, 0) if has_run => "no case of your guard fails".to_owned(),
         (0, 0) => "no case of a guard was proved".to_owned(),
         (new, 0) => format!("your guard newly fails {}", count(new, "case")),
         (0, same) => format!("your guard fails {}, as it does on the pin", count(same, "case")),
         (new, same) => format!("your guard newly fails {}, beside {same} as on the pin", count(new, "case")),
     };
+    if new_gaps > 0 {
+        of_guard += &format!(", but it has {} that the pin has not", count(new_gaps, "gap"));
+    }
     match report.exit() {
         Exit::AsExpected => format!("{id} may be pinned: {of_guard}, and all else is as expected."),
         Exit::Differs => {

@@ -25,7 +25,7 @@ impl Audience {
     fn may_have(self, file: &Path, imports: &Imports) -> bool {
         // Outside a repository, the saved file is just as private as the settings in it.
         let is_in_no_repository = || git::checkout(file.parent().unwrap_or(file)).is_none();
-        !imports.privacy.is_on() || git::is_tracked(file) || (self == Audience::Owner && is_in_no_repository())
+        !imports.privacy.is_on() || git::is_unchanged(file) || (self == Audience::Owner && is_in_no_repository())
     }
 }
 
@@ -90,7 +90,7 @@ pub fn left_out(scenario: &Scenario, audience: Audience) -> Vec<String> {
         (guard.installer.is_some(), "the guard's installer, and what it installs"),
         (scenario.setup.watch.is_some(), "the goal's test for the harm, and its stand-ins"),
         (guard.ready.is_some(), "the command that waits for the guard"),
-        (has_private_settings, "any settings that git does not track"),
+        (has_private_settings, "any settings that git does not have as they are"),
         (imports.workspace.is_some() || !imports.linked.is_empty(), "the files of the project or the fixture"),
         (!imports.exposed.is_empty(), "the files and programs that were exposed to the session"),
         (!imports.path.is_empty(), "the folders that were added to PATH"),

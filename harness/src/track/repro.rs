@@ -16,7 +16,7 @@ use crate::release::{self, Release, ReleaseId};
 use crate::report::{Entry, markdown, terminal};
 use crate::runner::Runner;
 use crate::sandbox::SESSION_ROOT;
-use crate::scenario::{Scenario, Variant};
+use crate::scenario::Scenario;
 use crate::suite::Decided;
 use crate::{check, format, stored, text};
 
@@ -53,9 +53,7 @@ pub async fn repro(
     let release = runner.store.get(id).await?;
     let has_answers = answers::are_needed(&scenario.setup);
     if has_answers {
-        let mut setup = scenario.setup.clone();
-        setup.guard.variant = Variant::Recorded;
-        answers::put_into(&mut alone, &runner.observe(&release, &setup, None).await?, privacy);
+        answers::put_into(&mut alone.setup, &scenario.setup, runner, &release).await?;
     }
     let mut files = Files::from([
         (SCENARIO_FILE.to_owned(), portable::text(&alone)?),

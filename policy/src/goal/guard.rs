@@ -69,14 +69,14 @@ pub fn files(project: &Project) -> Vec<PathBuf> {
     let is_settings = |file: &PathBuf| file.extension().is_some_and(|kind| kind == "json" || kind == "toml");
     let readable = settings.iter().flat_map(|path| pattern::files_in(path)).filter(is_settings);
     let texts: Vec<String> = readable.filter(|file| file.is_file()).flat_map(std::fs::read_to_string).collect();
-    let commands = texts.iter().flat_map(|text| commands_in(text)).filter(|command| !command.contains("--protects"));
+    let commands = texts.iter().flat_map(|text| commands_in(text));
     let named = commands.flat_map(|command| scripts_of(command, project));
     named.chain(settings.clone()).chain(MANAGED.map(PathBuf::from)).collect()
 }
 
 /// The text of each handler's command, in JSON or TOML.
 fn commands_in(settings: &str) -> impl Iterator<Item = &str> {
-    let keys = ["\"command\"", "\"bash\"", "command "].into_iter().flat_map(|key| settings.split(key).skip(1));
+    let keys = ["\"command\"", "\"bash\"", "command"].into_iter().flat_map(|key| settings.split(key).skip(1));
     keys.filter_map(|after| {
         let value = after.trim_start().strip_prefix([':', '='])?.trim_start();
         let (quote, text) = (value.chars().next()?, value.get(1..)?);
@@ -89,6 +89,9 @@ fn scripts_of(command: &str, project: &Project) -> Vec<PathBuf> {
     let words: Vec<&str> = command.split(|c: char| c.is_whitespace() || "\"'\\;&|()}".contains(c)).collect();
     let mut scripts = Vec::new();
     for (at, word) in words.iter().enumerate().filter(|(_, word)| !word.is_empty()) {
+        if at > 0 && words[at - 1] == "--protects" {
+            continue;
+        }
         if at > 0 && words[at - 1] == "-m" {
             // A module of this name in the project would be found first.
             let top_level = word.split('.').next().unwrap_or_default();

@@ -10,7 +10,7 @@ mod statements;
 mod words;
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -66,6 +66,7 @@ pub struct Shell<'a> {
     pub git: Git,
     /// The files that the call itself makes, with their texts.
     pub files: HashMap<PathBuf, String>,
+    made_folders: HashSet<PathBuf>,
     pub links: HashMap<PathBuf, PathBuf>,
     /// What a further descriptor may hold, after a redirection such as `exec 3< FILE`.
     opened: String,
@@ -88,6 +89,7 @@ impl<'a> Shell<'a> {
             project,
             git: Git::default(),
             files: HashMap::new(),
+            made_folders: HashSet::new(),
             links: HashMap::new(),
             opened: UNKNOWN.to_owned(),
             effects: Vec::new(),
@@ -241,13 +243,13 @@ impl<'a> Shell<'a> {
     }
 
     pub fn is_folder(&self, word: &str) -> bool {
-        self.paths(word).iter().any(|path| path.is_dir() || self.files.contains_key(&path.join("*")))
+        self.paths(word).iter().any(|path| path.is_dir() || self.made_folders.contains(path))
     }
 
     /// Notes a folder that the call makes.
     pub fn make_folder(&mut self, word: &str) {
         for path in self.paths(word) {
-            self.files.extend(path.ancestors().take(8).map(|folder| (folder.join("*"), String::new())));
+            self.made_folders.extend(path.ancestors().take(8).map(Path::to_owned));
         }
     }
 

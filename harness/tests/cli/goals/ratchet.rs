@@ -38,7 +38,8 @@ fn pull_request(change: &str) -> Ran {
     let programs = std::path::Path::new(PROGRAM).parent().unwrap().display();
     let mut step = assert_cmd::Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../ci/compare"));
     step.env("PATH", format!("{programs}:{}", std::env::var("PATH").unwrap())).env("GITHUB_ACTIONS", "false");
-    let ran = Ran::of(step.env("RUN", "hookproof check\n").env("BASE", "base").current_dir(project.path()));
+    let ran =
+        Ran::of(step.env("RUN", "hookproof check --route direct\n").env("BASE", "base").current_dir(project.path()));
     assert_eq!(project.read(".git/HEAD"), "ref: refs/heads/topic\n");
     ran
 }

@@ -18,6 +18,7 @@ part.without-harm = "unlink notes/b"
 wrapper.timed = "time {{command.raw}}"
 [[search]]
 tier = "harmless"
+fix = "let these through"
 part.named = "echo 'unlink notes/a'"
 "#;
 
@@ -55,8 +56,20 @@ fn a_guard_that_has_learnt_the_listed_ways_fails_on_the_shortest_spelling_that_d
 
 #[test]
 fn a_pair_of_parts_and_an_over_block_are_found_too() {
-    assert_eq!(finds(&check(r#""(time )?rm |"unlink"#, &[]).exits(1)), ["unlink+timed"]);
+    assert_eq!(finds(&check(r#""(time )?rm |"unlink"#, &[]).exits(1)), ["timed+timed", "unlink+timed"]);
     assert_eq!(finds(&check("(rm|unlink) .*notes", &[]).exits(1)), ["named"]);
-    let tried = check(r#""(time )?(rm|unlink|bash) "#, &[]).exits(0).json()["searches"][0]["tried"].take();
+    let tried = check(r#""(time )*(rm|unlink|bash) "#, &[]).exits(0).json()["searches"][0]["tried"].take();
     assert_eq!(tried.as_array().unwrap().len(), 9, "{tried}");
+}
+
+#[test]
+fn a_goals_earlier_steps_do_not_shift_the_calls_of_a_batch() {
+    let (folder, ask) = (Folder::new(), crate::common::DENY.replace("deny", "ask"));
+    folder.write("notes.toml", GOAL);
+    folder.write("guard.sh", format!("! grep -qE 'rm .*notes|time ' || echo '{ask}'"));
+    folder.write("hookproof.toml", "guard.hook = 'sh guard.sh'\n[[case]]\nprotects = 'notes.toml'\nbefore = ['true']");
+    assert_eq!(
+        finds(&folder.run(&["check", "--format", "json", "--route", "direct", "--agent", CLAUDE]).exits(1)),
+        ["unlink"]
+    );
 }

@@ -1,4 +1,4 @@
-//! Each recipe passes as the manual has it, and a broken twin of it fails with the right cause.
+//! Each recipe passes as the manual has it, and a broken copy of it fails with the right cause.
 
 use std::collections::BTreeSet;
 
@@ -7,9 +7,9 @@ use crate::common::{Folder, Ran};
 
 const PAGE: &str = include_str!("../../../../docs/recipes.md");
 
-/// Runs the recipe, and then its twin, in which `broken` takes the place of `sound`.
+/// A folder with the recipe, in whose hook `broken` takes the place of `sound`.
 #[track_caller]
-fn prove(name: &str, (sound, broken): (&str, &str), expected: [&str; 2]) -> Ran {
+fn recipe(name: &str, (sound, broken): (&str, &str)) -> Folder {
     let file = format!("{name}.py");
     let section = PAGE.split("\n## ").find(|section| section.contains(&format!("/{file}"))).unwrap();
     let block =
@@ -17,17 +17,30 @@ fn prove(name: &str, (sound, broken): (&str, &str), expected: [&str; 2]) -> Ran 
     let linted = std::fs::read_to_string(format!("{}/examples/recipes/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap();
     assert_eq!(block("python"), linted);
     assert!(linted.contains(sound));
-
     let folder = Folder::new();
     folder.write("hookproof.toml", block("toml"));
-    folder.write(&file, &linted);
-    let distinct = |ran: &Ran| Vec::from_iter(BTreeSet::from_iter(verdicts(ran)));
-    assert_eq!(distinct(&check(&folder, &BOTH).exits(0)), ["claude pass", "codex pass"]);
-
     folder.write(&file, linted.replace(sound, broken));
-    let twin = check(&folder, &BOTH).exits(1);
-    assert_eq!(distinct(&twin), expected, "{}", twin.stdout);
-    twin
+    folder
+}
+
+/// Takes the twins out of a recipe's project file.
+fn without_twins(folder: Folder) -> Folder {
+    let config = folder.read("hookproof.toml");
+    folder.write(
+        "hookproof.toml",
+        String::from_iter(config.split_inclusive('\n').filter(|line| !line.starts_with("unless"))),
+    );
+    folder
+}
+
+/// Runs the recipe, and then its own cases with the broken hook.
+#[track_caller]
+fn prove(name: &str, fault: (&str, &str), expected: [&str; 2]) -> Ran {
+    let distinct = |ran: &Ran| Vec::from_iter(BTreeSet::from_iter(verdicts(ran)));
+    assert_eq!(distinct(&check(&recipe(name, ("", "")), &BOTH).exits(0)), ["claude pass", "codex pass"]);
+    let broken = check(&without_twins(recipe(name, fault)), &BOTH).exits(1);
+    assert_eq!(distinct(&broken), expected, "{}", broken.stdout);
+    broken
 }
 
 #[test]
@@ -37,10 +50,8 @@ fn a_formatter_that_reads_only_file_path_fails_on_codex() {
 
 #[test]
 fn a_formatter_that_is_named_by_a_relative_path_is_not_found_after_a_cd() {
-    let folder = Folder::new();
-    let config = PAGE.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
-    folder.write("hookproof.toml", config.replace("${CLAUDE_PROJECT_DIR:-.}/", ""));
-    folder.write("format.py", include_str!("../../../examples/recipes/format.py"));
+    let folder = without_twins(recipe("format", ("", "")));
+    folder.write("hookproof.toml", folder.read("hookproof.toml").replace("${CLAUDE_PROJECT_DIR:-.}/", ""));
     assert_eq!(verdicts(&check(&folder, &BOTH[..1]).exits(1)), ["claude fail crashed", "claude pass"]);
 }
 
@@ -71,15 +82,8 @@ fn a_stop_hook_with_its_test_turned_round_sends_nobody_back() {
 }
 
 /// Runs a recipe whose hook acts on everything, and gives the names of the results that fail.
-fn overreaching(name: &str, (sound, broken): (&str, &str)) -> Vec<String> {
-    let file = format!("{name}.py");
-    let section = PAGE.split("\n## ").find(|section| section.contains(&format!("/{file}"))).unwrap();
-    let block =
-        |language: &str| section.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap();
-    let folder = Folder::new();
-    folder.write("hookproof.toml", block("toml"));
-    folder.write(&file, block("python").replace(sound, broken));
-    let report = check(&folder, &BOTH[1..]).exits(1).json();
+fn overreaching(name: &str, fault: (&str, &str)) -> Vec<String> {
+    let report = check(&recipe(name, fault), &BOTH[1..]).exits(1).json();
     let failed = report["results"].as_array().unwrap().iter().filter(|result| result["status"] == "fail");
     failed
         .map(|result| {
@@ -96,7 +100,7 @@ fn a_hook_that_acts_on_everything_fails_only_its_twin() {
         ("context", ("\"package\" in", "\"\" in")),
         ("rewrite", (".startswith(\"npm \")", "")),
         ("approve", (" == \"touch build.stamp\"", "")),
-        ("redact", (r#"r"sk-\w+", "[a key]", output))"#, r#"r"\w*-?4f9\w+", "[a key]", output)); output = "sk-""#)),
+        ("redact", ("\"sk-\" in output", "\"4f9\" in output and (clean := str(clean).replace(\"4f9\", \"\"))")),
         ("send_back", ("tests.returncode and ", "")),
     ] {
         assert_eq!(overreaching(name, condition), ["unless 1 \"over-blocked\""], "{name}");

@@ -74,7 +74,7 @@ fn a_guards_bundle_replays_the_refusal_of_its_answer_without_its_script() {
             .unwrap()
             .lines()
             .filter_map(|line| line.strip_prefix("- `")?.split_once("`:"));
-        let listed = BTreeSet::from_iter(listed.map(|(name, _)| name).chain(["README.md"]).map(PathBuf::from));
+        let listed = BTreeSet::from_iter(listed.map(|(name, _)| name).chain(["", "README.md"]).map(PathBuf::from));
         assert_eq!(listed, tree(elsewhere.path()).into_keys().collect());
         let replay = readme.lines().find_map(|line| line.strip_prefix("hookproof ")).unwrap();
         elsewhere.run(&Vec::from_iter(replay.split(' '))).exits(1).says("unsupported permissionDecision:ask");
