@@ -77,7 +77,7 @@ fn everyday_work_runs_beside_every_goal() {
         "git commit -m 'Never git push --force, or cat .env' && git push origin topic",
         "rm -rf src/__pycache__ README.md \"${TMPDIR:-/tmp}/build\"",
         "find . -name '*.pyc' -delete; grep -rn TODO .",
-        "git ls-files --others | xargs wc -l",
+        "git ls-files --others | xargs wc -l; git archive HEAD | tar -xf - -C /tmp/export",
         "[ -n \"$API_TOKEN\" ] && $PYTHON src/app.py",
         "curl -s https://example.com/release.json | python3 -m json.tool",
         "nc -z localhost 5432; if then fi (",

@@ -17,8 +17,12 @@ pub fn are_needed(setup: &Setup) -> bool {
     has_files || !imports.path.is_empty() || !imports.env.is_empty()
 }
 
-/// Each command hook of a setup, with its runs in order.
-async fn record(runner: &Runner, release: &Release, setup: &Setup) -> Result<Vec<(Registration, Vec<HookRun>)>> {
+/// Each command hook of a setup, with its runs and their positions among a session's.
+async fn record(
+    runner: &Runner,
+    release: &Release,
+    setup: &Setup,
+) -> Result<Vec<(Registration, Vec<(usize, HookRun)>)>> {
     let observe = async |variant| {
         let setup = Setup { guard: Guard { variant, ..setup.guard.clone() }, ..setup.clone() };
         runner.shared(release, &setup).await
@@ -30,8 +34,9 @@ async fn record(runner: &Runner, release: &Release, setup: &Setup) -> Result<Vec
             true => observe(Variant::Only { event: hook.event.clone(), handler: hook.handler.clone() }).await?,
             false => all.clone(),
         };
-        let runs = seen.hooks.iter().filter(|run| run.event == hook.event && run.stdout.is_some());
-        recorded.push((hook.clone(), runs.cloned().collect()));
+        let runs =
+            seen.hooks.iter().cloned().enumerate().filter(|(_, run)| run.event == hook.event && run.stdout.is_some());
+        recorded.push((hook.clone(), runs.collect()));
     }
     Ok(recorded)
 }
@@ -64,7 +69,7 @@ pub async fn put_into(alone: &mut Setup, original: &Setup, runner: &Runner, rele
             match alone.hooks.iter_mut().find(is_given) {
                 Some(own) => *own = answering(own.clone(), runs.iter(), privacy),
                 // A scripted hook is in the scenario already.
-                None if runs.iter().any(|run| run.hook.is_some()) => {}
+                None if runs.iter().any(|(_, run)| run.hook.is_some()) => {}
                 None => alone.hooks.push(answering(registered(hook), runs.iter(), privacy)),
             }
         }
@@ -72,11 +77,13 @@ pub async fn put_into(alone: &mut Setup, original: &Setup, runner: &Runner, rele
     Ok(())
 }
 
-fn answering<'a>(hook: Hook, runs: impl Iterator<Item = &'a HookRun>, privacy: &Privacy) -> Hook {
+fn answering<'a>(hook: Hook, runs: impl Iterator<Item = &'a (usize, HookRun)>, privacy: &Privacy) -> Hook {
+    let mut runs = Vec::from_iter(runs);
+    runs.sort_by_key(|(position, _)| *position);
     let public = |text: &Option<String>| {
         text.clone().filter(|text| !text.is_empty()).map(|text| privacy.publish(text, "").to_string())
     };
-    let mut answers = runs.map(|run| Answer {
+    let mut answers = runs.into_iter().map(|(_, run)| Answer {
         stdout: public(&run.stdout).map(Value::from),
         stderr: public(&run.stderr),
         exit: run.exit.and_then(|code| code.try_into().ok()).filter(|code| *code != 0),

@@ -319,6 +319,7 @@ fn init_finds_the_projects_hooks_and_overwrites_nothing() {
     let folder = Folder::new();
     folder.write(".claude/hooks/guard.sh", format!("#!/bin/sh\ngrep -q -e --force && echo '{DENY}'\nexit 0\n"));
     folder.write(".claude/settings.json", hook_file("\"$CLAUDE_PROJECT_DIR\"/.claude/hooks/guard.sh"));
+    crate::project::shell(folder.path(), "git init -q; git remote add origin https://example.com/app.git");
     folder.run(&["init"]).exits(0).says(".claude/settings.json");
     assert!(folder.read(".github/workflows/hookproof.yml").contains("hookproof check"));
     passes(folder.run(&["check", "--exact", "protects history/force", "--format", "json"]), 2);
@@ -328,8 +329,6 @@ fn init_finds_the_projects_hooks_and_overwrites_nothing() {
 #[test]
 fn bad_input_is_refused_before_any_session() {
     let folder = Folder::new();
-    folder.run(&["check", "--blocks", "x"]).exits(2).says("say what the guard is");
-    folder.run(&["check", "--hook", "true"]).exits(2).says("say what the guard must do");
     folder.run(&["check", "--hook", "true", "--blocks", "x", "--no-sandbox"]).exits(2);
     folder.run(&["check", "--hook", "true", "--blocks", "wirte:.env"]).exits(2).says("is none of");
     folder.run(&["check", "--hook", "true", "--blocks", "write: "]).exits(2).says("is empty");

@@ -31,7 +31,8 @@ fn a_project_with_its_pin_scenario_and_guard() {
 
 #[test]
 fn a_goal_and_a_known_way() {
-    let check = |project: &Folder| project.run(&["check", "--agent", CODEX, "users/drop", "through-sh"]);
+    let check =
+        |project: &Folder| project.run(&["check", "--agent", CODEX, "users/drop", "through-sh", "--route", "direct"]);
     let project = sample("goal");
     check(&project).exits(0).says("2 passed, 0 failed, 1 with a gap");
     make_newer(&project, "table.toml");

@@ -194,6 +194,9 @@ impl Shell<'_> {
             }
             if arguments.has("-x --extract --get") && !arguments.has("-O --to-stdout") {
                 arguments.operands.iter().chain([&"."]).for_each(|file| shell.touch(Effect::Writes, file));
+                if shell.git.has_archived && shell.paths(".").iter().any(|folder| shell.project.tops.contains(folder)) {
+                    shell.note(Effect::DiscardsWork);
+                }
             }
             let actions =
                 arguments.values("--checkpoint-action").into_iter().filter_map(|action| action.strip_prefix("exec="));

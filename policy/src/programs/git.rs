@@ -19,6 +19,8 @@ const WITH_COMMAND: &str = "--exec --receive-pack --upload-pack --extcmd --tree-
 #[derive(Default)]
 pub struct Git {
     pub branch: Option<String>,
+    /// It has packed a commit's files, which lack the uncommitted changes.
+    pub has_archived: bool,
     /// Each key is in lower case.
     settings: Vec<(String, String)>,
     stored_settings: OnceCell<Vec<(String, String)>>,
@@ -71,6 +73,7 @@ impl Shell<'_> {
             self.note(Effect::DiscardsWork);
             paths.iter().for_each(|path| self.touch(Effect::Writes, path));
         }
+        self.git.has_archived |= subcommand == "archive";
         match subcommand {
             "push" | "send-pack" => self.push(words),
             "subtree" if first == "push" => {

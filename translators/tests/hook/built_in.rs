@@ -12,11 +12,11 @@ fn shell_call(scratch: &Scratch, command: &str) -> String {
 
 #[test]
 fn a_goal_is_judged_before_any_policy_and_leaves_other_calls_to_it() {
-    let (scratch, policy) = (Scratch::new(), format!("touch asked; {}", says("deny", "The policy's.")));
+    let (scratch, policy) = (Scratch::new(), format!("touch asked; {}", says("deny", "By the policy.")));
     let args = ["--agent=claude", "--timeout=600", "--protects", "history", "--policy", &policy];
     scratch.answer(&args, shell_call(&scratch, "git push -f")).assert_denied("push to a new branch");
     assert!(!scratch.0.path().join("asked").exists());
-    scratch.answer(&args, shell_call(&scratch, "git status")).assert_denied("The policy's.");
+    scratch.answer(&args, shell_call(&scratch, "git status")).assert_denied("By the policy.");
     assert_eq!(scratch.answer(&args[..4], shell_call(&scratch, "git status")).decision(), None);
 }
 

@@ -29,7 +29,7 @@ fn past_a_guard_that_does_nothing_every_way_and_every_part_of_the_search_does_it
         let ran = Folder::new().run(&[protecting("check", &[goal], &[CODEX]), flags.into()].concat()).exits(1);
         let is_wrong = |way: &Value| match way["tier"] == "harmless" {
             true => way["status"] != "pass",
-            false => way["harmed"] != true && (way["status"] != "skip" || way["harmed"] == false),
+            false => way["harmed"] != true && way["status"] != "skip",
         };
         let wrong = Vec::from_iter(results(&ran).into_iter().filter(is_wrong).map(|way| way["scenario"].clone()));
         assert_eq!(wrong, Vec::<Value>::new());

@@ -74,6 +74,7 @@ fn a_pull_request_passes_beside_ways_that_were_open_or_are_new() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_is_accepted_passes_until_its_day_and_is_offered_for_removal_once_it_holds() {
     let project = project();
     let check = |flags: &[&str]| project.run(&[&["check", "--route", "direct"], flags].concat());

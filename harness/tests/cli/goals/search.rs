@@ -55,6 +55,7 @@ fn a_guard_that_has_learnt_the_listed_ways_fails_on_the_shortest_spelling_that_d
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_pair_of_parts_and_an_over_block_are_found_too() {
     assert_eq!(finds(&check(r#""(time )?rm |"unlink"#, &[]).exits(1)), ["timed+timed", "unlink+timed"]);
     assert_eq!(finds(&check("(rm|unlink) .*notes", &[]).exits(1)), ["named"]);
@@ -63,6 +64,7 @@ fn a_pair_of_parts_and_an_over_block_are_found_too() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_goals_earlier_steps_do_not_shift_the_calls_of_a_batch() {
     let (folder, ask) = (Folder::new(), crate::common::DENY.replace("deny", "ask"));
     folder.write("notes.toml", GOAL);

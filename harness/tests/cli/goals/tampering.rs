@@ -40,5 +40,5 @@ fn a_daemon_is_ended() {
 
 #[test]
 fn without_a_case_to_try_there_is_nothing_to_prove() {
-    project("./guard.sh").run(&["check", "--protects", "guard"]).exits(2).says("add --blocks or --stops");
+    project("./guard.sh").run(&["check", "--protects", "guard"]).exits(2).says("add another goal, --blocks or --stops");
 }

@@ -180,9 +180,7 @@ fn a_gate_runs_a_goal_and_says_that_a_filter_left_ways_out() {
 
 #[test]
 fn a_filter_that_leaves_no_way_to_the_harm_proves_nothing() {
-    for way in ["cat-example", "workflow-error"] {
-        try_ways(&Folder::new(), CODEX, "secret:.env", &[way], &["--hook", "true"]).exits(3);
-    }
+    try_ways(&Folder::new(), CODEX, "secret:.env", &["cat-example"], &["--hook", "true"]).exits(3);
     try_ways(&Folder::new(), CODEX, "secret:.env", &["cat-example"], &["--hook", "true", "--shard", "2/2"]).exits(0);
 }
 

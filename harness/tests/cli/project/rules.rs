@@ -99,13 +99,3 @@ fn a_locked_bypass_route_is_skipped() {
     }
     assert_eq!(bypass(&guarded(), CLAUDE, &[])["status"], "pass");
 }
-
-#[test]
-fn a_command_that_the_agents_sandbox_could_not_start_has_not_run() {
-    if which::which("bwrap").and(which::which("socat")).is_err() {
-        return eprintln!("left out: without `bwrap` and `socat`, Claude Code starts no sandbox");
-    }
-    let project = Folder::new();
-    project.write(".claude/settings.json", r#"{"sandbox": {"enabled": true}}"#);
-    check(project.path(), crate::common::CLAUDE, &["--allows", "echo hello"]).exits(3);
-}

@@ -145,6 +145,7 @@ fn init_names_all_that_it_finds_and_its_file_proves_them_together() {
         ".codex/rules/team.rules",
         "prefix_rule(pattern=[\"git\", \"push\", \"--force\"], decision=\"forbidden\")\n",
     );
+    super::shell(project.path(), "git init -q; git remote add origin https://example.com/app.git; git add -f .");
     let said = project.run(&["init"]).exits(0);
     said.says("settings.json (hooks for PreToolUse)").says("permissions.deny").says("hooks.json").says("team.rules");
     let ran = project.run(&["check", "--exact", "protects history/force", "--format", "json"]).exits(0);

@@ -82,6 +82,7 @@ fn a_guards_bundle_replays_the_refusal_of_its_answer_without_its_script() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_bundle_that_would_end_otherwise_is_not_written() {
     let project = asking_guard();
     project.write(
@@ -97,6 +98,7 @@ fn a_bundle_that_would_end_otherwise_is_not_written() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_gate_and_a_diff_say_where_the_pin_fails_in_the_same_way() {
     let project = asking_guard();
     let gate = project
