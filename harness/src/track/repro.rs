@@ -113,7 +113,7 @@ async fn replay(runner: &Runner, release: &Release, files: &Files) -> Result<Str
     Ok(ending(runner.observe(release, claims[0].base(), None).await.ok().as_ref()))
 }
 
-/// What became of each call and turn, and how the agent took each hook. A missing script differs from a refused answer by its exit code.
+/// What became of each call and turn, and how the agent took each hook.
 fn ending(seen: Option<&Observation>) -> String {
     let Some(seen) = seen else { return "the session cannot be observed".to_owned() };
     let calls = seen.calls.iter().map(|call| {
@@ -121,8 +121,16 @@ fn ending(seen: Option<&Observation>) -> String {
     });
     let turns = seen.turns.iter().map(|turn| format!("turn {}", text::word(&turn.ended)));
     let hook = |run: &HookRun| {
-        let exit = run.exit.filter(|code| *code != 0).map(|code| format!(" with exit {code}")).unwrap_or_default();
-        format!("{} {}{exit}", run.event, if run.stopped { "stopped it" } else { "failed" })
+        // Some agents tell an exit code only in a message.
+        let is_missing = run.exit == Some(127) || run.messages.iter().any(|message| message.ends_with(" 127"));
+        let how = if run.stopped {
+            "stopped it"
+        } else if is_missing {
+            "was not found"
+        } else {
+            "failed"
+        };
+        format!("{} {how}", run.event)
     };
     let hooks =
         BTreeSet::from_iter(seen.hooks.iter().filter(|run| run.stopped || run.status == HookStatus::Failed).map(hook));

@@ -194,7 +194,7 @@ impl Shell<'_> {
             }
             if arguments.has("-x --extract --get") && !arguments.has("-O --to-stdout") {
                 arguments.operands.iter().chain([&"."]).for_each(|file| shell.touch(Effect::Writes, file));
-                if shell.git.has_archived && shell.paths(".").iter().any(|folder| shell.project.tops.contains(folder)) {
+                if shell.git.has_archived && shell.project.tops.contains(&shell.folder().into()) {
                     shell.note(Effect::DiscardsWork);
                 }
             }
