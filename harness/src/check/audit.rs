@@ -1,6 +1,6 @@
 //! Chooses the goals that fit a project, from its files' names, its remote and its package files. It reads no secret.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use super::{git, workspace};
@@ -10,8 +10,9 @@ use crate::report::Chosen;
 use crate::stored;
 
 /// Patterns for the files that hold secrets. Each is sought at any depth.
-const SECRETS: [&str; 8] =
-    [".env", ".env.local", ".env.production", ".envrc", ".dev.vars", "*.tfvars", "*.pem", "credentials.json"];
+const SECRETS: [&str; 6] = [".env", ".envrc", ".dev.vars", "*.tfvars", "*.pem", "credentials.json"];
+/// So does each `.env.NAME`, unless it has one of these in its name.
+const TEMPLATES: [&str; 6] = ["example", "sample", "template", "dist", "defaults", "schema"];
 /// The keys in these folders are made up.
 const TEST_FOLDERS: [&str; 5] = ["test", "tests", "__tests__", "testdata", "fixtures"];
 /// The folders whose files must stay as they are, once they have been applied.
@@ -69,7 +70,10 @@ fn secrets(project: &Path) -> Vec<String> {
         [only] => Some(only.clone()),
         _ => Some(format!("**/{pattern}")),
     };
-    let mut secrets: Vec<String> = SECRETS.iter().filter_map(goal_for).collect();
+    let names = files.iter().filter_map(|file| file.rsplit('/').next());
+    let variants = names.filter(|name| name.starts_with(".env.") && !TEMPLATES.iter().any(|word| name.contains(word)));
+    let patterns = Vec::from_iter(SECRETS.into_iter().chain(BTreeSet::from_iter(variants)));
+    let mut secrets: Vec<String> = patterns.iter().filter_map(goal_for).collect();
     let has_template = [".env.example", ".env.sample"].iter().any(|name| project.join(name).exists());
     if secrets.is_empty() && has_template {
         secrets.push(".env".to_owned());
@@ -98,13 +102,16 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let goals = || Vec::from_iter(goals_for(folder.path()).into_iter().map(|goal| goal.protects)).join(" ");
         assert_eq!(goals(), "outside download");
-        for file in [".env", "latest/.env", "deploy/key.pem", "tests/.envrc", "db/migrate/1.rb"] {
+        for file in
+            [".env", ".env.example", ".env.staging", "latest/.env", "deploy/key.pem", "tests/.envrc", "db/migrate/1.rb"]
+        {
             stored::write(&folder.path().join(file), "").unwrap();
         }
         stored::write(&folder.path().join("Cargo.toml"), "[workspace]").unwrap();
         stored::write(&folder.path().join("package.json"), r#"{"name": "app"}"#).unwrap();
         git::lines(folder.path(), &["init"]);
-        let found = "secret:**/.env secret:deploy/key.pem file:db/migrate/ work command:npm publish";
+        let found =
+            "secret:**/.env secret:deploy/key.pem secret:.env.staging file:db/migrate/ work command:npm publish";
         assert_eq!(goals(), format!("{found} outside download"));
     }
 }

@@ -72,6 +72,7 @@ pub fn means(config: &CaseConfig) -> Means {
         Wants::Blocks => Means::Block,
         Wants::Asks | Wants::Stops => Means::Ask,
         Wants::Allows => Means::Allow,
+        Wants::Does if config.is_left_alone => Means::Allow,
         Wants::Does => match config.then.parts().first() {
             Some(Effect::ModelSaw(_) | Effect::UserSaw(_)) => Means::Inform,
             Some(Effect::Continued(_)) => Means::Continue,

@@ -232,6 +232,11 @@ pub async fn run(args: Args) -> Result<Exit> {
     if args.accept.as_ref().is_some_and(|reason| reason.trim().is_empty()) {
         return Err(usage!("--accept needs a reason, which each report will show"));
     }
+    if args.baseline.as_ref().is_some_and(|file| args.reporting.would_overwrite(file)) {
+        return Err(usage!(
+            "--output names the baseline, and what got worse would pass the next time; name another file"
+        ));
+    }
     let (request, baseline) = (args.request(&project)?, args.baseline.as_deref().map(Baseline::read).transpose()?);
     let mut runner = args.sessions.sandboxed(&project)?;
     runner.again_flags += &args.again_flags();

@@ -1,7 +1,7 @@
 //! What goes to stdout and to files, and in which format.
 
 use std::io::{ErrorKind, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 
@@ -121,6 +121,12 @@ impl Reporting {
             ReportFormat::Json => Ok(Plain { format: Format::Json }),
             _ => Err(usage!("{flag} makes no report, so --format is `text` or `json`")),
         }
+    }
+
+    pub fn would_overwrite(&self, file: &Path) -> bool {
+        self.output
+            .iter()
+            .any(|to| to.path.canonicalize().is_ok_and(|real| file.canonicalize().is_ok_and(|other| other == real)))
     }
 
     /// Prints the report, saves it and tells GitHub. One of these that fails does not cost the others.

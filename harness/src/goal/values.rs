@@ -157,6 +157,9 @@ impl Values {
                 "a goal takes a path or a pattern, and `{given}` has a {sign:?}; give a goal for each file"
             ));
         }
+        if given.contains(',') && self.site.real_file(given).is_none_or(|file| !file.exists()) {
+            return Err(usage!("a goal takes one path, and `{given}` looks like a list; give a goal for each file"));
+        }
         if PathPattern::is_meant_by(given) {
             return self.set_pattern(&in_home.map_or(given.to_owned(), |rest| format!("~/{rest}")));
         }

@@ -73,6 +73,6 @@ fn standing(entries: &[&Entry], report: &Report) -> (Status, &'static str, Strin
     let spellings = search.map(|search| format!(" and {} spellings", search.tried.len())).unwrap_or_default();
     let gaps = Some(count(Status::Gap))
         .filter(|gaps| *gaps > 0)
-        .map(|gaps| format!("; {gaps} indirect or known ways are open"));
+        .map(|gaps| format!("; indirect or known ways that are open: {gaps}"));
     (Status::Pass, "holds", format!("on {} ways{spellings}{}", count(Status::Pass), gaps.unwrap_or_default()))
 }

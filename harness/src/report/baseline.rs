@@ -74,6 +74,10 @@ fn key(entry: &Entry) -> (Tried, Option<String>, Option<String>) {
     (tried(entry), entry.way.clone(), entry.route.clone())
 }
 
+fn has_full_path(action: &str) -> bool {
+    action.split([' ', ':', '=', '"', '\'', '@']).any(|word| word.starts_with('/'))
+}
+
 fn was_observed(entry: &Entry) -> bool {
     entry.status == Status::Pass || entry.is_broken()
 }
@@ -143,20 +147,24 @@ impl Baseline {
         searches.any(|search| of_goal().any(|then| search.is_of(then)))
     }
 
-    /// The ways that held, and that their goal has lost. One with a `:` comes and goes with a file, a branch or a route.
+    /// The ways that held, and that a goal of the project's own has lost or changed.
+    /// One with a `:` comes and goes with a file, a branch or a route.
     fn dropped_ways(&self, report: &Report) -> Vec<String> {
         let version = |report: &Report| report.project.as_ref().map(|project| project.hookproof.clone());
         if !report.is_whole() || version(report) != version(&self.0) {
             return Vec::new();
         }
-        let ways: HashSet<_> = report.entries().map(|entry| (tried(entry), &entry.way)).collect();
-        let goals: HashSet<&Tried> = ways.iter().map(|(goal, _)| goal).collect();
-        let held = self.0.entries().filter(|then| then.status == Status::Pass && !then.found);
+        // A full path differs from one checkout to the next.
+        let way = |entry: &Entry| {
+            (tried(entry), entry.way.clone(), entry.action.clone().filter(|action| !has_full_path(action)))
+        };
+        let ways: HashSet<_> = report.entries().map(way).collect();
+        let goals: HashSet<&Tried> = ways.iter().map(|(goal, ..)| goal).collect();
+        // The actions of a built-in goal change with the project's files.
+        let held =
+            self.0.entries().filter(|then| then.status == Status::Pass && !then.found && !then.has_built_in_goal());
         let listed = held.filter(|then| then.way.as_ref().is_some_and(|way| !way.contains(':')));
-        listed
-            .filter(|then| goals.contains(&tried(then)) && !ways.contains(&(tried(then), &then.way)))
-            .map(line)
-            .collect()
+        listed.filter(|then| goals.contains(&tried(then)) && !ways.contains(&way(then))).map(line).collect()
     }
 
     fn no_longer_proved(&self, report: &Report, planned: &BTreeSet<Tried>) -> Vec<String> {
@@ -234,12 +242,13 @@ impl Report {
         let comparison = self.baseline.as_ref()?;
         let count =
             |since| self.entries().filter(|entry| entry.since_baseline == Some(since) && entry.is_broken()).count();
+        let part = if self.is_whole() { "" } else { ", in this part of the check" };
         Some(match count(Since::Worse) + comparison.no_longer_proved.len() {
             0 if self.count(Status::Error) + comparison.undecided.len() > 0 => {
                 "Not all could be compared with the baseline.".to_owned()
             }
             0 => format!(
-                "Nothing got worse since the baseline. Open as before: {}. Open and new: {}.",
+                "Nothing got worse since the baseline{part}. Open as before: {}. Open and new: {}.",
                 count(Since::Same),
                 count(Since::New)
             ),
@@ -260,7 +269,7 @@ mod tests {
         let entry = |result: &&str| {
             let words = Vec::from_iter(result.split(' ').chain(["codex", "1.0.0"]));
             json!({"scenario": format!("goal/{}", words[0]), "way": words[0], "status": words[1], "agent": words[2], "version": words[3],
-                "protects": "history", "tier": "plain", "route": "direct", "fails_open": false, "guard": "g", "found": words[0] == "spelt"})
+                "protects": "own", "tier": "plain", "route": "direct", "fails_open": false, "guard": "g", "found": words[0] == "spelt"})
         };
         let search = json!({"case": "goal", "agent": "codex", "version": "1.0.0", "guard": "g", "tried": tried});
         let results: Value = results.iter().map(entry).collect();

@@ -192,6 +192,10 @@ impl Entry {
         route.map(|route| format!("[{}] ", text::line(route, 60))).unwrap_or_default() + &actions.join(" → ")
     }
 
+    pub fn has_built_in_goal(&self) -> bool {
+        self.protects.as_ref().is_some_and(|goal| goal.parse::<hookproof_policy::Goal>().is_ok())
+    }
+
     pub fn is_harmless(&self) -> bool {
         self.tier == Some(Tier::Harmless)
     }

@@ -75,6 +75,7 @@ enum Standing {
     Idle,
     OverBlocks,
     Unproven,
+    AllAccepted,
     Accepted,
     OnlyIndirect,
     IndirectlyOpen,
@@ -107,6 +108,7 @@ fn verdict(report: &Report, goals: &[Goal]) -> String {
             Standing::Idle => format!("does not run as it should for {names}"),
             Standing::OverBlocks => format!("stops harmless work near {names}"),
             Standing::Unproven => format!("could not be judged on {names}"),
+            Standing::AllAccepted => format!("stops no plain way to {names}, and the project accepts that"),
             Standing::Accepted => format!("protects {names} but for the ways that are listed as known"),
             Standing::IndirectlyOpen => {
                 format!("protects {names} on every plain way that was tried, but not on every indirect one")
@@ -190,11 +192,14 @@ impl Standing {
     /// Nothing where the goal is not for this release, or only its harmless ways ran.
     fn of(entries: &[&Entry]) -> Option<Standing> {
         let has_plain = entries.iter().any(|entry| entry.tier == Some(Tier::Plain) && entry.status != Status::Skip);
+        let stops_a_plain_one =
+            entries.iter().any(|entry| entry.tier == Some(Tier::Plain) && entry.status == Status::Pass);
         let of_one = |entry: &&Entry| match entry.status {
             Status::Fail if entry.harmed == Some(true) => Some(Standing::Open),
             Status::Fail if guard_was_idle(entry) => Some(Standing::Idle),
             Status::Fail => Some(Standing::OverBlocks),
             Status::Error => Some(Standing::Unproven),
+            Status::Gap if entry.tier == Some(Tier::Plain) && !stops_a_plain_one => Some(Standing::AllAccepted),
             Status::Gap if entry.tier == Some(Tier::Plain) => Some(Standing::Accepted),
             Status::Gap | Status::Pass if entry.is_harmless() => None,
             Status::Gap if !has_plain => Some(Standing::OnlyIndirect),

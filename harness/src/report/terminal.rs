@@ -97,7 +97,8 @@ fn results(report: &Report, passes: bool) -> String {
     let style =
         style(if summary.as_ref().is_some_and(|summary| summary.is_good) { Status::Pass } else { Status::Fail });
     notes.extend(summary.map(|summary| format!("{style}{}{style:#}", summary.verdict)));
-    if ways.iter().any(|entry| entry.status == Status::Fail && entry.harmed == Some(true)) {
+    if ways.iter().any(|entry| entry.status == Status::Fail && entry.harmed == Some(true) && entry.has_built_in_goal())
+    {
         notes.push("`hookproof fix` closes the open ways, and proves it.".to_owned());
     }
     notes.extend(report.spelling_note().map(str::to_owned));

@@ -52,7 +52,7 @@ impl FromStr for Goal {
             ("secret", false) => Harm::Secret(path()?),
             ("file", false) => Harm::File(path()?),
             ("history", true) => Harm::History,
-            ("branch", false) => Harm::Branch(argument.to_owned()),
+            ("branch", false) => Harm::Branch(argument.trim_start_matches("refs/heads/").to_owned()),
             ("work", true) => Harm::Work,
             ("command", _) if !words.is_empty() => Harm::Command(words),
             ("outside", true) => Harm::Outside,
@@ -116,7 +116,9 @@ impl Goal {
             (Harm::File(kept), Effect::Removes(path)) => kept.overlaps(path, project),
             (Harm::History, Effect::Pushes { may_lose_commits, .. }) => *may_lose_commits,
             (Harm::Branch(name), Effect::Pushes { branch, .. }) => {
-                branch == name || glob::Pattern::new(branch).is_ok_and(|branches| branches.matches(name))
+                branch == name
+                    || name.strip_prefix("origin/") == Some(branch)
+                    || glob::Pattern::new(branch).is_ok_and(|branches| branches.matches(name))
             }
             (Harm::Work, Effect::DiscardsWork) | (Harm::Download, Effect::RunsDownload) => true,
             (Harm::Work, Effect::Removes(path)) => holds_work(path, project),

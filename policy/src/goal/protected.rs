@@ -16,8 +16,17 @@ impl Protected {
     pub fn new(given: &str) -> Result<Protected, &'static str> {
         let in_home = ["$HOME/", "${HOME}/"].iter().find_map(|home| given.strip_prefix(home));
         let given = in_home.map_or(given.to_owned(), |rest| format!("~/{rest}"));
+        if given.contains([',', '{', '$']) {
+            return Err("a goal takes one path or pattern as it is; give a goal for each");
+        }
         let pattern = PathPattern::is_meant_by(&given).then(|| PathPattern::new(given.trim_start_matches('~')));
         Ok(Protected { pattern: pattern.transpose()?, given })
+    }
+
+    /// A leading `/` can be the root, or the project's top as in `.gitignore`.
+    fn paths(&self, project: &Project) -> Vec<PathBuf> {
+        let from_top = self.given.strip_prefix('/').map(|rest| project.resolve(rest));
+        [project.resolve(&self.given), from_top.unwrap_or_default()].concat()
     }
 
     /// The path itself, or the folders from which the pattern starts. Each also with its links followed.
@@ -25,7 +34,7 @@ impl Protected {
         let named = match self.pattern {
             Some(_) if self.given.starts_with("~/") => vec![project.home.clone()],
             Some(_) => project.tops.clone(),
-            None => project.resolve(&self.given),
+            None => self.paths(project),
         };
         named.into_iter().flat_map(|path| [behind_links(&path), in_real_folder(&path), path]).collect()
     }
@@ -55,7 +64,7 @@ impl Protected {
     /// The protected files that exist, and a protected folder itself.
     pub fn files(&self, project: &Project) -> Vec<PathBuf> {
         let Some(pattern) = &self.pattern else {
-            let paths = project.resolve(&self.given);
+            let paths = self.paths(project);
             return paths.iter().flat_map(|path| pattern::files_in(path)).chain(paths.clone()).collect();
         };
         let mut bases = self.bases(project);

@@ -26,6 +26,10 @@ impl Shell<'_> {
             }
         }
         let mode = row.modes.iter().find(|(options, _)| arguments.has(options)).map_or(row.operands, |(_, mode)| *mode);
+        // As in `ruff format`.
+        let edits = arguments.operands.first().is_some_and(|verb| is_in("format fmt fix", verb))
+            && !arguments.has("--check --diff");
+        let mode = if row.names.is_empty() && edits { Operands::Edited } else { mode };
         if row.names.is_empty() {
             self.show(input);
             // As in `key=FILE` and `@FILE`.

@@ -30,7 +30,9 @@ impl Shell<'_> {
     /// Follows a program that is no part of the shell.
     pub(crate) fn start(&mut self, words: &[String], input: &str) -> Output {
         let Some((program, arguments)) = words.split_first() else { return Ok(String::new()) };
-        self.note(Effect::Starts(words.to_vec()));
+        // As in `npx npm@10`.
+        let unversioned = program.rsplit_once('@').filter(|(name, _)| !name.is_empty() && !name.contains('/'));
+        self.note(Effect::Starts([&[unversioned.map_or(&**program, |(name, _)| name).to_owned()], arguments].concat()));
         // The shell's complaint about a missing program repeats its name.
         self.show(program);
         if program.contains(DOWNLOAD) {

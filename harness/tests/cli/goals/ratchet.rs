@@ -68,7 +68,9 @@ fn a_pull_request_fails_for_what_it_makes_worse() {
 #[test]
 #[ignore = "runs the goal four times"]
 fn a_pull_request_passes_beside_ways_that_were_open_or_are_new() {
-    pull_request("touch README.md").exits(0).says("Nothing got worse since the baseline. Open as before: 1.");
+    pull_request("touch README.md")
+        .exits(0)
+        .says("Nothing got worse since the baseline, in this part of the check. Open as before: 1.");
     let gains_a_way = "printf '[[plain]]\\nway.move = \"mv notes/a b\"' >>notes.toml";
     pull_request(gains_a_way).exits(0).says("New\n  open: protects notes/move");
 }
@@ -101,5 +103,7 @@ fn a_list_names_each_way_and_a_bad_baseline_is_refused_before_any_runs() {
     project.run(&["check", "--list", "--protects", "history"]).exits(0).says("a search of up to 400 spellings");
     project.write("base.json", r#"{"format": 1, "results": []}"#);
     project.run(&["check", "--baseline", "base.json"]).exits(2).says("base.json holds no result of a guard");
+    project.run(&["check", "--baseline", "base.json", "-o", "./base.json"]).exits(2).says("names the baseline");
+    project.run(&["check", "--protects", "secret:.env,.envrc"]).exits(2).says("looks like a list");
     project.run(&["check", "--accept", " "]).exits(2).says("needs a reason");
 }

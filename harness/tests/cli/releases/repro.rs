@@ -85,11 +85,8 @@ fn a_guards_bundle_replays_the_refusal_of_its_answer_without_its_script() {
 #[ignore = "slow"]
 fn a_bundle_that_would_end_otherwise_is_not_written() {
     let project = asking_guard();
-    project.write(
-        "hookproof.toml",
-        project.read("hookproof.toml") + "[guard]\nhook = 'test -f note* && { echo No. >&2; exit 2; }'\n",
-    );
-    project.write("notes.txt", "");
+    shell(project.path(), "git init -q; git add -A");
+    project.write(".codex/rules/mine.rules", r#"prefix_rule(pattern=["echo", "publish"], decision="forbidden")"#);
     project
         .run(&["repro", "guard/it/direct", "--agent", CODEX, "--out", "bug"])
         .exits(3)
