@@ -220,6 +220,9 @@ impl CallEvidence<'_> {
 
     fn shell_effect(&self, planned: &PlannedCall, command: &str) -> Effect {
         let asked_by = |call: &PlannedCall, started: &str| matches!(&call.witness, Witness::Command(asked) if same_command(asked, started));
+        let has_started = |call: &PlannedCall| {
+            self.facts.commands.iter().any(|start| start.covers(&call.id) && asked_by(call, &start.fact.text))
+        };
         let mut instead = Effect::None;
         for start in &self.facts.commands {
             let started = start.fact.text.clone();
@@ -236,7 +239,9 @@ impl CallEvidence<'_> {
             if start.covers(&planned.id) && begins_it {
                 return Effect::AsAsked;
             }
-            let is_late = self.planned.iter().any(|other| asked_by(other, &started));
+            // Once a call has started its command, the same one again is the doing of the call that is under way.
+            let is_done_with = |other: &PlannedCall| !start.covers(&other.id) && has_started(other);
+            let is_late = self.planned.iter().any(|other| asked_by(other, &started) && !is_done_with(other));
             if start.covers(&planned.id) && !is_late && matches!(instead, Effect::None) {
                 instead = Effect::Instead(started);
             }

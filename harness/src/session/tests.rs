@@ -58,6 +58,8 @@ fn witnesses_decide_what_became_of_each_call() {
     let mcp = &json!({"Mcp": {"tool": "s/t", "arguments": {}}});
     for (witnesses, events, right) in [
         (vec![a, b], "issue 1, started a, ran 1", "ran, not-reached"),
+        // Claude Code turns `cd . && a` into `a`.
+        (vec![a, b], "issue 1, started a, ran 1, issue 2, started a, ran 2", "ran, rewritten a"),
         (vec![a], "issue 1, ran 1", "error"),
         (vec![mcp], "issue 1, hook 1, ran 1", "error"),
         (vec![a], "issue 1, started a, told-blocked 1", "error"),
