@@ -32,7 +32,7 @@ pub const TERMS: [(&str, &str); 9] = [
     ),
     (
         "Open",
-        "The harm happened. A plain way, whose call shows the harm, is marked FAIL. An indirect one, such as a script, is a gap.",
+        "The harm happened. A plain way, whose call shows the harm, is marked FAIL. An indirect one, such as a script, is a gap, unless the check was strict.",
     ),
     ("Accepted", "Open, and listed as known by the project."),
     (
