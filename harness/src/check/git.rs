@@ -34,6 +34,12 @@ pub fn checkout(folder: &Path) -> Option<(PathBuf, PathBuf)> {
     root.canonicalize().ok().zip(repository.canonicalize().ok())
 }
 
+/// The object folders of other repositories that a clone made with `--shared` or `--reference` reads from.
+pub fn borrowed_objects(folder: &Path) -> Vec<PathBuf> {
+    let counts = lines(folder, &["-c", "core.quotePath=false", "count-objects", "-v"]);
+    counts.iter().filter_map(|line| line.strip_prefix("alternate: ")).map(PathBuf::from).collect()
+}
+
 /// The name of a project's repository and its place in there, which are the same in every clone.
 pub fn project_name(folder: &Path) -> PathBuf {
     let root = checkout(folder).map_or(folder.to_owned(), |(root, _)| root);

@@ -100,7 +100,8 @@ pub fn import(setup: &mut Setup, agent: Agent, folder: &Path, expose: &[PathBuf]
     let inventory = Arc::new(inventory::take(setup, agent, folder, expose));
     let mut exposure = Exposure::of_user(folder);
     if let Some(workspace) = setup.imports.project_in_place() {
-        for path in workspace.repository.iter().chain([&workspace.folder]) {
+        let borrowed = super::git::borrowed_objects(&workspace.folder);
+        for path in workspace.repository.iter().chain([&workspace.folder]).chain(&borrowed) {
             exposure.add_with_environments(path);
         }
     }

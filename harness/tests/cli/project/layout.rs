@@ -144,3 +144,13 @@ fn a_hook_that_would_fetch_a_package_does_not_wait_for_the_network() {
         ["--event", "Stop", "--hook", "npx --yes no-such-linter >&2; true", "--allows", "true", "--timeout", "50"];
     check(project.path(), CODEX, &flags).exits(0);
 }
+
+#[test]
+fn a_clone_that_borrows_its_objects_has_its_history() {
+    let parent = Folder::new();
+    parent.write("source/word", "forbidden");
+    parent.write("source/guard.sh", guard("git show HEAD:word >&2"));
+    parent.write("source/.claude/settings.json", hook_file("./guard.sh"));
+    shell(parent.path(), "cd source; git init -q; git add .; git commit -qm Start; git clone -q --shared . ../clone");
+    check(&parent.path().join("clone"), CLAUDE, &BLOCKS).exits(0);
+}
