@@ -49,9 +49,11 @@ impl User<'_> {
                 State::Ready if self.emulator.is_open => continue,
                 // Nothing is drawn while a hook holds the start up.
                 _ if self.emulator.text().is_empty() => known_at = Instant::now(),
-                _ if known_at.elapsed() > limits::UNKNOWN_SCREEN_TIME => {
+                state if known_at.elapsed() > limits::UNKNOWN_SCREEN_TIME => {
                     let is_idle = self.rests_for(limits::IDLE_TIME).await? && self.view() == view;
-                    if is_idle || known_at.elapsed() > 5 * limits::UNKNOWN_SCREEN_TIME {
+                    // An answered dialog stays for as long as the agent needs to lay out a large call.
+                    let is_known = matches!(state, State::Asking(_));
+                    if is_idle || (!is_known && known_at.elapsed() > 5 * limits::UNKNOWN_SCREEN_TIME) {
                         return Err(self.stuck("the terminal shows a screen that hookproof does not know"));
                     }
                     continue;
