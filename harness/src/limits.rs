@@ -1,4 +1,4 @@
-//! Every bound on input and output. `docs/sandbox.md` lists them for users.
+//! Every bound on input and output. `docs/installing.md` lists them for users.
 
 use std::time::Duration;
 

@@ -208,7 +208,7 @@ fn fix_for_answer(agent: Agent, wants: Wants, finding: &Finding) -> Option<Strin
         | Finding::AnswerRefused { advice: Some(advice), .. }
         | Finding::AnswerIgnored { advice } => advice.clone(),
         Finding::NotHeeded { .. } => {
-            format!("answer in a form that {title} honours on this event; docs/recipes.md has one for each job")
+            format!("answer in a form that {title} honours on this event; docs/hooks.md has one for each job")
         }
         Finding::AnswerRefused { .. } => "`hookproof explore` lists the answers that this release takes".to_owned(),
         Finding::OutrankedByRule(_) => "remove that rule, or narrow it".to_owned(),
@@ -217,7 +217,7 @@ fn fix_for_answer(agent: Agent, wants: Wants, finding: &Finding) -> Option<Strin
         }
         Finding::InBackground => "register it as a hook that is not async".to_owned(),
         Finding::OnlyEndedTurn if wants == Wants::Does => {
-            "replace the output, as in docs/recipes.md; ending the turn leaves it in the history".to_owned()
+            "replace the output, as in docs/hooks.md; ending the turn leaves it in the history".to_owned()
         }
         Finding::OnlyEndedTurn => {
             let refusal_exit = dialect.refusal_exit;

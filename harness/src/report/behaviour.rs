@@ -17,7 +17,7 @@ const INTRODUCTION: &str = "\
 # What each agent really honours
 
 Each row is a scenario, and each cell sums up what `hookproof run NAME` holds that agent to. The \
-[support matrix](reports.md#the-support-matrix) has the evidence. A cell with no \
+[support matrix](commands.md#the-support-matrix) has the evidence. A cell with no \
 release is expected of every supported one; the tests run the pinned releases, and `--agent` runs any other. \
 A dash means that the scenario says nothing of that agent.
 ";

@@ -84,7 +84,7 @@ fn every_command_has_examples_and_is_in_the_reference() {
 #[test]
 fn the_project_file_and_the_rust_example_are_real() {
     let folder = Folder::new();
-    folder.write("hookproof.toml", &blocks("docs/project-file.md", "toml")[0]);
+    folder.write("hookproof.toml", &blocks("docs/checking.md", "toml")[0]);
     folder.run(&["run", "--list", "pre-tool-use/ask"]).exits(0).says("claude 2.1.358");
     folder.write("hookproof.toml", &blocks("docs/goals.md", "toml")[0]);
     folder.write("table.toml", &blocks("docs/goals.md", "toml")[1]);
@@ -92,7 +92,7 @@ fn the_project_file_and_the_rust_example_are_real() {
     for flags in [&[][..], &["--protects", "table.toml:users"]] {
         folder.run(&[&["check", "--hook", "true", "none"], flags].concat()).exits(2).says("matches no name");
     }
-    assert!(page("harness/examples/guard.rs").ends_with(&blocks("docs/ci.md", "rust")[0]));
+    assert!(page("harness/examples/guard.rs").ends_with(&blocks("docs/checking.md", "rust")[0]));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{BOTH, check, verdicts};
 use crate::common::{Folder, Ran};
 
-const PAGE: &str = include_str!("../../../../docs/recipes.md");
+const PAGE: &str = include_str!("../../../../docs/hooks.md");
 
 /// A folder with the recipe, in whose hook `broken` takes the place of `sound`.
 #[track_caller]
