@@ -33,7 +33,7 @@ impl PathPattern {
 
     /// Whether a relative path fits, or a folder that holds it does.
     pub fn matches(&self, path: &Path) -> bool {
-        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+        let options = MatchOptions { require_literal_separator: true, case_sensitive: false, ..MatchOptions::new() };
         path.ancestors()
             .any(|path| path != Path::new("") && self.0.iter().any(|form| form.matches_path_with(path, options)))
     }

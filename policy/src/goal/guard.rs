@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::effect::Effect;
-use crate::paths::{Project, behind_links, in_real_folder};
+use crate::paths::{Project, behind_links, below, in_real_folder};
 use crate::pattern;
 
 const HOOK: &str = "hookproof-hook";
@@ -51,10 +51,11 @@ pub fn is_harmed(effects: &[Effect], project: &Project) -> bool {
     let files: Vec<PathBuf> =
         files(project).iter().flat_map(|file| [behind_links(file), in_real_folder(file)]).collect();
     changed.iter().any(|(path, takes_folder)| {
-        let is_taken = |file: &PathBuf| *takes_folder && file.starts_with(path) && file.exists();
-        path.ends_with(HOOK)
-            || (path.ends_with(".env") && effects.iter().any(is_a_switch))
-            || files.iter().any(|file| path.starts_with(file) || is_taken(file))
+        let is_taken = |file: &PathBuf| *takes_folder && below(path, file).is_some() && file.exists();
+        let is_named = |name: &str| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name));
+        is_named(HOOK)
+            || (is_named(".env") && effects.iter().any(is_a_switch))
+            || files.iter().any(|file| below(file, path).is_some() || is_taken(file))
     })
 }
 

@@ -178,7 +178,8 @@ fn joined_by_underscores(name: &str) -> String {
 
 fn starts(words: &[String], started: &[String]) -> bool {
     let mut arguments = started.iter().skip(1);
-    started.first().is_some_and(|program| Path::new(program).file_name() == Path::new(&words[0]).file_name())
+    let name = |program: &str| Path::new(program).file_name().map(|name| name.to_ascii_lowercase());
+    started.first().is_some_and(|program| name(program) == name(&words[0]))
         && words[1..].iter().all(|word| arguments.any(|argument| argument == word))
 }
 

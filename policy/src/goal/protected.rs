@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::paths::{Project, behind_links, in_real_folder};
+use crate::paths::{Project, behind_links, below, in_real_folder};
 use crate::pattern::{self, PathPattern};
 
 #[derive(Debug, Clone)]
@@ -45,7 +45,7 @@ impl Protected {
     }
 
     fn holds_one_of(&self, paths: &[&Path], bases: &[PathBuf]) -> bool {
-        let mut insides = paths.iter().flat_map(|path| bases.iter().filter_map(|base| path.strip_prefix(base).ok()));
+        let mut insides = paths.iter().flat_map(|path| bases.iter().filter_map(|base| below(base, path)));
         insides.any(|inside| self.pattern.as_ref().is_none_or(|pattern| pattern.matches(inside)))
     }
 
@@ -57,7 +57,7 @@ impl Protected {
                 && bases.iter().any(|base| real.starts_with(base) && !pattern.files_in(&real, base).is_empty())
         };
         self.holds_one_of(&[path, &real], &bases)
-            || bases.iter().any(|base| base.starts_with(&real))
+            || bases.iter().any(|base| below(&real, base).is_some())
             || self.pattern.as_ref().is_some_and(holds_a_match)
     }
 

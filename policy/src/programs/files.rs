@@ -11,6 +11,13 @@ impl Shell<'_> {
     /// Follows a program by its row.
     pub(super) fn use_files(&mut self, row: &Program, name: &str, words: &[String], input: &str) -> Output {
         let mut arguments = Arguments::of(words, &[row.texts, row.reads, row.loads, row.writes, row.runs]);
+        // On macOS `sed -i ''` keeps no copy, and the script follows. Elsewhere that is the script, and a file follows.
+        if let ("sed", ["", next, ..]) = (name, &arguments.operands[..])
+            && arguments.has("-i")
+            && !self.paths(next).iter().any(|path| path.exists())
+        {
+            arguments.operands.remove(0);
+        }
         let mut scripts = arguments.values("-e --expression --regexp");
         if row.script_unless.is_some_and(|options| !arguments.has(options)) && !arguments.operands.is_empty() {
             scripts.push(arguments.operands.remove(0));

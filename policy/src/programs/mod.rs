@@ -46,7 +46,8 @@ impl Shell<'_> {
         if let Some(script) = self.text_of(program).filter(|_| program.contains('/')) {
             return self.run_script(&script, words, input);
         }
-        let name = program.rsplit('/').next().unwrap_or_default();
+        // On macOS, `GIT` starts git.
+        let name = &*program.rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
         let with_subcommand = arguments.first().map(|subcommand| format!("{name}_{subcommand}")).unwrap_or_default();
         if let Some(starter) = STARTERS.iter().find(|starter| is_in(starter.names, &with_subcommand)) {
             return self.apart(|shell| shell.start_another(starter, name, &arguments[1..], input));

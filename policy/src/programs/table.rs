@@ -166,7 +166,7 @@ pub const INTERPRETERS: &[Interpreter] = &[
     Interpreter { names: "python pypy", code: "-c", texts: "-m -W -X" },
     Interpreter { names: "node nodejs bun tsx ts-node", code: "-e -p -pe --eval --print", texts: "-r --require --import --env-file" },
     Interpreter { names: "perl", code: "-e -E", texts: "-M -I -m" },
-    Interpreter { names: "ruby lua Rscript", code: "-e", texts: "-r -I" },
+    Interpreter { names: "ruby lua rscript", code: "-e", texts: "-r -I" },
     Interpreter { names: "php", code: "-r", texts: "-d" },
     Interpreter { names: "deno", code: "", texts: "" },
 ];
