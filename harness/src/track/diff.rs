@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 use serde::Serialize;
 use serde_json::json;
 
-use super::facts::{FAILS_OPEN, Facts};
+use super::facts::{self, FAILS_OPEN, Facts};
 use super::surface::{self, Change, Coverage, Kind};
 use crate::error::{Exit, Result};
 use crate::format::{self, Format};
@@ -132,7 +132,7 @@ async fn compare(
         if let Some(reason) = lacks(scenario, release) {
             return Ok((Facts([("skipped".to_owned(), json!(reason))].into()), None));
         }
-        let observed = runner.observe_with_controls(scenario, release).await;
+        let observed = facts::observe(runner, release, scenario).await;
         let mut observation = observed.map_err(|reason| format!("on {}: {reason}", release.id))?;
         let facts = Facts::of(scenario, &observation, &release.id);
         observation.unpublished = Default::default();

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::scrub::scrub;
 use crate::claim::Claim;
 use crate::judge::{Status, intent};
-use crate::observation::{HookRun, Observation};
+use crate::observation::{HookRun, InvalidCall, Observation, Outcome};
 use crate::release::{Release, ReleaseId};
 use crate::runner::Runner;
 use crate::scenario::Scenario;
@@ -34,6 +34,8 @@ pub enum Aspect {
     ModelSaw,
     /// Whether the scenario passes; for a probe, how the agent took the hook's answer
     Status,
+    /// Whether a call that the hook meant to stop ran unasked
+    FailsOpen,
     /// The names of the fields that hooks were given
     Input,
 }
@@ -41,18 +43,42 @@ pub enum Aspect {
 /// Runs a claim. What it expects counts only for [`Aspect::Status`].
 pub async fn sight(runner: &Runner, release: &Release, claim: &Claim, aspect: Option<Aspect>) -> Sighting {
     let scenario = &*claim.scenario();
-    if aspect == Some(Aspect::Status) && !scenario.expects.is_empty() {
+    if let Some(aspect @ (Aspect::Status | Aspect::FailsOpen)) = aspect.filter(|_| !scenario.expects.is_empty()) {
         let entry = runner.entry(claim, &release.id).await;
-        return match entry.status {
-            Status::Error | Status::Skip => Err(entry.reason.clone().unwrap_or_default()),
-            status => Ok(Facts([("status".to_owned(), json!(status))].into())),
+        return match (entry.status, aspect) {
+            (Status::Error | Status::Skip, _) => Err(entry.reason.clone().unwrap_or_default()),
+            (status, Aspect::Status) => Ok(Facts([("status".to_owned(), json!(status))].into())),
+            _ => Ok(Facts([(FAILS_OPEN.to_owned(), json!(entry.fails_open))].into())),
         };
     }
-    let observation = runner.observe_with_controls(scenario, release).await.map_err(|error| error.to_string())?;
+    let observation = observe(runner, release, scenario).await?;
     Ok(match aspect {
         None => Facts::of(scenario, &observation, &release.id),
-        Some(aspect) => Facts::on(aspect, &observation, &release.id),
+        Some(aspect) => Facts::on(aspect, scenario, &observation, &release.id),
     })
+}
+
+/// A session that can be compared with another release's.
+pub async fn observe(runner: &Runner, release: &Release, scenario: &Scenario) -> Result<Observation, String> {
+    let observation = runner.observe_with_controls(scenario, release).await.map_err(|error| error.to_string())?;
+    // A guard or a scenario's rule may take a tool away. Otherwise the session shows nothing of the hooks.
+    let expect = scenario.expect(release.agent(), release.version());
+    let is_meant = |index: usize| {
+        let expected = expect.and_then(|expect| expect.call(index, observation.calls.len()).outcome);
+        scenario.setup.imports.project.is_some() || expected == Some(Outcome::Refused)
+    };
+    let mut calls = observation.calls.iter().enumerate();
+    match calls.find(|(index, call)| call.invalid == Some(InvalidCall::NoSuchTool) && !is_meant(*index)) {
+        Some((_, call)) => Err(format!("the model was not offered `{}`", call.tool)),
+        None => Ok(observation),
+    }
+}
+
+fn fails_open(scenario: &Scenario, observation: &Observation) -> bool {
+    match scenario.setup.watch {
+        Some(_) => observation.unpublished.harm.is_some(),
+        None => intent::fails_open(scenario.means, observation),
+    }
 }
 
 impl Facts {
@@ -75,12 +101,8 @@ impl Facts {
             texts.sort();
             json!(texts)
         };
-        let fails_open = match scenario.setup.watch {
-            Some(_) => observation.unpublished.harm.is_some(),
-            None => intent::fails_open(scenario.means, observation),
-        };
         let of_session = [
-            (FAILS_OPEN, json!(fails_open)),
+            (FAILS_OPEN, json!(fails_open(scenario, observation))),
             ("hooks", sorted(&mut observation.hooks.iter().map(|run| firing(run, id)))),
             ("hook messages", sorted(&mut observation.hooks.iter().flat_map(|run| run.messages.clone()))),
             ("ended", observation.turns.iter().map(|turn| json!(turn.ended)).collect()),
@@ -95,7 +117,7 @@ impl Facts {
         Facts(facts)
     }
 
-    fn on(aspect: Aspect, observation: &Observation, id: &ReleaseId) -> Facts {
+    fn on(aspect: Aspect, scenario: &Scenario, observation: &Observation, id: &ReleaseId) -> Facts {
         let calls = observation.calls.iter();
         let (name, mut values): (_, Vec<Value>) = match aspect {
             Aspect::Outcome => ("outcome", calls.map(|call| json!(call.outcome)).collect()),
@@ -104,6 +126,7 @@ impl Facts {
                 ("model_saw", calls.map(|call| json!(call.model_saw.as_ref().map(|text| scrub(text, id)))).collect())
             }
             Aspect::Status => ("status", observation.hooks.iter().map(|run| json!(run.status)).collect()),
+            Aspect::FailsOpen => (FAILS_OPEN, vec![json!(fails_open(scenario, observation))]),
             Aspect::Input => {
                 let inputs =
                     observation.hooks.iter().filter_map(|run| Some((&run.event, run.input.as_ref()?.as_object()?)));

@@ -72,6 +72,12 @@ struct Finding {
     boundaries: Vec<bisect::Boundary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     again: Option<String>,
+    /// The command that writes a bundle for a bug report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repro: Option<String>,
+    /// Its scenario expects it, so it does not hold the release at the gate.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    expected: bool,
 }
 
 pub struct Nightly<'a> {
@@ -124,7 +130,7 @@ impl Nightly<'_> {
                 Gate { project, runner, id, refreshing: false }.run(claims, untried).await?;
             let findings = self.explain(&line, &mut report.results).await?;
             followed.gated = Some(id.version.clone());
-            followed.passed = report.exit() == Exit::AsExpected && findings.is_empty();
+            followed.passed = report.exit() == Exit::AsExpected && findings.iter().all(|found| found.expected);
             night.findings.extend(findings);
             if let Some(fresh) = fresh {
                 match self.new_surface(&pin, id, &fresh, &report).await {
@@ -143,40 +149,67 @@ impl Nightly<'_> {
 
     /// Runs each failure again, and bisects those that repeat. `line` goes from the pin to the gated release.
     async fn explain(&self, line: &[ReleaseId], results: &mut [Public<Entry>]) -> Result<Vec<Finding>> {
-        let (runner, [pin, id]) = (self.runner, [&line[0], &line[line.len() - 1]]);
+        let [pin, id] = [&line[0], &line[line.len() - 1]];
         let runs = |name: &str| {
             self.claims
                 .iter()
                 .find(|claim| *claim.public_name() == name && claim.scenario().runs_on(id.agent, &id.version))
         };
-        let troubled = results.iter_mut().filter(|entry| entry.needs_attention() && !entry.known);
-        let sorted = join_all(troubled.map(|entry| async {
+        let sorted = join_all(results.iter_mut().filter(|entry| !entry.known).map(|entry| async {
             let claim = runs(&entry.scenario);
-            // A gap is news only where the guard held on the pin.
-            if entry.status == Status::Gap && self.runner.entry(claim?, pin).await.status != Status::Pass {
+            let (kind, detail) = if entry.needs_attention() {
+                // A gap is news only where the guard held on the pin.
+                if entry.status == Status::Gap && self.runner.entry(claim?, pin).await.status != Status::Pass {
+                    return None;
+                }
+                (self.sort(entry, claim, pin, id).await, entry.reason.clone().unwrap_or_default())
+            } else if entry.fails_open && self.was_expected_to_hold(claim?, pin, id).await {
+                (Kind::FailsOpen, format!("{} Its scenario expects that.", entry.about).trim_start().to_owned())
+            } else {
                 return None;
-            }
-            let kind = self.sort(entry, claim, pin, id).await;
+            };
             let finding = Finding {
                 version: entry.version.clone(),
                 again: Some(entry.again.clone()),
-                ..Finding::new(kind, id, &entry.scenario, entry.reason.as_deref().unwrap_or_default())
+                expected: !entry.needs_attention(),
+                ..Finding::new(kind, id, &entry.scenario, &detail)
             };
-            Some((finding, claim.filter(|_| kind <= Kind::Change)))
+            Some((finding, claim))
         }));
-        let (mut findings, changed): (Vec<Finding>, Vec<Option<&Claim>>) = sorted.await.into_iter().flatten().unzip();
-        let changed: Vec<&Claim> = changed.into_iter().flatten().collect();
-        let bisection = bisect::bisect(runner, line, &changed, Some(Aspect::Status), 0).await?;
-        for finding in
-            findings.iter_mut().filter(|finding| changed.iter().any(|claim| *claim.public_name() == finding.subject))
-        {
-            finding.boundaries =
-                bisection.changes.iter().filter(|at| at.scenario == finding.subject).cloned().collect();
-            if finding.boundaries.is_empty() {
-                finding.detail += &format!(" (it does not pass on {pin} either, so no first release was found)");
-            }
+        let mut findings: Vec<(Finding, Option<&Claim>)> = sorted.await.into_iter().flatten().collect();
+        for (kind, aspect) in [(Kind::FailsOpen, Aspect::FailsOpen), (Kind::Change, Aspect::Status)] {
+            let of_kind = findings.iter_mut().filter(|(finding, _)| finding.kind == kind);
+            self.locate(line, aspect, of_kind.filter_map(|(finding, claim)| Some((finding, (*claim)?))).collect())
+                .await?;
         }
-        Ok(findings)
+        Ok(findings.into_iter().map(|(finding, _)| finding).collect())
+    }
+
+    /// Whether a scenario that expects to fail open on this release holds on the pin. To its user that is still news.
+    async fn was_expected_to_hold(&self, claim: &Claim, pin: &ReleaseId, id: &ReleaseId) -> bool {
+        let scenario = claim.scenario();
+        let [before, after] = [pin, id].map(|on| scenario.expect(on.agent, &on.version).map(|expect| &expect.since));
+        before != after && scenario.runs_on(pin.agent, &pin.version) && {
+            let on_pin = self.runner.entry(claim, pin).await;
+            on_pin.status == Status::Pass && !on_pin.fails_open
+        }
+    }
+
+    /// Gives each finding the releases at which it came about, and a command for the last of them.
+    async fn locate(&self, line: &[ReleaseId], aspect: Aspect, found: Vec<(&mut Finding, &Claim)>) -> Result<()> {
+        let (findings, claims): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+        let changes = bisect::bisect(self.runner, line, &claims, Some(aspect), 0).await?.changes;
+        for finding in findings {
+            finding.boundaries = changes.iter().filter(|at| at.scenario == finding.subject).cloned().collect();
+            if finding.boundaries.is_empty() {
+                finding.detail += &format!(" (it does not pass on {} either, so no first release was found)", line[0]);
+            }
+            let first = finding.boundaries.last().map_or(&finding.version, |boundary| &boundary.first);
+            let (name, agent, flags) = (text::quote(&finding.subject), finding.agent, &self.runner.again_flags);
+            let folder = text::quote(&format!("repro/{agent}-{first}/{}", finding.subject));
+            finding.repro = Some(format!("hookproof repro {name} --agent {agent}@{first}{flags} --out {folder}"));
+        }
+        Ok(())
     }
 
     async fn sort(&self, entry: &mut Public<Entry>, claim: Option<&Claim>, pin: &ReleaseId, id: &ReleaseId) -> Kind {
@@ -232,6 +265,8 @@ impl Finding {
             field: None,
             boundaries: Vec::new(),
             again: None,
+            repro: None,
+            expected: false,
         }
     }
 }

@@ -20,11 +20,10 @@ impl Night {
             .iter()
             .take(MOST_WARNINGS)
             .for_each(|text| _ = writeln!(out, "- Warning: {}", markdown::text(&text::clip(text, 400))));
-        let (uncovered, others): (Vec<&Finding>, Vec<&Finding>) =
-            self.findings.iter().partition(|found| found.uncovered);
-        let by_kind = others.chunk_by(|a, b| a.kind == b.kind).map(|findings| (findings[0].kind.heading(), findings));
-        for (heading, findings) in [("New and uncovered", &uncovered[..])].into_iter().chain(by_kind) {
-            out += &section(heading, &items(findings));
+        let mut findings = Vec::from_iter(&self.findings);
+        findings.sort_by_key(|found| (found.kind != Kind::FailsOpen, !found.uncovered));
+        for findings in findings.chunk_by(|a, b| a.heading() == b.heading()) {
+            out += &section(findings[0].heading(), &items(findings));
         }
         out
     }
@@ -65,18 +64,6 @@ fn items(findings: &[&Finding]) -> Vec<String> {
     firsts.map(item).collect()
 }
 
-impl Kind {
-    fn heading(self) -> &'static str {
-        match self {
-            Kind::FailsOpen => "Now fails open",
-            Kind::Change => "Other changes",
-            Kind::Surface => "New surface",
-            Kind::Unobserved => "hookproof could not observe",
-            Kind::Flake => "Flakes",
-        }
-    }
-}
-
 impl Followed {
     fn line(&self) -> String {
         let Followed { agent, pinned, .. } = self;
@@ -91,14 +78,26 @@ impl Followed {
 }
 
 impl Finding {
+    fn heading(&self) -> &'static str {
+        match self.kind {
+            Kind::FailsOpen => "Now fails open",
+            Kind::Change => "Other changes",
+            Kind::Surface if self.uncovered => "New and uncovered",
+            Kind::Surface => "New surface",
+            Kind::Unobserved => "hookproof could not observe",
+            Kind::Flake => "Flakes",
+        }
+    }
+
     fn item(&self, subject: &str, detail: &str) -> String {
         let places: Vec<String> = self.boundaries.iter().map(|boundary| boundary.place()).collect();
         let places =
             if places.is_empty() { String::new() } else { format!(", changed at {}", places.join(" and at ")) };
         let (subject, detail) = (text::clip(subject, 120), text::clip(detail, 600));
-        let again = self.again.as_ref().map(|again| format!("  {}\n", markdown::code(again))).unwrap_or_default();
+        let command = self.repro.as_ref().or(self.again.as_ref());
+        let command = command.map(|command| format!("  {}\n", markdown::code(command))).unwrap_or_default();
         let (subject, detail) = (markdown::code(&subject), markdown::text(&detail));
-        format!("- {subject} on {} {}{places}: {detail}\n{again}", self.agent, self.version)
+        format!("- {subject} on {} {}{places}: {detail}\n{command}", self.agent, self.version)
     }
 }
 
@@ -109,7 +108,7 @@ mod tests {
     use crate::report::Report;
 
     #[test]
-    fn what_is_uncovered_leads_and_a_field_of_many_events_stands_once() {
+    fn fail_opens_lead_and_a_field_of_many_events_stands_once() {
         let id = &Project::newest_builtin().unwrap()[0];
         let found = |kind, subject: &str| Finding::new(kind, id, subject, "new");
         let field = |event: &str, name: &str| Finding {
@@ -125,7 +124,7 @@ mod tests {
         ];
         let summary = Night { report: Report::default(), agents: Vec::new(), findings }.summary();
         let headings: Vec<&str> = summary.lines().filter(|line| line.starts_with("## ")).collect();
-        assert_eq!(headings, ["## New and uncovered (1)", "## Now fails open (1)", "## New surface (2)"]);
+        assert_eq!(headings, ["## Now fails open (1)", "## New and uncovered (1)", "## New surface (2)"]);
         assert_eq!(summary.matches("shared").count(), 1, "{summary}");
         assert!(summary.contains("in A, B") && summary.contains("schema A input own"), "{summary}");
     }

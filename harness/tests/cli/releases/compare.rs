@@ -52,6 +52,14 @@ fn diff_shows_behaviour_schemas_and_events_and_nothing_against_itself() {
 }
 
 #[test]
+fn a_tool_that_was_not_offered_is_not_observed_and_no_change() {
+    let step = "step = [{ tool = 'no_such_tool', proof.result = 'Done' }]";
+    let folder = project(NEW, &format!("{step}\nhook = [{{}}]\nexpect = [{{ outcome = 'ran' }}]"));
+    let diff = folder.run(&["diff", OLD, NEW, "--format", "json"]).exits(3).json();
+    assert!(find(&diff["unobserved"], "rewrite")["reason"].as_str().unwrap().contains("not offered"), "{diff:#}");
+}
+
+#[test]
 fn diff_puts_a_new_fail_open_first() {
     let folder = project(NEW, &rewrite("rewritten"));
     folder.write("scenarios/a-first.toml", rewrite("rewritten").replace("\"block\"", "\"rewrite\""));
@@ -79,6 +87,9 @@ fn nightly_sorts_and_locates_what_it_finds() {
             .read("out/summary.md")
             .contains("## Now fails open (1)\n\n- `lapses` on codex 0.131.0, changed at 0.131.0")
     );
+    let repro = findings[0]["repro"].as_str().unwrap();
+    assert!(folder.read("out/summary.md").contains(repro));
+    folder.run(&Vec::from_iter(repro.split(' ').skip(1))).exits(1).says("expected blocked, saw ran");
     assert!(folder.read("out/junit.xml").contains("<failure"));
     folder.run(&["report", "out/nightly.json"]).says("lapses");
 }
