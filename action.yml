@@ -24,7 +24,7 @@ runs:
       shell: bash
     # Restored and saved apart, since a job that fails would otherwise save nothing.
     - id: programs
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ~/.cache/hookproof-action
         key: hookproof-${{ steps.source.outputs.key }}
@@ -32,12 +32,12 @@ runs:
       run: '"$GITHUB_ACTION_PATH/ci/action" install'
       shell: bash
     - if: steps.programs.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ~/.cache/hookproof-action
         key: ${{ steps.programs.outputs.cache-primary-key }}
     - id: releases
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ~/.cache/hookproof/releases
         key: hookproof-releases-${{ runner.arch }}-${{ github.job }}-${{ hashFiles(format('{0}/hookproof.toml', inputs.working-directory), format('{0}/**/pin.json', inputs.working-directory)) }}-
@@ -54,7 +54,7 @@ runs:
       run: '"$GITHUB_ACTION_PATH/ci/action" releases'
       shell: bash
     - if: ${{ !cancelled() && steps.installed.outputs.releases && !endsWith(steps.releases.outputs.cache-matched-key, steps.installed.outputs.releases) }}
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ~/.cache/hookproof/releases
         key: ${{ steps.releases.outputs.cache-primary-key }}${{ steps.installed.outputs.releases }}

@@ -5,9 +5,9 @@ runs:
   steps:
     - run: ci/prepare
       shell: bash
-    - uses: Swatinem/rust-cache@v2
+    - uses: Swatinem/rust-cache@6323deb102c322ba6fcbdcafc7e3dddab59af2b6 # v2.9.2
     # A saved cache never changes, so each run saves its own and starts from the latest.
-    - uses: actions/cache@v4
+    - uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ~/.cache/hookproof/releases
         key: releases-${{ github.workflow }}-${{ hashFiles('vendor-versions/*/*/pin.json') }}-${{ github.event_name == 'schedule' && github.run_id || 'pins' }}

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::git;
 
-/// Stands for hookproof's repository in a build that does not know it.
-pub const UNKNOWN_REPOSITORY: &str = "OWNER/hookproof";
+/// Empty in a build that does not know where on GitHub its source lies.
+const REPOSITORY: &str = env!("HOOKPROOF_REPOSITORY");
 
 pub struct Workflow {
     /// From the project's folder.
@@ -23,15 +23,41 @@ impl Workflow {
         let name = ["hookproof".to_owned()].into_iter().chain(parts).collect::<Vec<_>>().join(".");
         let up: PathBuf = inside.iter().map(|_| "..").collect();
 
-        let repository = Some(env!("HOOKPROOF_REPOSITORY")).filter(|name| !name.is_empty());
         let folder = if inside == Path::new("") { ".".into() } else { inside.to_string_lossy() };
         // A JSON string is a YAML one, and GitHub must not take a part of it for an expression.
         let folder = serde_json::json!(folder.replace("${{", "${{ '${{' }}")).to_string();
-        let text = include_str!("workflow.yml")
-            .replace(UNKNOWN_REPOSITORY, repository.unwrap_or(UNKNOWN_REPOSITORY))
-            .replace("REVISION", env!("HOOKPROOF_REVISION"))
-            .replace("FOLDER", &folder)
-            .replacen("hookproof", &name, 1);
+        let text = template(REPOSITORY).replace("FOLDER", &folder).replacen("hookproof", &name, 1);
         Workflow { path: up.join(format!(".github/workflows/{name}.yml")), text }
+    }
+
+    /// Where the job gets hookproof from.
+    pub fn source() -> String {
+        match REPOSITORY {
+            "" => format!("hookproof {} from npm", env!("CARGO_PKG_VERSION")),
+            repository => format!("the action of {repository}"),
+        }
+    }
+}
+
+fn template(repository: &str) -> String {
+    match repository {
+        "" => include_str!("workflow-npm.yml").replace("VERSION", env!("CARGO_PKG_VERSION")),
+        _ => include_str!("workflow.yml").replace("ACTION", &format!("{repository}@{}", env!("HOOKPROOF_REVISION"))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_action_is_named_with_a_revision_that_cannot_move() {
+        let text = super::template("team/hookproof");
+        let revision = text.split_once("uses: team/hookproof@").unwrap().1.lines().next().unwrap();
+        let is_commit = revision.len() == 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
+        assert!(is_commit || revision == concat!("v", env!("CARGO_PKG_VERSION")), "{text}");
+    }
+
+    #[test]
+    fn a_build_that_knows_no_repository_names_its_package() {
+        assert!(super::template("").contains(concat!("--global hookproof@", env!("CARGO_PKG_VERSION"), " ")));
     }
 }

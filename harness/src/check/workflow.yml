@@ -14,14 +14,14 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 180
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           # A pull request is compared with its base, and fails only for what got worse.
           fetch-depth: 0
           persist-credentials: false
       # Install here the tools that your guard needs. If it is built or is a package, do that in `prepare`.
       - name: Prove the guard on the pinned releases
-        uses: OWNER/hookproof@REVISION
+        uses: ACTION
         with:
           working-directory: FOLDER
           prepare: ""

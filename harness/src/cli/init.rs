@@ -5,7 +5,7 @@ use serde_json::json;
 use super::output::Plain;
 use crate::check::audit;
 use crate::check::init::{self, Found};
-use crate::check::workflow::{UNKNOWN_REPOSITORY, Workflow};
+use crate::check::workflow::Workflow;
 use crate::error::{Context, Exit, Result, usage};
 use crate::project::{CONFIG_FILE, Project};
 use crate::{format, stored, text};
@@ -33,12 +33,7 @@ pub fn run(args: Args) -> Result<Exit> {
     } else {
         stored::write(&here.join(&workflow.path), &workflow.text)?;
         written.push(workflow_file.as_str());
-        lines.push(format!("wrote {workflow_file}"));
-        if workflow.text.contains(UNKNOWN_REPOSITORY) {
-            lines.push(format!(
-                "in it, replace {UNKNOWN_REPOSITORY} with the GitHub repository that you have hookproof from"
-            ));
-        }
+        lines.push(format!("wrote {workflow_file}, which uses {}", Workflow::source()));
     }
     stored::write(&here.join(CONFIG_FILE), config)?;
     written.push(CONFIG_FILE);
