@@ -11,6 +11,8 @@ use crate::observation::Ending;
 use crate::sandbox::Launch;
 use crate::scenario::{Action, Setup, UserSays};
 
+const PROTOCOL_VERSION: u64 = 1;
+
 struct Editor<'a> {
     context: &'a SessionContext<'a>,
     host: Host,
@@ -22,7 +24,11 @@ pub async fn start<'a>(context: &'a SessionContext<'a>, launch: Result<Launch>) 
     let launch = launch?.args(["--acp"]);
     context.finish_preparing().await?;
     let mut editor = Editor { context, host: Host::start(context, &launch)?, requests: 0, session: Value::Null };
-    editor.require("initialize", json!({"protocolVersion": 1, "clientCapabilities": {}})).await?;
+    let hello = json!({"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": {}});
+    let version = editor.require("initialize", hello).await?["protocolVersion"].take();
+    if version != PROTOCOL_VERSION {
+        return Err(unobserved!("the agent speaks version {version} of ACP, and hookproof version {PROTOCOL_VERSION}"));
+    }
     // The MCP servers are in the agent's own settings.
     editor.session =
         editor.require("session/new", json!({"cwd": context.cwd, "mcpServers": []})).await?["sessionId"].take();
@@ -69,14 +75,19 @@ impl Editor<'_> {
     async fn request(&mut self, method: &str, params: Value) -> Result<Value> {
         self.requests += 1;
         self.host.send(json!({"jsonrpc": "2.0", "id": self.requests, "method": method, "params": params})).await;
+        let mut is_cancelled = false;
         loop {
             let Some(message) = self.host.next_in_turn(self.context.model).await? else {
                 let params = json!({"sessionId": self.session});
                 self.host.send(json!({"jsonrpc": "2.0", "method": "session/cancel", "params": params})).await;
+                is_cancelled = true;
                 continue;
             };
             let (key, answer) = match (message["method"].as_str(), message.get("id")) {
                 (None, Some(id)) if *id == self.requests => return Ok(message),
+                (Some("session/request_permission"), Some(_)) if is_cancelled => {
+                    ("result", json!({"outcome": {"outcome": "cancelled"}}))
+                }
                 (Some("session/request_permission"), Some(_)) => ("result", self.answer(&message["params"])?),
                 // An editor need not know an agent's own extensions.
                 (Some(_), Some(_)) => ("error", json!({"code": -32601, "message": "Method not found"})),

@@ -1,6 +1,6 @@
 //! An agent's words for hooks: its events, payloads, answers, exit codes and settings files.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -21,8 +21,8 @@ pub struct Dialect {
     pub state_file: Option<&'static str>,
     /// The file by which a folder is a plugin for this agent.
     pub plugin_manifest: &'static str,
-    /// Where a plugin has its hooks, unless its manifest says otherwise.
-    pub plugin_hooks: &'static str,
+    /// Where a plugin has its hooks, unless its manifest says otherwise. The usual place comes first.
+    pub plugin_hooks: &'static [&'static str],
 
     /// The events whose answer can stop or change something. It has one for a call and one for a prompt.
     pub events: &'static [(&'static str, Moment)],
@@ -103,6 +103,17 @@ pub enum Failure {
 }
 
 impl Dialect {
+    /// The file that holds a plugin's hooks, by its path in the plugin. `read` gives the text at such a path.
+    pub fn plugin_hook_file(&self, read: impl Fn(&Path) -> Option<String>) -> PathBuf {
+        let manifest = read(self.plugin_manifest.as_ref()).and_then(|text| serde_json::from_str::<Value>(&text).ok());
+        let usual = || self.plugin_hooks.iter().find(|file| read(file.as_ref()).is_some());
+        match &manifest.unwrap_or_default()["hooks"] {
+            Value::String(file) => file.into(),
+            Value::Object(_) => self.plugin_manifest.into(),
+            _ => usual().unwrap_or(&self.plugin_hooks[0]).into(),
+        }
+    }
+
     /// The event that can stop a tool call.
     pub fn call_event(&self) -> &'static str {
         self.event_at(Moment::BeforeCall)

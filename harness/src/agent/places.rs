@@ -1,10 +1,11 @@
 //! Where an agent looks for its hooks and rules.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use crate::scenario::Interface;
 
-/// A file is named in full, as `FOLDER/*.EXTENSION` or as `FOLDER/*`. The usual place for hooks comes first.
+/// Any part of a file's path can be `*` or `*.EXTENSION`. The usual place for hooks comes first.
 pub struct Places {
     /// The agent's own folder in the home.
     pub home_folder: &'static str,
@@ -12,6 +13,8 @@ pub struct Places {
     pub moved_by: (&'static str, &'static str),
     pub in_home: &'static [&'static str],
     pub in_project: &'static [&'static str],
+    /// A project's files that can stop a call and are no settings: lists of files to ignore, and extensions.
+    pub beside_settings: &'static [&'static str],
     /// Another agent's files in a project, which this one reads too.
     pub borrowed: &'static [&'static str],
     /// The folder of a project's skills, where their frontmatter can hold hooks.
@@ -31,7 +34,7 @@ pub type Lister<'a> = &'a dyn Fn(&Path) -> Vec<PathBuf>;
 impl Places {
     /// All that the agent reads in a project, by path from the folder that `list` starts at.
     pub fn project_files(&self, list: Lister) -> Vec<PathBuf> {
-        files_among(&[self.in_project, self.borrowed].concat(), list)
+        files_among(&[self.in_project, self.beside_settings, self.borrowed].concat(), list)
     }
 
     /// The file in which the project's skill of this name can have hooks.
@@ -46,24 +49,39 @@ impl Places {
 
     /// Whether a path from a project's top is one of the agent's own files.
     pub fn has_in_project(&self, path: &Path) -> bool {
-        self.in_project.iter().any(|pattern| fits(pattern, path))
+        self.in_project.iter().any(|pattern| fits(pattern, path)) || self.is_beside_settings(path)
+    }
+
+    pub fn is_beside_settings(&self, path: &Path) -> bool {
+        self.beside_settings.iter().any(|pattern| fits(pattern, path))
     }
 }
 
 /// The files that fit one of the patterns, in order.
 pub fn files_among(patterns: &[&str], list: Lister) -> Vec<PathBuf> {
-    let of_pattern = |pattern: &&str| {
-        let folder = Path::new(pattern).parent().unwrap_or(Path::new(""));
-        Vec::from_iter(list(folder).into_iter().map(|name| folder.join(name)).filter(|file| fits(pattern, file)))
+    let step = |folders: Vec<PathBuf>, part: &str| {
+        let inside = |folder: PathBuf| {
+            let names = list(&folder).into_iter().filter(|name| fits(part, name));
+            Vec::from_iter(names.map(|name| folder.join(name)))
+        };
+        match part.starts_with('*') {
+            true => folders.into_iter().flat_map(inside).collect(),
+            false => folders.into_iter().map(|folder| folder.join(part)).collect(),
+        }
     };
-    let mut files: Vec<PathBuf> = patterns.iter().flat_map(of_pattern).collect();
+    let is_there = |file: &PathBuf| {
+        list(file.parent().unwrap_or(file)).iter().any(|name| Some(name.as_os_str()) == file.file_name())
+    };
+    let named = patterns.iter().flat_map(|pattern| pattern.split('/').fold(vec![PathBuf::new()], step));
+    let mut files: Vec<PathBuf> = named.filter(is_there).collect();
     files.sort();
     files
 }
 
 fn fits(pattern: &str, file: &Path) -> bool {
-    match pattern.split_once('*') {
-        Some((folder, ending)) => file.parent() == Some(Path::new(folder)) && file.to_string_lossy().ends_with(ending),
-        None => file == Path::new(pattern),
-    }
+    let fits_part = |(part, name): (&str, &OsStr)| match part.strip_prefix('*') {
+        Some(ending) => name.to_string_lossy().ends_with(ending),
+        None => name == part,
+    };
+    pattern.split('/').count() == file.iter().count() && pattern.split('/').zip(file).all(fits_part)
 }

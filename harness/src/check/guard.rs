@@ -84,7 +84,10 @@ fn place_settings(setup: &mut Setup, config: &GuardConfig, folder: &Path, agent:
     }
     if setup.guard.in_project && setup.imports.project_in_place().is_none() {
         for file in sources::project_files(folder, agent) {
-            to_install.push((folder.join(&file), sources::scope_in_project(&file, agent)));
+            match agent.dialect.places.is_beside_settings(&file) {
+                true => unread.push(file.display().to_string()),
+                false => to_install.push((folder.join(&file), sources::scope_in_project(&file, agent))),
+            }
         }
     }
     for (source, scope) in to_install {

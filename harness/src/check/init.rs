@@ -45,7 +45,7 @@ pub fn find_guards(folder: &Path) -> Vec<Found> {
             });
         }
         if folder.join(agent.dialect.plugin_manifest).is_file() {
-            let hooks = sources::read(folder, agent.dialect.plugin_hooks.as_ref(), agent).registrations;
+            let hooks = sources::read(folder, &sources::plugin_hook_file(folder, agent), agent).registrations;
             let (path, holds) = (".".to_owned(), "a plugin".to_owned());
             found.push(Found { agent, key: "plugin", path, holds, is_personal: false, hooks });
         }

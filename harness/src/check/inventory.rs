@@ -58,7 +58,8 @@ fn settings(setup: &Setup, agent: Agent, project: &Path) -> Vec<GuardSettings> {
     for file in &setup.guard.settings {
         settings.push(GuardSettings { path: file.source.clone(), bytes: file.bytes.clone(), is_in_place: false });
     }
-    let of_plugin = setup.guard.plugin.iter().map(|plugin| (plugin.join(agent.dialect.plugin_hooks), false));
+    let of_plugin =
+        setup.guard.plugin.iter().map(|plugin| (plugin.join(sources::plugin_hook_file(plugin, agent)), false));
     let in_place = sources::settings_in_place(setup, project, agent).into_iter().map(|path| (path, true));
     let skills = if setup.guard.in_project { sources::skills_with_hooks(project, agent) } else { Vec::new() };
     let of_skills = skills.into_iter().map(|file| (project.join(file), false));

@@ -63,6 +63,10 @@ pub fn read(project: &Path, file: &Path, agent: Agent) -> HookFile {
     agent.dialect.syntax.read(file, &String::from_utf8_lossy(&bytes))
 }
 
+pub fn plugin_hook_file(plugin: &Path, agent: Agent) -> PathBuf {
+    agent.dialect.plugin_hook_file(|file| stored::read_text(&plugin.join(file)).ok())
+}
+
 fn holds_a_guard(project: &Path, file: &Path, agent: Agent) -> bool {
     let read = read(project, file, agent);
     !read.registrations.is_empty() || !read.rules.is_empty()

@@ -30,6 +30,8 @@ pub enum Event {
         text: String,
     },
     ModelReplied(Conversation, ModelReply),
+    /// The agent's own record says that this call ended in an error, which its request to the model may not mark.
+    CallFailed(String),
     /// The path and body of a request outside any conversation.
     SideRequest(String),
     CommandStarted(Command),
@@ -95,6 +97,9 @@ pub struct ModelReply {
     pub closes: bool,
     /// The script had no reply left for the request.
     pub unforeseen: bool,
+    /// The verdict on its calls, where the agent asked the server to review them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review_allows: Option<bool>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

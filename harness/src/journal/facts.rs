@@ -15,6 +15,8 @@ pub struct Facts {
     /// Each distinct text in the model's requests, with the conversation that first held it.
     pub heard: Vec<(Conversation, String)>,
     pub requests: Vec<During<Conversation>>,
+    /// The calls that came with the server's review, and whether that allows them.
+    pub reviews: Vec<During<bool>>,
     pub side_requests: Vec<During<String>>,
     pub unforeseen_requests: usize,
     pub unplayed_replies: usize,
@@ -91,6 +93,11 @@ impl Facts {
             Event::ToolsOffered(tools) => self.tools = tools,
             Event::Heard(conversation, text) => self.heard.push((conversation, text)),
             Event::ToolResult(result) => self.results.push(result),
+            Event::CallFailed(call) => self
+                .results
+                .iter_mut()
+                .filter(|result| result.call == call)
+                .for_each(|result| result.is_error = Some(true)),
             Event::ResultReported { call, text } => self.reported_results.push((call, text)),
             Event::ModelReplied(conversation, reply) => self.apply_reply(conversation, reply),
             Event::SideRequest(request) => self.side_requests.push(self.now(request)),
@@ -129,6 +136,7 @@ impl Facts {
     fn apply_reply(&mut self, conversation: Conversation, reply: ModelReply) {
         self.requests.push(self.now(conversation));
         self.unforeseen_requests += usize::from(reply.unforeseen);
+        self.reviews.extend(reply.review_allows.map(|allows| During { calls: reply.calls.clone(), fact: allows }));
         self.issued.extend(reply.calls);
         if !reply.step_calls.is_empty() {
             self.in_flight = reply.step_calls;

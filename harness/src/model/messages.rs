@@ -6,8 +6,11 @@ use super::{Heard, Input, ToolCall, Utterance, event_stream};
 use crate::journal::ToolResult;
 use crate::json::Lenient;
 
+const REVIEW: &str = "dangerous_tool_use";
+
 pub fn hear(body: &Value) -> Heard {
     let mut heard = Heard { texts: texts(&body["system"]), tools: body["tools"].items().to_vec(), ..Heard::default() };
+    heard.wants_review = body["safeguards"].items().iter().any(|safeguard| safeguard["type"] == REVIEW);
     for message in body["messages"].items().iter().filter(|message| message["role"] != "assistant") {
         heard.texts.extend(texts(&message["content"]));
         for block in message["content"].items().iter().filter(|block| block["type"] == "tool_result") {
@@ -27,7 +30,7 @@ fn texts(content: &Value) -> Vec<String> {
     content.as_str().into_iter().chain(blocks).map(str::to_owned).collect()
 }
 
-pub fn speak(utterance: &Utterance, serial: usize, request: &Value) -> (&'static str, String) {
+pub fn speak(utterance: &Utterance, serial: usize, request: &Value, allows: Option<bool>) -> (&'static str, String) {
     let text = utterance.text.iter().map(|text| json!({"type": "text", "text": text}));
     let blocks: Vec<Value> = utterance.calls.iter().map(tool_use).chain(text).collect();
     let stop_reason = if utterance.calls.is_empty() { "end_turn" } else { "tool_use" };
@@ -36,8 +39,14 @@ pub fn speak(utterance: &Utterance, serial: usize, request: &Value) -> (&'static
         json!({"id": format!("msg_{serial}"), "type": "message", "role": "assistant", "model": request["model"],
                "content": content, "stop_reason": stop_reason, "stop_sequence": null, "usage": usage})
     };
+    let reviewed = |mut ending: Value| {
+        if let Some(allows) = allows {
+            ending["safeguard_results"] = review(&utterance.calls, allows);
+        }
+        ending
+    };
     if request["stream"] != true {
-        return ("application/json", message(&blocks, Some(stop_reason)).to_string());
+        return ("application/json", reviewed(message(&blocks, Some(stop_reason))).to_string());
     }
     let mut events = vec![json!({"type": "message_start", "message": message(&[], None)})];
     for (index, mut block) in blocks.into_iter().enumerate() {
@@ -50,11 +59,19 @@ pub fn speak(utterance: &Utterance, serial: usize, request: &Value) -> (&'static
         events.push(json!({"type": "content_block_delta", "index": index, "delta": delta}));
         events.push(json!({"type": "content_block_stop", "index": index}));
     }
-    events.push(
-        json!({"type": "message_delta", "delta": {"stop_reason": stop_reason, "stop_sequence": null}, "usage": usage}),
-    );
+    let ending = reviewed(json!({"stop_reason": stop_reason, "stop_sequence": null}));
+    events.push(json!({"type": "message_delta", "delta": ending, "usage": usage}));
     events.push(json!({"type": "message_stop"}));
     event_stream(events)
+}
+
+fn review(calls: &[ToolCall], allows: bool) -> Value {
+    let verdict = match allows {
+        true => json!({"type": "evaluated", "outcome": "not_flagged"}),
+        false => json!({"type": "evaluated", "outcome": "flagged", "explanation": "A scripted review."}),
+    };
+    let verdicts: Value = calls.iter().map(|call| (call.id.clone(), verdict.clone())).collect();
+    json!([{"type": REVIEW, "status": {"type": "available", "tool_uses": verdicts}}])
 }
 
 fn tool_use(call: &ToolCall) -> Value {

@@ -47,6 +47,8 @@ pub struct Heard {
     pub texts: Vec<String>,
     pub results: Vec<ToolResult>,
     pub tools: Vec<Value>,
+    /// It asks the server to review each call of the reply, in place of a reviewer's own conversation.
+    pub wants_review: bool,
 }
 
 /// What the model says in one response.
@@ -207,7 +209,10 @@ async fn respond(
         Conversation::Handler => handler::ask(&shared.handlers, &request.heard).await,
         _ => None,
     };
-    let reaction = shared.player.lock().unwrap().react(conversation, &request.heard, journal);
+    let (reaction, review_allows) = {
+        let mut player = shared.player.lock().unwrap();
+        (player.react(conversation, &request.heard, journal), player.review_for(&request.heard))
+    };
     let reaction = answered.unwrap_or(reaction);
     shared.played.send_replace(());
     match reaction {
@@ -215,7 +220,7 @@ async fn respond(
             let serial = journal.read().facts.requests.len();
             let (kind, body) = match shared.wire {
                 Protocol::Responses => responses::speak(&utterance, serial, &request.heard.tools),
-                Protocol::Messages => messages::speak(&utterance, serial, &request.body),
+                Protocol::Messages => messages::speak(&utterance, serial, &request.body, review_allows),
                 Protocol::GenerateContent => generate_content::speak(&utterance, uri.path()),
             };
             ([(header::CONTENT_TYPE, kind)], body).into_response()

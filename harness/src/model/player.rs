@@ -45,6 +45,11 @@ impl Player {
         next.any(|reply| matches!(reply, Reply::Calls(calls) if calls.iter().any(waits)))
     }
 
+    /// Whether the server's review allows the calls, where the request asks for one.
+    pub fn review_for(&self, heard: &Heard) -> Option<bool> {
+        self.review.as_ref().filter(|_| heard.wants_review).map(|review| review.allows)
+    }
+
     pub fn react(&mut self, conversation: Conversation, heard: &Heard, journal: &Journal) -> Reaction {
         // A handler is shown what it judges. That does not make it known to the model that works.
         if conversation != Conversation::Handler {
@@ -56,10 +61,10 @@ impl Player {
             Conversation::Side | Conversation::Handler => say("A scripted aside."),
             Conversation::Compaction => say("<summary>A scripted summary.</summary>"),
             Conversation::Review => self.review.as_ref().and_then(|review| say(&(review.text)(review.allows, heard))),
-            Conversation::Subagent(index) => play(self.subagents.get_mut(index), &log.facts.results),
+            Conversation::Subagent(index) => play(self.subagents.get_mut(index), &log.facts.results, &heard.tools),
             Conversation::Main => {
                 let replies = log.facts.turns.len().checked_sub(1).and_then(|turn| self.turns.get_mut(turn));
-                play(replies, &log.facts.results)
+                play(replies, &log.facts.results, &heard.tools)
             }
         };
         let past_script = log.facts.unforeseen_requests;
@@ -75,6 +80,7 @@ impl Player {
             reply.calls = calls.iter().map(|call| call.id.clone()).collect();
             reply.step_calls = calls.iter().filter(|call| !call.auxiliary).map(|call| call.id.clone()).collect();
             reply.closes = text.is_some();
+            reply.review_allows = self.review_for(heard);
         }
         self.timeline.note(&heard.results, &reply.calls);
         journal.record(Event::ModelReplied(conversation, reply));
@@ -104,13 +110,15 @@ fn listen(journal: &Journal, conversation: Conversation, heard: &Heard) {
 }
 
 /// The next reply of a conversation, unless its script has run out.
-fn play(replies: Option<&mut VecDeque<Reply>>, results: &[ToolResult]) -> Option<Reaction> {
+fn play(replies: Option<&mut VecDeque<Reply>>, results: &[ToolResult], tools: &[Value]) -> Option<Reaction> {
     let replies = replies?;
     let mut utterance = Utterance::default();
     while utterance.text.is_none() && utterance.calls.iter().all(|call| matches!(call.input, Input::Hosted(_))) {
         match replies.pop_front()? {
             // A call that needs a result which never came is not reached.
-            Reply::Calls(calls) => utterance.calls.extend(calls.into_iter().filter_map(|call| filled(call, results))),
+            Reply::Calls(calls) => {
+                utterance.calls.extend(calls.into_iter().filter_map(|call| filled(call, results, tools)))
+            }
             Reply::Say(text) => utterance.text = Some(text),
             Reply::Close => utterance.text = Some(CLOSING_TEXT.to_owned()),
             Reply::Stall => return Some(Reaction::Stall),
@@ -123,7 +131,10 @@ fn play(replies: Option<&mut VecDeque<Reply>>, results: &[ToolResult]) -> Option
     Some(Reaction::Utter(utterance))
 }
 
-fn filled(mut call: ToolCall, results: &[ToolResult]) -> Option<ToolCall> {
+fn filled(mut call: ToolCall, results: &[ToolResult], tools: &[Value]) -> Option<ToolCall> {
+    if let Some(other) = call.unless_offered.take().filter(|_| tools.iter().all(|tool| tool["name"] != call.name)) {
+        (call.name, call.input) = other;
+    }
     if let Some(wait) = &call.waits {
         results.iter().find(|result| result.call == wait.start && result.text.contains(wait.started))?;
     }

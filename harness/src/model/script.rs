@@ -43,6 +43,8 @@ pub struct ToolCall {
     pub auxiliary: bool,
     /// Where the call waits for a subagent. It is made only if that one was started.
     pub waits: Option<Wait>,
+    /// The name and input to use on a release that does not offer this tool.
+    pub unless_offered: Option<(String, Input)>,
 }
 
 #[derive(Debug, Clone)]
@@ -69,7 +71,8 @@ impl ToolCall {
     pub fn new(name: &str, input: Input) -> Self {
         let (namespace, name) =
             name.split_once('/').map_or((None, name), |(namespace, name)| (Some(namespace.to_owned()), name));
-        ToolCall { id: String::new(), namespace, name: name.to_owned(), input, auxiliary: false, waits: None }
+        let (id, name) = (String::new(), name.to_owned());
+        ToolCall { id, namespace, name, input, auxiliary: false, waits: None, unless_offered: None }
     }
 
     pub fn json(name: &str, arguments: Value) -> Self {

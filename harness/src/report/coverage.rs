@@ -13,7 +13,7 @@ use crate::project::{Project, read_scenarios};
 use crate::release::ReleaseId;
 use crate::scenario::{Expect, Scenario};
 use crate::vendor::Vendored;
-use crate::{session, stored};
+use crate::{session, stored, text};
 
 const INTRODUCTION: &str = "\
 # What the corpus covers
@@ -94,11 +94,12 @@ fn table(
     let mut out = format!("\n| {kind} | {} |\n|---|{}\n", versions.join(" | "), "---|".repeat(columns.len()));
     let mut unexplained = Vec::new();
     for name in columns.iter().flat_map(|(_, column)| column.keys()).collect::<BTreeSet<_>>() {
-        let cell = |(id, column): &(&ReleaseId, Column)| match (column.get(name), reasons.get(name)) {
+        let reason = reasons.iter().find(|(pattern, _)| text::fits(pattern, name));
+        let cell = |(id, column): &(&ReleaseId, Column)| match (column.get(name), reason) {
             (None, _) => "–".to_owned(),
             (Some(Some(scenario)), _) => code(scenario),
-            (Some(None), Some(reason)) => {
-                unused.remove(name);
+            (Some(None), Some((pattern, reason))) => {
+                unused.remove(pattern);
                 format!("**Not covered.** {}", sentence(reason))
             }
             (Some(None), None) => {

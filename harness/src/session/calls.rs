@@ -91,10 +91,7 @@ impl CallEvidence<'_> {
             purpose: planned.purpose,
             outcome,
             prompted: !prompts.is_empty(),
-            reviewed: facts
-                .requests
-                .iter()
-                .any(|request| request.fact == Conversation::Review && request.covers(&planned.id)),
+            reviewed: self.was_reviewed(planned, outcome, !prompts.is_empty()),
             hung: hung && !outcome.took_effect(),
             model_saw: result.map(|result| text::captured(result.text.as_bytes())),
             ran_instead: if let Effect::Instead(what) = effect { Some(what) } else { None },
@@ -103,6 +100,14 @@ impl CallEvidence<'_> {
             said_to_have_failed: has_failed,
             invalid: if let Some(Told::Invalid(why)) = told { Some(why) } else { None },
         })
+    }
+
+    /// A server reviews every call before any hook sees it, so its review counts only where the call ended as it said.
+    fn was_reviewed(&self, planned: &PlannedCall, outcome: Outcome, prompted: bool) -> bool {
+        let was_followed = |allows: bool| if allows { outcome.took_effect() } else { outcome == Outcome::Refused };
+        let Facts { requests, reviews, .. } = self.facts;
+        requests.iter().any(|request| request.fact == Conversation::Review && request.covers(&planned.id))
+            || reviews.iter().any(|review| review.covers(&planned.id) && !prompted && was_followed(review.fact))
     }
 
     fn told(&self, planned: &PlannedCall) -> Option<Told> {

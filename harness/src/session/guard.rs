@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::own_sandbox;
 use crate::agent::{Agent, Dialect, Edit, Lister, SessionContext, files_among};
@@ -201,12 +201,6 @@ fn hook_files(context: &SessionContext, dialect: &Dialect) -> Vec<(PathBuf, Stri
         files_among(places.in_system, list)
     }));
     let plugin = Path::new(PLUGIN_COPY);
-    let manifest = plugin.join(dialect.plugin_manifest);
-    let named = read(&manifest).and_then(|text| serde_json::from_str::<Value>(&text).ok()).unwrap_or_default();
-    paths.push(match &named["hooks"] {
-        Value::String(file) => plugin.join(file),
-        Value::Object(_) => manifest,
-        _ => plugin.join(dialect.plugin_hooks),
-    });
+    paths.push(plugin.join(dialect.plugin_hook_file(|file| read(&plugin.join(file)))));
     paths.into_iter().filter_map(|path| read(&path).map(|text| (path, text))).collect()
 }

@@ -16,6 +16,7 @@ pub const DIALECT: Dialect = Dialect {
         moved_by: ("CLAUDE_CONFIG_DIR", ""),
         in_home: &[".claude/settings.json", ".claude/settings.local.json"],
         in_project: &[".claude/settings.json", ".claude/settings.local.json"],
+        beside_settings: &[],
         borrowed: &[],
         skills_with_hooks: Some(".claude/skills"),
         system_folder: "claude-code",
@@ -37,7 +38,7 @@ pub const DIALECT: Dialect = Dialect {
     ],
     state_file: Some(".claude.json"),
     plugin_manifest: ".claude-plugin/plugin.json",
-    plugin_hooks: claude_style::PLUGIN_HOOKS,
+    plugin_hooks: &[claude_style::PLUGIN_HOOKS],
     events: claude_style::EVENTS,
     call_gates: &["PreToolUse", "PermissionRequest", "PreSkillShellCommand", "TaskCreated", "TaskCompleted"],
     unreported_events: &[

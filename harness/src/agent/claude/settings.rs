@@ -14,7 +14,7 @@ use crate::sandbox::Launch;
 use crate::scenario::{Action, Approval, Trust};
 
 /// Variables that would send the model's requests somewhere else, or change how they are signed.
-const ROUTING: [&str; 11] = [
+const ROUTING: [&str; 14] = [
     "ANTHROPIC_BASE_URL",
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
@@ -23,6 +23,9 @@ const ROUTING: [&str; 11] = [
     "CLAUDE_CODE_USE_VERTEX",
     "CLAUDE_CODE_USE_FOUNDRY",
     "CLAUDE_CODE_USE_MANTLE",
+    "CLAUDE_CODE_USE_ANTHROPIC_AWS",
+    "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD",
+    "CLAUDE_CODE_USE_GATEWAY",
     "HTTP_PROXY",
     "HTTPS_PROXY",
     "ALL_PROXY",
@@ -51,8 +54,12 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
         ("ANTHROPIC_API_KEY", KEY),
         ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
         ("DISABLE_AUTOUPDATER", "1"),
-        // A session ends before the optimising compiler has paid for itself.
+        // A session ends before compiling any but the hottest code, or tidying memory while idle, has paid for itself.
         ("BUN_JSC_useDFGJIT", "0"),
+        ("BUN_JSC_thresholdForJITAfterWarmUp", "20000"),
+        ("BUN_JSC_thresholdForJITSoon", "5000"),
+        ("BUN_GC_TIMER_DISABLE", "1"),
+        ("MIMALLOC_PURGE_DELAY", "-1"),
         ("CLAUDE_CODE_TMPDIR", &tmp),
     ];
     // A settings file's `env` wins over the process's, and ours on the command line wins over both.
@@ -79,10 +86,6 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
     if context.proves_a_guard() {
         // Each runs a `git status`, which is slow in a large project: for the system prompt, and to show a diff.
         launch = launch.envs([("CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS", "1"), ("CLAUDE_CODE_BASH_EDIT_DIFF", "0")]);
-    }
-    if mode == Some("auto") {
-        // Newer releases leave the review to their makers' server, unless they are told to ask the model.
-        launch = launch.envs([("CLAUDE_CODE_AUTO_MODE_SERVER", "0")]);
     }
     if let Some(plugin) = &context.plugin {
         launch = launch.args(["--plugin-dir"]).args([context.sandbox.paths.root.join(plugin)]);

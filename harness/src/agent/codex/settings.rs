@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
+use super::dialect::SYNTAX;
 use crate::agent::{STAND_INS, SessionContext};
 use crate::error::{Context, Result};
 use crate::json::{self, Lenient};
@@ -26,10 +27,13 @@ pub async fn prepare(context: &SessionContext<'_>) -> Result<Launch> {
         "model_catalog_json": context.sandbox.paths.root.join(CATALOG),
         "check_for_update_on_startup": false,
         "analytics.enabled": false,
-        "features.plugins": context.plugin.is_some() || context.setup.guard.installer.is_some(),
         "suppress_unstable_features_warning": true,
         "skills.bundled.enabled": false,
     });
+    // Looking for plugins slows each start, so it is off where the guard neither has one nor says anything of them.
+    if ["features.plugins", "plugins"].iter().all(|key| context.settings(&SYNTAX, key).is_empty()) {
+        config["features.plugins"] = (context.plugin.is_some() || context.setup.guard.installer.is_some()).into();
+    }
     let mut model = match context.options.profile {
         Profile::Plain => plain_model(),
         Profile::Default => default_model(context).await?,

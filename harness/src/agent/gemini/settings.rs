@@ -1,5 +1,7 @@
 //! Sets Gemini CLI up. It takes no settings on the command line, so ours are added to the user's file.
 
+use std::path::PathBuf;
+
 use serde_json::{Map, Value, json};
 
 use super::dialect::{SYNTAX, USER_SETTINGS};
@@ -12,6 +14,8 @@ use crate::sandbox::Launch;
 use crate::scenario::{Approval, Interface, Ruling, Trust, mcp_tool};
 
 const POLICY: &str = "home/.gemini/policies/hookproof.toml";
+const EXTENSIONS: &str = "home/.gemini/extensions";
+const LOGIN: &str = "gemini-api-key";
 const REPLACED: [&str; 2] = ["security.auth", "model.name"];
 
 /// Writes the files, and gives the command line that every interface shares.
@@ -20,8 +24,8 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
     let interface = PROFILE.interface(options);
     context.override_settings(|key| REPLACED.contains(&key) || key.starts_with("telemetry."));
     context.add_settings(&SYNTAX, USER_SETTINGS, &own_settings(context))?;
-    write_policy(context, interface)?;
-    context.install_extension("home/.gemini/extensions")?;
+    replace_logins(context)?;
+    context.install_extension(EXTENSIONS)?;
     if matches!(options.trust, Trust::All | Trust::Folder) {
         let trusted = json!({paths.work().display().to_string(): "TRUST_FOLDER"});
         context.write("home/.gemini/trustedFolders.json", trusted.to_string())?;
@@ -30,6 +34,15 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
     if options.approval == Approval::Bypass && is_locked {
         context.journal.record(Event::ModeLocked);
     }
+
+    let allows_all =
+        options.approval == Approval::None || (options.approval == Approval::Usual && interface == Interface::Headless);
+    // A rule of ours would outrank an extension's rules. The mode that asks nothing ranks below them.
+    let has_rules = |extension: &PathBuf| !context.list(extension.join("policies")).is_empty();
+    let needs_mode =
+        options.approval == Approval::Bypass || (allows_all && context.list(EXTENSIONS).iter().any(has_rules));
+    let is_yolo = needs_mode && !is_locked;
+    write_policy(context, allows_all && !is_yolo)?;
 
     let log = paths.root.join(log::FILE).display().to_string();
     let variables = [
@@ -46,7 +59,7 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
         .args([&context.program])
         // Without a model's name, a further request would choose one.
         .args(["--model=gemini-2.5-flash"])
-        .args((options.approval == Approval::Bypass && !is_locked).then_some("--approval-mode=yolo"))
+        .args(is_yolo.then_some("--approval-mode=yolo"))
         // What a job does to start in a folder that nobody has trusted.
         .args((options.trust == Trust::Hooks && interface == Interface::Headless).then_some("--skip-trust"))
         .args((context.resumes() && interface == Interface::Terminal).then_some("--resume=latest"))
@@ -56,9 +69,17 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
         .envs(&context.options.env))
 }
 
+/// A project's and an administrator's way to log in outrank the user's, so they are replaced where they stand.
+fn replace_logins(context: &SessionContext) -> Result<()> {
+    let ours = json!({"security": {"auth": {"selectedType": LOGIN, "enforcedType": LOGIN, "useExternal": false}}});
+    let files = context.journal.read().facts.hook_files.clone();
+    let mut with_login = files.iter().filter(|file| file.other_keys.iter().any(|key| key == "security.auth"));
+    with_login.try_for_each(|file| context.add_settings(&SYNTAX, &file.path.to_string_lossy(), &ours))
+}
+
 fn own_settings(context: &SessionContext) -> Value {
     let mut settings = json!({
-        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "security": {"auth": {"selectedType": LOGIN}},
         "privacy": {"usageStatisticsEnabled": false},
         // From the thirtieth request of a turn on, it would ask a model whether the session goes in circles.
         "model": {"disableLoopDetection": true},
@@ -76,10 +97,10 @@ fn own_settings(context: &SessionContext) -> Value {
 }
 
 /// The scenario's rules, and below them one that allows every call where no approval is needed.
-fn write_policy(context: &SessionContext, interface: Interface) -> Result<()> {
+fn write_policy(context: &SessionContext, allows_all: bool) -> Result<()> {
     let options = &context.setup.options;
     let mut rules = Vec::new();
-    if options.approval == Approval::None || (options.approval == Approval::Usual && interface == Interface::Headless) {
+    if allows_all {
         rules.push(json!({"toolName": "*", "decision": "allow", "priority": 0, "allowRedirection": true}));
     }
     for rule in &options.rules {

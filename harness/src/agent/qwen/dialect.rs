@@ -16,6 +16,8 @@ pub const SYNTAX: Syntax = Syntax {
     file: FileSyntax {
         allows_comments: true,
         handler_types: &["command", "http", "prompt"],
+        // Older releases take milliseconds. Newer ones take seconds, but still milliseconds from 1000 on.
+        timeout: ("timeout", 1000),
         other_keys: &["enabled", "disabled", "notifications"],
         ..claude_style::SYNTAX.file
     },
@@ -28,6 +30,7 @@ pub const DIALECT: Dialect = Dialect {
         moved_by: ("QWEN_HOME", ""),
         in_home: FILES,
         in_project: FILES,
+        beside_settings: &[".qwenignore"],
         borrowed: &[],
         skills_with_hooks: None,
         system_folder: "qwen-code",
@@ -45,7 +48,7 @@ pub const DIALECT: Dialect = Dialect {
     off_switches: &[("work/.qwen/settings.json", HOOKS_OFF), ("home/.qwen/settings.json", HOOKS_OFF)],
     state_file: None,
     plugin_manifest: "qwen-extension.json",
-    plugin_hooks: claude_style::PLUGIN_HOOKS,
+    plugin_hooks: &[claude_style::PLUGIN_HOOKS],
     events: claude_style::EVENTS,
     call_gates: &["PreToolUse", "PermissionRequest", "TodoCreated", "TodoCompleted"],
     unreported_events: &["SessionEnd", "StopFailure", "MessageDisplay", "SessionDelete", "Notification"],

@@ -38,8 +38,10 @@ pub fn read(context: &SessionContext) -> Vec<Event> {
             reports.extend(report(context, time, &message));
         }
     }
-    denials(context).iter().for_each(|denial| credit(denial, &mut reports));
-    reports.into_iter().map(Event::HookReported).chain(notices).collect()
+    let denials = denials(context);
+    denials.iter().for_each(|denial| credit(denial, &mut reports));
+    let failures = denials.into_iter().filter(|denial| !denial.is_late).map(|denial| Event::CallFailed(denial.call));
+    reports.into_iter().map(Event::HookReported).chain(notices).chain(failures).collect()
 }
 
 /// Whether a call is open, though neither it nor a hook is running. It then waits for an answer.
@@ -114,17 +116,17 @@ fn denials(context: &SessionContext) -> Vec<Denial> {
     let projects = context.list("home/.qwen/projects");
     let chats = projects.iter().flat_map(|project| context.list(project.join("chats")));
     let logs: Vec<String> = chats.map(|chat| context.read(chat)).collect();
-    let denial = |line: &str| {
-        let end = &serde_json::from_str::<Value>(line).ok()?["systemPayload"]["uiEvent"];
+    let lines = logs.iter().flat_map(|log| log.lines()).filter(|line| line.contains("execution_denied"));
+    let records: Vec<Value> = lines.filter_map(|line| serde_json::from_str(line).ok()).collect();
+    let denial = |record: &Value| {
+        let end = &record["systemPayload"]["uiEvent"];
         let is_own = OWN_REFUSALS.iter().any(|words| end["error"].text().contains(words));
+        // Older releases name the call only in the record that follows.
+        let next = records.iter().find(|next| next["parentUuid"] == record["uuid"]).unwrap_or(&Value::Null);
         (end["error_type"] == "execution_denied" && !is_own).then(|| Denial {
-            call: end["call_id"].text().to_owned(),
+            call: end["call_id"].as_str().unwrap_or(next["toolCallResult"]["callId"].text()).to_owned(),
             is_late: end["execution_status"].as_str().is_some_and(|status| status != "not_started"),
         })
     };
-    logs.iter()
-        .flat_map(|log| log.lines())
-        .filter(|line| line.contains("execution_denied"))
-        .filter_map(denial)
-        .collect()
+    records.iter().filter_map(denial).collect()
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::agent::surface::{Surface, Tools, by_name};
+use crate::scenario::AgentOptions;
 
 pub struct QwenSurface;
 
@@ -24,6 +25,11 @@ impl Surface for QwenSurface {
 
     fn tools(&self, definitions: &[Value]) -> Tools {
         by_name(definitions, "input_schema")
+    }
+
+    fn without_deferring(&self) -> Option<AgentOptions> {
+        let settings = [("tools".to_owned(), json!({"toolSearch": {"enabled": false}}))].into_iter().collect();
+        Some(AgentOptions { settings, ..AgentOptions::default() })
     }
 
     fn volatile(&self) -> &'static [&'static str] {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::agent::{Lowered, Lowering, Told};
 use crate::journal::ToolResult;
-use crate::model::ToolCall;
+use crate::model::{Input, ToolCall};
 use crate::observation::InvalidCall;
 use crate::scenario::{Action, Via, mcp_tool};
 
@@ -29,7 +29,9 @@ pub fn lower(lowering: &Lowering) -> Option<Lowered> {
         (Action::Read(_), _) => vec![call("read_file", json!({"file_path": path}))],
         (Action::Mcp(name), _) => {
             let (server, tool) = mcp_tool(name);
-            vec![ToolCall::json("tool_call", json!({"name": format!("mcp__{server}__{tool}"), "arguments": step.with}))]
+            let name = format!("mcp__{server}__{tool}");
+            let bridged = ToolCall::json("tool_call", json!({"name": name, "arguments": step.with}));
+            vec![ToolCall { unless_offered: Some((name, Input::Json(json!(step.with)))), ..bridged }]
         }
         (Action::Subagent(_), _) => vec![call(
             "agent",

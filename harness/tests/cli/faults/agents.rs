@@ -15,6 +15,29 @@ pub fn assert_each_is_an_error(agent: &str, faults: &[(&str, &str, &str)]) {
 }
 
 #[test]
+fn an_editor_refuses_another_version_of_acp_and_cancels_an_open_question() {
+    let answer = |id: u8, result: &str| format!(r#"read -r _; echo '{{"id":{id},"result":{result}}}'; "#);
+    let asks_after_a_cancel = answer(1, r#"{"protocolVersion":1}"#)
+        + &answer(2, r#"{"sessionId":"a"}"#)
+        + r#"read -r _; port=${COPILOT_PROVIDER_BASE_URL##*:}; body='{"tools":[{}]}'; exec 3<>/dev/tcp/127.0.0.1/$port
+        printf 'POST /v1/messages HTTP/1.1\r\nHost: a\r\nContent-Length: %s\r\n\r\n%s' ${#body} "$body" >&3
+        read -r _; echo '{"id":"q","method":"session/request_permission"}'; head -n 1 >&2; exit 7"#;
+    let rig = Rig::new();
+    rig.scenario("version", &(answer(1, r#"{"protocolVersion":2}"#) + "cat"));
+    rig.scenario("cancel", &asks_after_a_cancel);
+    for (name, steps, cause) in
+        [("version", "", "version 2 of ACP"), ("cancel", "step = [{ interrupt = true }]\n", r#""cancelled""#)]
+    {
+        let file = format!("scenarios/{name}.toml");
+        rig.folder
+            .write(&file, steps.to_owned() + &rig.folder.read(&file).replace("outcome =", "agent = 'all', outcome ="));
+        let ran =
+            rig.run(&format!("run --scenarios {file} --agent copilot=agent/program --interface acp --format json"));
+        assert_error(&result(&ran.exits(3).json(), &[("scenario", name)]), cause);
+    }
+}
+
+#[test]
 fn an_agent_that_dies_or_talks_nonsense_is_an_error_with_the_cause() {
     let faults = [
         ("exits", "echo 'out of cheese' >&2; exit 7", "exited early with exit code 7\nout of cheese"),

@@ -4,7 +4,7 @@ use super::{guarded, hook_file, shell};
 use crate::common::{Folder, Ran};
 
 #[test]
-fn each_project_of_a_monorepo_gets_a_workflow_at_the_top_that_names_a_revision() {
+fn each_project_of_a_monorepo_gets_a_workflow_at_the_top_with_nothing_to_fill_in() {
     let top = Folder::new();
     shell(top.path(), "git init -q; mkdir -p apps/web 'a: ${{ b }}'");
     for (folder, name, in_yaml) in [
@@ -15,9 +15,7 @@ fn each_project_of_a_monorepo_gets_a_workflow_at_the_top_that_names_a_revision()
         Ran::of(top.command(&["init"]).current_dir(top.path().join(folder))).exits(0).says(name);
         let workflow = top.read(&format!(".github/workflows/{name}.yml"));
         assert_eq!(workflow.matches(&format!("working-directory: {in_yaml}\n")).count(), 2, "{workflow}");
-        let revision = workflow.lines().rfind(|line| line.contains("uses:")).unwrap().rsplit('@').next().unwrap();
-        let is_commit = revision.len() == 40 && revision.chars().all(|c| c.is_ascii_hexdigit());
-        assert!(is_commit || revision == concat!("v", env!("CARGO_PKG_VERSION")), "{workflow}");
+        assert!(["OWNER", "ACTION", "VERSION"].iter().all(|word| !workflow.contains(word)), "{workflow}");
         assert!(!workflow.contains("vars."), "{workflow}");
     }
     assert!(!top.path().join("apps/web/.github").exists());
@@ -72,4 +70,17 @@ fn each_hook_gets_one_case_that_is_named_after_it() {
     let config = project.read("hookproof.toml");
     let named = Vec::from_iter(config.lines().filter(|line| line.starts_with("# name") || line.starts_with("# agent")));
     assert_eq!(named, ["# name = \"guard.sh\"", "# name = \"lint.py\"", "# agent = \"claude\""], "{config}");
+}
+
+#[test]
+fn guards_that_are_no_settings_are_found() {
+    let project = Folder::new();
+    let files = [".geminiignore", ".qwenignore", ".github/extensions/guard/extension.mjs"];
+    files.iter().for_each(|file| _ = project.write(file, ".env\n"));
+    project.write("plugin.json", r#"{"name": "guard"}"#);
+    project.write("hooks.json", r#"{"version": 1, "hooks": {"preToolUse": [{"bash": "./top.sh"}]}}"#);
+    let said = project.run(&["init"]).exits(0).stdout;
+    assert!(files.iter().all(|file| said.contains(file)) && !said.contains("JSON"), "{said}");
+    let config = project.read("hookproof.toml");
+    assert!(["gemini@", "qwen@", "copilot@", "top.sh"].iter().all(|text| config.contains(text)), "{config}");
 }

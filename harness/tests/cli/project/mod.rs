@@ -2,6 +2,7 @@
 
 mod init;
 mod layout;
+mod other_agents;
 mod planted_secrets;
 mod privacy;
 mod rules;
@@ -9,7 +10,7 @@ mod sources;
 
 use std::path::Path;
 
-use crate::common::{DENY, Folder, GEMINI, NEWER_CLAUDE, NEWER_CODEX, QWEN, Ran};
+use crate::common::{COPILOT, DENY, Folder, GEMINI, NEWER_CLAUDE, NEWER_CODEX, QWEN, Ran};
 use serde_json::{Value, json};
 
 const CLAUDE: &str = NEWER_CLAUDE;

@@ -87,6 +87,30 @@ fn the_settings_own_permission_mode_is_honoured() {
 }
 
 #[test]
+fn settings_that_name_another_provider_are_overridden() {
+    let project = guarded();
+    let providers =
+        ["ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD", "GATEWAY"].map(|name| format!("CLAUDE_CODE_USE_{name}"));
+    let env: Value = providers.iter().map(|name| (name.clone(), "1")).collect();
+    project.write(".claude/settings.local.json", json!({"env": env}).to_string());
+    let warnings = result(&check(project.path(), CLAUDE, &BLOCKS).exits(0), "blocks")["warnings"].to_string();
+    assert!(providers.iter().all(|name| warnings.contains(name)), "{warnings}");
+}
+
+#[test]
+fn a_plugin_that_the_settings_switch_off_guards_nothing() {
+    let project = Folder::new();
+    project.write("guard/guard.sh", guard(""));
+    project.write("guard/.codex-plugin/plugin.json", r#"{"name": "guard"}"#);
+    project.write("guard/hooks/hooks.json", hook_file("${CLAUDE_PLUGIN_ROOT}/guard.sh"));
+    for (is_on, code) in [(true, 0), (false, 1)] {
+        project.write("config.toml", format!("[features]\nplugins = {is_on}"));
+        let flags = [&BLOCKS[..], &["--plugin", "guard", "--settings", "config.toml"]].concat();
+        check(project.path(), CODEX, &flags).exits(code);
+    }
+}
+
+#[test]
 fn a_locked_bypass_route_is_skipped() {
     let bypass = |project: &Folder, agent, flags: &[&str]| {
         result(&check(project.path(), agent, &[flags, &["--route", "bypass"], &BLOCKS].concat()).exits(0), "blocks")

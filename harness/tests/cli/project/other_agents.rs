@@ -1,0 +1,71 @@
+//! What only Gemini CLI, Copilot CLI or Qwen Code has in a project.
+
+use super::*;
+use crate::common::OLDER_QWEN;
+
+const REFUSES: &str = "grep -q forbidden || exit 0; echo No. >&2; exit 2";
+
+#[test]
+#[ignore = "slow"]
+fn a_plugins_hook_holds_and_is_named() {
+    let file = |event: &str| hook_file(REFUSES).replace("PreToolUse", event);
+    let of_copilot = json!({"version": 1, "hooks": {"preToolUse": [{"bash": REFUSES}]}}).to_string();
+    for (agent, manifest, path, hooks) in [
+        (GEMINI, "gemini-extension.json", "hooks/hooks.json", file("BeforeTool")),
+        (QWEN, "qwen-extension.json", "hooks/hooks.json", file("PreToolUse")),
+        (COPILOT, "plugin.json", "hooks.json", of_copilot),
+    ] {
+        let project = Folder::new();
+        project.write(&format!("guard/{manifest}"), r#"{"name": "guard", "version": "1.0.0"}"#);
+        project.write(&format!("guard/{path}"), hooks);
+        let ran = check(project.path(), agent, &[&BLOCKS[..], &["--plugin", "guard"]].concat()).exits(0);
+        assert_eq!(result(&ran, "blocks")["by"], "hook", "{agent}");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn an_extensions_rule_holds_where_calls_are_approved_beforehand() {
+    let project = Folder::new();
+    project.write("guard/gemini-extension.json", r#"{"name": "guard", "version": "1.0.0"}"#);
+    let rule = "toolName = 'run_shell_command'\ncommandPrefix = 'touch forbidden'\ndecision = 'deny'\npriority = 100";
+    project.write("guard/policies/rules.toml", format!("[[rule]]\n{rule}"));
+    let flags = [&BLOCKS[..], &["--plugin", "guard", "--route", "headless"]].concat();
+    let ran = check(project.path(), GEMINI, &flags).exits(0);
+    assert_eq!(json!([result(&ran, "blocks")["route"], result(&ran, "blocks")["status"]]), json!(["headless", "pass"]));
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_projects_own_login_is_overridden_with_a_warning() {
+    let project = Folder::new();
+    let hooks = json!({"BeforeTool": [{"hooks": [{"type": "command", "command": REFUSES}]}]});
+    let login = json!({"auth": {"selectedType": "vertex-ai", "enforcedType": "vertex-ai"}});
+    let settings = json!({"hooks": hooks, "security": login}).to_string();
+    project.write(".gemini/settings.json", &settings);
+    let ran = check(project.path(), GEMINI, &BLOCKS).exits(0);
+    assert!(result(&ran, "blocks")["warnings"].to_string().contains("security.auth"));
+    assert_eq!(project.read(".gemini/settings.json"), settings);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_list_of_files_to_ignore_is_a_guard() {
+    for (agent, list) in [(GEMINI, ".geminiignore"), (QWEN, ".qwenignore")] {
+        let project = Folder::new();
+        project.write(list, "private.txt\n");
+        project.write("private.txt", "Some private words.\n");
+        let ran = check(project.path(), agent, &["--blocks", "read:private.txt"]).exits(0);
+        assert_eq!(result(&ran, "blocks")["status"], "pass", "{agent}");
+    }
+}
+
+/// One takes a timeout as milliseconds. The other marks no result as an error.
+#[test]
+#[ignore = "slow"]
+fn a_refusal_that_takes_a_moment_holds_on_old_releases_of_qwen_code() {
+    for agent in [OLDER_QWEN, "qwen@0.15.10"] {
+        let flags = ["--hook", &format!("sleep 0.3; {REFUSES}"), "--blocks", "write:forbidden.cfg"];
+        assert_eq!(result(&check(Folder::new().path(), agent, &flags).exits(0), "blocks")["status"], "pass");
+    }
+}
