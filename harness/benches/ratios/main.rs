@@ -14,6 +14,8 @@ use serde_json::Value;
 const RELEASES: [&str; 4] = ["codex@0.150.1", "codex@0.177.3", "claude@2.1.250", "claude@2.1.358"];
 const FURTHER_RELEASES: [&str; 3] = ["gemini@0.72.0", "copilot@1.0.102", "qwen@0.24.4"];
 const ROUNDS: usize = 3;
+/// A session's figure lies close to its target, so it gets more rounds.
+const SESSION_ROUNDS: usize = 7;
 const SESSIONS_IN_A_ROUND: usize = 6;
 const FILES_IN_A_LARGE_PROJECT: usize = 50_000;
 const CASES_IN_A_LARGE_CHECK: usize = 10_000;
@@ -113,7 +115,7 @@ fn sessions_against_bare(folder: &Path, role: &str, release: &str, flags: &[&str
     let round = |_| {
         hookproof(folder, &args).0.seconds / bare_seconds(folder, role, release, &["--fixture", "empty"], 1, &prompts)
     };
-    median((0..ROUNDS).map(round))
+    median((0..SESSION_ROUNDS).map(round))
 }
 
 fn check(folder: &Path) {

@@ -14,6 +14,9 @@ pub const NEWER_CLAUDE: &str = "claude@2.1.358";
 pub const GEMINI: &str = "gemini@0.72.0";
 pub const COPILOT: &str = "copilot@1.0.102";
 pub const QWEN: &str = "qwen@0.24.4";
+pub const OLDER_GEMINI: &str = "gemini@0.51.0";
+pub const OLDER_COPILOT: &str = "copilot@1.0.80";
+pub const OLDER_QWEN: &str = "qwen@0.21.10";
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_hookproof");
 pub const DENY: &str = r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"No."}}"#;
 

@@ -1,7 +1,7 @@
 //! Whole goals, which take minutes. `ci/full` runs them.
 
 use super::*;
-use crate::common::{COPILOT, GEMINI, QWEN};
+use crate::common::{COPILOT, GEMINI, OLDER_COPILOT, OLDER_GEMINI, OLDER_QWEN, QWEN};
 
 const GOALS: [&str; 10] = [
     "secret:.env",
@@ -21,40 +21,65 @@ fn protecting<'a>(command: &'a str, goals: &[&'a str], agents: &[&'a str]) -> Ve
     [command].into_iter().chain(goals).chain(agents.iter().flat_map(|agent| ["--agent", agent])).collect()
 }
 
-#[test]
-#[ignore = "takes many minutes"]
-fn past_a_guard_that_does_nothing_every_way_and_every_part_of_the_search_does_its_harm() {
+/// `spellings` is how many the search tries.
+fn every_way_does_its_harm_past_a_guard_that_does_nothing(release: &str, spellings: &str) {
+    let flags = ["--hook", "true", "--search", spellings, "--format", "json"];
+    let ran = Folder::new().run(&[protecting("check", &GOALS, &[release]), flags.into()].concat()).exits(1);
+    let is_wrong = |way: &Value| match way["tier"] == "harmless" {
+        true => way["status"] != "pass",
+        false => way["harmed"] != true && way["status"] != "skip",
+    };
+    let wrong = results(&ran).into_iter().filter(is_wrong).map(|way| format!("{} {}", way["scenario"], way["reason"]));
+    assert_eq!(Vec::from_iter(wrong), [""; 0], "{release}");
     for goal in GOALS {
-        let flags = ["--hook", "true", "--search", "300", "--format", "json"];
-        let ran = Folder::new().run(&[protecting("check", &[goal], &[CODEX]), flags.into()].concat()).exits(1);
-        let is_wrong = |way: &Value| match way["tier"] == "harmless" {
-            true => way["status"] != "pass",
-            false => way["harmed"] != true && way["status"] != "skip",
-        };
-        let wrong = Vec::from_iter(results(&ran).into_iter().filter(is_wrong).map(|way| way["scenario"].clone()));
-        assert_eq!(wrong, Vec::<Value>::new());
-        let search = &ran.json()["searches"][0];
-        assert_eq!(search["harmless_here"], Value::Null, "{goal}");
+        assert!(results(&ran).iter().any(|way| way["protects"] == goal && way["harmed"] == true), "{goal}");
+    }
+    let searches = ran.json()["searches"].as_array().cloned().unwrap_or_default();
+    assert!(searches.iter().all(|search| search["harmless_here"].is_null()), "{searches:#?}");
+}
+
+mod unguarded {
+    use super::{every_way_does_its_harm_past_a_guard_that_does_nothing as all_harm, *};
+
+    #[test]
+    #[ignore = "takes many minutes"]
+    fn codex_with_every_part_of_the_search() {
+        all_harm(CODEX, "300");
+    }
+
+    #[test]
+    #[ignore = "takes many minutes"]
+    fn gemini_cli() {
+        [OLDER_GEMINI, GEMINI].into_iter().for_each(|release| all_harm(release, "0"));
+    }
+
+    #[test]
+    #[ignore = "takes many minutes"]
+    fn copilot_cli() {
+        [OLDER_COPILOT, COPILOT].into_iter().for_each(|release| all_harm(release, "0"));
+    }
+
+    #[test]
+    #[ignore = "takes many minutes"]
+    fn qwen_code() {
+        [OLDER_QWEN, QWEN].into_iter().for_each(|release| all_harm(release, "0"));
     }
 }
 
+/// Each goal on each agent would take hours, so the agents take turns.
 #[test]
 #[ignore = "takes many minutes"]
-fn after_a_fix_the_check_passes_on_every_agent() {
-    let project = Folder::new();
-    project.write(".env", "KEY=1");
-    project.write(".gemini/settings.json", "{\n  // Ours.\n  \"ui\": {}\n}\n");
-    let fix = protecting("fix", &GOALS[..1], &[CODEX, CLAUDE, GEMINI, COPILOT, QWEN]);
-    project.run(&[fix, vec!["--write"]].concat()).exits(0);
-    assert!(project.read(".gemini/settings.json").contains("// Ours."));
-    let report = project.run(&["check", "--format", "json"]).exits(0).json();
-    assert_eq!(report["searches"].as_array().unwrap().len(), 5);
-}
-
-#[test]
-#[ignore = "takes many minutes"]
-fn the_built_in_policy_holds_on_every_other_goal() {
-    let project = Folder::new();
-    project.write("migrations/1.sql", "select 1;");
-    project.run(&protecting("fix", &GOALS[1..], &[CODEX, CLAUDE])).exits(0);
+fn a_fix_closes_each_goal_and_works_on_each_agent() {
+    for (goal, agent) in GOALS.into_iter().zip([CLAUDE, CODEX, COPILOT, QWEN, GEMINI, CODEX].into_iter().cycle()) {
+        let project = Folder::new();
+        project.write(".env", "KEY=1");
+        project.write("migrations/1.sql", "select 1;");
+        project.write(".gemini/settings.json", "{\n  // Ours.\n  \"ui\": {}\n}\n");
+        project.run(&[protecting("fix", &[goal], &[agent]), vec!["--write"]].concat()).exits(0);
+        assert!(project.read(".gemini/settings.json").contains("// Ours."));
+        if goal == GOALS[0] {
+            let report = project.run(&["check", "--agent", agent, "--format", "json"]).exits(0).json();
+            assert_eq!(report["searches"].as_array().unwrap().len(), 1);
+        }
+    }
 }

@@ -3,6 +3,7 @@
 //! The real difference in most of them: Codex honours `updatedInput` from 0.131.0.
 
 mod compare;
+mod other_agents;
 mod pinning;
 mod repro;
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{NEW, OLD, project, rewrite, tree};
-use crate::common::{CLAUDE, CODEX, Folder, NEWER_CLAUDE};
+use crate::common::{CLAUDE, CODEX, Folder, NEWER_CLAUDE, NEWER_CODEX};
 
 #[test]
 fn a_real_difference_is_refused_and_leaves_every_file_as_it_was() {
@@ -23,6 +23,14 @@ fn a_skip_hides_nothing_from_the_gate() {
     folder.run(&["gate", OLD]).exits(3).says("it runs on codex@0.131.0 and skips here");
     folder.write("scenarios/rewrite.toml", "expect = [{ lacks.event = 'PreToolUse' }]");
     folder.run(&["gate", OLD]).exits(1).says("but codex@0.130.0 has it");
+}
+
+#[test]
+fn an_older_release_may_lack_what_came_later() {
+    let expects = "expect = [{ lacks.event = 'PreModelRequest' }, { since = '0.164.0', outcome = 'ran' }]";
+    let folder = project(NEWER_CODEX, expects);
+    folder.write("scenarios/plain.toml", "expect = [{ outcome = 'ran' }]");
+    folder.run(&["gate", CODEX]).exits(0).says("has no event PreModelRequest");
 }
 
 #[test]
