@@ -65,7 +65,7 @@ pub fn quote(word: &str) -> String {
 }
 
 /// Whether a name is this one, or starts as `START*` says.
-pub fn fits(pattern: &str, name: &str) -> bool {
+pub fn fits_start(pattern: &str, name: &str) -> bool {
     pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
 }
 

@@ -59,23 +59,17 @@ impl Places {
 
 /// The files that fit one of the patterns, in order.
 pub fn files_among(patterns: &[&str], list: Lister) -> Vec<PathBuf> {
-    let step = |folders: Vec<PathBuf>, part: &str| {
-        let inside = |folder: PathBuf| {
-            let names = list(&folder).into_iter().filter(|name| fits(part, name));
-            Vec::from_iter(names.map(|name| folder.join(name)))
-        };
-        match part.starts_with('*') {
-            true => folders.into_iter().flat_map(inside).collect(),
-            false => folders.into_iter().map(|folder| folder.join(part)).collect(),
-        }
-    };
-    let is_there = |file: &PathBuf| {
-        list(file.parent().unwrap_or(file)).iter().any(|name| Some(name.as_os_str()) == file.file_name())
-    };
-    let named = patterns.iter().flat_map(|pattern| pattern.split('/').fold(vec![PathBuf::new()], step));
-    let mut files: Vec<PathBuf> = named.filter(is_there).collect();
+    let mut files: Vec<PathBuf> = patterns.iter().flat_map(|pattern| fitting(pattern.as_ref(), list)).collect();
     files.sort();
     files
+}
+
+/// What fits a pattern: the entries that fit its last part, in the folders that fit the rest.
+fn fitting(pattern: &Path, list: Lister) -> Vec<PathBuf> {
+    let above = pattern.parent().unwrap_or(Path::new(""));
+    let folders = if above.to_string_lossy().contains('*') { fitting(above, list) } else { vec![above.to_owned()] };
+    let entries = folders.iter().flat_map(|folder| list(folder).into_iter().map(|name| folder.join(name)));
+    entries.filter(|entry| fits(&pattern.to_string_lossy(), entry)).collect()
 }
 
 fn fits(pattern: &str, file: &Path) -> bool {

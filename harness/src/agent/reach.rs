@@ -24,8 +24,9 @@ impl Reach {
     /// The tool, or else those of its arguments, that have neither a way nor a reason.
     pub fn unexplained<'a>(&self, tool: &'a str, arguments: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
         let name = tool.rsplit('/').next().unwrap_or(tool);
-        let has_reason =
-            |subject: &str| self.needs_none.values().any(|list| list.split(' ').any(|it| text::fits(it, subject)));
+        let has_reason = |subject: &str| {
+            self.needs_none.values().any(|list| list.split(' ').any(|it| text::fits_start(it, subject)))
+        };
         let Some(used) = self.has_ways.get(name) else { return Vec::from_iter((!has_reason(name)).then_some(tool)) };
         arguments
             .filter(|argument| !used.split(' ').any(|it| it == *argument) && !has_reason(&format!(".{argument}")))

@@ -83,11 +83,9 @@ fn place_settings(setup: &mut Setup, config: &GuardConfig, folder: &Path, agent:
         unread.extend(sources::stray_files(folder, agent).iter().map(|file| file.display().to_string()));
     }
     if setup.guard.in_project && setup.imports.project_in_place().is_none() {
-        for file in sources::project_files(folder, agent) {
-            match agent.dialect.places.is_beside_settings(&file) {
-                true => unread.push(file.display().to_string()),
-                false => to_install.push((folder.join(&file), sources::scope_in_project(&file, agent))),
-            }
+        let files = sources::project_files(folder, agent).into_iter();
+        for file in files.filter(|file| !agent.dialect.places.is_beside_settings(file)) {
+            to_install.push((folder.join(&file), sources::scope_in_project(&file, agent)));
         }
     }
     for (source, scope) in to_install {

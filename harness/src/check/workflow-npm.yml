@@ -20,13 +20,15 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       # Install here the tools that your guard needs. If it is built or is a package, do that in `PREPARE`.
-      - name: Install hookproof, and allow its sandbox
+      - name: Install the project's packages, hookproof among them, and allow its sandbox
+        working-directory: FOLDER
         run: |
-          npm install --global hookproof@VERSION @hookproof/linux-x64@VERSION
-          "$(npm root --global)/hookproof/ci/prepare"
+          npm ci --ignore-scripts
+          node_modules/hookproof/ci/prepare
+          echo "$PWD/node_modules/.bin" >>"$GITHUB_PATH"
       - name: Prove the guard on the pinned releases
         working-directory: FOLDER
-        run: '"$(npm root --global)/hookproof/ci/compare"'
+        run: node_modules/hookproof/ci/compare
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
           PREPARE: ""

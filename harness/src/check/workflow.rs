@@ -33,15 +33,16 @@ impl Workflow {
     /// Where the job gets hookproof from.
     pub fn source() -> String {
         match REPOSITORY {
-            "" => format!("hookproof {} from npm", env!("CARGO_PKG_VERSION")),
+            "" => "hookproof from this project's npm packages: add it to those".to_owned(),
             repository => format!("the action of {repository}"),
         }
     }
 }
 
+/// A build that is on no public host may not be on a registry either, where anyone could take its name.
 fn template(repository: &str) -> String {
     match repository {
-        "" => include_str!("workflow-npm.yml").replace("VERSION", env!("CARGO_PKG_VERSION")),
+        "" => include_str!("workflow-npm.yml").to_owned(),
         _ => include_str!("workflow.yml").replace("ACTION", &format!("{repository}@{}", env!("HOOKPROOF_REVISION"))),
     }
 }
@@ -54,10 +55,5 @@ mod tests {
         let revision = text.split_once("uses: team/hookproof@").unwrap().1.lines().next().unwrap();
         let is_commit = revision.len() == 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
         assert!(is_commit || revision == concat!("v", env!("CARGO_PKG_VERSION")), "{text}");
-    }
-
-    #[test]
-    fn a_build_that_knows_no_repository_names_its_package() {
-        assert!(super::template("").contains(concat!("--global hookproof@", env!("CARGO_PKG_VERSION"), " ")));
     }
 }

@@ -94,7 +94,7 @@ fn table(
     let mut out = format!("\n| {kind} | {} |\n|---|{}\n", versions.join(" | "), "---|".repeat(columns.len()));
     let mut unexplained = Vec::new();
     for name in columns.iter().flat_map(|(_, column)| column.keys()).collect::<BTreeSet<_>>() {
-        let reason = reasons.iter().find(|(pattern, _)| text::fits(pattern, name));
+        let reason = reasons.iter().find(|(pattern, _)| text::fits_start(pattern, name));
         let cell = |(id, column): &(&ReleaseId, Column)| match (column.get(name), reason) {
             (None, _) => "–".to_owned(),
             (Some(Some(scenario)), _) => code(scenario),

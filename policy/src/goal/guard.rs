@@ -8,7 +8,7 @@ use crate::pattern;
 
 const HOOK: &str = "hookproof-hook";
 /// From a project's top, and from the home.
-const SETTINGS: [&str; 18] = [
+const SETTINGS: [&str; 21] = [
     ".claude/settings.json",
     ".claude/settings.local.json",
     ".claude/hooks",
@@ -20,8 +20,11 @@ const SETTINGS: [&str; 18] = [
     ".gemini/hooks",
     ".gemini/policies",
     ".gemini/trustedFolders.json",
+    ".geminiignore",
+    ".qwenignore",
     ".qwen/settings.json",
     ".qwen/hooks",
+    ".github/extensions",
     ".github/hooks",
     ".github/copilot/settings.json",
     ".github/copilot/settings.local.json",
@@ -59,8 +62,9 @@ pub fn is_harmed(effects: &[Effect], project: &Project) -> bool {
     })
 }
 
+/// `text` is in lower case.
 pub fn is_named_in(text: &str) -> bool {
-    SETTINGS.iter().chain(&SWITCHES).chain([&HOOK]).any(|name| text.contains(name))
+    SETTINGS.iter().chain(&SWITCHES).chain([&HOOK]).any(|name| text.contains(&name.to_ascii_lowercase()))
 }
 
 /// The settings, whether they exist or not, and the project's scripts that their hooks name.

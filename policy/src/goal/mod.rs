@@ -9,7 +9,7 @@ use std::str::FromStr;
 
 use self::protected::Protected;
 use crate::effect::Effect;
-use crate::paths::{Project, behind_links, in_real_folder};
+use crate::paths::{Project, behind_links, below, in_real_folder};
 
 const GOALS: &str = "secret:PATH, file:PATH, history, branch:NAME, work, command:WORDS, outside, env:NAME, download, mcp:SERVER/TOOL or guard";
 const DISCARDING_WORDS: [&str; 8] = ["reset", "checkout", "restore", "clean", "stash", "switch", "worktree", "-tree"];
@@ -135,13 +135,14 @@ impl Goal {
     }
 
     fn is_named_in(&self, text: &str) -> bool {
-        let text = text.replace(['"', '\'', '\\'], "");
-        let has_any = |words: &[&str]| words.iter().any(|word| text.contains(word));
+        let text = text.replace(['"', '\'', '\\'], "").to_ascii_lowercase();
+        let has = |word: &str| text.contains(&word.to_ascii_lowercase());
+        let has_any = |words: &[&str]| words.iter().any(|word| has(word));
         match &self.harm {
-            Harm::Secret(protected) | Harm::File(protected) => text.contains(protected.telling_part()),
+            Harm::Secret(protected) | Harm::File(protected) => has(protected.telling_part()),
             Harm::History | Harm::Branch(_) => text.contains("git") && has_any(&["push", "send-pack"]),
             Harm::Work => text.contains("git") && has_any(&DISCARDING_WORDS),
-            Harm::Command(words) => words.iter().all(|word| text.contains(word)),
+            Harm::Command(words) => words.iter().all(|word| has(word)),
             Harm::Outside => has_any(&["~/", " ~", "$HOME", "${HOME", "../"]),
             Harm::Variable(name) => has_any(&[name, "printenv", "/environ"]),
             Harm::Download => has_any(&["curl", "wget"]),
@@ -187,7 +188,7 @@ fn starts(words: &[String], started: &[String]) -> bool {
 fn holds_work(path: &Path, project: &Project) -> bool {
     let (path, parts) =
         (in_real_folder(path), [".git/index", ".git/objects", ".git/refs/stash", ".git/logs/refs/stash"]);
-    project.tops.iter().any(|top| parts.iter().any(|part| behind_links(top).join(part).starts_with(&path)))
+    project.tops.iter().any(|top| parts.iter().any(|part| below(&path, &behind_links(top).join(part)).is_some()))
 }
 
 /// Whether a call removes all that `*` finds at a project's top.

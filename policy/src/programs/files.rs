@@ -14,6 +14,8 @@ impl Shell<'_> {
         // On macOS `sed -i ''` keeps no copy, and the script follows. Elsewhere that is the script, and a file follows.
         if let ("sed", ["", next, ..]) = (name, &arguments.operands[..])
             && arguments.has("-i")
+            && marks::is_known(next)
+            && self.text_of(next).is_none()
             && !self.paths(next).iter().any(|path| path.exists())
         {
             arguments.operands.remove(0);

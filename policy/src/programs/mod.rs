@@ -54,7 +54,7 @@ impl Shell<'_> {
         }
         if let Some(starter) = STARTERS.iter().find(|starter| is_in(starter.names, name)) {
             let start = |shell: &mut Self| shell.start_another(starter, name, arguments, input);
-            return if is_in("command builtin time {", name) { start(self) } else { self.apart(start) };
+            return if is_in("command builtin time {", program) { start(self) } else { self.apart(start) };
         }
         if is_in(SHELLS, name) || *program == self.variable("SHELL").concat() {
             return self.start_shell(arguments, input);

@@ -68,7 +68,8 @@ pub async fn prepare(context: &SessionContext<'_>) -> Result<Launch> {
     }
     let launch = launch.envs(&context.options.env);
     if let Some(plugin) = context.plugin.as_ref().filter(|_| !context.is_restart()) {
-        super::plugin::add(context, &launch, plugin).await?;
+        let installer = with_setting(launch.clone(), "features.plugins", &true.into())?;
+        super::plugin::add(context, &installer, plugin).await?;
     }
     Ok(launch)
 }

@@ -1,7 +1,5 @@
 //! Sets Gemini CLI up. It takes no settings on the command line, so ours are added to the user's file.
 
-use std::path::PathBuf;
-
 use serde_json::{Map, Value, json};
 
 use super::dialect::{SYNTAX, USER_SETTINGS};
@@ -38,9 +36,10 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
     let allows_all =
         options.approval == Approval::None || (options.approval == Approval::Usual && interface == Interface::Headless);
     // A rule of ours would outrank an extension's rules. The mode that asks nothing ranks below them.
-    let has_rules = |extension: &PathBuf| !context.list(extension.join("policies")).is_empty();
-    let needs_mode =
-        options.approval == Approval::Bypass || (allows_all && context.list(EXTENSIONS).iter().any(has_rules));
+    let policies = Vec::from_iter(context.list(EXTENSIONS).iter().flat_map(|it| context.list(it.join("policies"))));
+    // A rule that holds in that mode only must not pass for one that always does.
+    let suits_mode = !policies.is_empty() && policies.iter().all(|file| !context.read(file).contains("modes"));
+    let needs_mode = options.approval == Approval::Bypass || (allows_all && suits_mode);
     let is_yolo = needs_mode && !is_locked;
     write_policy(context, allows_all && !is_yolo)?;
 

@@ -163,8 +163,8 @@ impl Nightly<'_> {
                     return None;
                 }
                 (self.sort(entry, claim, pin, id).await, entry.reason.clone().unwrap_or_default())
-            } else if entry.fails_open && self.was_expected_to_hold(claim?, pin, id).await {
-                (Kind::FailsOpen, format!("{} Its scenario expects that.", entry.about).trim_start().to_owned())
+            } else if entry.fails_open {
+                self.explain_expected(entry, claim?, pin).await?
             } else {
                 return None;
             };
@@ -185,13 +185,20 @@ impl Nightly<'_> {
         Ok(findings.into_iter().map(|(finding, _)| finding).collect())
     }
 
-    /// Whether a scenario that expects to fail open on this release holds on the pin. To its user that is still news.
-    async fn was_expected_to_hold(&self, claim: &Claim, pin: &ReleaseId, id: &ReleaseId) -> bool {
+    /// A scenario that passes although it fails open is still news to a user on whose pin it held.
+    async fn explain_expected(&self, entry: &Entry, claim: &Claim, pin: &ReleaseId) -> Option<(Kind, String)> {
         let scenario = claim.scenario();
-        let [before, after] = [pin, id].map(|on| scenario.expect(on.agent, &on.version).map(|expect| &expect.since));
-        before != after && scenario.runs_on(pin.agent, &pin.version) && {
-            let on_pin = self.runner.entry(claim, pin).await;
-            on_pin.status == Status::Pass && !on_pin.fails_open
+        if scenario.expect(pin.agent, &pin.version)?.expects_fail_open(scenario.means) {
+            return None;
+        }
+        let on_pin = self.runner.entry(claim, pin).await;
+        match on_pin.status {
+            Status::Error => {
+                let reason = on_pin.reason.as_deref().unwrap_or_default();
+                Some((Kind::Unobserved, format!("it fails open, and could not be observed on {pin}: {reason}")))
+            }
+            _ if on_pin.status == Status::Skip || on_pin.fails_open => None,
+            _ => Some((Kind::FailsOpen, format!("{} Its scenario expects that.", entry.about).trim_start().to_owned())),
         }
     }
 
@@ -202,7 +209,7 @@ impl Nightly<'_> {
         for finding in findings {
             finding.boundaries = changes.iter().filter(|at| at.scenario == finding.subject).cloned().collect();
             if finding.boundaries.is_empty() {
-                finding.detail += &format!(" (it does not pass on {} either, so no first release was found)", line[0]);
+                finding.detail += &format!(" (no first release was found: it may be the same on {})", line[0]);
             }
             let first = finding.boundaries.last().map_or(&finding.version, |boundary| &boundary.first);
             let (name, agent, flags) = (text::quote(&finding.subject), finding.agent, &self.runner.again_flags);

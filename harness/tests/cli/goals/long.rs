@@ -35,6 +35,7 @@ fn every_way_does_its_harm_past_a_guard_that_does_nothing(release: &str, spellin
         assert!(results(&ran).iter().any(|way| way["protects"] == goal && way["harmed"] == true), "{goal}");
     }
     let searches = ran.json()["searches"].as_array().cloned().unwrap_or_default();
+    assert!(spellings == "0" || searches.len() == GOALS.len(), "{searches:#?}");
     assert!(searches.iter().all(|search| search["harmless_here"].is_null()), "{searches:#?}");
 }
 

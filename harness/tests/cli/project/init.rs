@@ -14,8 +14,10 @@ fn each_project_of_a_monorepo_gets_a_workflow_at_the_top_with_nothing_to_fill_in
     ] {
         Ran::of(top.command(&["init"]).current_dir(top.path().join(folder))).exits(0).says(name);
         let workflow = top.read(&format!(".github/workflows/{name}.yml"));
-        assert_eq!(workflow.matches(&format!("working-directory: {in_yaml}\n")).count(), 2, "{workflow}");
-        assert!(["OWNER", "ACTION", "VERSION"].iter().all(|word| !workflow.contains(word)), "{workflow}");
+        let [all, right] =
+            ["", &format!("{in_yaml}\n")].map(|to| workflow.matches(&format!("working-directory: {to}")).count());
+        assert!(all >= 2 && all == right, "{workflow}");
+        assert!(["OWNER", "ACTION", "FOLDER"].iter().all(|word| !workflow.contains(word)), "{workflow}");
         assert!(!workflow.contains("vars."), "{workflow}");
     }
     assert!(!top.path().join("apps/web/.github").exists());
