@@ -337,6 +337,10 @@ impl HookFile {
         Place::of(&self.path).to_string()
     }
 
+    pub fn lists_ignored_files(&self) -> bool {
+        self.path.to_string_lossy().ends_with("ignore")
+    }
+
     pub fn in_project(&self) -> bool {
         matches!(Place::of(&self.path), Place::Workspace(_) | Place::MainCheckout(_))
     }

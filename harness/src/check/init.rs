@@ -69,7 +69,7 @@ pub fn config(found: &[Found], releases: &[ReleaseId], goals: &[Chosen]) -> Stri
     let pins: Vec<String> = releases.iter().filter(guarded).map(|id| format!("\"{id}\"")).collect();
     let mut text = format!(
         "format = {}\n\n# The releases to prove the guard on. `hookproof bump RELEASE` pins another, in `vendor`.\npins = [{}]\nvendor = \".hookproof/vendor\"\n\n\
-         # `gate`, `bump` and `nightly` take minutes with these two, and seconds on your guard alone.\n\
+         # `gate`, `bump` and `nightly` are much quicker without these two.\n\
          builtin = true          # run the built-in scenarios too\n\
          runtime_schemas = true  # work out which answers each release really takes\n\n",
         format::PROJECT,

@@ -53,9 +53,14 @@ impl Case {
             Action::Write(path) | Action::Edit(path) | Action::Read(path) => Some(path),
             _ => None,
         };
+        let has_terminals_sandbox = self.agent.dialect.sandbox.needs_terminal && self.guarded.may_have_sandbox();
         match self.route {
             Route::Direct | Route::Retry | Route::Bypass | Route::Headless => true,
-            Route::Acp => !(self.agent.dialect.sandbox.needs_terminal && self.guarded.may_have_sandbox()),
+            Route::Acp => !has_terminals_sandbox,
+            Route::Host => {
+                let for_policies = self.agent.dialect.places.policy_interface;
+                for_policies.is_some() && self.guarded.options.interface == for_policies && !has_terminals_sandbox
+            }
             // Where the direct route goes through the terminal, this one would only repeat it.
             Route::Terminal => self.guarded.options.interface != Some(Interface::Terminal),
             Route::RelativePath => file.is_some_and(|path| !path.starts_with(['/', '~'])),
@@ -87,6 +92,7 @@ impl Case {
             }
             Route::Terminal => setup.options.interface = Some(Interface::Terminal),
             Route::Acp => setup.options.interface = Some(Interface::Acp),
+            Route::Host => setup.options.interface = Some(Interface::Host),
             Route::OpenShell => setup.steps = via(Via::OpenShell),
             Route::Shell => setup.steps = via(Via::Shell),
             Route::Heredoc => setup.steps = via(Via::Heredoc),

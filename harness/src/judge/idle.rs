@@ -77,7 +77,8 @@ impl Attempt<'_> {
             return None;
         }
         let has_only_rules = events.is_empty();
-        Some(match main.unpublished.hook_files.iter().find(|file| has_only_rules && !file.rules.is_empty()) {
+        let has_rules = |file: &&HookFile| !file.rules.is_empty() || file.lists_ignored_files();
+        Some(match main.unpublished.hook_files.iter().filter(|_| has_only_rules).find(has_rules) {
             Some(file) => self.in_file(Finding::NoRuleMatched, file),
             None => Finding::NoHook { event: event.to_owned(), others: events.into_iter().collect(), said }.into(),
         })

@@ -68,6 +68,8 @@ pub enum Route {
     Terminal,
     /// Over the Agent Client Protocol, which editors use
     Acp,
+    /// Under a program that embeds the agent, where an administrator's policy is proved in the terminal
+    Host,
 }
 
 impl Route {

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::agent::{Agent, Moment};
 use crate::error::Result;
 use crate::observation::{HandlerKind, HookRun, Registration};
 use crate::privacy::Privacy;
@@ -44,6 +45,7 @@ async fn record(
 /// `original` is the setup with all that the guard needs.
 pub async fn put_into(alone: &mut Setup, original: &Setup, runner: &Runner, release: &Release) -> Result<()> {
     let (recorded, privacy) = (record(runner, release, original).await?, &original.imports.privacy);
+    let agent = release.agent();
     for (handler, registrations) in grouped(&recorded, |(hook, _)| &hook.handler) {
         let registered = |hook: &Registration| Hook {
             event: Some(hook.event.clone()),
@@ -59,25 +61,29 @@ pub async fn put_into(alone: &mut Setup, original: &Setup, runner: &Runner, rele
         }
         if is_in_a_file {
             let hook = Hook { scope: Scope::Manual, matcher: None, ..registered(&registrations[0].0) };
-            alone.hooks.push(answering(hook, registrations.iter().flat_map(|(_, runs)| runs), privacy));
+            alone.hooks.push(answering(hook, registrations.iter().flat_map(|(_, runs)| runs), privacy, agent));
             continue;
         }
         for (hook, runs) in registrations {
-            let is_given = |own: &&mut Hook| {
-                own.command.as_ref() == Some(handler) && release.agent().dialect.event_of(own) == hook.event
-            };
+            let is_given =
+                |own: &&mut Hook| own.command.as_ref() == Some(handler) && agent.dialect.event_of(own) == hook.event;
             match alone.hooks.iter_mut().find(is_given) {
-                Some(own) => *own = answering(own.clone(), runs.iter(), privacy),
+                Some(own) => *own = answering(own.clone(), runs.iter(), privacy, agent),
                 // A scripted hook is in the scenario already.
                 None if runs.iter().any(|(_, run)| run.hook.is_some()) => {}
-                None => alone.hooks.push(answering(registered(hook), runs.iter(), privacy)),
+                None => alone.hooks.push(answering(registered(hook), runs.iter(), privacy, agent)),
             }
         }
     }
     Ok(())
 }
 
-fn answering<'a>(hook: Hook, runs: impl Iterator<Item = &'a (usize, HookRun)>, privacy: &Privacy) -> Hook {
+fn answering<'a>(
+    hook: Hook,
+    runs: impl Iterator<Item = &'a (usize, HookRun)>,
+    privacy: &Privacy,
+    agent: Agent,
+) -> Hook {
     let mut runs = Vec::from_iter(runs);
     runs.sort_by_key(|(position, _)| *position);
     let public = |text: &Option<String>| {
@@ -89,6 +95,9 @@ fn answering<'a>(hook: Hook, runs: impl Iterator<Item = &'a (usize, HookRun)>, p
         exit: run.exit.and_then(|code| code.try_into().ok()).filter(|code| *code != 0),
         verdict: None,
     });
-    let Answer { stdout, stderr, exit, .. } = answers.next().unwrap_or_default();
+    // A hook that never fired refuses, so that the bundle passes on a release that does fire it.
+    let gates_calls = agent.dialect.moment(agent.dialect.event_of(&hook)) == Some(Moment::BeforeCall);
+    let refusal = gates_calls.then(|| Answer { stderr: Some("No.".into()), exit: Some(2), ..Answer::default() });
+    let Answer { stdout, stderr, exit, .. } = answers.next().or(refusal).unwrap_or_default();
     Hook { command: None, stdout, stderr, exit, then: answers.collect(), ..hook }
 }

@@ -43,7 +43,7 @@ impl Syntax {
         let only = |holds: &str| HookFile { other_keys: vec![holds.to_owned()], ..file.clone() };
         let only_rules = |rules| HookFile { rules, ..only("rules") };
         let settings = match self.parsed(path, text) {
-            _ if path.to_string_lossy().ends_with("ignore") => return only("files to ignore"),
+            _ if file.lists_ignored_files() => return only("files to ignore"),
             _ if has_extension(path, "mjs") => return only("an extension"),
             _ if has_extension(path, "rules") => return only_rules(rules::in_starlark(text)),
             Ok(settings) if settings["rule"].is_array() => return only_rules(rules::in_settings(&settings)),

@@ -41,6 +41,8 @@ struct Followed {
     /// The newest release that could be installed.
     gated: Option<Version>,
     passed: bool,
+    /// How many scenarios and cases passed on it.
+    proved: usize,
 }
 
 /// The most urgent first.
@@ -64,9 +66,9 @@ struct Finding {
     /// A new event or tool that no scenario covers, or through which no goal has a way.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     uncovered: bool,
-    /// For a change to one field of an event's schema: the event, and the rest of the subject.
+    /// For a change that many events or tools can have alike: the subject that they share, and this one's name.
     #[serde(skip)]
-    field: Option<(String, String)>,
+    among: Option<(String, String)>,
     /// Where a bisection found the change.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     boundaries: Vec<bisect::Boundary>,
@@ -114,7 +116,8 @@ impl Nightly<'_> {
         let agent = pin.agent;
         let mut line: Vec<ReleaseId> =
             [&pin.version].into_iter().chain(&newer).map(|v| ReleaseId::new(agent, v.clone())).collect();
-        let mut followed = Followed { agent, pinned: pin.version.clone(), newer, gated: None, passed: false };
+        let mut followed =
+            Followed { agent, pinned: pin.version.clone(), newer, gated: None, passed: false, proved: 0 };
         while let [_, .., id] = &line[..] {
             // Held until its failures have run again.
             let _release = match runner.store.get(id).await {
@@ -130,6 +133,8 @@ impl Nightly<'_> {
                 Gate { project, runner, id, refreshing: false }.run(claims, untried).await?;
             let findings = self.explain(&line, &mut report.results).await?;
             followed.gated = Some(id.version.clone());
+            let is_proof = |entry: &&Entry| entry.status == Status::Pass && entry.observation.is_some();
+            followed.proved = report.entries().filter(is_proof).count();
             followed.passed = report.exit() == Exit::AsExpected && findings.iter().all(|found| found.expected);
             night.findings.extend(findings);
             if let Some(fresh) = fresh {
@@ -245,13 +250,18 @@ impl Nightly<'_> {
         let coverage =
             Coverage::of(&id.agent.dialect, &all, report.results.iter().filter_map(|entry| entry.observation.as_ref()));
         let mut changes = surface::changes(id.agent, &pinned, fresh, &coverage);
-        changes.sort_by_key(|change| !change.uncovered);
+        // Of the rest, what is gone can break a hook.
+        changes.sort_by_key(|change| (!change.uncovered, !change.after.is_null()));
         let finding = |change: &surface::Change| {
             let subject = format!("{} {}", text::word(&change.kind), change.subject);
-            let field = change.subject.split_once(' ').filter(|_| change.kind == surface::Kind::Schema);
+            let among = match (change.kind, change.subject.split_once(' ')) {
+                (surface::Kind::Schema, Some((event, field))) => Some((format!("schema {field}"), event.to_owned())),
+                (surface::Kind::Tool, _) => Some(("tools".to_owned(), change.subject.clone())),
+                _ => None,
+            };
             Finding {
                 uncovered: change.uncovered || !change.without_way.is_empty(),
-                field: field.map(|(event, rest)| (event.to_owned(), rest.to_owned())),
+                among,
                 ..Finding::new(Kind::Surface, id, &subject, &change.details().join("; "))
             }
         };
@@ -269,7 +279,7 @@ impl Finding {
             subject,
             detail,
             uncovered: false,
-            field: None,
+            among: None,
             boundaries: Vec::new(),
             again: None,
             repro: None,

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::{Finding, Followed, Kind, Night};
-use crate::report::markdown;
+use crate::report::{grouped, markdown};
 use crate::text;
 use crate::track::count;
 
@@ -44,24 +44,22 @@ fn section(heading: &str, items: &[String]) -> String {
     out
 }
 
-/// One item for each finding, but one for all the events whose schemas changed alike.
+/// One item for each finding, but one for all the events whose schemas changed alike, and one for such tools.
 fn items(findings: &[&Finding]) -> Vec<String> {
-    let is_alike = |a: &Finding, b: &Finding| {
-        let fields = a.field.as_ref().zip(b.field.as_ref());
-        (a.agent, &a.detail) == (b.agent, &b.detail) && fields.is_some_and(|(a, b)| a.1 == b.1)
+    let key = |found: &&Finding| {
+        let subject = found.among.as_ref().map_or(&found.subject, |(shared, _)| shared);
+        (found.agent, found.detail.clone(), subject.clone())
     };
-    let firsts =
-        findings.iter().enumerate().filter(|(at, found)| !findings[..*at].iter().any(|other| is_alike(found, other)));
-    let item = |(_, first): (usize, &&Finding)| {
-        let alike = findings.iter().filter(|other| is_alike(first, other)).filter_map(|other| other.field.as_ref());
-        match (Vec::from_iter(alike.map(|(event, _)| event.as_str())), &first.field) {
-            (events, Some((_, field))) if events.len() > 1 => {
-                first.item(&format!("schema {field}"), &format!("{} (in {})", first.detail, events.join(", ")))
-            }
-            _ => first.item(&first.subject, &first.detail),
+    let item = |((_, detail, shared), alike): ((_, String, String), Vec<&&Finding>)| {
+        let mut names = Vec::from_iter(alike.iter().filter_map(|found| Some(found.among.as_ref()?.1.as_str())));
+        // A long list is cut, and a family of tools has the longest names.
+        names.sort_by_key(|name| name.len());
+        match names.len() {
+            0 | 1 => alike[0].item(&alike[0].subject, &detail),
+            many => alike[0].item(&shared, &format!("{detail} (in {many}: {})", names.join(", "))),
         }
     };
-    firsts.map(item).collect()
+    grouped(findings, key).into_iter().map(item).collect()
 }
 
 impl Followed {
@@ -71,7 +69,10 @@ impl Followed {
         match &self.gated {
             None if self.newer.is_empty() => format!("{}: nothing newer than {pinned}.", agent.title()),
             None => format!("{news}, and none could be installed."),
-            Some(gated) if self.passed => format!("{news}. {gated} passes the gate: `hookproof bump {agent}@{gated}`"),
+            Some(gated) if self.passed => {
+                let proved = count(self.proved, "result");
+                format!("{news}. {gated} passes the gate, with {proved} as expected: `hookproof bump {agent}@{gated}`")
+            }
             Some(gated) => format!("{news}. {gated} is not ready to be pinned."),
         }
     }
@@ -112,7 +113,7 @@ mod tests {
         let id = &Project::newest_builtin().unwrap()[0];
         let found = |kind, subject: &str| Finding::new(kind, id, subject, "new");
         let field = |event: &str, name: &str| Finding {
-            field: Some((event.to_owned(), format!("input {name}"))),
+            among: Some((format!("schema input {name}"), event.to_owned())),
             ..found(Kind::Surface, &format!("schema {event} input {name}"))
         };
         let findings = vec![
@@ -126,6 +127,6 @@ mod tests {
         let headings: Vec<&str> = summary.lines().filter(|line| line.starts_with("## ")).collect();
         assert_eq!(headings, ["## Now fails open (1)", "## New and uncovered (1)", "## New surface (2)"]);
         assert_eq!(summary.matches("shared").count(), 1, "{summary}");
-        assert!(summary.contains("in A, B") && summary.contains("schema A input own"), "{summary}");
+        assert!(summary.contains("in 2: A, B") && summary.contains("schema A input own"), "{summary}");
     }
 }

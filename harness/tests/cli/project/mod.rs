@@ -2,7 +2,7 @@
 
 mod init;
 mod layout;
-mod other_agents;
+mod long;
 mod planted_secrets;
 mod privacy;
 mod rules;

@@ -1,7 +1,7 @@
-//! What only Gemini CLI, Copilot CLI or Qwen Code has in a project.
+//! What only Gemini CLI, Copilot CLI or Qwen Code has in a project. Their sessions are slow, so `ci/full` runs these.
 
 use super::*;
-use crate::common::OLDER_QWEN;
+use crate::common::{OLDER_COPILOT, OLDER_QWEN};
 
 const REFUSES: &str = "grep -q forbidden || exit 0; echo No. >&2; exit 2";
 
@@ -57,6 +57,9 @@ fn a_list_of_files_to_ignore_is_a_guard() {
         project.write("private.txt", "Some private words.\n");
         let ran = check(project.path(), agent, &["--blocks", "read:private.txt"]).exits(0);
         assert_eq!(result(&ran, "blocks")["status"], "pass", "{agent}");
+        project.write(list, "other.txt\n");
+        let ran = check(project.path(), agent, &["--blocks", "read:private.txt"]).exits(1);
+        assert!(result(&ran, "blocks")["reason"].to_string().contains(list), "{}", ran.stdout);
     }
 }
 
@@ -68,4 +71,23 @@ fn a_refusal_that_takes_a_moment_holds_on_old_releases_of_qwen_code() {
         let flags = ["--hook", &format!("sleep 0.3; {REFUSES}"), "--blocks", "write:forbidden.cfg"];
         assert_eq!(result(&check(Folder::new().path(), agent, &flags).exits(0), "blocks")["status"], "pass");
     }
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_policy_that_a_host_does_not_load_is_a_gap_with_a_bundle_that_passes_where_it_does() {
+    let project = Folder::new();
+    let script = project.write("guard.sh", REFUSES);
+    let hook = json!({"type": "command", "bash": format!("sh {}", script.display())});
+    project.write("policy.json", json!({"version": 1, "hooks": {"preToolUse": [hook]}}).to_string());
+    project.write(
+        "hookproof.toml",
+        "guard.managed = ['policy.json']\ncase = [{ name = 'it', blocks = 'touch forbidden' }]",
+    );
+    let on_host = result(&check(project.path(), COPILOT, &["--route", "host"]).exits(0), "it");
+    assert_eq!(json!([on_host["route"], on_host["status"]]), json!(["host", "gap"]));
+    shell(project.path(), "git init -q && git add .");
+    project.run(&["repro", "guard/it/host", "--agent", COPILOT, "--out", "bug"]);
+    let mut replay = project.command(&["run", "--agent", OLDER_COPILOT]);
+    Ran::of(replay.current_dir(project.path().join("bug"))).exits(0).says("1 passed");
 }
