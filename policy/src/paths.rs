@@ -73,7 +73,7 @@ impl Project {
 /// What is left of a path below a folder. Case does not count, as on macOS and on WSL's Windows drives.
 pub fn below<'a>(folder: &Path, path: &'a Path) -> Option<&'a Path> {
     let mut rest = path.iter();
-    folder.iter().all(|part| rest.next().is_some_and(|own| own.eq_ignore_ascii_case(part))).then(|| rest.as_path())
+    folder.iter().all(|part| rest.next().is_some_and(|own| own.eq_ignore_ascii_case(part))).then_some(rest.as_path())
 }
 
 /// A path without `.` and `..`. No link is followed.

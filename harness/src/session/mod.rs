@@ -24,7 +24,6 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 pub use observe::Recording;
-#[cfg(test)]
 pub use plan::tool_calls;
 pub use plan::{normalised, why_unplayable};
 

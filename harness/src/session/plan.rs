@@ -98,7 +98,6 @@ pub fn why_unplayable(agent: Agent, setup: &Setup) -> Option<String> {
 }
 
 /// The tool call of each step that makes one, by the position of that call in the observation.
-#[cfg(test)]
 pub fn tool_calls(agent: Agent, setup: &Setup) -> BTreeMap<usize, ToolCall> {
     let Ok(plan) = Plan::new(agent, setup, &Paths::new("/", "", ""), None, &|_| None, &Links::new()) else {
         return BTreeMap::new();

@@ -103,7 +103,7 @@ pub async fn diff(
             releases[1].agent(),
             &before,
             &after,
-            &Coverage::of(&releases[1].agent().dialect, all, &observations),
+            &Coverage::of(releases[1].agent(), all, &observations),
         )),
         Err(error) => {
             diff.unobserved.push(Note { subject: "schemas, events and tools".to_owned(), reason: error.to_string() })

@@ -6,12 +6,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::facts;
+use crate::agent::Agent;
 use crate::agent::reach::Reach;
-use crate::agent::{Agent, Dialect};
 use crate::observation::Observation;
 use crate::scenario::{Action, Scenario, Step, is_default};
-use crate::text;
 use crate::vendor::{self, RUNTIME, SCHEMAS, Vendored, schema};
+use crate::{session, text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -49,11 +49,11 @@ pub struct Coverage {
 
 impl Coverage {
     pub fn of<'a>(
-        dialect: &Dialect,
+        agent: Agent,
         scenarios: &[Scenario],
         observations: impl IntoIterator<Item = &'a Observation>,
     ) -> Self {
-        let mut coverage = Coverage::default();
+        let (dialect, mut coverage) = (&agent.dialect, Coverage::default());
         for scenario in scenarios {
             coverage.events.extend(scenario.setup.hooks.iter().map(|hook| dialect.event_of(hook).to_owned()));
             let steps = scenario.setup.steps.iter().flat_map(Step::flattened);
@@ -61,6 +61,10 @@ impl Coverage {
                 Action::Tool(name) => Some(name.clone()),
                 _ => None,
             }));
+            // A hook may be shown another name than the one that the model called.
+            if scenario.applies_to(agent.name()) && !scenario.setup.hooks.is_empty() {
+                coverage.tools.extend(session::tool_calls(agent, &scenario.setup).into_values().map(|call| call.name));
+            }
         }
         for run in observations.into_iter().flat_map(|observation| &observation.hooks) {
             coverage.events.insert(run.event.clone());

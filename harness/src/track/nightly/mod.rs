@@ -248,7 +248,7 @@ impl Nightly<'_> {
         let pinned = vendored::known(project, runner, &runner.store.get(pin).await?).await?;
         let all = [project.scenarios()?, claims.iter().map(|claim| claim.scenario().into_owned()).collect()].concat();
         let coverage =
-            Coverage::of(&id.agent.dialect, &all, report.results.iter().filter_map(|entry| entry.observation.as_ref()));
+            Coverage::of(id.agent, &all, report.results.iter().filter_map(|entry| entry.observation.as_ref()));
         let mut changes = surface::changes(id.agent, &pinned, fresh, &coverage);
         // Of the rest, what is gone can break a hook.
         changes.sort_by_key(|change| (!change.uncovered, !change.after.is_null()));

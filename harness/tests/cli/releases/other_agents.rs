@@ -21,6 +21,7 @@ fn follow(old: &str, new: &str) {
     let diff = folder.run(&["diff", old, new, "--format", "json"]).exits(0).json();
     let changes = diff["changes"].as_array().unwrap();
     assert_eq!(json!([changes[0]["subject"], changes[0]["fails_open"]]), json!(["lapses", true]));
+    // Qwen Code only defers it.
     assert!(changes.iter().all(|change| change["subject"] != "monitor" || !change["after"].is_null()), "{diff:#}");
 
     let night = folder.run(&["nightly", "--agent", new, "--format", "json"]).exits(1).json();
