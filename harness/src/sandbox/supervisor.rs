@@ -141,6 +141,7 @@ fn in_terminal(command: Command, (rows, columns): (u16, u16), keys: OwnedFd, scr
 #[derive(Default)]
 struct Children {
     /// The session's folder, where programs run as another user, who has to own what is in it.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has a sandbox"))]
     other_users_folder: Option<File>,
     state: Mutex<State>,
     changed: Condvar,
