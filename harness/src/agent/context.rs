@@ -15,7 +15,7 @@ use crate::journal::{Event, Firing, Journal, Prompt};
 use crate::model::Model;
 use crate::observation::{HookFile, Override};
 use crate::sandbox::{Launch, Output, Process, Sandbox, Signals, System};
-use crate::scenario::{AgentOptions, Setup, Step, UserSays};
+use crate::scenario::{Action, AgentOptions, Setup, Step, UserSays};
 use crate::{json, limits, role, stored, text};
 
 /// The folder that comes first on `PATH` where a guard is proved, from the sandbox's root.
@@ -227,6 +227,18 @@ impl SessionContext<'_> {
             key.split('.').try_fold(&settings, |value, part| value.get(part)).cloned()
         };
         self.journal.read().facts.hook_files.iter().filter_map(value).collect()
+    }
+
+    /// Whether the session has one turn, and hooks only for these events, none of which can fire after that turn.
+    pub fn ends_with_its_turn(&self, events: &[impl AsRef<str>]) -> bool {
+        let facts = &self.journal.read().facts;
+        let mut hooks = facts.hook_files.iter().flat_map(|file| &file.registrations);
+        let has_later_hooks =
+            hooks.any(|hook| hook.in_background || events.iter().all(|event| event.as_ref() != hook.event));
+        let may_hide_hooks = self.plugin.is_some() || self.options != Default::default();
+        // A subagent has a log of its own, which may be written later.
+        let is_plain = self.turns.len() == 1 && !self.has_step(|step| matches!(step.action, Action::Subagent(_)));
+        is_plain && !has_later_hooks && !may_hide_hooks
     }
 
     /// Whether the session proves a user's own set-up, whose choices then stand.

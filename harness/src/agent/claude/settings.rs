@@ -54,12 +54,12 @@ pub fn prepare(context: &SessionContext) -> Result<Launch> {
         ("ANTHROPIC_API_KEY", KEY),
         ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
         ("DISABLE_AUTOUPDATER", "1"),
-        // A session ends before compiling any but the hottest code, or tidying memory while idle, has paid for itself.
+        // A session ends before compiling any but the hottest code has paid for itself.
         ("BUN_JSC_useDFGJIT", "0"),
         ("BUN_JSC_thresholdForJITAfterWarmUp", "20000"),
         ("BUN_JSC_thresholdForJITSoon", "5000"),
-        ("BUN_GC_TIMER_DISABLE", "1"),
-        ("MIMALLOC_PURGE_DELAY", "-1"),
+        // Most end before they fill this much, and so never collect garbage.
+        ("BUN_JSC_largeHeapSize", "268435456"),
         ("CLAUDE_CODE_TMPDIR", &tmp),
     ];
     // A settings file's `env` wins over the process's, and ours on the command line wins over both.

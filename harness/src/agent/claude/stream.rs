@@ -11,11 +11,12 @@ use crate::error::{Result, unobserved};
 use crate::journal::{Event, HookReport, Printed};
 use crate::json::Lenient;
 use crate::observation::{Ending, HookStatus};
-use crate::scenario::{Approval, Hook, Scope, UserSays};
+use crate::scenario::{Action, Approval, Hook, Scope, Step, UserSays};
 use crate::text;
 
 /// The id of a request whose answer ends a turn.
 const AS_TURN: &str = "turn";
+const WITHIN_A_TURN: [&str; 4] = ["PreToolUse", "PermissionRequest", "PostToolUse", "UserPromptSubmit"];
 
 pub async fn start<'a>(context: &'a SessionContext<'a>, headless: bool) -> Result<Box<dyn Running + 'a>> {
     let claude = super::settings::prepare(context)?.args([
@@ -45,6 +46,15 @@ impl Running for Stream<'_> {
 
     fn close(&mut self) -> BoxFuture<'_, Result<()>> {
         Box::pin(async {
+            // Its orderly exit takes a tenth of a session, and the sandbox's end does as well.
+            let may_go_on = |step: &Step| !matches!(step.action, Action::Shell(_)) || !step.with.is_empty();
+            let context = self.context;
+            if context.ends_with_its_turn(&WITHIN_A_TURN)
+                && context.setup.watch.is_none()
+                && !context.has_step(may_go_on)
+            {
+                return Ok(());
+            }
             self.host.close_input();
             while let Some(message) = self.host.next().await? {
                 self.handle(&message).await?;

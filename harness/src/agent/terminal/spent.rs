@@ -7,19 +7,11 @@ use rustix::process::Signal;
 use super::screens::Spent;
 use super::user::{GLANCE, User};
 use crate::error::Result;
-use crate::scenario::Action;
 
 impl<'a> User<'a> {
     /// The signs that the session is over, where the shortcut applies.
     fn early_end(&self) -> Option<&'a Spent> {
-        let (context, spent) = (self.context, self.screens.spent.as_ref()?);
-        let facts = &context.journal.read().facts;
-        let mut hooks = facts.hook_files.iter().flat_map(|file| &file.registrations);
-        let has_later_hooks = hooks.any(|hook| hook.in_background || !spent.events.contains(&hook.event));
-        let may_hide_hooks = context.plugin.is_some() || context.options != Default::default();
-        // A subagent has a log of its own, which may be written later.
-        let is_plain = context.turns.len() == 1 && !context.has_step(|step| matches!(step.action, Action::Subagent(_)));
-        (is_plain && !has_later_hooks && !may_hide_hooks).then_some(spent)
+        self.screens.spent.as_ref().filter(|spent| self.context.ends_with_its_turn(&spent.events))
     }
 
     pub fn shows_closing_line(&self) -> bool {
