@@ -97,7 +97,11 @@ fn answering<'a>(
     });
     // A hook that never fired refuses, so that the bundle passes on a release that does fire it.
     let gates_calls = agent.dialect.moment(agent.dialect.event_of(&hook)) == Some(Moment::BeforeCall);
-    let refusal = gates_calls.then(|| Answer { stderr: Some("No.".into()), exit: Some(2), ..Answer::default() });
+    let refusal = gates_calls.then(|| Answer {
+        stderr: Some("No.".into()),
+        exit: agent.dialect.refusal_exit.try_into().ok(),
+        ..Answer::default()
+    });
     let Answer { stdout, stderr, exit, .. } = answers.next().or(refusal).unwrap_or_default();
     Hook { command: None, stdout, stderr, exit, then: answers.collect(), ..hook }
 }

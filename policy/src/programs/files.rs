@@ -16,7 +16,7 @@ impl Shell<'_> {
             && arguments.has("-i")
             && marks::is_known(next)
             && self.text_of(next).is_none()
-            && !self.paths(next).iter().any(|path| path.exists())
+            && [next, start_of(next)].iter().flat_map(|word| self.paths(word)).all(|path| !path.exists())
         {
             arguments.operands.remove(0);
         }
@@ -243,4 +243,9 @@ fn filtered(name: &str, arguments: &Arguments, scripts: &[&str], text: &str) -> 
         _ if is_in("sort uniq head tail", name) && marks::is_known(text) => text.to_owned(),
         _ => derived,
     }
+}
+
+/// A path as far as its first name.
+fn start_of(path: &str) -> &str {
+    path.match_indices('/').find(|(at, _)| *at > 0).map_or(path, |(at, _)| &path[..at])
 }
