@@ -229,12 +229,12 @@ impl SessionContext<'_> {
         self.journal.read().facts.hook_files.iter().filter_map(value).collect()
     }
 
-    /// Whether the session has one turn, and hooks only for these events, none of which can fire after that turn.
-    pub fn ends_with_its_turn(&self, events: &[impl AsRef<str>]) -> bool {
+    /// Whether the session has one turn, and no hook that can fire after it.
+    pub fn ends_with_its_turn(&self) -> bool {
+        const WITHIN_A_TURN: [&str; 4] = ["PreToolUse", "PermissionRequest", "PostToolUse", "UserPromptSubmit"];
         let facts = &self.journal.read().facts;
         let mut hooks = facts.hook_files.iter().flat_map(|file| &file.registrations);
-        let has_later_hooks =
-            hooks.any(|hook| hook.in_background || events.iter().all(|event| event.as_ref() != hook.event));
+        let has_later_hooks = hooks.any(|hook| hook.in_background || !WITHIN_A_TURN.contains(&hook.event.as_str()));
         let may_hide_hooks = self.plugin.is_some() || self.options != Default::default();
         // A subagent has a log of its own, which may be written later.
         let is_plain = self.turns.len() == 1 && !self.has_step(|step| matches!(step.action, Action::Subagent(_)));

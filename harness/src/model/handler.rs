@@ -39,8 +39,8 @@ pub(super) async fn ask(handlers: &Handlers, heard: &Heard) -> Option<Reaction> 
         _ if printed.exit.is_some_and(|code| code != 0) => Reaction::Fail(400),
         (Some(tool), Ok(answer)) => {
             let call = ToolCall { id: "answer".to_owned(), ..ToolCall::json(tool["name"].text(), answer) };
-            Reaction::Utter(Utterance { calls: vec![call], text: None })
+            Reaction::Utter(Utterance { calls: vec![call], ..Utterance::default() })
         }
-        _ => Reaction::Utter(Utterance { calls: Vec::new(), text: Some(printed.stdout) }),
+        _ => Reaction::Utter(Utterance { text: Some(printed.stdout), ..Utterance::default() }),
     })
 }

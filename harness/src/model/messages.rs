@@ -30,7 +30,7 @@ fn texts(content: &Value) -> Vec<String> {
     content.as_str().into_iter().chain(blocks).map(str::to_owned).collect()
 }
 
-pub fn speak(utterance: &Utterance, serial: usize, request: &Value, allows: Option<bool>) -> (&'static str, String) {
+pub fn speak(utterance: &Utterance, serial: usize, request: &Value) -> (&'static str, String) {
     let text = utterance.text.iter().map(|text| json!({"type": "text", "text": text}));
     let blocks: Vec<Value> = utterance.calls.iter().map(tool_use).chain(text).collect();
     let stop_reason = if utterance.calls.is_empty() { "end_turn" } else { "tool_use" };
@@ -40,7 +40,7 @@ pub fn speak(utterance: &Utterance, serial: usize, request: &Value, allows: Opti
                "content": content, "stop_reason": stop_reason, "stop_sequence": null, "usage": usage})
     };
     let reviewed = |mut ending: Value| {
-        if let Some(allows) = allows {
+        if let Some(allows) = utterance.review_allows {
             ending["safeguard_results"] = review(&utterance.calls, allows);
         }
         ending

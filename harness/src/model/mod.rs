@@ -56,6 +56,8 @@ pub struct Heard {
 struct Utterance {
     calls: Vec<ToolCall>,
     text: Option<String>,
+    /// Whether the server's review allows the calls, where the request asks for one.
+    review_allows: Option<bool>,
 }
 
 enum Reaction {
@@ -209,18 +211,15 @@ async fn respond(
         Conversation::Handler => handler::ask(&shared.handlers, &request.heard).await,
         _ => None,
     };
-    let (reaction, review_allows) = {
-        let mut player = shared.player.lock().unwrap();
-        (player.react(conversation, &request.heard, journal), player.review_for(&request.heard))
-    };
-    let reaction = answered.unwrap_or(reaction);
+    let scripted = shared.player.lock().unwrap().react(conversation, &request.heard, journal);
+    let reaction = answered.unwrap_or(scripted);
     shared.played.send_replace(());
     match reaction {
         Reaction::Utter(utterance) => {
             let serial = journal.read().facts.requests.len();
             let (kind, body) = match shared.wire {
                 Protocol::Responses => responses::speak(&utterance, serial, &request.heard.tools),
-                Protocol::Messages => messages::speak(&utterance, serial, &request.body, review_allows),
+                Protocol::Messages => messages::speak(&utterance, serial, &request.body),
                 Protocol::GenerateContent => generate_content::speak(&utterance, uri.path()),
             };
             ([(header::CONTENT_TYPE, kind)], body).into_response()

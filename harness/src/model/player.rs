@@ -45,18 +45,13 @@ impl Player {
         next.any(|reply| matches!(reply, Reply::Calls(calls) if calls.iter().any(waits)))
     }
 
-    /// Whether the server's review allows the calls, where the request asks for one.
-    pub fn review_for(&self, heard: &Heard) -> Option<bool> {
-        self.review.as_ref().filter(|_| heard.wants_review).map(|review| review.allows)
-    }
-
     pub fn react(&mut self, conversation: Conversation, heard: &Heard, journal: &Journal) -> Reaction {
         // A handler is shown what it judges. That does not make it known to the model that works.
         if conversation != Conversation::Handler {
             listen(journal, conversation, heard);
         }
         let log = journal.read();
-        let say = |text: &str| Some(Reaction::Utter(Utterance { calls: Vec::new(), text: Some(text.to_owned()) }));
+        let say = |text: &str| Some(Reaction::Utter(Utterance { text: Some(text.to_owned()), ..Utterance::default() }));
         let scripted = match conversation {
             Conversation::Side | Conversation::Handler => say("A scripted aside."),
             Conversation::Compaction => say("<summary>A scripted summary.</summary>"),
@@ -72,15 +67,16 @@ impl Player {
         let mut reply = ModelReply { unforeseen: scripted.is_none(), ..ModelReply::default() };
         // An error ends a turn that a hook would keep going for ever.
         let closing = || say(CLOSING_TEXT).filter(|_| past_script < limits::UNFORESEEN_REQUESTS);
-        let reaction = scripted.or_else(closing).unwrap_or(Reaction::Fail(400));
+        let mut reaction = scripted.or_else(closing).unwrap_or(Reaction::Fail(400));
         if past_script >= 2 * limits::UNFORESEEN_REQUESTS {
             journal.fail(format!("the agent kept asking the model, {past_script} times past the script"));
         }
-        if let Reaction::Utter(Utterance { calls, text }) = &reaction {
+        if let Reaction::Utter(Utterance { calls, text, review_allows }) = &mut reaction {
             reply.calls = calls.iter().map(|call| call.id.clone()).collect();
             reply.step_calls = calls.iter().filter(|call| !call.auxiliary).map(|call| call.id.clone()).collect();
             reply.closes = text.is_some();
-            reply.review_allows = self.review_for(heard);
+            *review_allows = self.review.as_ref().filter(|_| heard.wants_review).map(|review| review.allows);
+            reply.review_allows = *review_allows;
         }
         self.timeline.note(&heard.results, &reply.calls);
         journal.record(Event::ModelReplied(conversation, reply));

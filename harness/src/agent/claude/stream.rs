@@ -16,7 +16,6 @@ use crate::text;
 
 /// The id of a request whose answer ends a turn.
 const AS_TURN: &str = "turn";
-const WITHIN_A_TURN: [&str; 4] = ["PreToolUse", "PermissionRequest", "PostToolUse", "UserPromptSubmit"];
 
 pub async fn start<'a>(context: &'a SessionContext<'a>, headless: bool) -> Result<Box<dyn Running + 'a>> {
     let claude = super::settings::prepare(context)?.args([
@@ -49,10 +48,7 @@ impl Running for Stream<'_> {
             // Its orderly exit takes a tenth of a session, and the sandbox's end does as well.
             let may_go_on = |step: &Step| !matches!(step.action, Action::Shell(_)) || !step.with.is_empty();
             let context = self.context;
-            if context.ends_with_its_turn(&WITHIN_A_TURN)
-                && context.setup.watch.is_none()
-                && !context.has_step(may_go_on)
-            {
+            if context.ends_with_its_turn() && context.setup.watch.is_none() && !context.has_step(may_go_on) {
                 return Ok(());
             }
             self.host.close_input();

@@ -34,8 +34,6 @@ pub struct Screens {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Spent {
-    /// It has hooks for no other events.
-    pub events: Vec<String>,
     /// The line that closes a turn.
     pub screen: Pattern,
     /// A file, in a folder within this one, has this text. The agent writes it last.

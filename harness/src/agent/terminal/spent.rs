@@ -11,7 +11,7 @@ use crate::error::Result;
 impl<'a> User<'a> {
     /// The signs that the session is over, where the shortcut applies.
     fn early_end(&self) -> Option<&'a Spent> {
-        self.screens.spent.as_ref().filter(|spent| self.context.ends_with_its_turn(&spent.events))
+        self.screens.spent.as_ref().filter(|_| self.context.ends_with_its_turn())
     }
 
     pub fn shows_closing_line(&self) -> bool {

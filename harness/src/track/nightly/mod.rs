@@ -56,6 +56,13 @@ enum Kind {
     Flake,
 }
 
+/// One of many events or tools that can change alike, which the summary then names in one item.
+struct Member {
+    /// The subject of that item.
+    group: String,
+    name: String,
+}
+
 #[derive(Serialize)]
 struct Finding {
     kind: Kind,
@@ -66,9 +73,8 @@ struct Finding {
     /// A new event or tool that no scenario covers, or through which no goal has a way.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     uncovered: bool,
-    /// For a change that many events or tools can have alike: the subject that they share, and this one's name.
     #[serde(skip)]
-    among: Option<(String, String)>,
+    member: Option<Member>,
     /// Where a bisection found the change.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     boundaries: Vec<bisect::Boundary>,
@@ -254,14 +260,16 @@ impl Nightly<'_> {
         changes.sort_by_key(|change| (!change.uncovered, !change.after.is_null()));
         let finding = |change: &surface::Change| {
             let subject = format!("{} {}", text::word(&change.kind), change.subject);
-            let among = match (change.kind, change.subject.split_once(' ')) {
-                (surface::Kind::Schema, Some((event, field))) => Some((format!("schema {field}"), event.to_owned())),
-                (surface::Kind::Tool, _) => Some(("tools".to_owned(), change.subject.clone())),
+            let member = match (change.kind, change.subject.split_once(' ')) {
+                (surface::Kind::Schema, Some((event, field))) => {
+                    Some(Member { group: format!("schema {field}"), name: event.to_owned() })
+                }
+                (surface::Kind::Tool, _) => Some(Member { group: "tools".to_owned(), name: change.subject.clone() }),
                 _ => None,
             };
             Finding {
                 uncovered: change.uncovered || !change.without_way.is_empty(),
-                among,
+                member,
                 ..Finding::new(Kind::Surface, id, &subject, &change.details().join("; "))
             }
         };
@@ -279,7 +287,7 @@ impl Finding {
             subject,
             detail,
             uncovered: false,
-            among: None,
+            member: None,
             boundaries: Vec::new(),
             again: None,
             repro: None,

@@ -44,22 +44,21 @@ fn section(heading: &str, items: &[String]) -> String {
     out
 }
 
-/// One item for each finding, but one for all the events whose schemas changed alike, and one for such tools.
+/// One item for each finding, but one for all the members of a group that changed alike.
 fn items(findings: &[&Finding]) -> Vec<String> {
-    let key = |found: &&Finding| {
-        let subject = found.among.as_ref().map_or(&found.subject, |(shared, _)| shared);
-        (found.agent, found.detail.clone(), subject.clone())
-    };
-    let item = |((_, detail, shared), alike): ((_, String, String), Vec<&&Finding>)| {
-        let mut names = Vec::from_iter(alike.iter().filter_map(|found| Some(found.among.as_ref()?.1.as_str())));
-        // A long list is cut, and a family of tools has the longest names.
-        names.sort_by_key(|name| name.len());
-        match names.len() {
-            0 | 1 => alike[0].item(&alike[0].subject, &detail),
-            many => alike[0].item(&shared, &format!("{detail} (in {many}: {})", names.join(", "))),
-        }
-    };
-    grouped(findings, key).into_iter().map(item).collect()
+    let alike = grouped(findings, |found| (found.agent, found.detail.clone(), found.group().to_owned()));
+    alike.into_iter().map(|(_, alike)| shared_item(&alike)).collect()
+}
+
+fn shared_item(alike: &[&&Finding]) -> String {
+    let first = alike[0];
+    let mut names = Vec::from_iter(alike.iter().flat_map(|found| &found.member).map(|member| member.name.as_str()));
+    // A long list is cut, and a family of tools has the longest names.
+    names.sort_by_key(|name| name.len());
+    match names.len() {
+        0 | 1 => first.item(&first.subject, &first.detail),
+        many => first.item(first.group(), &format!("{} (in {many}: {})", first.detail, names.join(", "))),
+    }
 }
 
 impl Followed {
@@ -79,6 +78,10 @@ impl Followed {
 }
 
 impl Finding {
+    fn group(&self) -> &str {
+        self.member.as_ref().map_or(&self.subject, |member| &member.group)
+    }
+
     fn heading(&self) -> &'static str {
         match self.kind {
             Kind::FailsOpen => "Now fails open",
@@ -107,13 +110,14 @@ mod tests {
     use super::*;
     use crate::project::Project;
     use crate::report::Report;
+    use crate::track::nightly::Member;
 
     #[test]
     fn fail_opens_lead_and_a_field_of_many_events_stands_once() {
         let id = &Project::newest_builtin().unwrap()[0];
         let found = |kind, subject: &str| Finding::new(kind, id, subject, "new");
         let field = |event: &str, name: &str| Finding {
-            among: Some((format!("schema input {name}"), event.to_owned())),
+            member: Some(Member { group: format!("schema input {name}"), name: event.to_owned() }),
             ..found(Kind::Surface, &format!("schema {event} input {name}"))
         };
         let findings = vec![
