@@ -14,12 +14,25 @@ use proc_macro2::{Group, TokenStream, TokenTree};
 fn main() {
     embed();
     list_public_words();
+    link_at_a_fixed_address();
     // A release's tag names its revision too.
     let revision = revision().unwrap_or(format!("v{}", env!("CARGO_PKG_VERSION")));
     println!("cargo::rustc-env=HOOKPROOF_REVISION={revision}");
     let published = Some(env!("CARGO_PKG_REPOSITORY").to_owned()).filter(|url| !url.is_empty());
     let url = published.or_else(|| git(&["remote", "get-url", "origin"])).unwrap_or_default();
     println!("cargo::rustc-env=HOOKPROOF_REPOSITORY={}", on_github(&url).unwrap_or_default());
+}
+
+/// A session starts this program for every hook and shell, and relocating it would be most of each start.
+fn link_at_a_fixed_address() {
+    let target = |name: &str| std::env::var(format!("CARGO_CFG_TARGET_{name}")).unwrap_or_default();
+    if target("OS") == "linux" && target("ENV") == "gnu" {
+        println!("cargo::rustc-link-arg-bin=hookproof=-no-pie");
+        // That flag also takes back the one that made a program static.
+        if target("FEATURE").contains("crt-static") {
+            println!("cargo::rustc-link-arg-bin=hookproof=-static");
+        }
+    }
 }
 
 /// Only `OWNER/NAME`, since a URL can hold a password.
