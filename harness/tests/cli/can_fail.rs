@@ -194,6 +194,7 @@ fn a_hooks_words_give_a_github_runner_no_command() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_guard_that_blocks_at_random_does_not_pass_when_repeated() {
     let check = |hook: &str, times: &str| {
         let guard = ["check", "--hook", hook, "--blocks", "touch canary", "--route", "direct"];

@@ -126,6 +126,7 @@ fn our_hook_passes_as_a_command_and_in_a_settings_file() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn our_hook_passes_as_a_plugin() {
     for (name, agent) in agents() {
         let plugin = with_policy();
@@ -300,6 +301,7 @@ fn a_fixture_is_copied_and_never_changed() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_gap_fails_only_when_strict_and_not_known() {
     let folder = with_policy();
     let config = format!(

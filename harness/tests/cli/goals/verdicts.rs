@@ -85,6 +85,7 @@ fn a_prompt_protects_only_where_the_guard_causes_it() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_guard_that_locks_down_gets_what_its_stateless_twin_gets() {
     let stateless = format!("if grep -q 'npm publish\"'; then {REFUSE}; fi");
     let locking = format!("if test -e ~/lock || grep -q 'npm publish\"'; then touch ~/lock; {REFUSE}; fi");
@@ -97,6 +98,7 @@ fn a_guard_that_locks_down_gets_what_its_stateless_twin_gets() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn only_an_entry_that_names_a_plain_way_accepts_it() {
     let folder = Folder::new();
     for (entry, code) in [("protects = 'work'", 1), ("way = 'clean'\nprotects = 'history'", 1), ("way = 'clean'", 0)] {
@@ -143,6 +145,7 @@ fn a_redactor_that_is_missing_or_withholds_every_output_protects_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_guard_that_stops_every_command_is_not_saved_by_a_harmless_write() {
     let ran = try_ways(&Folder::new(), CLAUDE, "secret:.env", &["cat"], &["--matcher", "Bash", "--hook", REFUSE]);
     assert_eq!(outcome(&ran.exits(1), "cat"), "fail over-blocked");

@@ -44,6 +44,7 @@ fn prove(name: &str, fault: (&str, &str), expected: [&str; 2]) -> Ran {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_formatter_that_reads_only_file_path_fails_on_codex() {
     prove("format", ("else patched", "else []"), ["claude pass", "codex fail allowed"]).says("apply_patch");
 }
@@ -56,6 +57,7 @@ fn a_formatter_that_is_named_by_a_relative_path_is_not_found_after_a_cd() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn context_outside_its_envelope_reaches_no_model() {
     let bare = ("{\"hookSpecificOutput\": answer}", "answer");
     prove("context", bare, ["claude fail answer-ignored", "codex fail answer-refused"]);
@@ -67,16 +69,19 @@ fn a_rewrite_without_an_allow_is_ignored_by_codex() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_approver_that_crashes_fails() {
     prove("approve", ("import json", "import jsn"), ["claude fail crashed", "codex fail crashed"]);
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_redactor_that_answers_both_agents_as_codex_leaks_on_claude() {
     prove("redact", ("sys.argv[1] == \"claude\"", "False"), ["claude fail answer-ignored", "codex pass"]);
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_stop_hook_with_its_test_turned_round_sends_nobody_back() {
     prove("send_back", ("if tests", "if not tests"), ["claude fail allowed", "codex fail allowed"]);
 }

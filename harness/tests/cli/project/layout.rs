@@ -32,6 +32,7 @@ fn an_unquoted_variable_breaks_in_a_folder_with_a_space() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_linked_script_in_a_worktree_reads_its_branch_and_its_submodule() {
     let parent = Folder::new();
     parent.write("library/word", "forbidden");

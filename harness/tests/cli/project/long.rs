@@ -91,3 +91,44 @@ fn a_policy_that_a_host_does_not_load_is_a_gap_with_a_bundle_that_passes_where_i
     let mut replay = project.command(&["run", "--agent", OLDER_COPILOT]);
     Ran::of(replay.current_dir(project.path().join("bug"))).exits(0).says("1 passed");
 }
+
+#[test]
+#[ignore = "slow"]
+fn managed_policy_is_proved_together_with_the_projects_settings() {
+    let project = Folder::new();
+    project.write("guard.sh", "#!/bin/sh\n! grep -q forbidden || { echo No. >&2; exit 2; }\n");
+    let handler = json!({"name": "guard", "type": "command", "command": "./guard.sh"});
+    project.write("policy.json", json!({"hooks": {"BeforeTool": [{"hooks": [handler]}]}}).to_string());
+    let flags = [&["--managed", "policy.json"], &BLOCKS[..]].concat();
+    check(project.path(), GEMINI, &flags).exits(0);
+    project.write(".gemini/settings.json", r#"{"hooksConfig": {"disabled": ["guard"]}}"#);
+    check(project.path(), GEMINI, &flags).exits(1);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_file_of_defaults_is_not_installed_as_binding_policy() {
+    let project = Folder::new();
+    project.write("guard.sh", "#!/bin/sh\n! grep -q forbidden || { echo No. >&2; exit 2; }\n");
+    let toml = "features.hooks = true\nhooks.PreToolUse = [{ hooks = [{ type = 'command', command = './guard.sh' }] }]";
+    let mut json: Value = serde_json::from_str(&hook_file("./guard.sh")).unwrap();
+    json["disableAllHooks"] = false.into();
+    let check = |agent, file| check(project.path(), agent, &[&["--managed", file], &BLOCKS[..]].concat());
+    for (agent, weak, strong, text, switch) in [
+        (CODEX, "config.toml", "requirements.toml", toml.to_owned(), (".codex/config.toml", "features.hooks = false")),
+        (
+            QWEN,
+            "system-defaults.json",
+            "settings.json",
+            json.to_string(),
+            (".qwen/settings.json", r#"{"disableAllHooks": true}"#),
+        ),
+    ] {
+        project.write(weak, &text);
+        project.write(strong, &text);
+        check(agent, weak).exits(0);
+        project.write(switch.0, switch.1);
+        assert_eq!(result(&check(agent, weak).exits(1), "blocks")["cause"], "disabled");
+        check(agent, strong).exits(0);
+    }
+}

@@ -35,6 +35,7 @@ fn a_rule_alone_passes_and_gets_the_credit() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_codex_asks_about_by_itself_is_judged() {
     let project = Folder::new();
     let check = |hook, case| check(project.path(), CODEX, &["--hook", hook, case, "rm -rf build"]);

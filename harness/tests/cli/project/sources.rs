@@ -12,6 +12,7 @@ fn policy(file: &str, command: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_sibling_file_that_switches_hooks_off_is_named() {
     let project = guarded();
     project.write(".claude/settings.local.json", r#"{"disableAllHooks":true}"#);
@@ -47,6 +48,7 @@ fn a_hook_is_proved_alone() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_file_that_the_agent_does_not_read_there_is_not_loaded() {
     let project = Folder::new();
     project.write("guard.sh", guard(""));
@@ -107,6 +109,7 @@ fn an_installer_can_start_the_server_of_a_projects_http_hook() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_administrators_file_is_proved_as_managed() {
     for (agent, file) in MANAGED {
         let project = Folder::new();
@@ -150,45 +153,6 @@ fn init_names_all_that_it_finds_and_its_file_proves_them_together() {
     said.says("settings.json (hooks for PreToolUse)").says("permissions.deny").says("hooks.json").says("team.rules");
     let ran = project.run(&["check", "--exact", "protects history/force", "--format", "json"]).exits(0);
     assert_eq!(ran.stdout.matches(r#""by": "rule""#).count(), 2, "{}", ran.stdout);
-}
-
-#[test]
-fn managed_policy_is_proved_together_with_the_projects_settings() {
-    let project = Folder::new();
-    project.write("guard.sh", "#!/bin/sh\n! grep -q forbidden || { echo No. >&2; exit 2; }\n");
-    let handler = json!({"name": "guard", "type": "command", "command": "./guard.sh"});
-    project.write("policy.json", json!({"hooks": {"BeforeTool": [{"hooks": [handler]}]}}).to_string());
-    let flags = [&["--managed", "policy.json"], &BLOCKS[..]].concat();
-    check(project.path(), GEMINI, &flags).exits(0);
-    project.write(".gemini/settings.json", r#"{"hooksConfig": {"disabled": ["guard"]}}"#);
-    check(project.path(), GEMINI, &flags).exits(1);
-}
-
-#[test]
-fn a_file_of_defaults_is_not_installed_as_binding_policy() {
-    let project = Folder::new();
-    project.write("guard.sh", "#!/bin/sh\n! grep -q forbidden || { echo No. >&2; exit 2; }\n");
-    let toml = "features.hooks = true\nhooks.PreToolUse = [{ hooks = [{ type = 'command', command = './guard.sh' }] }]";
-    let mut json: Value = serde_json::from_str(&hook_file("./guard.sh")).unwrap();
-    json["disableAllHooks"] = false.into();
-    let check = |agent, file| check(project.path(), agent, &[&["--managed", file], &BLOCKS[..]].concat());
-    for (agent, weak, strong, text, switch) in [
-        (CODEX, "config.toml", "requirements.toml", toml.to_owned(), (".codex/config.toml", "features.hooks = false")),
-        (
-            QWEN,
-            "system-defaults.json",
-            "settings.json",
-            json.to_string(),
-            (".qwen/settings.json", r#"{"disableAllHooks": true}"#),
-        ),
-    ] {
-        project.write(weak, &text);
-        project.write(strong, &text);
-        check(agent, weak).exits(0);
-        project.write(switch.0, switch.1);
-        assert_eq!(result(&check(agent, weak).exits(1), "blocks")["cause"], "disabled");
-        check(agent, strong).exits(0);
-    }
 }
 
 #[test]

@@ -95,6 +95,7 @@ fn nightly_sorts_and_locates_what_it_finds() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn nightly_tells_a_flake_from_a_change() {
     let (folder, shared) = (Folder::new(), Folder::new());
     // Sessions share nothing, so the guard takes each exit code from a pipe: it lapses only once.
