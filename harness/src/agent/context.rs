@@ -106,10 +106,9 @@ impl SessionContext<'_> {
     /// Waits for a while, and says whether the agent had nothing to do in that time.
     pub async fn is_idle_during(&self, time: Duration, wait: impl Future<Output = Result<()>>) -> Result<bool> {
         let events = || self.journal.read().events.len();
-        let before = (self.sandbox.busy_time().await?, events());
+        let before = (self.sandbox.activity().await?, events());
         tokio::time::timeout(time, wait).await.unwrap_or(Ok(()))?;
-        // On a loaded machine an agent may be slow, but then it waits for a core, which counts as busy.
-        Ok(self.sandbox.busy_time().await?.abs_diff(before.0) < time / 4 && events() == before.1)
+        Ok(self.sandbox.activity().await?.has_rested_since(&before.0, time) && events() == before.1)
     }
 
     pub async fn is_idle(&self) -> Result<bool> {

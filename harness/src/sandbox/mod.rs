@@ -3,6 +3,7 @@
 //! A supervisor process builds the sandbox and starts programs in it on request. It ends, and
 //! takes them all along, when its socket closes: also when hookproof is killed.
 
+mod activity;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "linux")]

@@ -4,14 +4,13 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 
-use super::{Sandbox, System, wire};
+use super::{Sandbox, wire};
 use crate::error::{Context, Result, unobserved};
 use crate::{limits, text};
 
@@ -129,14 +128,6 @@ impl Sandbox {
         let (code, stdout, stderr) =
             tokio::join!(code, read_until(stdout, has_ended.clone()), read_until(stderr, has_ended));
         Ok(Output { code: code?, stdout, stderr })
-    }
-
-    /// The CPU time that the processes have had or have waited for. It stands still while they all sleep.
-    pub async fn busy_time(&self) -> Result<Duration> {
-        let read = Launch::new("/bin/sh", &self.paths.root).args(["-c", "exec cat /proc/[0-9]*/task/*/schedstat"]);
-        let output = self.run(&read.envs([("PATH", &System::get().path)])).await?;
-        let times = output.stdout.lines().flat_map(|line| line.split(' ').take(2));
-        Ok(Duration::from_nanos(times.filter_map(|time| time.parse::<u64>().ok()).sum()))
     }
 }
 
