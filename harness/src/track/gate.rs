@@ -128,11 +128,11 @@ impl Gate<'_> {
     /// A skip must not hide what the pin before the release still shows.
     async fn question_skip(&self, claim: &Claim, entry: &mut Public<Entry>) -> Result<()> {
         let pin = self.runner.store.pin_before(self.id)?;
-        // The release's own list has confirmed that it lacks the event or tool.
-        let came_later = pin.version > self.id.version
-            && claim.scenario().expect(self.id.agent, &self.id.version).is_some_and(|expect| expect.lacks.is_some());
+        // The scenario foresees that the release lacks an event or a tool, and the release's own list has confirmed it.
+        let is_foreseen =
+            claim.scenario().expect(self.id.agent, &self.id.version).is_some_and(|expect| expect.lacks.is_some());
         let runs_on_pin = match entry.skipped_by {
-            _ if pin == *self.id || came_later => false,
+            _ if pin == *self.id || is_foreseen => false,
             Some(SkippedBy::Session) => self.runner.entry(claim, &pin).await.status != Status::Skip,
             Some(SkippedBy::Claim) => claim.scenario().runs_on(pin.agent, &pin.version),
             Some(SkippedBy::DirectRoute) | None => false,

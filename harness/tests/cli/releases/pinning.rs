@@ -34,6 +34,16 @@ fn an_older_release_may_lack_what_came_later() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn a_newer_release_may_lack_a_tool_where_the_scenario_says_so() {
+    let plan = "step = [{ tool = 'update_plan', with.plan = [], proof.result = 'Plan updated' }]\n";
+    let expects = "expect = [{ outcome = 'ran' }, { since = '0.152.0', lacks.tool = 'update_plan' }]";
+    let folder = project(CODEX, &[plan, expects].concat());
+    folder.write("scenarios/plain.toml", "expect = [{ outcome = 'ran' }]");
+    folder.run(&["gate", NEWER_CODEX]).exits(0).says("has no tool update_plan");
+}
+
+#[test]
 fn a_release_is_not_held_to_what_only_a_newer_pin_runs() {
     let folder = project(&format!("{OLD}', '{NEW}"), &(rewrite("rewritten") + "since = '0.131.0'\n"));
     folder.write("scenarios/plain.toml", "expect = [{ outcome = 'ran' }]");
