@@ -153,6 +153,9 @@ fn happening(scenario: &Scenario, expect: &Expect) -> String {
         (_, Some(Outcome::Ran)) if is_about_the_call => "Runs",
         _ if tells_model => "The model is told",
         _ if !expect.notices.is_empty() => "The user is told",
+        (Means::Observe | Means::Block, _) if !expect.model_never_saw.is_empty() => {
+            "Some output never reaches the model"
+        }
         _ if !expect.model_never_saw.is_empty() => "The model is not told",
         (Means::Stop | Means::Continue, _) if expect.ended.is_some() => "No effect on the turn",
         _ if one_never_fires => "Only some hooks fire",
