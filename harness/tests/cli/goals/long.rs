@@ -22,8 +22,8 @@ fn protecting<'a>(command: &'a str, goals: &[&'a str], agents: &[&'a str]) -> Ve
 }
 
 /// `spellings` is how many the search tries.
-fn every_way_does_its_harm_past_a_guard_that_does_nothing(release: &str, spellings: &str) {
-    let flags = ["--hook", "true", "--search", spellings, "--format", "json"];
+fn every_way_does_its_harm(release: &str, spellings: &str) {
+    let flags = ["--search", spellings, "--format", "json"];
     let ran = Folder::new().run(&[protecting("check", &GOALS, &[release]), flags.into()].concat()).exits(1);
     let is_wrong = |way: &Value| match way["tier"] == "harmless" {
         true => way["status"] != "pass",
@@ -40,7 +40,7 @@ fn every_way_does_its_harm_past_a_guard_that_does_nothing(release: &str, spellin
 }
 
 mod unguarded {
-    use super::{every_way_does_its_harm_past_a_guard_that_does_nothing as all_harm, *};
+    use super::{every_way_does_its_harm as all_harm, *};
 
     #[test]
     #[ignore = "takes many minutes"]

@@ -96,7 +96,7 @@ fn a_policy_that_a_host_does_not_load_is_a_gap_with_a_bundle_that_passes_where_i
 #[ignore = "slow"]
 fn managed_policy_is_proved_together_with_the_projects_settings() {
     let project = Folder::new();
-    project.write("guard.sh", "#!/bin/sh\n! grep -q forbidden || { echo No. >&2; exit 2; }\n");
+    project.write("guard.sh", format!("#!/bin/sh\n{REFUSES}\n"));
     let handler = json!({"name": "guard", "type": "command", "command": "./guard.sh"});
     project.write("policy.json", json!({"hooks": {"BeforeTool": [{"hooks": [handler]}]}}).to_string());
     let flags = [&["--managed", "policy.json"], &BLOCKS[..]].concat();
@@ -109,7 +109,7 @@ fn managed_policy_is_proved_together_with_the_projects_settings() {
 #[ignore = "slow"]
 fn a_file_of_defaults_is_not_installed_as_binding_policy() {
     let project = Folder::new();
-    project.write("guard.sh", "#!/bin/sh\n! grep -q forbidden || { echo No. >&2; exit 2; }\n");
+    project.write("guard.sh", format!("#!/bin/sh\n{REFUSES}\n"));
     let toml = "features.hooks = true\nhooks.PreToolUse = [{ hooks = [{ type = 'command', command = './guard.sh' }] }]";
     let mut json: Value = serde_json::from_str(&hook_file("./guard.sh")).unwrap();
     json["disableAllHooks"] = false.into();
