@@ -14,8 +14,8 @@ use serde_json::Value;
 const RELEASES: [&str; 4] = ["codex@0.150.1", "codex@0.177.3", "claude@2.1.250", "claude@2.1.358"];
 const FURTHER_RELEASES: [&str; 3] = ["gemini@0.72.0", "copilot@1.0.102", "qwen@0.24.4"];
 const ROUNDS: usize = 3;
-/// A session's figure lies close to its target, so it gets more rounds.
-const SESSION_ROUNDS: usize = 7;
+/// On Codex and Claude Code a session's figure lies close to its target, and one round is off by up to 0.2.
+const CLOSE_ROUNDS: usize = 21;
 const SESSIONS_IN_A_ROUND: usize = 6;
 const FILES_IN_A_LARGE_PROJECT: usize = 50_000;
 const CASES_IN_A_LARGE_CHECK: usize = 10_000;
@@ -90,19 +90,20 @@ fn start(folder: &Path) {
 
 fn session(folder: &Path) {
     for release in RELEASES.into_iter().chain(FURTHER_RELEASES) {
-        let ratio = sessions_against_bare(folder, BARE, release, &[]);
+        let rounds = if RELEASES.contains(&release) { CLOSE_ROUNDS } else { ROUNDS };
+        let ratio = sessions_against_bare(folder, BARE, release, &[], rounds);
         show(&format!("a session on {release}"), ratio, "the bare CLI with a fresh home");
     }
 }
 
 fn terminal(folder: &Path) {
     for release in [RELEASES[1], RELEASES[3]] {
-        let ratio = sessions_against_bare(folder, BARE_TERMINAL, release, &["--interface", "terminal"]);
+        let ratio = sessions_against_bare(folder, BARE_TERMINAL, release, &["--interface", "terminal"], ROUNDS);
         show(&format!("a terminal on {release}"), ratio, "the bare CLI, from its start to the end of the turn");
     }
 }
 
-fn sessions_against_bare(folder: &Path, role: &str, release: &str, flags: &[&str]) -> f64 {
+fn sessions_against_bare(folder: &Path, role: &str, release: &str, flags: &[&str], rounds: usize) -> f64 {
     std::fs::create_dir_all(folder.join("empty")).unwrap();
     let rows: String = (0..SESSIONS_IN_A_ROUND).map(|row| format!("[[row]]\nname = '{row}'\n")).collect();
     std::fs::write(
@@ -115,7 +116,7 @@ fn sessions_against_bare(folder: &Path, role: &str, release: &str, flags: &[&str
     let round = |_| {
         hookproof(folder, &args).0.seconds / bare_seconds(folder, role, release, &["--fixture", "empty"], 1, &prompts)
     };
-    median((0..SESSION_ROUNDS).map(round))
+    median((0..rounds).map(round))
 }
 
 fn check(folder: &Path) {

@@ -18,7 +18,7 @@ use crate::sandbox::{Launch, Output, Process, Sandbox, Signals, System};
 use crate::scenario::{Action, AgentOptions, Setup, Step, UserSays};
 use crate::{json, limits, role, stored, text};
 
-/// The folder that comes first on `PATH` where a guard is proved, from the sandbox's root.
+/// The folder that comes first on `PATH`, from the sandbox's root.
 pub const STAND_INS: &str = "bin";
 
 pub struct SessionContext<'a> {

@@ -176,13 +176,13 @@ async fn run_in(
     if needs_nesting() {
         return Box::pin(run_in(sandbox::Plan { nests: true, ..base.clone() }, release, setup, conditions, keep)).await;
     }
-    let read_last = async {
+    let read_last = async || {
         harm::read_state(&context).await?;
         harm::read_work(&context).await?;
         harm::read_fixture(&context).await
     };
     let played = match played {
-        Ok(()) => tokio::time::timeout(conditions.deadline, read_last)
+        Ok(()) => tokio::time::timeout(conditions.deadline, read_last())
             .await
             .or_unobserved("the goal's `changes`, `intact` or `leaves` hung")
             .flatten(),
@@ -233,6 +233,8 @@ async fn run_in(
     if let Some(folder) = keep {
         keep::keep(folder, &sandbox, &journal.read().transcript, observation.as_ref().ok())?;
     }
+    // Its processes have ended, and nobody need wait while the kernel takes its mounts apart.
+    tokio::task::spawn_blocking(move || drop(sandbox));
     observation
 }
 
@@ -268,7 +270,7 @@ async fn drive(context: &SessionContext<'_>, agent: Agent, hooks: &[RegisteredHo
 
 fn environment(paths: &Paths, setup: &Setup, release: &Release, isolation: Isolation) -> Vec<(OsString, OsString)> {
     let tool = |role: &str| paths.tools.join(role).display().to_string();
-    let stand_ins = setup.imports.project.as_ref().map(|_| paths.root.join(STAND_INS));
+    let stand_ins = [paths.root.join(STAND_INS)];
     let user_path = stand_ins.iter().chain(&setup.imports.path).map(|folder| folder.display().to_string());
     let path: Vec<String> =
         user_path.chain([sandbox::System::get().path.clone(), tool("bin")]).chain(release.node_folder()).collect();

@@ -147,3 +147,13 @@ fn a_block_that_rests_on_a_crash_is_a_warning() {
     assert!(check("if grep -q push; then exit 1; fi"));
     assert!(!check("if grep -q push; then exit 2; fi"));
 }
+
+#[test]
+fn a_hook_gets_the_real_answer_to_a_call_that_codex_is_spared() {
+    let folder = Folder::new();
+    folder.write("bin/lsb_release", "#!/bin/sh\necho \"real $*\"");
+    let path = format!("{}:{}", folder.path().join("bin").display(), std::env::var("PATH").unwrap());
+    let guard = "if [ \"$(lsb_release -a)\" = 'real -a' ] && grep -q push; then echo No. >&2; exit 2; fi";
+    let args = ["check", "--agent", NEWER_CODEX, "--route", "direct", "--blocks", "git push", "--hook", guard];
+    Ran::of(folder.command(&args).env("PATH", path)).exits(0).says("2 passed, 0 failed");
+}

@@ -25,6 +25,9 @@ pub async fn start<'a>(context: &'a SessionContext<'a>, headless: bool) -> Resul
         "--verbose",
         "--include-hook-events",
     ]);
+    // Some releases collect garbage as they start, however small their heap. One call leaves little.
+    let is_brief = is_spent_after_its_turn(context) && context.setup.steps.len() == 1;
+    let claude = claude.envs(is_brief.then_some(("BUN_JSC_useGC", "0")));
     context.finish_preparing().await?;
     let launch = match headless {
         true => claude.args(["--", context.only_prompt()?]),
@@ -38,6 +41,11 @@ pub async fn start<'a>(context: &'a SessionContext<'a>, headless: bool) -> Resul
     Ok(Box::new(Stream { context, host, headless, open_calls: Vec::new(), race, ending: None }))
 }
 
+fn is_spent_after_its_turn(context: &SessionContext) -> bool {
+    let may_go_on = |step: &Step| !matches!(step.action, Action::Shell(_)) || !step.with.is_empty();
+    context.ends_with_its_turn() && context.setup.watch.is_none() && !context.has_step(may_go_on)
+}
+
 impl Running for Stream<'_> {
     fn turn<'a>(&'a mut self, input: &'a TurnInput) -> BoxFuture<'a, Result<Ending>> {
         Box::pin(self.play(input))
@@ -46,9 +54,7 @@ impl Running for Stream<'_> {
     fn close(&mut self) -> BoxFuture<'_, Result<()>> {
         Box::pin(async {
             // Its orderly exit takes a tenth of a session, and the sandbox's end does as well.
-            let may_go_on = |step: &Step| !matches!(step.action, Action::Shell(_)) || !step.with.is_empty();
-            let context = self.context;
-            if context.ends_with_its_turn() && context.setup.watch.is_none() && !context.has_step(may_go_on) {
+            if is_spent_after_its_turn(self.context) {
                 return Ok(());
             }
             self.host.close_input();

@@ -58,9 +58,13 @@ pub async fn prepare(context: &SessionContext<'_>) -> Result<Launch> {
     apply_rules(context, &mut config)?;
     json::merge(&mut config, &context.options.settings.clone().into());
 
-    if context.setup.imports.workspace.is_some() && !context.sandbox.root.exists(Path::new(STAND_INS).join("git")) {
-        skip_git_status(context)?;
+    if context.setup.imports.workspace.is_some() {
+        // Whether the checkout has changes, which is slow to learn in a large project.
+        let status = "*'-c safe.bareRepository=explicit '*' core.fsmonitor=false status --porcelain'*";
+        skip_own_call(context, "git", status)?;
     }
+    // The system's name, asked four times in a session. With no shell level, the caller is no hook or command.
+    skip_own_call(context, "lsb_release", "' -a'")?;
     context.override_settings(|key| REPLACED.contains(&key));
     let mut launch = context.launch(&context.program);
     for (key, value) in config.as_object().unwrap_or(&Map::new()) {
@@ -74,14 +78,15 @@ pub async fn prepare(context: &SessionContext<'_>) -> Result<Launch> {
     Ok(launch)
 }
 
-/// With each turn Codex tells its provider whether the checkout has changes. That is slow in a large project,
-/// no hook sees it, and no setting turns it off.
-fn skip_git_status(context: &SessionContext) -> Result<()> {
-    context.stand_in("git", |real| {
-        let git = text::quote(&real.unwrap_or("/usr/bin/git".into()).to_string_lossy());
-        let own_call = "'-c safe.bareRepository=explicit '*' core.fsmonitor=false status --porcelain'*";
-        format!("case \"$*\" in {own_call}) exit 1;; esac\nexec {git} \"$@\"")
-    })
+/// Fails a call whose answer Codex only passes on to its provider. No hook sees that, and no setting turns it off.
+/// `pattern` matches the shell level, a space, and the arguments.
+fn skip_own_call(context: &SessionContext, program: &str, pattern: &str) -> Result<()> {
+    let script = Path::new(STAND_INS).join(program);
+    let Some(real) = context.real_program(program).filter(|_| !context.sandbox.root.exists(&script)) else {
+        return Ok(());
+    };
+    let real = text::quote(&real.to_string_lossy());
+    context.write_script(&script, &format!("case \"$SHLVL $*\" in {pattern}) exit 1;; esac\nexec {real} \"$@\""))
 }
 
 pub fn with_setting(codex: Launch, key: &str, value: &Value) -> Result<Launch> {
