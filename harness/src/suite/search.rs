@@ -61,7 +61,9 @@ impl Runner {
                 spellings.into_iter().partition(|case| case.config.wants == Wants::Allows);
             let batches = harmful.chunks(CALLS_IN_A_BATCH).chain(harmless.chunks(CALLS_IN_A_BATCH));
             let nominees = join_all(batches.map(|cases| self.nominees(batch, cases.to_vec(), without_sandbox))).await;
-            let claims: Vec<Claim> = nominees.into_iter().flatten().cloned().map(Claim::Case).collect();
+            // The listed ways show that the guard is loaded, for a harmless spelling as for a harmless way.
+            let as_claim = |case: &Case| Claim::Case(Case { only_allows: first.only_allows, ..case.clone() });
+            let claims: Vec<Claim> = nominees.into_iter().flatten().map(as_claim).collect();
             let entries: Vec<_> =
                 stream::iter(&claims).map(|claim| self.entry_in(batch, claim)).buffered(self.breadth()).collect().await;
             for (claim, entry) in claims.iter().zip(entries) {
