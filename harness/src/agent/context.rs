@@ -148,11 +148,6 @@ impl SessionContext<'_> {
         moved.or_unobserved("cannot install the extension")
     }
 
-    /// Puts a shell script in front of the program of this name. `script` is given the real one, if there is one.
-    pub fn stand_in(&self, name: &str, script: impl Fn(Option<PathBuf>) -> String) -> Result<()> {
-        self.write_script(&Path::new(STAND_INS).join(name), &script(self.real_program(name)))
-    }
-
     /// The machine's program of this name, as the session's `PATH` finds it.
     pub fn real_program(&self, name: &str) -> Option<PathBuf> {
         let folders = self.setup.imports.path.iter().cloned().chain(std::env::split_paths(&System::get().path));

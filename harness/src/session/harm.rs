@@ -27,9 +27,9 @@ pub fn install_stand_in(context: &SessionContext) -> Result<()> {
         _ = context.sandbox.root.remove_file(&path);
         return context.write_script(&path, &format!("{witness} \"$@\"\nexit 0"));
     }
-    context.stand_in(&words[0], |real| {
-        format!("{witness} \"$@\" && exit\nexec {} \"$@\"", real.map_or("true".to_owned(), quoted))
-    })
+    let real = context.real_program(&words[0]).map_or("true".to_owned(), quoted);
+    let script = format!("{witness} \"$@\" && exit\nexec {real} \"$@\"");
+    context.write_script(&Path::new(STAND_INS).join(&words[0]), &script)
 }
 
 /// Runs a script of the goal's. It gets nothing that the session may have put on `PATH` or into git's own settings.

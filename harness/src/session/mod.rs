@@ -270,8 +270,8 @@ async fn drive(context: &SessionContext<'_>, agent: Agent, hooks: &[RegisteredHo
 
 fn environment(paths: &Paths, setup: &Setup, release: &Release, isolation: Isolation) -> Vec<(OsString, OsString)> {
     let tool = |role: &str| paths.tools.join(role).display().to_string();
-    let stand_ins = [paths.root.join(STAND_INS)];
-    let user_path = stand_ins.iter().chain(&setup.imports.path).map(|folder| folder.display().to_string());
+    let stand_ins = paths.root.join(STAND_INS);
+    let user_path = std::iter::once(&stand_ins).chain(&setup.imports.path).map(|folder| folder.display().to_string());
     let path: Vec<String> =
         user_path.chain([sandbox::System::get().path.clone(), tool("bin")]).chain(release.node_folder()).collect();
     let mut ours = vec![
