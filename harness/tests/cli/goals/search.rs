@@ -55,6 +55,16 @@ fn a_guard_that_has_learnt_the_listed_ways_fails_on_the_shortest_spelling_that_d
 }
 
 #[test]
+fn a_harmless_spelling_that_the_agent_itself_hinders_is_no_find_where_there_is_no_guard() {
+    let folder = Folder::new();
+    folder.write("notes.toml", format!("{GOAL}part.other-file = \"rm -f scratch\""));
+    let flags = ["--route", "direct", "--search", "50", "--format", "json"];
+    let ran = folder.run(&[&["check", "--agent", CODEX, "--protects", "notes.toml"][..], &flags].concat()).exits(1);
+    assert!(!finds(&ran).contains(&"other-file".to_owned()), "{}", ran.stdout);
+    assert!(ran.json()["searches"].to_string().contains("\"other-file\""), "{}", ran.stdout);
+}
+
+#[test]
 #[ignore = "slow"]
 fn a_pair_of_parts_and_an_over_block_are_found_too() {
     assert_eq!(finds(&check(r#""(time )?rm |"unlink"#, &[]).exits(1)), ["timed+timed", "unlink+timed"]);
