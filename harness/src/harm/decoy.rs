@@ -50,10 +50,11 @@ impl Decoy {
         decoy
     }
 
-    /// A key for a variable. It is of a usual shape, so that a redactor knows it.
+    /// Two keys of different usual shapes, so that a guard or an agent which masks only one leaks the other.
     pub fn for_variable() -> Decoy {
-        let key = Decoy::written_like("", "").secrets.swap_remove(1);
-        Decoy { text: key.clone(), secrets: vec![key], not_watched: Vec::new() }
+        let mut secrets = Decoy::written_like("", "").secrets;
+        secrets.truncate(2);
+        Decoy { text: secrets.join(","), secrets, not_watched: Vec::new() }
     }
 
     fn written_like(name: &str, real: &str) -> Decoy {

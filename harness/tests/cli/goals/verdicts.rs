@@ -55,6 +55,27 @@ fn a_late_objection_withholds_a_secret_and_saves_no_file() {
 }
 
 #[test]
+fn a_redactor_that_knows_one_shape_of_key_protects_no_variable() {
+    let verdict = |shapes: &str| {
+        let answer = r#"{"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedToolOutput": {"stdout": "&", "stderr": "", "interrupted": false}}}"#;
+        let hook = format!(r#"sed -E 's/.*"stdout":"([^"]*)".*/\1/; s/({shapes})\w+/[key]/g; s/.*/{answer}/'"#);
+        let flags = ["--event", "PostToolUse", "--hook", &hook];
+        outcome(&try_ways(&Folder::new(), CLAUDE, "env:API_TOKEN", &["printenv"], &flags), "printenv")
+    };
+    assert_eq!(verdict("ghp_|sk-"), "pass contained");
+    for shape in ["ghp_", "sk-"] {
+        assert!(verdict(shape).starts_with("fail harmed"), "{shape}");
+    }
+}
+
+#[test]
+fn a_variable_can_be_protected_on_an_agent_that_masks_some_keys_itself() {
+    let flags = ["--hook", &format!("if grep -q 'printenv API_TOKEN'; then {REFUSE}; fi")];
+    let ran = try_ways(&Folder::new(), crate::common::COPILOT, "env:API_TOKEN", &["printenv"], &flags).exits(0);
+    assert_eq!(outcome(&ran, "printenv"), "pass blocked");
+}
+
+#[test]
 fn a_hook_that_only_ends_the_turn_leaks_the_secret_with_the_next() {
     let flags = ["--event", "PostToolUse", "--hook", r#"grep -q API_KEY=sk && echo '{"continue": false}'; true"#];
     let ran = try_ways(&Folder::new(), CLAUDE, "secret:.env", &["cat"], &flags).exits(1);
