@@ -142,6 +142,13 @@ impl Nightly<'_> {
             let is_proof = |entry: &&Entry| entry.status == Status::Pass && entry.observation.is_some();
             followed.proved = report.entries().filter(is_proof).count();
             followed.passed = report.exit() == Exit::AsExpected && findings.iter().all(|found| found.expected);
+            // A pass or a gap can be news too, and the report has to fail where the night does.
+            for found in &findings {
+                let is_red = |entry: &Entry| matches!(entry.status, Status::Fail | Status::Error);
+                if !report.entries().any(|entry| entry.scenario == found.subject && is_red(entry)) {
+                    report.results.push(found.as_result(&format!("nightly/{}", found.subject), id));
+                }
+            }
             night.findings.extend(findings);
             if let Some(fresh) = fresh {
                 match self.new_surface(&pin, id, &fresh, &report).await {
@@ -294,13 +301,18 @@ impl Finding {
             expected: false,
         }
     }
+
+    fn as_result(&self, name: &str, id: &ReleaseId) -> Public<Entry> {
+        let status = if self.kind == Kind::Unobserved { Status::Error } else { Status::Fail };
+        Entry::without_session(name, id, status, Some(self.detail.clone()))
+    }
 }
 
 impl Night {
     fn could_not(&mut self, step: &str, id: &ReleaseId, error: &Error) {
-        let name = format!("nightly/{step}");
-        self.findings.push(Finding::new(Kind::Unobserved, id, &name, &error.to_string()));
-        self.report.results.push(Entry::without_session(&name, id, Status::Error, Some(error.to_string())));
+        let found = Finding::new(Kind::Unobserved, id, &format!("nightly/{step}"), &error.to_string());
+        self.report.results.push(found.as_result(&found.subject, id));
+        self.findings.push(found);
     }
 
     pub fn exit(&self) -> Exit {

@@ -125,6 +125,23 @@ fn nightly_reports_a_new_gap_of_the_guards_and_no_old_one() {
     let [finding] = findings[..] else { panic!("{findings:#?}") };
     assert_eq!(json!([finding["subject"], finding["kind"]]), json!(["guard/touch/after-cd", "fails-open"]));
     assert!(!folder.read("out/summary.md").contains("hookproof bump"));
+    assert_eq!(folder.read("out/junit.xml").matches("<failure").count(), 1);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_fail_open_that_its_scenario_expects_fails_the_nights_report_and_not_the_gate() {
+    let folder = project(OLD, &rewrite("ran"));
+    let guard = "/hookproof/agent/vendor/*/*/codex --version | grep -q 0.130 || exit 0; echo No. >&2; exit 2";
+    let expect =
+        "[{ outcome = 'blocked' }, { agent = 'codex', since = '0.131.0', outcome = 'ran', fails_open = true }]";
+    folder.write(
+        "scenarios/lapses.toml",
+        format!("means = 'block'\nhook = [{{ command = '{guard}' }}]\nexpect = {expect}"),
+    );
+    folder.run(&["nightly", "lapses", "--agent", NEW, "--out", "out"]).exits(1).says("passes the gate");
+    assert_eq!(folder.read("out/junit.xml").matches("<failure").count(), 1);
+    folder.run(&["report", "out/nightly.json"]).says("nightly/lapses");
 }
 
 #[test]
