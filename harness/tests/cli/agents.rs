@@ -26,6 +26,11 @@ fn on_each_real_cli_a_deny_blocks_and_only_on_codex_an_ask_fails_open() {
     assert_eq!(agents_where("pre-tool-use/ask", "ran", true), "codex");
 }
 
+#[test]
+fn hooks_are_trusted_in_a_terminal_that_opens_no_dialog_for_that() {
+    Folder::new().run(&["run", "--exact", "terminal/deny", "--agent", "codex@0.130.0"]).exits(0).says("1 passed");
+}
+
 /// The results of one policy on all five agents.
 fn check_one_policy(flags: &[&str]) -> Vec<Value> {
     let folder = Folder::new();

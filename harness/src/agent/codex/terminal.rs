@@ -17,10 +17,13 @@ use crate::scenario::Approval;
 
 /// From this release on, the terminal starts a daemon unless it is told not to.
 const NO_DAEMON: semver::Version = semver::Version::new(0, 177, 0);
+/// From this release on, the terminal opens with a dialog for the hooks that are not trusted yet.
+const TRUST_DIALOG: semver::Version = semver::Version::new(0, 131, 0);
 
 pub async fn start<'a>(context: &'a SessionContext<'a>) -> Result<Box<dyn Running + 'a>> {
     let (options, mut codex) = (&context.setup.options, settings::prepare(context).await?);
-    if options.after_trust.is_some() && !context.is_restart() {
+    let lacks_dialog = *context.version < TRUST_DIALOG && context.version.minor > 0;
+    if (options.after_trust.is_some() || lacks_dialog) && !context.is_restart() {
         AppServer::start_trusting(context, &codex).await?.close().await?;
     }
     let trusted = |folder: &std::path::PathBuf| (folder.display().to_string(), json!({"trust_level": "trusted"}));
