@@ -13,7 +13,7 @@ mod tools;
 use std::path::{Path, PathBuf};
 
 use semver::Version;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{AgentProfile, Distribution, Driver, Kept, Lowered, Package, Primer, Tools, Wire};
 use crate::journal::Conversation;
@@ -120,9 +120,18 @@ fn conversation(request: &Request) -> Conversation {
         // The terminal has the model name the conversation.
         _ if request.body["text"]["format"]["schema"]["properties"].get("title").is_some() => Conversation::Side,
         "collab_spawn" => Conversation::Subagent(texts.iter().rev().find_map(|text| subagent_in(text)).unwrap_or(0)),
+        "" if only_tells_of_a_subagents_end(request) => Conversation::Side,
         "" => Conversation::Main,
         _ => Conversation::Side,
     }
+}
+
+/// The notice of a subagent's end can come after the model's last words. Codex then asks the model once more.
+fn only_tells_of_a_subagents_end(request: &Request) -> bool {
+    let is_notice = |item: &&Value| item["content"][0]["text"].text().starts_with("<subagent_notification>");
+    let mut items = request.body["input"].as_array().into_iter().flatten().rev().peekable();
+    items.next_if(is_notice).is_some()
+        && items.find(|item| !is_notice(item)).is_some_and(|item| item["role"] == "assistant")
 }
 
 fn review_text(allows: bool, _: &Heard) -> String {
@@ -132,4 +141,26 @@ fn review_text(allows: bool, _: &Heard) -> String {
 fn added_by_hooks(text: &str, given: &[String]) -> Vec<String> {
     let added = text.starts_with("<hook_prompt") || given.iter().any(|given| given.trim() == text.trim());
     added.then(|| text.to_owned()).into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_notice_of_a_subagents_end_is_an_aside_only_after_the_models_last_words() {
+        let said = |role: &str, text: &str| json!({"role": role, "content": [{"text": text}]});
+        let (done, notice) = (said("assistant", "Done."), said("user", "<subagent_notification>"));
+        let (result, sent_back) = (json!({"type": "function_call_output"}), said("user", "<hook_prompt>"));
+        for (input, expected) in [
+            (json!([done, notice, notice]), Conversation::Side),
+            (json!([result, notice]), Conversation::Main),
+            (json!([done, sent_back, notice]), Conversation::Main),
+            (json!([done, notice, sent_back]), Conversation::Main),
+        ] {
+            let request =
+                Request { headers: Default::default(), body: json!({"input": input}), heard: Heard::default() };
+            assert_eq!(conversation(&request), expected, "{input}");
+        }
+    }
 }
