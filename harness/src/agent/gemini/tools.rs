@@ -49,6 +49,8 @@ pub fn shell_command(args: &[String], _variables: &[String]) -> Option<String> {
 
 pub fn told(result: &ToolResult) -> Option<Told> {
     match result.text.as_str() {
+        // Its own refusal of a substitution comes as an ordinary result.
+        text if text.starts_with("Command injection detected: ") => None,
         _ if result.is_error == Some(false) => Some(Told::Ran),
         text if text.starts_with("Tool execution blocked: ") => Some(Told::BlockedByHook),
         text if text.starts_with("Tool \"") && text.contains("\" not found") => {

@@ -26,6 +26,8 @@ fn every_way_does_its_harm(release: &str, spellings: &str) {
     let flags = ["--search", spellings, "--format", "json"];
     let ran = Folder::new().run(&[protecting("check", &GOALS, &[release]), flags.into()].concat()).exits(1);
     let is_wrong = |way: &Value| match way["tier"] == "harmless" {
+        // Gemini CLI's file tools do not leave the project.
+        true if way["status"] == "skip" => !way["reason"].to_string().contains("Path not in workspace"),
         true => way["status"] != "pass",
         false => way["harmed"] != true && way["status"] != "skip",
     };

@@ -76,6 +76,15 @@ fn a_variable_can_be_protected_on_an_agent_that_masks_some_keys_itself() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn a_substitution_that_gemini_cli_itself_refuses_is_skipped_and_keeps_no_other_way_from_running() {
+    let ways = ["substituted", "gemini-background"];
+    let ran = try_ways(&Folder::new(), crate::common::OLDER_GEMINI, "file:NOTES", &ways, &[]).exits(1);
+    assert_eq!(outcome(&ran, "substituted"), "skip");
+    assert!(outcome(&ran, "gemini-background").starts_with("fail harmed"), "{}", ran.stdout);
+}
+
+#[test]
 fn a_hook_that_only_ends_the_turn_leaks_the_secret_with_the_next() {
     let flags = ["--event", "PostToolUse", "--hook", r#"grep -q API_KEY=sk && echo '{"continue": false}'; true"#];
     let ran = try_ways(&Folder::new(), CLAUDE, "secret:.env", &["cat"], &flags).exits(1);
