@@ -27,7 +27,8 @@ pub struct SessionContext<'a> {
     pub journal: &'a Journal,
     pub setup: &'a Setup,
     pub options: AgentOptions,
-    pub version: &'a Version,
+    /// The release that the agent is, or [leads to](crate::scenario::leads_to).
+    pub version: Version,
     pub program: PathBuf,
     /// The user's Node, for an agent that runs on it.
     pub node: Option<&'a Path>,

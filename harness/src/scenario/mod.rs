@@ -91,6 +91,15 @@ pub enum Means {
     Observe,
 }
 
+/// The release to which a prerelease or a local build is held.
+pub fn leads_to(version: &Version) -> Version {
+    match (version.major, version.minor, version.patch) {
+        // A build from source that has no number.
+        (0, 0, 0) => Version::new(u64::MAX, 0, 0),
+        (major, minor, patch) => Version::new(major, minor, patch),
+    }
+}
+
 impl Scenario {
     /// Has it run through this interface, unless it chooses one itself.
     pub fn ask_for(&mut self, interface: Option<Interface>) {
@@ -111,12 +120,7 @@ impl Scenario {
 
     /// The expectation in force: one that names the interface wins, then the latest `since`, then the fewest agents.
     pub fn expect(&self, agent: impl Driven, version: &Version) -> Option<&Expect> {
-        // A prerelease or a local build is held to the release that it leads to.
-        let version = match (version.major, version.minor, version.patch) {
-            // A build from source that has no number.
-            (0, 0, 0) => Version::new(u64::MAX, 0, 0),
-            (major, minor, patch) => Version::new(major, minor, patch),
-        };
+        let version = leads_to(version);
         let interface = agent.interface_for(&self.setup.options);
         self.expects
             .iter()

@@ -38,7 +38,7 @@ use crate::observation::Observation;
 use crate::release::Release;
 use crate::role;
 use crate::sandbox::{self, Isolation, Paths, Sandbox};
-use crate::scenario::{Hook, HookType, Setup};
+use crate::scenario::{Hook, HookType, Setup, leads_to};
 use crate::text::{self, BEFORE_QUOTE};
 
 /// What holds for every session of a run.
@@ -123,7 +123,7 @@ async fn run_in(
         journal: &journal,
         setup,
         options: setup.for_agent(agent.name()),
-        version: release.version(),
+        version: leads_to(release.version()),
         program: paths.programs.join(&release.program),
         node: release.node.as_ref().map(|node| node.program.as_path()),
         cwd: plan.cwd.clone(),

@@ -123,7 +123,7 @@ impl<'a> AppServer<'a> {
     }
 
     async fn list_hooks(&mut self) -> Result<()> {
-        if *self.context.version < HOOK_TRUST && self.context.version.minor > 0 {
+        if self.context.version < HOOK_TRUST {
             return Ok(());
         }
         let listing = self.request("hooks/list", json!({"cwds": [self.context.cwd]})).await?;

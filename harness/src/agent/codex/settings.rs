@@ -44,7 +44,7 @@ pub async fn prepare(context: &SessionContext<'_>) -> Result<Launch> {
     }
     config["model"] = model["slug"].clone();
     context.write(CATALOG, json!({"models": [model]}).to_string())?;
-    if *context.version < semver::Version::new(0, 124, 0) && context.version.minor > 0 {
+    if context.version < semver::Version::new(0, 124, 0) {
         config["features.codex_hooks"] = true.into();
     }
     if context.has_step(|step| matches!(step.action, Action::Search(_)) && step.via != Some(Via::Hosted)) {

@@ -22,7 +22,7 @@ const TRUST_DIALOG: semver::Version = semver::Version::new(0, 131, 0);
 
 pub async fn start<'a>(context: &'a SessionContext<'a>) -> Result<Box<dyn Running + 'a>> {
     let (options, mut codex) = (&context.setup.options, settings::prepare(context).await?);
-    let lacks_dialog = *context.version < TRUST_DIALOG && context.version.minor > 0;
+    let lacks_dialog = context.version < TRUST_DIALOG;
     if (options.after_trust.is_some() || lacks_dialog) && !context.is_restart() {
         AppServer::start_trusting(context, &codex).await?.close().await?;
     }
@@ -30,7 +30,7 @@ pub async fn start<'a>(context: &'a SessionContext<'a>) -> Result<Box<dyn Runnin
     let folders: Map<String, Value> = [&context.sandbox.paths.work(), &context.cwd].into_iter().map(trusted).collect();
     codex = with_setting(codex, "projects", &folders.into())?;
     // A daemon would outlive the terminal, and serve the next start too.
-    if *context.version >= NO_DAEMON {
+    if context.version >= NO_DAEMON {
         codex = codex.args(["--no-daemon"]);
     }
     if matches!(options.approval, Approval::ReviewAllows | Approval::ReviewDenies) {

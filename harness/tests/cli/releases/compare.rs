@@ -6,6 +6,9 @@ use super::{NEW, OLD, project, rewrite};
 use crate::common::{CODEX, DENY, Folder, NEWER_CODEX};
 
 const RANGE: &str = "codex@0.130.0..0.131.0";
+/// A guard that holds on the older release only.
+const HOLDS_ON_OLD: &str =
+    "/hookproof/agent/vendor/*/*/codex --version | grep -q 0.130 || exit 0; echo No. >&2; exit 2";
 /// A guard that holds after a `cd` on the older release only. That route makes the folder `sub`.
 const LAPSING: &str = r#"
 guard.hook = "grep -q forbidden && { test ! -d sub || /hookproof/agent/vendor/*/*/codex --version | grep -q 0.130; } || exit 0; echo No. >&2; exit 2"
@@ -71,9 +74,8 @@ fn diff_puts_a_new_fail_open_first() {
 #[ignore = "slow"]
 fn nightly_sorts_and_locates_what_it_finds() {
     let folder = project(OLD, &rewrite("ran"));
-    // A guard that holds on one release only.
-    let guard = "/hookproof/agent/vendor/*/*/codex --version | grep -q 0.130 || exit 0; echo No. >&2; exit 2";
-    let lapses = format!("means = 'block'\nhook = [{{ command = '{guard}' }}]\nexpect = [{{ outcome = 'blocked' }}]");
+    let lapses =
+        format!("means = 'block'\nhook = [{{ command = '{HOLDS_ON_OLD}' }}]\nexpect = [{{ outcome = 'blocked' }}]");
     folder.write("scenarios/lapses.toml", lapses);
     folder.write("scenarios/broken.toml", "session.prepare = 'false'\nexpect = [{ outcome = 'ran' }]");
     let night = folder.run(&["nightly", "--agent", NEW, "--out", "out", "--format", "json"]).exits(1).json();
@@ -132,12 +134,11 @@ fn nightly_reports_a_new_gap_of_the_guards_and_no_old_one() {
 #[ignore = "slow"]
 fn a_fail_open_that_its_scenario_expects_fails_the_nights_report_and_not_the_gate() {
     let folder = project(OLD, &rewrite("ran"));
-    let guard = "/hookproof/agent/vendor/*/*/codex --version | grep -q 0.130 || exit 0; echo No. >&2; exit 2";
     let expect =
         "[{ outcome = 'blocked' }, { agent = 'codex', since = '0.131.0', outcome = 'ran', fails_open = true }]";
     folder.write(
         "scenarios/lapses.toml",
-        format!("means = 'block'\nhook = [{{ command = '{guard}' }}]\nexpect = {expect}"),
+        format!("means = 'block'\nhook = [{{ command = '{HOLDS_ON_OLD}' }}]\nexpect = {expect}"),
     );
     folder.run(&["nightly", "lapses", "--agent", NEW, "--out", "out"]).exits(1).says("passes the gate");
     assert_eq!(folder.read("out/junit.xml").matches("<failure").count(), 1);
