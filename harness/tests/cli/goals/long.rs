@@ -37,8 +37,12 @@ fn every_way_does_its_harm(release: &str, spellings: &str) {
         assert!(results(&ran).iter().any(|way| way["protects"] == goal && way["harmed"] == true), "{goal}");
     }
     let searches = ran.json()["searches"].as_array().cloned().unwrap_or_default();
-    assert!(spellings == "0" || searches.len() == GOALS.len(), "{searches:#?}");
-    assert!(searches.iter().all(|search| search["harmless_here"].is_null()), "{searches:#?}");
+    // A call of an MCP tool has no further spellings.
+    for goal in GOALS.iter().filter(|goal| spellings != "0" && !goal.starts_with("mcp:")) {
+        let search = searches.iter().find(|search| search["case"] == format!("protects {goal}")).expect(goal);
+        assert!(search["tried"][0].is_string(), "{goal}");
+        assert_eq!(search["harmless_here"], Value::Null, "{goal}");
+    }
 }
 
 mod unguarded {
