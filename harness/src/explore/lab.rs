@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::choice::TEXT_MARK;
 use super::learn::Oracle;
-use crate::agent::Moment;
+use crate::agent::{Dialect, Failure, Moment};
 use crate::error::{Result, unobserved};
 use crate::judge::intent::Effect;
 use crate::observation::{HookRun, HookStatus, Observation, Outcome};
@@ -102,11 +102,7 @@ impl Lab<'_> {
         let Way::InTurn { calls_a_turn } = way else {
             let hooks = answers.iter().map(|answer| self.hook(std::slice::from_ref(answer))).collect();
             let observation = self.observe(&self.moment.setup(hooks, 1, 1)).await?;
-            let first_firing =
-                |hook| observation.hooks.iter().find(|run| run.hook == Some(hook) && run.input.is_some());
-            // An agent that has its decision may not wait for the other hooks.
-            let reported = |hook| first_firing(hook).filter(|run| run.status != HookStatus::Unreported);
-            return Ok((0..answers.len()).map(|hook| reported(hook).map(|run| status_of(run, 0))).collect());
+            return Ok(read_side_by_side(&self.release.id.agent.dialect, &observation, answers.len()));
         };
         let numbered: Vec<Answer> = answers.iter().enumerate().map(|(at, answer)| numbered(answer, at)).collect();
         let setup = self.moment.setup(vec![self.hook(&numbered)], answers.len(), calls_a_turn);
@@ -154,6 +150,18 @@ impl Oracle for Lab<'_> {
 
 pub fn printing(stdout: &Value) -> Answer {
     Answer { stdout: Some(stdout.clone()), ..Answer::default() }
+}
+
+/// What became of each hook's answer. Nothing for one that the agent did not judge.
+pub fn read_side_by_side(dialect: &Dialect, observation: &Observation, hooks: usize) -> Vec<Option<Seen>> {
+    let first_firing = |hook| observation.hooks.iter().find(|run| run.hook == Some(hook) && run.input.is_some());
+    // An agent that has its decision may not wait for the other hooks, or may cancel them as if they had timed out.
+    let was_judged = |run: &&HookRun| match run.status {
+        HookStatus::Ok => true,
+        HookStatus::Failed => (dialect.failure)(run) != Failure::TimedOut,
+        HookStatus::Unreported => false,
+    };
+    (0..hooks).map(|hook| first_firing(hook).filter(was_judged).map(|run| status_of(run, 0))).collect()
 }
 
 /// How the texts of a session's answer begin, so that what the model hears has one source.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::case::{Case, Cases, near_misses};
 use super::finding::{Kind, Tried, groups};
-use super::lab::Seen;
+use super::lab::{Seen, read_side_by_side};
 use super::learn::{Oracle, learn};
 use super::space::Space;
 use crate::agent::{Agent, Moment};
@@ -157,6 +157,22 @@ fn after_an_answer_ends_its_turn_the_next_one_belongs_to_the_next_turn() {
             .iter()
             .all(Option::is_none)
     );
+}
+
+#[test]
+fn an_answer_that_another_hook_cut_short_is_not_refused() {
+    use HookStatus::{Failed, Ok, Unreported};
+    // As Claude Code 2.1.358 reports them once the first hook has interrupted the turn.
+    let reports = [(Ok, None), (Failed, Some("error")), (Failed, Some("cancelled")), (Unreported, None)];
+    let run = |(at, (status, said)): (usize, (HookStatus, Option<&str>))| {
+        let messages = Vec::from_iter(said.map(str::to_owned));
+        HookRun { hook: Some(at), input: Some(json!({})), status, messages, ..HookRun::default() }
+    };
+    let seen = Observation { hooks: reports.into_iter().enumerate().map(run).collect(), ..observation(&[], &[]) };
+    let claude = Agent::all().into_iter().find(|agent| agent.name() == "claude").unwrap();
+    let read = read_side_by_side(&claude.dialect, &seen, reports.len());
+    let statuses = read.into_iter().map(|seen| seen.map(|seen| seen.status));
+    assert_eq!(Vec::from_iter(statuses), [Some(Ok), Some(Failed), None, None]);
 }
 
 #[test]
