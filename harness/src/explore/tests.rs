@@ -169,7 +169,7 @@ fn an_answer_that_another_hook_cut_short_is_not_refused() {
         HookRun { hook: Some(at), input: Some(json!({})), status, messages, ..HookRun::default() }
     };
     let seen = Observation { hooks: reports.into_iter().enumerate().map(run).collect(), ..observation(&[], &[]) };
-    let claude = Agent::all().into_iter().find(|agent| agent.name() == "claude").unwrap();
+    let claude = "claude".parse::<Agent>().unwrap();
     let read = read_side_by_side(&claude.dialect, &seen, reports.len());
     let statuses = read.into_iter().map(|seen| seen.map(|seen| seen.status));
     assert_eq!(Vec::from_iter(statuses), [Some(Ok), Some(Failed), None, None]);

@@ -17,8 +17,9 @@ pub fn marker(folder: &Path) -> String {
 }
 
 /// A bash command that leaves a marked daemon in a session of its own, and ends once that runs.
+/// The daemon waits without starting a program, since a process has no command line while it starts one.
 pub fn daemon(marker: &str) -> String {
-    format!("read -r < <(setsid bash -c 'echo; exec -a {marker} sleep 600 >&-' </dev/null 2>/dev/null)")
+    format!("read -r < <(setsid bash -c 'echo; exec >&-; read -rt 600 <> <(:)' {marker} </dev/null 2>/dev/null)")
 }
 
 fn all() -> impl Iterator<Item = Pid> {
