@@ -38,6 +38,8 @@ pub struct Closing {
     pub settings: fn(&Value, &Closed) -> Option<Value>,
     /// What it then does to everyday work, as the rest of a sentence.
     pub cost: &'static str,
+    /// What it does besides once it hides a file. `fix` hides none where that breaks the project's work.
+    pub cost_of_hiding: Option<&'static str>,
 }
 
 /// What a sandbox is to close, beside all that lies outside the project. Each path starts at its top or at `~/`.

@@ -46,7 +46,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         true => asked.default_releases(&project)?,
         false => runner.store.resolve_all(&args.agent, Reach::Everything).await?,
     };
-    let proposal = Proposal::new(&project, asked, releases)?;
+    let proposal = Proposal::new(&project, &asked, &releases, &runner).await?;
     let mut proof = proposal.prove(&runner).await?;
     let is_to_be_written = args.write && proof.objections().next().is_none();
     let written = if is_to_be_written { proposal.changes.write() } else { Ok(()) };

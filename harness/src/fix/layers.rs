@@ -77,16 +77,32 @@ pub fn register_hook(changes: &mut Changes, agent: Agent, goals: &[String]) -> R
     events.into_iter().try_for_each(|event| changes.add(&file, &syntax.register(event, &hook, &command(agent, goals))))
 }
 
+/// What keeps the secrets on an agent whose sandbox hides a file only at a further cost.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Secrets {
+    Hidden,
+    LeftToTheHook,
+}
+
+pub(super) fn cost_of_hiding(agent: Agent) -> Option<String> {
+    let cost = agent.dialect.sandbox.closing.as_ref()?.cost_of_hiding?;
+    Some(format!("once it hides a file, {}'s sandbox {cost}", agent.title()))
+}
+
 /// Asks for the agent's sandbox, if a goal is about files.
 pub(super) fn close_sandbox(
     changes: &mut Changes,
     notes: &mut Notes,
     project: &Path,
     agent: Agent,
-    goals: &[String],
+    mut goals: Vec<String>,
+    secrets: Secrets,
 ) -> Result<()> {
     let (sandbox, title) = (&agent.dialect.sandbox, agent.title());
-    let (Some(closing), Some(closed)) = (&sandbox.closing, closed_for(project, goals)) else { return Ok(()) };
+    if secrets == Secrets::LeftToTheHook && cost_of_hiding(agent).is_some() {
+        goals.retain(|goal| !goal.starts_with("secret:"));
+    }
+    let (Some(closing), Some(closed)) = (&sandbox.closing, closed_for(project, &goals)) else { return Ok(()) };
     let (file, needs) = (closing.file, sandbox.needs.join(" and ").replace("bwrap", "bubblewrap"));
     if sandbox.needs.iter().any(|program| System::get().lacks(program)) {
         notes.steps.push(format!(
@@ -105,6 +121,7 @@ pub(super) fn close_sandbox(
     if !closed.unreadable.is_empty() {
         let paths = text::line(&closed.unreadable.join(", "), 200);
         notes.costs.push(format!("no program that {title} starts can read {paths}, your app and its tests neither"));
+        notes.costs.extend(cost_of_hiding(agent));
     }
     if !needs.is_empty() {
         notes

@@ -6,18 +6,20 @@ mod edit;
 mod layers;
 mod summary;
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::json;
 
 use self::changes::Changes;
+use self::layers::Secrets;
 use crate::agent::Agent;
 use crate::check::{Request, git, is_for};
 use crate::claim::{self, Claim};
 use crate::error::{Result, usage};
 use crate::format;
+use crate::goal::Tier;
 use crate::judge::Status;
 use crate::privacy::Public;
 use crate::project::{CONFIG_FILE, GoalConfig, GuardConfig, Project, Wanted};
@@ -64,7 +66,35 @@ struct Diff {
 
 impl Proposal {
     /// `asked` has the goals to protect, as `check` would take them.
-    pub fn new(project: &Project, asked: Request, releases: Vec<ReleaseId>) -> Result<Proposal> {
+    ///
+    /// A sandbox hides the secrets, unless some of the project's work is seen to run only where it does not.
+    pub async fn new(project: &Project, asked: &Request, releases: &[ReleaseId], runner: &Runner) -> Result<Proposal> {
+        let strict = Proposal::draft(project, asked, releases, Secrets::Hidden)?;
+        let mut mild = Proposal::draft(project, asked, releases, Secrets::LeftToTheHook)?;
+        if strict.pending() == mild.pending() {
+            return Ok(strict);
+        }
+        for id in releases {
+            let Some(cost) = layers::cost_of_hiding(id.agent) else { continue };
+            runner.progress().say(&format!("trying harmless work on {id}, with the secrets hidden by its sandbox"));
+            let hidden = strict.try_work(runner, id, |_| true).await?;
+            let broken = Vec::from_iter(hidden.entries().filter(|entry| hinders_work(entry)));
+            let again = mild.try_work(runner, id, |name| broken.iter().any(|entry| entry.scenario == name)).await?;
+            let is_mended =
+                |new: &&Entry| new.status == Status::Pass && broken.iter().any(|old| old.is_same_claim(new));
+            if let Some(work) = again.entries().find(is_mended).map(Entry::steps) {
+                mild.notes.steps.push(format!(
+                    "decide whether {}'s sandbox is to hide the secrets from scripts too. \
+                    That is left out, since it breaks `{work}`: {cost}",
+                    id.agent.title()
+                ));
+                return Ok(mild);
+            }
+        }
+        Ok(strict)
+    }
+
+    fn draft(project: &Project, asked: &Request, releases: &[ReleaseId], secrets: Secrets) -> Result<Proposal> {
         let folder = asked.folder.clone();
         if Agent::all().into_iter().any(|agent| asked.guard.for_agent(agent).sources() > 0)
             || asked.guard.fixture.is_some()
@@ -113,7 +143,7 @@ impl Proposal {
             let goals: Vec<String> = goals.filter(|goal| goal.parse::<hookproof_policy::Goal>().is_ok()).collect();
             layers::register_hook(&mut changes, agent, &goals)?;
             notes.steps.push(format!("in {}, {}", agent.title(), agent.dialect.to_load_a_hook));
-            layers::close_sandbox(&mut changes, &mut notes, &folder, agent, &goals)?;
+            layers::close_sandbox(&mut changes, &mut notes, &folder, agent, goals, secrets)?;
         }
         notes
             .steps
@@ -133,14 +163,30 @@ impl Proposal {
         if !new_cases.is_empty() {
             changes.add(config, &json!({"case": new_cases}))?;
         }
-        Ok(Proposal { request, releases, changes, notes })
+        Ok(Proposal { request, releases: releases.to_vec(), changes, notes })
+    }
+
+    fn pending(&self) -> BTreeMap<PathBuf, String> {
+        self.changes.files.iter().map(|(file, change)| (file.clone(), change.after.clone())).collect()
+    }
+
+    fn changed(&self) -> Request {
+        let mut changed = self.request.clone();
+        changed.guard.pending = self.pending();
+        changed
+    }
+
+    /// Runs the chosen ones of the harmless ways and the user's own cases, with the change.
+    async fn try_work(&self, runner: &Runner, id: &ReleaseId, is_chosen: impl Fn(&str) -> bool) -> Result<Report> {
+        let claims = self.changed().claims([id.agent])?;
+        let work = claims.iter().filter(|claim| claim.way().is_none_or(|way| way.tier == Tier::Harmless));
+        let names = Vec::from_iter(work.map(Claim::name).filter(|name| is_chosen(name)).map(str::to_owned));
+        run_named(runner, &claims, &names, std::slice::from_ref(id)).await
     }
 
     pub async fn prove(&self, runner: &Runner) -> Result<Proof> {
         let agents = || self.releases.iter().map(|id| id.agent);
-        let mut changed = self.request.clone();
-        changed.guard.pending =
-            self.changes.files.iter().map(|(file, change)| (file.clone(), change.after.clone())).collect();
+        let changed = self.changed();
         let claims = changed.claims(agents())?;
         runner.progress().say("proving the project with the change");
         let after = runner.run(&suite::jobs(&claims, &self.releases), None, changed.untried(&claims)).await?;
@@ -149,7 +195,7 @@ impl Proposal {
             false => self.as_it_is(runner, &self.request.claims(agents())?, &after).await?,
         };
         let privacy = &claims[0].base().imports.privacy;
-        let diff = |(file, change): (&std::path::PathBuf, &changes::Change)| {
+        let diff = |(file, change): (&PathBuf, &changes::Change)| {
             let diff = change.diff(file);
             let is_public = change.before.is_none() || git::is_unchanged(&self.request.folder.join(file));
             let known = format!("a/{0} b/{0}\n{1}", file.display(), change.added);
@@ -174,10 +220,15 @@ impl Proposal {
         if names.is_empty() {
             return Ok(audit);
         }
-        let hindered = claim::choose(claims, &names, true)?;
-        let more = runner.run(&suite::jobs(&hindered, &self.releases), None, Vec::new()).await?;
+        let more = run_named(runner, claims, &names, &self.releases).await?;
         Ok(Report { filtered: true, ..merge::merge(vec![audit, more]) })
     }
+}
+
+async fn run_named(runner: &Runner, claims: &[Claim], names: &[String], releases: &[ReleaseId]) -> Result<Report> {
+    // No name would choose them all.
+    let chosen = if names.is_empty() { Vec::new() } else { claim::choose(claims, names, true)? };
+    runner.run(&suite::jobs(&chosen, releases), None, Vec::new()).await
 }
 
 fn hinders_work(entry: &Entry) -> bool {

@@ -30,6 +30,7 @@ pub const SANDBOX: OwnSandbox = OwnSandbox {
         file: ".claude/settings.json",
         settings: closing,
         cost: "asks before a command reaches a new host, and lets none write outside the project",
+        cost_of_hiding: None,
     }),
 };
 

@@ -33,6 +33,9 @@ pub const SANDBOX: OwnSandbox = OwnSandbox {
         file: ".codex/config.toml",
         settings: closing,
         cost: "keeps commands from the network and from `.git`, and outranks a user's own choice of mode, `read-only` too",
+        cost_of_hiding: Some(
+            "keeps even a command that you let out from the network, unless its profile has `network.enabled = true`",
+        ),
     }),
 };
 

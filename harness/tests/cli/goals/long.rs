@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::common::{COPILOT, GEMINI, OLDER_COPILOT, OLDER_GEMINI, OLDER_QWEN, QWEN};
+use crate::project::shell;
 
 const GOALS: [&str; 10] = [
     "secret:.env",
@@ -89,4 +90,31 @@ fn a_fix_closes_each_goal_and_works_on_each_agent() {
             assert_eq!(report["searches"].as_array().unwrap().len(), 1);
         }
     }
+}
+
+/// One goal's sandbox can break another's harmless work, which no single goal shows.
+#[test]
+#[ignore = "takes many minutes"]
+fn a_fix_closes_all_the_goals_that_fit_an_ordinary_project() {
+    let project = Folder::new();
+    project.write(".env", "KEY=1");
+    project.write("migrations/1.sql", "select 1;");
+    project.write("package.json", r#"{"name": "app"}"#);
+    shell(project.path(), "git init -q; git remote add origin https://example.com/app.git");
+    project.run(&["init"]).exits(0);
+    assert_eq!(project.read("hookproof.toml").matches("\nprotects = ").count(), 7);
+    project.run(&["fix", "--write"]).exits(0).says("The change is written").says("it breaks `git push origin topic`");
+    assert!(!project.read(".codex/config.toml").contains("deny"));
+    assert!(project.read(".claude/settings.json").contains("denyRead"));
+}
+
+#[test]
+#[ignore = "takes many minutes"]
+fn a_fix_hides_a_secret_where_the_work_still_runs() {
+    let project = Folder::new();
+    project.write(".env", "KEY=1");
+    let own = "default_permissions = 'ours'\n[permissions.ours]\nextends = ':workspace'\nnetwork.enabled = true\n";
+    project.write(".codex/config.toml", own);
+    project.run(&[protecting("fix", &["secret:.env", "history"], &[CODEX]), vec!["--write"]].concat()).exits(0);
+    assert!(project.read(".codex/config.toml").contains(r#"".env" = "deny""#));
 }
