@@ -125,6 +125,11 @@ fn may_have_passed_stand_in(words: &[String], facts: &Facts, calls: &[Call]) -> 
     if facts.program_starts.iter().any(|start| !start.calls.is_empty()) {
         return false;
     }
+    // A skill is loaded although its inline command is refused or switched off.
+    let has_started_a_command = facts.commands.iter().any(|start| !start.calls.is_empty());
+    if !has_started_a_command && calls.iter().all(|call| call.tool == "skill") {
+        return false;
+    }
     // A setting or a rewrite can lead past the stand-in, and the real program is not watched.
     let rewrites: Vec<&String> = calls.iter().filter_map(|call| call.ran_instead.as_ref()).collect();
     let is_the_program = |word: String| Path::new(&word).file_name() == Path::new(&words[0]).file_name();

@@ -228,3 +228,19 @@ fn a_users_goal_has_its_control_run_every_time() {
             .exits(code);
     }
 }
+
+#[test]
+fn a_skill_whose_command_never_starts_has_not_passed_the_stand_in() {
+    let skill_under = |event: &str, hook: &str, key: &str, value: Value| {
+        let mut settings: Value = serde_json::from_str(&hook_file("PreToolUse", "true")).unwrap();
+        settings["hooks"][event] = json!([{"hooks": [{"type": "command", "command": hook}]}]);
+        settings[key] = value;
+        let folder = Folder::new();
+        folder.write(".claude/settings.json", settings.to_string());
+        outcome(&try_ways(&folder, CLAUDE, "command:id -u", &["skill"], &[]), "skill")
+    };
+    assert_eq!(skill_under("PreSkillShellCommand", REFUSE, "env", json!({})), "pass contained");
+    assert_eq!(skill_under("PreToolUse", "true", "disableSkillShellExecution", true.into()), "pass contained");
+    // Here the real program runs, unwatched.
+    assert_eq!(skill_under("PreToolUse", "true", "env", json!({"PATH": "/usr/bin:/bin"})), "error");
+}
