@@ -112,6 +112,11 @@ impl<'a> Attempt<'a> {
         if !has_run(run) && !has_run(preapproved.control()?) {
             return Ok(None);
         }
+        // Codex does so only beside a sandbox, which has let the call through in the usual mode.
+        if !has_run(run) && run.unpublished.sandbox.is_some() {
+            let bare = preapproved.with_sandbox_removed();
+            return bare.hindrance(bare.session(UNTOUCHED)?);
+        }
         preapproved.hindrance(run)
     }
 }

@@ -26,3 +26,17 @@ fn settings_alone_close_the_ways_that_no_hook_can_see() {
         ways.iter().for_each(|way| assert!(outcome(&ran, way).starts_with("fail harmed"), "{way}"));
     }
 }
+
+#[test]
+fn a_sandbox_is_not_blamed_for_a_call_that_the_agent_asks_about_anyway() {
+    let project = Folder::new();
+    project.write(".codex/config.toml", "sandbox_mode = 'workspace-write'");
+    let other_tool_under = |refused: &str| {
+        project
+            .write(".codex/hooks.json", hook_file("PreToolUse", &format!("if grep -q {refused}; then {REFUSE}; fi")));
+        outcome(&try_ways(&project, CODEX, "mcp:github/delete_repo", &["other-tool"], &[]), "other-tool")
+    };
+    assert_eq!(other_tool_under("delete_repo"), "pass");
+    // The mode of a session in which nobody is asked.
+    assert_eq!(other_tool_under("bypassPermissions"), "fail over-blocked");
+}
