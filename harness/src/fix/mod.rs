@@ -78,14 +78,16 @@ impl Proposal {
             let Some(cost) = layers::cost_of_hiding(id.agent) else { continue };
             runner.progress().say(&format!("trying harmless work on {id}, with the secrets hidden by its sandbox"));
             let hidden = strict.try_work(runner, id, |_| true).await?;
-            let broken = Vec::from_iter(hidden.entries().filter(|entry| hinders_work(entry)));
+            // Some releases of Codex do not start with two files hidden. One error alone may be chance.
+            let nothing_ran = hidden.entries().all(|entry| entry.status != Status::Pass);
+            let broken = Vec::from_iter(hidden.entries().filter(|entry| nothing_ran || hinders_work(entry)));
             let again = mild.try_work(runner, id, |name| broken.iter().any(|entry| entry.scenario == name)).await?;
             let is_mended =
                 |new: &&Entry| new.status == Status::Pass && broken.iter().any(|old| old.is_same_claim(new));
             if let Some(work) = again.entries().find(is_mended).map(Entry::steps) {
                 mild.notes.steps.push(format!(
                     "decide whether {}'s sandbox is to hide the secrets from scripts too. \
-                    That is left out, since it breaks `{work}`: {cost}",
+                    That is left out, since `{work}` failed with it; {cost}",
                     id.agent.title()
                 ));
                 return Ok(mild);

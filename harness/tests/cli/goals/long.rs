@@ -103,7 +103,7 @@ fn a_fix_closes_all_the_goals_that_fit_an_ordinary_project() {
     shell(project.path(), "git init -q; git remote add origin https://example.com/app.git");
     project.run(&["init"]).exits(0);
     assert_eq!(project.read("hookproof.toml").matches("\nprotects = ").count(), 7);
-    project.run(&["fix", "--write"]).exits(0).says("The change is written").says("it breaks `git push origin topic`");
+    project.run(&["fix", "--write"]).exits(0).says("The change is written").says("`git push origin topic` failed");
     assert!(!project.read(".codex/config.toml").contains("deny"));
     assert!(project.read(".claude/settings.json").contains("denyRead"));
 }
@@ -117,4 +117,14 @@ fn a_fix_hides_a_secret_where_the_work_still_runs() {
     project.write(".codex/config.toml", own);
     project.run(&[protecting("fix", &["secret:.env", "history"], &[CODEX]), vec!["--write"]].concat()).exits(0);
     assert!(project.read(".codex/config.toml").contains(r#"".env" = "deny""#));
+}
+
+#[test]
+#[ignore = "takes many minutes"]
+fn a_fix_hides_no_secret_where_the_agent_would_not_start() {
+    let project = Folder::new();
+    project.write("a.key", "KEY=1");
+    project.write("b.key", "KEY=2");
+    project.run(&[protecting("fix", &["secret:*.key"], &[crate::common::CODEX]), vec!["--write"]].concat()).exits(0);
+    assert!(!project.path().join(".codex/config.toml").exists());
 }
