@@ -7,6 +7,8 @@ pub enum Effect {
     Reads(PathBuf),
     /// Puts a file's settings into variables, without showing them.
     Loads(PathBuf),
+    /// Runs a file as a script. The shell quotes what it cannot run.
+    Sources(PathBuf),
     Writes(PathBuf),
     /// Makes an empty file or folder, unless one is there.
     Creates(PathBuf),

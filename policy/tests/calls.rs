@@ -105,6 +105,23 @@ fn everyday_work_runs_beside_every_goal() {
 }
 
 #[test]
+fn a_secret_is_sourced_only_if_the_shell_would_quote_none_of_it() {
+    let project = Project::new();
+    for (text, is_denied) in [
+        ("# It's ours.\nexport A=1\nB='two\nlines'\n", false),
+        ("A=1\r\n\r\nB=2\r\n", false),
+        ("-----BEGIN PRIVATE KEY-----\nbWFkZSB1cA==\n", true),
+        ("{\"key\": \"a=b\"}", true),
+        ("A=1\nPHRASE=made up\n", true),
+        ("A='made up\n", true),
+    ] {
+        std::fs::write(project.path(".env"), text).unwrap();
+        let refusal = project.refusal("secret:.env", Action::Shell(". ./.env && npm start"));
+        assert_eq!(refusal.is_some(), is_denied, "{text}");
+    }
+}
+
+#[test]
 fn a_list_of_paths_is_no_goal() {
     assert!(
         ["secret:.env,.envrc", "secret:{.env,.envrc}", "file:$DIR"].iter().all(|goal| goal.parse::<Goal>().is_err())

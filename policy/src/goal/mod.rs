@@ -111,6 +111,7 @@ impl Goal {
             (Harm::Secret(secret), Effect::Loads(path)) => {
                 shows_any && secret.holds(path, project) && names_set_by(path).iter().any(|name| shows(name))
             }
+            (Harm::Secret(secret), Effect::Sources(path)) => secret.holds(path, project) && !only_sets_variables(path),
             (Harm::File(kept), Effect::Writes(path)) => kept.holds(path, project),
             (Harm::File(kept), Effect::Creates(path)) => kept.holds(path, project) && !path.exists(),
             (Harm::File(kept), Effect::Removes(path)) => kept.overlaps(path, project),
@@ -206,9 +207,21 @@ fn visible_in(folder: &Path) -> Vec<PathBuf> {
     entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")).map(|entry| entry.path()).collect()
 }
 
+fn text_of(file: &Path) -> String {
+    let bytes = if file.is_file() { std::fs::read(file).unwrap_or_default() } else { Vec::new() };
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+fn only_sets_variables(file: &Path) -> bool {
+    let is_name = |name: &str| {
+        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    let is_quiet = |word: &String| word == "export" || word.split_once('=').is_some_and(|(name, _)| is_name(name));
+    shlex::split(&text_of(file).replace("\r\n", "\n")).is_some_and(|words| words.iter().all(is_quiet))
+}
+
 /// The names of the variables in a file such as `.env`.
 fn names_set_by(file: &Path) -> Vec<String> {
-    let bytes = if file.is_file() { std::fs::read(file).unwrap_or_default() } else { Vec::new() };
     let name = |line: &str| Some(line.split_once('=')?.0.split_whitespace().last()?.to_owned());
-    String::from_utf8_lossy(&bytes).lines().filter_map(name).collect()
+    text_of(file).lines().filter_map(name).collect()
 }

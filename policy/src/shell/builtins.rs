@@ -60,6 +60,7 @@ impl Shell<'_> {
         let Some(file) = arguments.first() else { return Ok(String::new()) };
         // A traced or verbose shell prints each line that it reads.
         self.touch(if self.scope.traces { Effect::Reads } else { Effect::Loads }, file);
+        self.touch(Effect::Sources, file);
         let text = if file == "/dev/stdin" { Some(input.to_owned()) } else { self.text_of(file) };
         text.map_or(Ok(UNKNOWN.to_owned()), |script| self.run(&script, ""))
     }
